@@ -37,3 +37,6 @@ providers:
   - gomod: go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0
   - gomod: go.opentelemetry.io/collector/confmap/provider/fileprovider v1.71.0
   - gomod: go.opentelemetry.io/collector/confmap/provider/yamlprovider v1.71.0
+  - gomod: github.com/otelcol-gpu/otelcol-gpu v0.0.0
+    import: github.com/otelcol-gpu/otelcol-gpu/provider/hostprovider
+    name: hostprovider
