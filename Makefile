@@ -1,0 +1,57 @@
+# Needs Go, gcc and make. Everything it writes is under bin/ and build/.
+
+TOOLS := $(CURDIR)/build/tools
+SCENARIO ?= h100x8
+
+# go-nvml wraps functions that nvml.h marks deprecated; gcc would warn about each one.
+export CGO_CFLAGS := $(or $(CGO_CFLAGS),-O2 -g) -Wno-deprecated-declarations
+
+# Directories are listed too, so that deleting a file rebuilds the binary.
+SOURCES := $(shell find internal provider receiver \
+	\( -path internal/tools -o -name testdata \) -prune -o \
+	\( -type d -o -name '*.go' ! -name '*_test.go' \) -print)
+
+.PHONY: build run test generate golden lint
+.DELETE_ON_ERROR:
+
+build: bin/otelcol-gpu
+
+bin/otelcol-gpu: builder-config.yaml go.mod go.sum $(SOURCES) build/tools/builder
+	rm -rf build/otelcol-gpu
+	build/tools/builder --config builder-config.yaml
+	mkdir -p bin
+	mv build/otelcol-gpu/otelcol-gpu $@
+
+run: build build/simulator/libnvidia-ml.so.1
+	@go -C test build -trimpath -o ../build/demo ./demo
+	@exec build/demo -scenario testdata/scenarios/$(SCENARIO).ini
+
+# Go's test cache cannot see what the binary and the simulator read, hence -count=1 in test/.
+test: build
+	go test -race -p 1 ./...
+	go -C test test -race -p 1 -count=1 ./...
+
+generate: build/tools/mdatagen build/tools/stringer
+	PATH="$(TOOLS):$$PATH" go generate ./...
+
+golden:
+	go -C test test -count=1 ./receiver -run Golden -update
+
+lint: build/tools/golangci-lint
+	go vet ./...
+	go -C test vet ./...
+	build/tools/golangci-lint run
+	cd test && ../build/tools/golangci-lint run
+
+build/simulator/libnvidia-ml.so.1: $(wildcard testdata/simulator/*) go.mod
+	mkdir -p $(@D)
+	testdata/simulator/build.sh $(@D)
+
+package.builder := go.opentelemetry.io/collector/cmd/builder
+package.mdatagen := go.opentelemetry.io/collector/cmd/mdatagen
+package.stringer := golang.org/x/tools/cmd/stringer
+package.golangci-lint := github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+build/tools/%: internal/tools/go.mod internal/tools/go.sum
+	go -C internal/tools build -o "$(TOOLS)/$*" $(package.$*)
+	@touch $@
