@@ -1,0 +1,97 @@
+// Event sets, and the XIDs that scenario lines send to them.
+#include "sim.h"
+
+static const double WAIT_POLL = 0.02;
+
+typedef struct Pending {
+    nvmlEventData_t event;
+    unsigned repeats;
+    struct Pending *next;
+} Pending;
+
+typedef struct nvmlEventSet_st {
+    unsigned long long registered[MAX_GPUS];
+    Pending *queue;
+    struct nvmlEventSet_st *next;
+} EventSet;
+
+static EventSet *sets;
+
+// Returns the link that points to a live set, or NULL.
+static EventSet **link_to(nvmlEventSet_t set) {
+    EventSet **link = &sets;
+    while (*link && *link != set.handle) link = &(*link)->next;
+    return *link ? link : NULL;
+}
+
+static void drop_first(EventSet *set) {
+    Pending *first = set->queue;
+    set->queue = first->next;
+    free(first);
+}
+
+void announce_xid(const Section *device, const Value *line) {
+    Pending pending = {.repeats = 1, .event = {
+        .device = handle_of(device->gpu, NONE),
+        .eventType = nvmlEventTypeXidCriticalError,
+        .gpuInstanceId = (unsigned)number_or(device, "gpu_instance", UINT_MAX),
+        .computeInstanceId = (unsigned)number_or(device, "compute_instance", UINT_MAX),
+    }};
+    sscanf(line->text, "%llu x%u", &pending.event.eventData, &pending.repeats);
+    for (EventSet *set = sets; set && pending.repeats > 0; set = set->next) {
+        if (!(set->registered[device->gpu] & nvmlEventTypeXidCriticalError)) continue;
+        Pending **end = &set->queue;
+        while (*end) end = &(*end)->next;
+        *end = memcpy(malloc(sizeof pending), &pending, sizeof pending);
+    }
+}
+
+nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *types) {
+    ENTER_GPU(device);
+    return read_ull(get(call.device, "event_types"), types);
+}
+
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types, nvmlEventSet_t set) {
+    ENTER_GPU(device);
+    REQUIRE(link_to(set));
+    SUPPORTED_IF((types & ~to_integer(number_or(call.device, "event_types", 0))) == 0);
+    set.handle->registered[call.gpu] |= types;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set) {
+    ENTER();
+    REQUIRE(set);
+    set->handle = calloc(1, sizeof(EventSet));
+    set->handle->next = sets;
+    sets = set->handle;
+    gauge_add(EVENT_SETS, 1);
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data, unsigned timeoutMs) {
+    ENTER();
+    for (double deadline = now() + timeoutMs / 1e3;;) {
+        REQUIRE(data && link_to(set));
+        Pending *first = set.handle->queue;
+        if (first) {
+            *data = first->event;
+            if (--first->repeats == 0) drop_first(set.handle);
+            return NVML_SUCCESS;
+        }
+        double left = deadline - now();
+        if (left <= 0) return NVML_ERROR_TIMEOUT;
+        call_sleep(fmin(left, WAIT_POLL));
+    }
+}
+
+nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
+    ENTER();
+    EventSet **link = link_to(set);
+    REQUIRE(link);
+    *link = set.handle->next;
+    while (set.handle->queue) drop_first(set.handle);
+    free(set.handle);
+    gauge_add(EVENT_SETS, -1);
+    return NVML_SUCCESS;
+}

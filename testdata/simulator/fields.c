@@ -1,0 +1,114 @@
+// Field values, and the NVLink state that they share with its getter.
+#include "sim.h"
+
+// Fields that have a key of their own, because a getter gives the same reading.
+static const char *const keys[] = {
+    [3] = "ecc.volatile.corrected",       [4] = "ecc.volatile.uncorrected",
+    [5] = "ecc.aggregate.corrected",      [6] = "ecc.aggregate.uncorrected",
+    [7] = "ecc.volatile.corrected.l1",    [8] = "ecc.volatile.uncorrected.l1",
+    [9] = "ecc.volatile.corrected.l2",    [10] = "ecc.volatile.uncorrected.l2",
+    [11] = "ecc.volatile.corrected.dram", [12] = "ecc.volatile.uncorrected.dram",
+    [82] = "temperature.memory",          [83] = "energy",
+    [91] = "nvlink.count",                [94] = "pcie.replays",
+    [142] = "remapped.corrected",         [143] = "remapped.uncorrected",
+    [144] = "remapped.pending",           [145] = "remapped.failed",
+    [165] = "nvlink.state",               [185] = "power",
+    [186] = "power",                      [190] = "power.limit",
+};
+
+static bool within(unsigned id, unsigned first, unsigned last) { return id >= first && id <= last; }
+
+static bool is_per_link(unsigned id) { return within(id, 138, 141) || within(id, 161, 165) || within(id, 201, 222); }
+
+// The header gives no types, so these are plausible ones; a reader must go by valueType.
+static nvmlValueType_t type_of(unsigned id) {
+    if (within(id, 193, 196)) return NVML_VALUE_TYPE_SIGNED_INT;
+    if (within(id, 29, 31) || id == 82 || within(id, 90, 95) || within(id, 142, 145) || within(id, 164, 190) || id == 230)
+        return NVML_VALUE_TYPE_UNSIGNED_INT;
+    return NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+}
+
+// The first key that is set answers, even with "unsupported": scoped before unscoped, field.N before the shared key.
+static const Value *field_value(const Section *gpu, unsigned id, unsigned scope) {
+    char numbered[32], scoped[64];
+    snprintf(numbered, sizeof numbered, "field.%u", id);
+    const char *candidates[] = {numbered, id < LEN(keys) ? keys[id] : NULL};
+    for (size_t i = 0; i < LEN(candidates) && candidates[i]; i++) {
+        snprintf(scoped, sizeof scoped, "%s.%u", candidates[i], scope);
+        if (table_find(&gpu->values, scoped)) return get(gpu, scoped);
+        if (table_find(&gpu->values, candidates[i])) return get(gpu, candidates[i]);
+    }
+    return NULL;
+}
+
+static nvmlReturn_t read_field(const Section *gpu, unsigned id, unsigned scope, unsigned long long *out) {
+    if (id == NVML_FI_DEV_TOTAL_ENERGY_CONSUMPTION && field_value(gpu, id, scope) == get(gpu, "energy"))
+        return read_energy(gpu, out);
+    if (!is_per_link(id)) return read_ull(field_value(gpu, id, scope), out);
+
+    unsigned links = (unsigned)number_or(gpu, "nvlink.count", 0);
+    SUPPORTED_IF(links > 0);
+    if (scope != UINT_MAX) {
+        REQUIRE(scope < links);
+        return read_ull(field_value(gpu, id, scope), out);
+    }
+    nvmlReturn_t status = NVML_ERROR_NOT_SUPPORTED;
+    *out = 0;
+    for (unsigned link = 0; link < links; link++) {
+        unsigned long long one;
+        if (read_ull(field_value(gpu, id, link), &one) != NVML_SUCCESS) continue;
+        *out = one == ULLONG_MAX || *out == ULLONG_MAX ? ULLONG_MAX : *out + one;
+        status = NVML_SUCCESS;
+    }
+    return status;
+}
+
+// Writes only as many bytes as the type has, and junk in the rest, to catch a reader that ignores valueType.
+static void store(nvmlFieldValue_t *field, unsigned long long n) {
+    memset(&field->value, 0xA5, sizeof field->value);
+    switch (field->valueType) {
+    case NVML_VALUE_TYPE_DOUBLE:
+        field->value.dVal = (double)(long long)n;
+        break;
+    case NVML_VALUE_TYPE_UNSIGNED_INT:
+    case NVML_VALUE_TYPE_SIGNED_INT:
+        field->value.uiVal = (unsigned)n;
+        break;
+    case NVML_VALUE_TYPE_UNSIGNED_SHORT:
+        field->value.usVal = (unsigned short)n;
+        break;
+    default:
+        field->value.ullVal = n;
+    }
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields) {
+    ENTER_DEVICE(device);
+    REQUIRE(fields && count > 0);
+    for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
+        char target[32];
+        snprintf(target, sizeof target, "field.%u", field->fieldId);
+        nvmlReturn_t status = call_suffer(&call, target);
+        if (!call.device) return status;
+        Fault fault = fault_for(call.gpu, call.mig, target);
+        if (fault.untouched) continue;
+
+        unsigned long long n = 0;
+        if (status == NVML_SUCCESS) status = read_field(call.device, field->fieldId, field->scopeId, &n);
+        field->nvmlReturn = status;
+        field->timestamp = (long long)epoch_us(now());
+        field->latencyUsec = 0;
+        field->valueType = fault.retype ? fault.type : type_of(field->fieldId);
+        store(field, n);
+    }
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *active) {
+    ENTER_GPU(device);
+    REQUIRE(active && link != UINT_MAX);
+    unsigned long long state;
+    nvmlReturn_t status = read_field(call.device, NVML_FI_DEV_NVLINK_GET_STATE, link, &state);
+    if (status == NVML_SUCCESS) *active = state ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
+    return status;
+}

@@ -1,0 +1,147 @@
+// A simulated NVML, driven by scenario files. testdata/README.md describes their format.
+#pragma once
+#define _GNU_SOURCE
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <limits.h>
+#include <math.h>
+#include <nvml.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LEN(array) (sizeof(array) / sizeof *(array))
+#define PRINTF(n) __attribute__((format(printf, n, n + 1)))
+
+enum { MAX_GPUS = 32, MAX_MIGS = 8, NONE = -1, BUCKETS = 4096 };
+
+// Wide enough to hold every 64-bit integer exactly, which the driver's sentinels need.
+typedef long double Number;
+
+typedef struct {
+    nvmlReturn_t code;
+    double delay;
+    bool hang, untouched, retype;
+    nvmlValueType_t type;
+} Fault;
+
+typedef enum { UNSET, TEXT, CONSTANT, SQUARE, SINE, COUNTER, FAULT } Shape;
+
+typedef struct Value {
+    Shape shape;
+    char *text;
+    Number arg[5];
+    Fault fault;
+    double since;           // when this value took effect
+    Number carried;         // what a counter had gained by then
+    struct Value *previous; // what held before, so that a reload does not rewrite the past
+} Value;
+
+typedef struct {
+    char *key;
+    unsigned hash;
+    Value *value;
+} Entry;
+
+typedef struct {
+    Entry *entries; // in the order of the lines that last set them
+    int count;
+} Table;
+
+// A section is the driver, a GPU, a MIG device or a process; the coordinates that do not apply are NONE.
+typedef struct Section {
+    int gpu, mig;
+    long long pid;
+    bool present;
+    Table values, faults;
+    struct Section *next, *next_in_bucket;
+    struct Section *processes, *last_process, *next_process; // a GPU lists its MIG devices' processes too
+} Section;
+
+typedef struct {
+    Section *first, *last, *buckets[BUCKETS];
+} Scenario;
+
+// value.c
+bool parse_number(const char *text, Number *out);
+bool parse_waveform(const char *text, Value *out);
+Number value_at(const Value *v, double t);
+Number value_integral(const Value *v, double from, double to);
+Number value_mean(const Value *v, double from, double to);
+unsigned long long to_integer(Number n);
+void value_free(Value *v);
+
+// scenario.c
+Section *section_find(const Scenario *s, int gpu, int mig, long long pid);
+Section *section_open(Scenario *s, int gpu, int mig, long long pid);
+void section_remove(Scenario *s, Section *section);
+Entry *table_find(const Table *t, const char *key);
+void table_set(Table *t, const char *key, Value *v);
+void scenario_inherit(Scenario *fresh, Scenario *old, double t);
+void scenario_free(Scenario *s);
+const Value *get(const Section *s, const char *key);
+const Value *getf(const Section *s, const char *format, ...) PRINTF(2);
+Number number_or(const Section *s, const char *key, Number fallback);
+
+// parse.c
+Scenario *scenario_parse(const char *path);
+_Noreturn void die(const char *format, ...) PRINTF(1);
+
+// fault.c
+bool parse_fault(const char *text, Fault *out);
+Fault fault_for(int gpu, int mig, const char *target);
+
+// stats.c
+typedef enum { INITS, EVENT_SETS, GPM_SAMPLES, HANGING, GAUGES } Gauge;
+extern long long gauges[GAUGES];
+void stats_open(const char *path);
+void stats_count(const char *function, int gpu);
+void gauge_add(Gauge g, int delta);
+bool names_a_function(const char *pattern);
+
+// call.c
+typedef struct {
+    nvmlReturn_t status;
+    int gpu, mig;
+    Section *device; // valid only while the lock is held
+} Call;
+
+extern Scenario *scenario;
+double now(void);
+unsigned long long epoch_us(double t);
+double from_epoch_us(unsigned long long us);
+Section *device_at(int gpu, int mig);
+nvmlDevice_t handle_of(int gpu, int mig);
+bool mig_enabled(int gpu);
+Call call_begin(const char *function, const nvmlDevice_t *device);
+Call call_begin_init(const char *function);
+void call_end(Call *call);
+void call_sleep(double seconds);
+nvmlReturn_t call_suffer(Call *call, const char *target);
+nvmlReturn_t read_uint(const Value *v, unsigned *out);
+nvmlReturn_t read_ull(const Value *v, unsigned long long *out);
+nvmlReturn_t read_text(const Value *v, char *out, unsigned size);
+
+// Every entry point opens with one of these. They count the call, apply its faults and hold the lock until it returns.
+#define BEGIN(begin)                                      \
+    __attribute__((cleanup(call_end))) Call call = begin; \
+    if (call.status != NVML_SUCCESS) return call.status
+#define ENTER() BEGIN(call_begin(__func__, NULL))
+#define ENTER_DEVICE(device) BEGIN(call_begin(__func__, &(device)))
+#define ENTER_GPU(device) \
+    ENTER_DEVICE(device); \
+    REQUIRE(call.mig == NONE)
+
+#define REQUIRE(condition) \
+    if (!(condition)) return NVML_ERROR_INVALID_ARGUMENT
+#define SUPPORTED_IF(condition) \
+    if (!(condition)) return NVML_ERROR_NOT_SUPPORTED
+#define REQUIRE_VERSION(condition) \
+    if (!(condition)) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH
+
+// readings.c
+nvmlReturn_t read_energy(const Section *gpu, unsigned long long *out);
+
+// events.c
+void announce_xid(const Section *device, const Value *line);
