@@ -1,0 +1,114 @@
+//go:build linux && cgo
+
+package driver
+
+// go-nvml sizes each list with extra calls, starting from one entry. That costs
+// a call per doubling, panics if the list grows in between, and lets early R535
+// drivers, whose process entries are longer, write past a Go slice. So the calls
+// that fill a list are made here, once, into a buffer with room to spare.
+
+/*
+#cgo LDFLAGS: -ldl
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdlib.h>
+
+static void *find(const char *name) { return dlsym(RTLD_DEFAULT, name); }
+
+static int list_processes(void *f, void *device, unsigned *count, void *entries) {
+	return ((int (*)(void *, unsigned *, void *))f)(device, count, entries);
+}
+
+static int list_activity(void *f, void *device, unsigned *count, void *entries, unsigned long long after) {
+	return ((int (*)(void *, void *, unsigned *, unsigned long long))f)(device, entries, count, after);
+}
+*/
+import "C"
+
+import (
+	"reflect"
+	"sync"
+	"unsafe"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+)
+
+const (
+	firstCapacity = 128
+	// maxEntries bounds every list. A longer one counts as a failed call.
+	maxEntries = 1 << 16
+)
+
+var addresses sync.Map // symbol to its unsafe.Pointer
+
+// address is for symbols that Library.has has found.
+func address(symbol string) unsafe.Pointer {
+	known, _ := addresses.Load(symbol)
+	f, ok := known.(unsafe.Pointer)
+	if !ok {
+		name := C.CString(symbol)
+		defer C.free(unsafe.Pointer(name))
+		f = C.find(name)
+		addresses.Store(symbol, f)
+	}
+	return f
+}
+
+// handle returns the nvmlDevice_t, which go-nvml keeps as the one field of its device.
+func handle(nv nvml.Device) unsafe.Pointer { return reflect.ValueOf(nv).Field(0).UnsafePointer() }
+
+// fill calls list until the buffer is large enough, a bounded number of times,
+// and returns the entries. Each is given spare times the room that it should need.
+func fill[T any](buffer *[]T, spare int, list func(count *C.uint, entries unsafe.Pointer) C.int) ([]T, nvml.Return) {
+	room := max(len(*buffer)/spare, firstCapacity)
+	for range 6 {
+		if len(*buffer) < room*spare {
+			*buffer = make([]T, room*spare)
+		}
+		count := C.uint(room)
+		ret := nvml.Return(list(&count, unsafe.Pointer(&(*buffer)[0])))
+		if ret == nvml.SUCCESS && int(count) <= room {
+			return (*buffer)[:count], ret
+		}
+		if ret != nvml.SUCCESS && ret != nvml.ERROR_INSUFFICIENT_SIZE {
+			return nil, ret
+		}
+		if room == maxEntries {
+			break
+		}
+		room = min(2*max(room, int(count)), maxEntries)
+	}
+	return nil, nvml.ERROR_INSUFFICIENT_SIZE
+}
+
+// wideProcessInfo is the entry of R535 up to 535.98 (XuehaiPan/nvitop#89).
+type wideProcessInfo struct {
+	nvml.ProcessInfo
+	protectedMemory uint64
+}
+
+func (d *device) listProcesses(symbol string) ([]nvml.ProcessInfo, nvml.Return) {
+	clear(d.clients.entries[:min(len(d.clients.entries), 3)])
+	entries, ret := fill(&d.clients.entries, 2, func(count *C.uint, entries unsafe.Pointer) C.int {
+		return C.list_processes(address(symbol), handle(d.nv), count, entries)
+	})
+	if len(entries) < 2 || d.lib.branch() != 535 {
+		return entries, ret
+	}
+	// With long entries, a size stands where the second PID should, and a PID follows it.
+	wide := unsafe.Slice((*wideProcessInfo)(unsafe.Pointer(&entries[0])), len(entries))
+	if wide[0].protectedMemory%(1<<20) == 0 && validPID(wide[1].Pid) {
+		for i := range entries {
+			entry := wide[i].ProcessInfo
+			entries[i] = entry
+		}
+	}
+	return entries, ret
+}
+
+func (d *device) listActivity(symbol string) ([]nvml.ProcessUtilizationSample, nvml.Return) {
+	clear(d.clients.samples) // the count can cover entries that the driver does not write
+	return fill(&d.clients.samples, 1, func(count *C.uint, entries unsafe.Pointer) C.int {
+		return C.list_activity(address(symbol), handle(d.nv), count, entries, C.ulonglong(d.clients.cursor))
+	})
+}

@@ -1,0 +1,172 @@
+//go:build linux && cgo
+
+package driver
+
+import (
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// device is a GPU or a MIG device, with what has been learned about it.
+type device struct {
+	lib *Library
+	nv  nvml.Device
+	id  gpu.Identity
+
+	// settled is false while a passing failure has left part of the identity out.
+	settled     bool
+	broken      bool
+	partitioned bool
+	// never holds the readings that make no sense for this device, whatever the driver answers.
+	never gpu.Set
+
+	calls  map[callKey]*support
+	static gpu.Readings
+	// total and reserved are the last memory sizes given, or 0.
+	total, reserved uint64
+	fields          fieldBatch
+	clients         clientLists
+	mig             partitions
+	pass            pass
+}
+
+// callKey tells calls apart: one symbol can serve several readings.
+type callKey struct {
+	symbol string
+	part   int
+}
+
+// pass is the state of one Read.
+type pass struct {
+	out              *gpu.Sheet
+	want             gpu.Set
+	answered, failed int
+	lastCall         string
+	lastReturn       nvml.Return
+}
+
+func (l *Library) newDevice(nv nvml.Device, id gpu.Identity) *device {
+	return &device{lib: l, nv: nv, id: id, calls: map[callKey]*support{}}
+}
+
+// GPU implements gpu.Driver.
+func (l *Library) GPU(index int, known gpu.Handle) (gpu.Handle, error) {
+	nv, ret := l.nvml.DeviceGetHandleByIndex(index)
+	if ret != nvml.SUCCESS {
+		return nil, deviceError("nvmlDeviceGetHandleByIndex", ret)
+	}
+	uuid, ret := nv.GetUUID()
+	if uuid = text(uuid); ret != nvml.SUCCESS || uuid == "" {
+		return nil, deviceError("nvmlDeviceGetUUID", ret)
+	}
+	d, _ := known.(*device)
+	if d == nil || d.id.UUID != uuid {
+		d = l.newDevice(nv, gpu.Identity{UUID: uuid, Index: index, DriverVersion: l.version})
+	}
+	d.pass = pass{}
+	partitioned := d.migMode()
+	if d.settled && (d.broken || d.nv != nv || d.partitioned != partitioned) {
+		d = l.newDevice(nv, d.id)
+	}
+	d.nv, d.partitioned = nv, partitioned
+	if !d.settled {
+		d.identify()
+	}
+	if d.lost() {
+		d.broken = true
+		return nil, deviceError(d.pass.lastCall, d.pass.lastReturn)
+	}
+	return d, nil
+}
+
+func (d *device) Identity() gpu.Identity { return d.id }
+
+func (d *device) Partitioned() bool { return d.partitioned }
+
+// call makes one driver call, unless the symbol is missing, the call is known
+// to be unsupported or the GPU has just been found lost.
+func (d *device) call(symbol string, part int, f func() nvml.Return) gpu.Fault {
+	s := d.calls[callKey{symbol, part}]
+	if s == nil {
+		s = &support{}
+		d.calls[callKey{symbol, part}] = s
+		if !d.lib.has(symbol) {
+			s.off = gpu.Missing
+		}
+	}
+	if s.off != gpu.NoFault {
+		return s.off
+	}
+	if d.lost() {
+		return gpu.Failed
+	}
+	ret := f()
+	fault := s.note(ret)
+	switch fault {
+	case gpu.NoFault:
+		d.pass.answered++
+	case gpu.Failed, gpu.Forbidden:
+		d.pass.failed++
+		d.pass.lastCall, d.pass.lastReturn = symbol, ret
+	}
+	return fault
+}
+
+// ask is call for a getter with one result.
+func ask[T any](d *device, symbol string, get func() (T, nvml.Return)) (value T, ok bool) {
+	ok = d.call(symbol, 0, func() (ret nvml.Return) {
+		value, ret = get()
+		return ret
+	}) == gpu.NoFault
+	return value, ok
+}
+
+func (d *device) lost() bool { return d.pass.lastReturn == nvml.ERROR_GPU_IS_LOST }
+
+// put records a value in the driver's unit, if it is wanted and can be true.
+func (d *device) put(r gpu.Reading, u unit, raw float64) {
+	if !d.pass.want.Has(r) {
+		return
+	}
+	if v, ok := u.convert(raw); ok {
+		d.pass.out.Put(r, v)
+	} else if raw == 0 {
+		d.pass.out.Fail(gpu.SetOf(r), gpu.Unsupported) // a placeholder
+	} else {
+		d.pass.out.Fail(gpu.SetOf(r), gpu.Rejected)
+	}
+}
+
+// Read implements gpu.Handle.
+func (d *device) Read(want gpu.Set, out *gpu.Sheet) error {
+	out.Fail(want.And(d.never), gpu.Unsupported)
+	want = want.Without(d.never)
+	d.pass = pass{out: out, want: want}
+	for r := range d.static.Present().And(want).All {
+		out.Put(r, d.static.Opt(r).Value)
+	}
+	d.readFields()
+	want = d.pass.want
+	todo := want.Without(out.Present())
+	for i := range probes {
+		p := &probes[i]
+		if !todo.Meets(p.gives) {
+			continue
+		}
+		if fault := d.call(p.symbol, i, func() nvml.Return { return p.read(d) }); fault != gpu.NoFault {
+			out.Fail(p.gives.And(want), fault)
+		}
+		todo = want.Without(out.Present())
+	}
+	for r := range out.Present().And(staticReadings).All {
+		v, _ := out.Get(r)
+		d.static.Put(r, v)
+	}
+	// One or two failing calls are bad readings. More, with no answer at all, is a bad GPU.
+	if d.lost() || d.pass.answered == 0 && d.pass.failed > 2 {
+		d.broken = true
+		return deviceError(d.pass.lastCall, d.pass.lastReturn)
+	}
+	return nil
+}

@@ -1,0 +1,209 @@
+//go:build linux && cgo
+
+package driver
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// field is a reading that comes in the one GetFieldValues batch. Of the fields
+// for one reading, the first that answers is kept and the others are dropped.
+type field struct {
+	reading gpu.Reading
+	unit    unit
+	id      uint32
+	scope   scope
+}
+
+type scope uint8
+
+const (
+	wholeGPU scope = iota
+	eachLink       // asked of every NVLink, and summed
+)
+
+var fields = []field{
+	{gpu.ECCCorrected, tally, nvml.FI_DEV_ECC_SBE_VOL_TOTAL, wholeGPU},
+	{gpu.ECCUncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_TOTAL, wholeGPU},
+	{gpu.LifetimeECCCorrected, tally, nvml.FI_DEV_ECC_SBE_AGG_TOTAL, wholeGPU},
+	{gpu.LifetimeECCUncorrected, tally, nvml.FI_DEV_ECC_DBE_AGG_TOTAL, wholeGPU},
+	{gpu.L1Corrected, tally, nvml.FI_DEV_ECC_SBE_VOL_L1, wholeGPU},
+	{gpu.L1Uncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_L1, wholeGPU},
+	{gpu.L2Corrected, tally, nvml.FI_DEV_ECC_SBE_VOL_L2, wholeGPU},
+	{gpu.L2Uncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_L2, wholeGPU},
+	{gpu.DRAMCorrected, tally, nvml.FI_DEV_ECC_SBE_VOL_DEV, wholeGPU},
+	{gpu.DRAMUncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_DEV, wholeGPU},
+	{gpu.PagesRetiredCorrected, tally, nvml.FI_DEV_RETIRED_SBE, wholeGPU},
+	{gpu.PagesRetiredUncorrected, tally, nvml.FI_DEV_RETIRED_DBE, wholeGPU},
+	{gpu.RowsRemappedCorrected, tally, nvml.FI_DEV_REMAPPED_COR, wholeGPU},
+	{gpu.RowsRemappedUncorrected, tally, nvml.FI_DEV_REMAPPED_UNC, wholeGPU},
+
+	{gpu.MemoryTemperature, celsius, nvml.FI_DEV_MEMORY_TEMP, wholeGPU},
+	{gpu.Energy, millijoules, nvml.FI_DEV_TOTAL_ENERGY_CONSUMPTION, wholeGPU},
+
+	{gpu.PCIeReplays, tally, nvml.FI_DEV_PCIE_REPLAY_COUNTER, wholeGPU},
+	{gpu.PCIeReplayRollovers, tally, nvml.FI_DEV_PCIE_REPLAY_ROLLOVER_COUNTER, wholeGPU},
+	{gpu.PCIeRecoveries, tally, nvml.FI_DEV_PCIE_L0_TO_RECOVERY_COUNTER, wholeGPU},
+	{gpu.PCIeCorrectableErrors, tally, nvml.FI_DEV_PCIE_COUNT_CORRECTABLE_ERRORS, wholeGPU},
+	{gpu.PCIeNonFatalErrors, tally, nvml.FI_DEV_PCIE_COUNT_NON_FATAL_ERROR, wholeGPU},
+	{gpu.PCIeFatalErrors, tally, nvml.FI_DEV_PCIE_COUNT_FATAL_ERROR, wholeGPU},
+
+	{gpu.NVLinksUp, linkState, nvml.FI_DEV_NVLINK_GET_STATE, eachLink},
+	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY, eachLink},
+	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, wholeGPU},
+	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_ERROR_DL_RECOVERY, eachLink},
+	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, eachLink},
+	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL, wholeGPU},
+	{gpu.NVLinkCRCErrors, tally, nvml.FI_DEV_NVLINK_ERROR_DL_CRC, eachLink},
+	{gpu.NVLinkCRCErrors, tally, nvml.FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL, wholeGPU},
+	{gpu.NVLinkReceiveErrors, tally, nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS, eachLink},
+	{gpu.NVLinkIntegrityErrors, tally, nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS, eachLink},
+	{gpu.NVLinkSymbolErrors, tally, nvml.FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, eachLink},
+}
+
+// fieldReadings is what the batch can give.
+var fieldReadings = func() gpu.Set {
+	all := linkReadings
+	for _, f := range fields {
+		all.Add(f.reading)
+	}
+	return all
+}()
+
+// fieldBatch is what one device has shown of the fields.
+type fieldBatch struct {
+	links   gpu.Opt[int]
+	states  []fieldState // one for each of fields
+	entries []nvml.FieldValue
+}
+
+type fieldState struct {
+	support
+	// last holds each link's last count. A link that goes down stops answering,
+	// and the sum must not fall and later jump back.
+	last []float64
+}
+
+// width returns how many entries of the batch field i takes now.
+func (d *device) width(i int) int {
+	f := fields[i]
+	wanted := d.pass.want.Has(f.reading) || f.reading == gpu.NVLinksUp && d.pass.want.Meets(linkReadings)
+	switch {
+	case !wanted || d.fields.states[i].off != gpu.NoFault:
+		return 0
+	case f.scope == eachLink:
+		return d.fields.links.Value
+	}
+	return 1
+}
+
+func (d *device) readFields() {
+	if !d.pass.want.Meets(fieldReadings) {
+		return
+	}
+	b := &d.fields
+	if b.states == nil {
+		b.states = make([]fieldState, len(fields))
+	}
+	d.countLinks()
+	b.entries = b.entries[:0]
+	for i, f := range fields {
+		for link := range d.width(i) {
+			b.entries = append(b.entries, fieldEntry(f.id, uint32(link)))
+		}
+	}
+	if fault := d.fetch(b.entries); fault != gpu.NoFault {
+		d.pass.out.Fail(d.pass.want.And(fieldReadings), fault)
+		return
+	}
+	var served gpu.Set
+	rest := b.entries
+	for i, f := range fields {
+		entries := rest[:d.width(i)]
+		rest = rest[len(entries):]
+		fault := gpu.Unsupported
+		if served.Has(f.reading) {
+			b.states[i].off = gpu.Unsupported
+		} else if len(entries) > 0 {
+			fault = d.putField(f, &b.states[i], entries)
+		}
+		if b.states[i].worked {
+			served.Add(f.reading)
+		}
+		d.pass.out.Fail(gpu.SetOf(f.reading).And(d.pass.want), fault)
+	}
+}
+
+// fieldEntry presets a failure, since drivers leave some entries untouched (DCGM, DcgmCacheManager.cpp).
+func fieldEntry(id, scope uint32) nvml.FieldValue {
+	return nvml.FieldValue{FieldId: id, ScopeId: scope, NvmlReturn: uint32(nvml.ERROR_NOT_SUPPORTED)}
+}
+
+func (d *device) fetch(entries []nvml.FieldValue) gpu.Fault {
+	if len(entries) == 0 {
+		return gpu.NoFault
+	}
+	return d.call("nvmlDeviceGetFieldValues", 0, func() nvml.Return { return d.nv.GetFieldValues(entries) })
+}
+
+func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue) gpu.Fault {
+	if state.last == nil {
+		state.last = make([]float64, len(entries))
+	}
+	best, fresh := nvml.Return(entries[0].NvmlReturn), 0
+	for i, e := range entries {
+		if ret := nvml.Return(e.NvmlReturn); ret != nvml.SUCCESS {
+			if faultOf(best) == gpu.Unsupported {
+				best = ret
+			}
+			continue
+		}
+		best = nvml.SUCCESS
+		raw := decode(nvml.ValueType(e.ValueType), e.Value)
+		if _, ok := f.unit.convert(raw); !ok {
+			d.put(f.reading, f.unit, raw) // records why
+			continue
+		}
+		state.last[i] = raw
+		fresh++
+	}
+	switch {
+	case f.reading == gpu.NVLinksUp && fresh == len(entries):
+		d.putLinks(state.last)
+	case f.reading != gpu.NVLinksUp && fresh > 0:
+		sum := 0.0
+		for _, v := range state.last {
+			sum += v
+		}
+		d.put(f.reading, f.unit, sum)
+	}
+	return state.note(best)
+}
+
+// decode returns NaN for a value of unknown type, for the all-ones marker, and
+// for an integer that claims to be a double, which reads as a subnormal.
+func decode(kind nvml.ValueType, value [8]byte) float64 {
+	wide, narrow := binary.NativeEndian.Uint64(value[:]), binary.NativeEndian.Uint32(value[:])
+	switch kind {
+	case nvml.VALUE_TYPE_DOUBLE:
+		if wide == 0 || wide >= 1<<52 {
+			return math.Float64frombits(wide)
+		}
+	case nvml.VALUE_TYPE_UNSIGNED_INT:
+		return number(narrow)
+	case nvml.VALUE_TYPE_UNSIGNED_LONG, nvml.VALUE_TYPE_UNSIGNED_LONG_LONG:
+		return number(wide)
+	case nvml.VALUE_TYPE_SIGNED_LONG_LONG:
+		return float64(int64(wide))
+	case nvml.VALUE_TYPE_SIGNED_INT:
+		return float64(int32(narrow))
+	case nvml.VALUE_TYPE_UNSIGNED_SHORT:
+		return float64(binary.NativeEndian.Uint16(value[:]))
+	}
+	return math.NaN()
+}

@@ -1,0 +1,118 @@
+//go:build linux && cgo
+
+package driver
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/NVIDIA/go-nvml/pkg/dl"
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// essential are the symbols called without a check. Driver 450 has them all.
+var essential = []string{
+	"nvmlInit_v2", "nvmlInitWithFlags", "nvmlShutdown", "nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetUUID",
+}
+
+// Library is NVML at one path. A process can load only one, and never unloads it.
+type Library struct {
+	path    string
+	nvml    nvml.Interface
+	file    atomic.Pointer[dl.DynamicLibrary]
+	symbols sync.Map // name to whether the library exports it
+	version string
+}
+
+// Available reports whether this build can read GPUs.
+func Available() error { return nil }
+
+// New returns the library at path, or the loader's if path is empty. Nothing is
+// loaded before Init.
+func New(path string) *Library {
+	path = cmp.Or(path, DefaultLibrary)
+	return &Library{path: path, nvml: nvml.New(nvml.WithLibraryPath(path))}
+}
+
+// Loaded reports whether the library is part of the process.
+func (l *Library) Loaded() bool { return l.file.Load() != nil }
+
+// Init implements gpu.Driver.
+func (l *Library) Init() error {
+	if err := l.load(); err != nil {
+		return &gpu.DriverStatus{State: gpu.DriverNoLibrary, Cause: gpu.Text(err.Error(), gpu.MaxPath)}
+	}
+	// Without this flag a node whose GPUs are all gone looks like one with no driver.
+	if ret := l.nvml.InitWithFlags(nvml.INIT_FLAG_NO_GPUS); ret != nvml.SUCCESS {
+		return driverError("nvmlInit", ret)
+	}
+	l.version = ""
+	if l.has("nvmlSystemGetDriverVersion") {
+		if version, ret := l.nvml.SystemGetDriverVersion(); ret == nvml.SUCCESS {
+			l.version = text(version)
+		}
+	}
+	return nil
+}
+
+// load opens the file before go-nvml does, which would drop the loader's message
+// and end the process if the file is some other library.
+func (l *Library) load() error {
+	if l.Loaded() {
+		return nil
+	}
+	file := dl.New(l.path, dl.RTLD_LAZY|dl.RTLD_LOCAL)
+	if err := file.Open(); err != nil {
+		return err
+	}
+	for _, symbol := range essential {
+		if file.Lookup(symbol) != nil {
+			_ = file.Close() // the missing symbol is the error to report
+			return fmt.Errorf("%s is not a usable NVML: it lacks %s", l.path, symbol)
+		}
+	}
+	l.file.Store(file)
+	return nil
+}
+
+// has must guard every call that is not essential: go-nvml binds lazily, and
+// the loader ends the process on a missing symbol.
+func (l *Library) has(symbol string) bool {
+	found, known := l.symbols.Load(symbol)
+	if !known {
+		found = l.file.Load().Lookup(symbol) == nil
+		l.symbols.Store(symbol, found)
+	}
+	return found == true
+}
+
+// Shutdown implements gpu.Driver.
+func (l *Library) Shutdown() { l.nvml.Shutdown() }
+
+// Count implements gpu.Driver.
+func (l *Library) Count() (int, error) {
+	const most = 1024
+	count, ret := l.nvml.DeviceGetCount()
+	if ret != nvml.SUCCESS {
+		return 0, driverError("nvmlDeviceGetCount", ret)
+	}
+	if count > most {
+		return 0, &gpu.DriverStatus{State: gpu.DriverError, Cause: fmt.Sprintf("nvmlDeviceGetCount gave %d GPUs, more than %d", count, most)}
+	}
+	return count, nil
+}
+
+// branch returns the driver's major version, or 0.
+func (l *Library) branch() int {
+	major, _, _ := strings.Cut(l.version, ".")
+	branch, _ := strconv.Atoi(major)
+	return branch
+}
+
+func text(s string) string { return gpu.Text(strings.TrimSpace(s), gpu.MaxName) }

@@ -1,0 +1,143 @@
+//go:build linux && cgo
+
+package driver
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+var (
+	// perComputeInstance is what every MIG device reports.
+	perComputeInstance = gpu.SetOf(gpu.ProcessCount, gpu.Share)
+	// perGPUInstance is reported by the first compute instance of each GPU instance.
+	perGPUInstance = gpu.SetOf(gpu.MemoryUsed, gpu.MemoryTotal, gpu.MemoryFree)
+)
+
+// partitions is the MIG state of a GPU.
+type partitions struct {
+	slices  int // the most MIG devices that it can hold
+	devices map[instanceKey]*device
+}
+
+// instanceKey is what must be the same for a MIG device to be the one seen
+// before. Handles and instance ids are reused after a reconfiguration.
+type instanceKey struct {
+	uuid       string
+	attributes nvml.DeviceAttributes
+}
+
+// migMode reports whether MIG is on. If the driver cannot say, nothing has changed.
+func (d *device) migMode() bool {
+	current, ok := ask(d, "nvmlDeviceGetMigMode", func() (int, nvml.Return) {
+		current, _, ret := d.nv.GetMigMode()
+		return current, ret
+	})
+	if !ok {
+		return d.partitioned
+	}
+	return current == nvml.DEVICE_MIG_ENABLE
+}
+
+// Instances implements gpu.Handle.
+func (d *device) Instances() ([]gpu.Handle, gpu.Fault) {
+	const mostSlices = 64
+	if !d.partitioned {
+		return nil, gpu.NoFault
+	}
+	if d.mig.slices == 0 {
+		if fault := d.call("nvmlDeviceGetMaxMigDeviceCount", 0, func() nvml.Return {
+			count, ret := d.nv.GetMaxMigDeviceCount()
+			d.mig.slices = min(count, mostSlices)
+			return ret
+		}); fault != gpu.NoFault {
+			d.mig.slices = 0
+			return nil, fault
+		}
+	}
+	var (
+		found []*device
+		worst gpu.Fault
+		seen  = map[instanceKey]*device{}
+	)
+	for slot := range d.mig.slices {
+		key, child, fault := d.instanceAt(slot)
+		worst = max(worst, fault)
+		if child != nil && seen[key] == nil {
+			seen[key] = child
+			found = append(found, child)
+		}
+	}
+	d.mig.devices = seen
+
+	handles := make([]gpu.Handle, len(found))
+	for i, child := range found {
+		own := &child.id.MIG.Value
+		own.First = !slices.ContainsFunc(found, func(other *device) bool {
+			mig := other.id.MIG.Value
+			return mig.GPUInstance == own.GPUInstance && mig.ComputeInstance < own.ComputeInstance
+		})
+		child.never = gpu.Everything().Without(perComputeInstance)
+		if own.First {
+			child.never = child.never.Without(perGPUInstance)
+		}
+		handles[i] = child
+	}
+	return handles, worst
+}
+
+// instanceAt returns the MIG device in a slot, or nil.
+func (d *device) instanceAt(slot int) (instanceKey, *device, gpu.Fault) {
+	var (
+		key instanceKey
+		nv  nvml.Device
+	)
+	fault := d.call("nvmlDeviceGetMigDeviceHandleByIndex", slot, func() nvml.Return {
+		handle, ret := d.nv.GetMigDeviceHandleByIndex(slot)
+		if ret == nvml.SUCCESS {
+			key.uuid, ret = handle.GetUUID()
+		}
+		switch ret {
+		case nvml.SUCCESS:
+			nv = handle
+		case nvml.ERROR_NOT_FOUND, nvml.ERROR_INVALID_ARGUMENT: // empty, or destroyed just now
+			return nvml.SUCCESS
+		}
+		return ret
+	})
+	if key.uuid = text(key.uuid); nv == nil || key.uuid == "" {
+		return key, nil, fault
+	}
+	child := d.lib.newDevice(nv, d.id)
+	key.attributes, _ = ask(child, "nvmlDeviceGetAttributes_v2", nv.GetAttributes)
+	if known := d.mig.devices[key]; known != nil && known.settled {
+		known.nv = nv
+		return key, known, gpu.NoFault
+	}
+	if !child.identifyInstance(d, key) {
+		return key, nil, gpu.Failed
+	}
+	return key, child, gpu.NoFault
+}
+
+// identifyInstance fails without the instance ids, since memory could then be counted twice.
+func (d *device) identifyInstance(parent *device, key instanceKey) bool {
+	gpuInstance, ok1 := ask(d, "nvmlDeviceGetGpuInstanceId", d.nv.GetGpuInstanceId)
+	computeInstance, ok2 := ask(d, "nvmlDeviceGetComputeInstanceId", d.nv.GetComputeInstanceId)
+	d.id.UUID, d.id.Name = key.uuid, ""
+	d.askText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
+	_, profile, _ := strings.Cut(d.id.Name, " MIG ")
+	mig := gpu.Instance{Parent: parent.id.UUID, Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}
+	whole, own := int(key.attributes.GpuInstanceSliceCount), int(key.attributes.ComputeInstanceSliceCount)
+	if 0 < own && own <= whole && whole <= parent.mig.slices {
+		mig.InstanceShare = float64(whole) / float64(parent.mig.slices)
+		d.static.Put(gpu.Share, float64(own)/float64(parent.mig.slices))
+	}
+	d.id.MIG = gpu.Some(mig)
+	d.settled = d.pass.failed == 0
+	return ok1 && ok2
+}

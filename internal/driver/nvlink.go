@@ -1,0 +1,70 @@
+//go:build linux && cgo
+
+package driver
+
+import (
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// maxLinks is above any GPU so far: Rubin has 36.
+const maxLinks = 52
+
+var (
+	linkReadings = gpu.SetOf(gpu.NVLinksUp, gpu.NVLinksDown)
+	allNVLink    = gpu.Span(gpu.NVLinksUp, gpu.NVLinkSymbolErrors)
+	// linkState is 0 down, 1 up, 2 asleep or 3 up with traffic disabled.
+	linkState = unit{1, 1, 0, 3}
+)
+
+// countLinks asks the driver how many links there are, until it has said.
+func (d *device) countLinks() {
+	if d.fields.links.OK || !d.pass.want.Meets(allNVLink) {
+		return
+	}
+	entry := []nvml.FieldValue{fieldEntry(nvml.FI_DEV_NVLINK_LINK_COUNT, 0)}
+	fault := d.fetch(entry)
+	if fault == gpu.NoFault {
+		fault = faultOf(nvml.Return(entry[0].NvmlReturn))
+	}
+	count := decode(nvml.ValueType(entry[0].ValueType), entry[0].Value)
+	switch {
+	case fault == gpu.Failed:
+	case fault == gpu.NoFault && count >= 1 && count <= maxLinks:
+		d.fields.links = gpu.Some(int(count))
+	default:
+		d.fields.links = gpu.Some(0)
+		d.never = d.never.Or(allNVLink)
+		d.pass.out.Fail(d.pass.want.And(allNVLink), max(fault, gpu.Unsupported))
+		d.pass.want = d.pass.want.Without(allNVLink)
+	}
+}
+
+// readLinkStates serves drivers that lack the state field, at a call for each link.
+func readLinkStates(d *device) nvml.Return {
+	if !d.fields.links.OK {
+		return nvml.ERROR_UNKNOWN
+	}
+	states := make([]float64, 0, d.fields.links.Value)
+	for link := range d.fields.links.Value {
+		state, ret := d.nv.GetNvLinkState(link)
+		if ret != nvml.SUCCESS {
+			return ret
+		}
+		states = append(states, float64(state))
+	}
+	d.putLinks(states)
+	return nvml.SUCCESS
+}
+
+func (d *device) putLinks(states []float64) {
+	up := 0
+	for _, state := range states {
+		if state != 0 {
+			up++
+		}
+	}
+	d.put(gpu.NVLinksUp, tally, float64(up))
+	d.put(gpu.NVLinksDown, tally, float64(len(states)-up))
+}

@@ -1,0 +1,63 @@
+package gpu
+
+import "time"
+
+// Identity says which device this is. A string that the driver does not give is empty.
+type Identity struct {
+	UUID          string
+	Name          string
+	Model         string // the GPU's name, for a MIG device too
+	Serial        string
+	Firmware      string
+	DriverVersion string
+	BusID         string
+	Architecture  string
+	Index         int
+	Minor         Opt[int]
+	Unified       bool // shares the host's memory, and has no PCIe link
+	MIG           Opt[Instance]
+}
+
+// Instance places a MIG device in its GPU.
+type Instance struct {
+	Parent          string // the GPU's UUID
+	Profile         string
+	GPUInstance     int
+	ComputeInstance int
+	// InstanceShare is the GPU instance's part of the GPU's compute slices.
+	InstanceShare float64
+	// First marks the compute instance that reports for its GPU instance.
+	First bool
+}
+
+// Device is a GPU or a MIG device as one collection found it.
+type Device struct {
+	Identity
+	Result
+	// Partitioned is true for a GPU in MIG mode.
+	Partitioned bool
+	Clients     Clients
+	// ReadTime is how long the driver took over a GPU and its MIG devices.
+	ReadTime time.Duration
+}
+
+// Clients is the processes on one device, as the driver lists them.
+type Clients struct {
+	List []Usage
+	// Strays is true when the driver gave utilization for a PID that it did not list.
+	Strays bool
+}
+
+// Usage is what one process uses of one device.
+type Usage struct {
+	PID    int
+	Memory Opt[float64]
+	// Utilization is the mean since the last collection.
+	Utilization Opt[Tasks]
+	MPSClient   bool
+}
+
+// Tasks is utilization by kind of work.
+type Tasks struct {
+	General, Encoder, Decoder float64
+}

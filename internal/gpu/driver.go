@@ -1,0 +1,74 @@
+package gpu
+
+import "errors"
+
+// Driver is the GPU driver. Any call may block for ever.
+type Driver interface {
+	// Init connects. Its error is a *DriverStatus.
+	Init() error
+	// Shutdown undoes a successful Init. No other call may be under way.
+	Shutdown()
+	// Count returns the number of GPUs. Its error is a *DriverStatus.
+	Count() (int, error)
+	// GPU returns the GPU at index. That is known itself while it is still the
+	// same GPU in the same MIG mode; known may be nil.
+	GPU(index int, known Handle) (Handle, error)
+}
+
+// Handle reads one GPU or MIG device. A GPU and its MIG devices belong to one goroutine.
+type Handle interface {
+	Identity() Identity
+	// Partitioned reports whether this is a GPU in MIG mode.
+	Partitioned() bool
+	// Read records the wanted readings that the driver keeps. It fails only when
+	// the device as a whole does.
+	Read(want Set, out *Sheet) error
+	// Clients lists the device's processes, with their utilization if
+	// ProcessUtilization is wanted, and records the readings about them.
+	Clients(want Set, out *Sheet) Clients
+	// Instances returns the MIG devices, and whether the list is whole. One that
+	// is unchanged keeps its handle.
+	Instances() ([]Handle, Fault)
+}
+
+// Errors for a GPU as a whole.
+var (
+	ErrLost      = errors.New("the GPU is no longer reachable")
+	ErrForbidden = errors.New("no permission to open the GPU")
+)
+
+// DriverState is the state of the connection to the driver.
+type DriverState uint8
+
+// The states.
+const (
+	DriverOK              DriverState = iota // ok
+	DriverNoLibrary                          // no_library
+	DriverNotLoaded                          // not_loaded
+	DriverVersionMismatch                    // version_mismatch
+	DriverNoPermission                       // no_permission
+	DriverUnresponsive                       // unresponsive
+	DriverReleased                           // released
+	DriverError                              // error
+)
+
+// DriverStatus is a state with its cause.
+type DriverStatus struct {
+	State DriverState
+	Cause string
+}
+
+func (s *DriverStatus) Error() string { return s.State.String() + ": " + s.Cause }
+
+// Remedy says what an operator can do about the state.
+func (s DriverState) Remedy() string { return remedies[s] }
+
+var remedies = map[DriverState]string{
+	DriverNoLibrary:       "Install the NVIDIA driver, or set library_path to its libnvidia-ml.so.1. In a container, use the NVIDIA runtime with NVIDIA_DRIVER_CAPABILITIES=utility.",
+	DriverNotLoaded:       "Load the kernel module (modprobe nvidia) and check that /dev/nvidiactl exists.",
+	DriverVersionMismatch: "The library and the kernel module differ. Reload the module or reboot, then restart this process.",
+	DriverNoPermission:    "Give this process read and write access to /dev/nvidiactl and /dev/nvidia[0-9]*.",
+	DriverUnresponsive:    "A driver call has not returned. Look for Xid errors in the kernel log; the node may need a reboot.",
+	DriverReleased:        "Remove the release file to resume.",
+	DriverError:           "Check that nvidia-smi works here. A container that lost its device permissions must be restarted.",
+}

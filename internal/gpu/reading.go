@@ -1,0 +1,147 @@
+package gpu
+
+//go:generate stringer -type=Reading,Fault,DriverState -linecomment -output=generated_names.go
+
+// Reading names one figure of a device. Values are in base units: ratios from
+// 0 to 1, bytes, watts, joules, hertz, seconds and degrees Celsius.
+type Reading uint8
+
+// The readings.
+const (
+	Utilization Reading = iota
+	EncoderUtilization
+	DecoderUtilization
+	JPEGUtilization
+	OFAUtilization
+	BandwidthUtilization
+
+	MemoryUsed
+	MemoryTotal
+	MemoryFree
+	MemoryReserved
+	MemoryUtilization
+	BAR1Used
+	BAR1Total
+
+	Power
+	PowerLimit
+	Energy
+
+	Temperature
+	MemoryTemperature
+	SlowdownTemperature
+	ShutdownTemperature
+	MemorySlowdownTemperature
+	TemperatureMargin
+
+	Fan0
+	Fan1
+	Fan2
+	Fan3
+	Fan4
+	Fan5
+	Fan6
+	Fan7
+
+	GraphicsClock
+	SMClock
+	MemoryClock
+	VideoClock
+	MaxGraphicsClock
+	MaxSMClock
+	MaxMemoryClock
+	MaxVideoClock
+	PerformanceState
+
+	PCIeGeneration
+	PCIeMaxGeneration
+	PCIeWidth
+	PCIeMaxWidth
+	PCIeReplays
+	PCIeReplayRollovers
+	PCIeRecoveries
+	PCIeCorrectableErrors
+	PCIeNonFatalErrors
+	PCIeFatalErrors
+
+	NVLinksUp
+	NVLinksDown
+	NVLinkReplays
+	NVLinkRecoveries
+	NVLinkCRCErrors
+	NVLinkReceiveErrors
+	NVLinkIntegrityErrors
+	NVLinkSymbolErrors
+
+	ECCCorrected
+	ECCUncorrected
+	LifetimeECCCorrected
+	LifetimeECCUncorrected
+	L1Corrected
+	L1Uncorrected
+	L2Corrected
+	L2Uncorrected
+	DRAMCorrected
+	DRAMUncorrected
+	SRAMCorrected
+	SRAMUncorrected
+	RowsRemappedCorrected
+	RowsRemappedUncorrected
+	PagesRetiredCorrected
+	PagesRetiredUncorrected
+
+	// ProcessCount is present whenever the device's process list is whole.
+	ProcessCount
+	// ProcessUtilization is the sum over the device's processes.
+	ProcessUtilization
+	// Share is a MIG device's part of its GPU's compute slices.
+	Share
+
+	// NumReadings is one more than the last reading.
+	NumReadings
+)
+
+// MaxFans is how many fans of one GPU are reported.
+const MaxFans = int(Fan7-Fan0) + 1
+
+// Fault says why a reading is absent.
+type Fault uint8
+
+// The faults.
+const (
+	NoFault     Fault = iota // none
+	Unsupported              // unsupported
+	Missing                  // missing
+	Forbidden                // forbidden
+	Rejected                 // rejected
+	Failed                   // failed
+)
+
+// Readings holds a value for each reading that is present.
+type Readings struct {
+	present Set
+	values  [NumReadings]float64
+}
+
+// Get returns the value of r and whether it is present.
+func (rs *Readings) Get(r Reading) (float64, bool) { return rs.values[r], rs.present.Has(r) }
+
+// Opt returns r as an optional value.
+func (rs *Readings) Opt(r Reading) Opt[float64] { return Opt[float64]{rs.values[r], rs.present.Has(r)} }
+
+// Present returns the readings that have a value.
+func (rs *Readings) Present() Set { return rs.present }
+
+// Put sets the value of r.
+func (rs *Readings) Put(r Reading, v float64) {
+	rs.present.Add(r)
+	rs.values[r] = v
+}
+
+// Drop makes every reading in s absent.
+func (rs *Readings) Drop(s Set) {
+	for r := range rs.present.And(s).All {
+		rs.values[r] = 0
+	}
+	rs.present = rs.present.Without(s)
+}

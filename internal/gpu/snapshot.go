@@ -1,0 +1,44 @@
+package gpu
+
+import "time"
+
+// Snapshot is the result of one collection. Nothing changes it once it is returned.
+type Snapshot struct {
+	Time   time.Time
+	Driver DriverStatus
+	// GPUCount counts the GPUs that NVML shows, PCICount those on the bus.
+	GPUCount, PCICount Opt[int]
+	// Devices has each GPU, in index order, followed by its MIG devices.
+	Devices []Device
+	// Processes has the largest users of GPU memory, largest first.
+	Processes []Process
+	// ProcessesOverLimit counts those that Processes leaves out.
+	ProcessesOverLimit int
+}
+
+// Process is a process that uses at least one device. Where it cannot be
+// identified it has only its PID and its uses.
+type Process struct {
+	PID int
+	ProcessIdentity
+	// CPUTime counts seconds from when the process was first reported.
+	CPUTime  Opt[float64]
+	Resident Opt[float64]
+	Uses     []Use
+}
+
+// ProcessIdentity is what /proc says a process is.
+type ProcessIdentity struct {
+	Started     Opt[time.Time]
+	InnerPID    Opt[int] // inside its container
+	Name        string
+	Path        string
+	Owner       string
+	CommandLine string
+}
+
+// Use is a process's usage of the device with this UUID.
+type Use struct {
+	Device string
+	Usage
+}

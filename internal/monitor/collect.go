@@ -1,0 +1,137 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// reconnectAfter is how long every GPU must fail before the connection is made
+// anew. It is kept otherwise, because after a driver upgrade it cannot be made again.
+const reconnectAfter = 20 * time.Second
+
+var errUnresponsive = errors.New("a driver call has not returned")
+
+// answer is what one GPU gave by the deadline.
+type answer struct {
+	id      gpu.Identity
+	devices []gpu.Device
+	err     error
+}
+
+// Collect reads every GPU, and returns what has come when all have answered or
+// the timeout has passed. It returns nil if the monitor stops or ctx ends first.
+func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
+	m.collecting.Lock()
+	defer m.collecting.Unlock()
+	snapshot := &gpu.Snapshot{Time: time.Now()}
+	deadline, cancel := context.WithTimeout(m.ctx, m.cfg.Timeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+
+	state, answers := m.gather(deadline)
+	if m.ctx.Err() != nil || ctx.Err() != nil {
+		return nil
+	}
+	snapshot.Driver, snapshot.GPUCount = driverStatus(state.status, answers), state.count
+	m.reconnectIfDead(snapshot, answers)
+	if m.cfg.CountBus {
+		snapshot.PCICount = m.bus.count()
+	}
+	for _, a := range answers {
+		snapshot.Devices = append(snapshot.Devices, a.devices...)
+	}
+	m.totals.advance(snapshot)
+	if m.workloads != nil {
+		m.workloads.Observe(snapshot)
+	}
+	m.journal.note(snapshot, answers, m.cfg.Devices)
+	return snapshot
+}
+
+// gather asks the workers and the link side by side, so that neither can hold up the other.
+func (m *Monitor) gather(deadline context.Context) (linkState, []answer) {
+	surveys := map[*worker]*survey{}
+	ask := func(workers []*worker) {
+		for _, w := range workers {
+			if _, asked := surveys[w]; !asked {
+				surveys[w] = w.ask()
+			}
+		}
+	}
+	ask(m.link.current().workers)
+	refreshed := m.link.refresh()
+	fresh := refreshed != nil && wait(deadline, refreshed)
+	state := m.link.current()
+	if fresh {
+		ask(state.workers)
+	} else {
+		state.status, state.count = gpu.DriverStatus{State: gpu.DriverUnresponsive, Cause: errUnresponsive.Error()}, gpu.Opt[int]{}
+	}
+
+	var answers []answer
+	for _, w := range state.workers {
+		s := surveys[w]
+		done := s != nil && wait(deadline, s.done)
+		a := answer{id: m.access.identity(w.slot), err: errUnresponsive}
+		if done {
+			a.devices, a.err = s.devices, s.err
+		}
+		if a.err != nil && a.id.UUID != "" && m.cfg.Devices.Takes(a.id) {
+			a.devices = []gpu.Device{{Identity: a.id}}
+			if s != nil {
+				a.devices[0].Result = s.sheet.Result()
+			}
+		}
+		answers = append(answers, a)
+	}
+	return state, withoutMoved(answers)
+}
+
+// withoutMoved keeps a failing index from standing for a GPU that is now at another.
+func withoutMoved(answers []answer) []answer {
+	for i, a := range answers {
+		if a.err != nil && a.id.UUID != "" && slices.ContainsFunc(answers, func(b answer) bool {
+			return b.id.UUID == a.id.UUID && (b.err == nil || b.id.Index < a.id.Index)
+		}) {
+			answers[i] = answer{id: gpu.Identity{Index: a.id.Index}, err: a.err}
+		}
+	}
+	return answers
+}
+
+// driverStatus lays it on the driver when no GPU can be read and none is known to be lost.
+func driverStatus(status gpu.DriverStatus, answers []answer) gpu.DriverStatus {
+	if status.State != gpu.DriverOK || len(answers) == 0 || slices.ContainsFunc(answers, func(a answer) bool {
+		return a.err == nil || errors.Is(a.err, gpu.ErrLost)
+	}) {
+		return status
+	}
+	err := answers[0].err
+	status = gpu.DriverStatus{State: gpu.DriverError, Cause: "no GPU can be read: " + err.Error()}
+	switch {
+	case errors.Is(err, errUnresponsive):
+		status.State = gpu.DriverUnresponsive
+	case errors.Is(err, gpu.ErrForbidden):
+		status.State = gpu.DriverNoPermission
+	}
+	return status
+}
+
+func (m *Monitor) reconnectIfDead(snapshot *gpu.Snapshot, answers []answer) {
+	state := snapshot.Driver.State
+	if state == gpu.DriverOK || state == gpu.DriverUnresponsive || slices.ContainsFunc(answers, func(a answer) bool {
+		return a.err == nil || errors.Is(a.err, errUnresponsive)
+	}) {
+		m.answered = snapshot.Time
+	} else if snapshot.Time.Sub(m.answered) >= reconnectAfter {
+		m.answered = snapshot.Time
+		select {
+		case m.link.reconnect <- struct{}{}:
+		default:
+		}
+	}
+}

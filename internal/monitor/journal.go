@@ -1,0 +1,102 @@
+package monitor
+
+import (
+	"slices"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// journal logs each state once, when it begins.
+type journal struct {
+	log      *zap.Logger
+	onStatus func(gpu.DriverStatus)
+
+	driver    gpu.Opt[gpu.DriverState]
+	failing   map[int]bool
+	told      [gpu.Failed + 1]gpu.Set
+	selectors map[string]bool
+}
+
+func (j *journal) note(snapshot *gpu.Snapshot, answers []answer, selection gpu.Selection) {
+	if j.failing == nil {
+		j.failing, j.selectors = map[int]bool{}, map[string]bool{}
+	}
+	j.noteDriver(snapshot)
+	if snapshot.Driver.State != gpu.DriverOK {
+		return
+	}
+	ids := make([]gpu.Identity, len(answers))
+	for i, a := range answers {
+		ids[i] = a.id
+		if selection.Takes(a.id) {
+			j.noteGPU(a)
+		}
+	}
+	for _, entry := range selection.Unmatched(ids) {
+		if !j.selectors[entry.String()] {
+			j.selectors[entry.String()] = true
+			j.log.Warn("An entry of devices.include or devices.exclude matches no GPU", zap.Stringer("entry", entry))
+		}
+	}
+}
+
+func (j *journal) noteDriver(snapshot *gpu.Snapshot) {
+	status := snapshot.Driver
+	if j.driver == gpu.Some(status.State) {
+		return
+	}
+	j.driver = gpu.Some(status.State)
+	if status.State == gpu.DriverOK {
+		j.log.Info("Connected to the NVIDIA driver", zap.Int("gpus", snapshot.GPUCount.Value))
+	} else {
+		j.log.Warn("The NVIDIA driver cannot be used. "+status.State.Remedy(), zap.Stringer("state", status.State), zap.String("cause", status.Cause))
+	}
+	if j.onStatus != nil {
+		j.onStatus(status)
+	}
+}
+
+func (j *journal) noteGPU(a answer) {
+	if failing := a.err != nil; failing != j.failing[a.id.Index] {
+		j.failing[a.id.Index] = failing
+		log := j.log.With(zap.Int("index", a.id.Index), zap.String("uuid", a.id.UUID))
+		if failing {
+			log.Warn("A GPU cannot be read. Check it with nvidia-smi, and look for Xid errors in the kernel log.", zap.Error(a.err))
+		} else {
+			log.Info("A GPU answers again")
+		}
+	}
+	if a.err == nil {
+		for i := range a.devices {
+			j.noteFaults(&a.devices[i])
+		}
+	}
+}
+
+var faultNotes = []struct {
+	fault   gpu.Fault
+	level   zapcore.Level
+	message string
+}{
+	{gpu.Unsupported, zap.InfoLevel, "Some readings are left out because the GPU does not offer them"},
+	{gpu.Missing, zap.InfoLevel, "Some readings are left out because the driver is too old for them"},
+	{gpu.Forbidden, zap.WarnLevel, "Some readings are left out for lack of permission. In a container on a MIG node, set NVIDIA_MIG_MONITOR_DEVICES=all; on a host, allow reading the mig/monitor capability in /dev/nvidia-caps."},
+	{gpu.Rejected, zap.WarnLevel, "Some readings are left out because the driver's answer cannot be true"},
+	{gpu.Failed, zap.WarnLevel, "Some readings are left out because their driver call failed"},
+}
+
+// noteFaults names each reading once for the host, with the first device that lacks it.
+func (j *journal) noteFaults(device *gpu.Device) {
+	for _, n := range faultNotes {
+		if device.MIG.OK && n.fault == gpu.Unsupported || !slices.Contains(device.Faults[:], n.fault) {
+			continue
+		}
+		if news := device.With(n.fault).Without(j.told[n.fault]); !news.Empty() {
+			j.told[n.fault] = j.told[n.fault].Or(news)
+			j.log.Log(n.level, n.message, zap.String("uuid", device.UUID), zap.Stringer("readings", news))
+		}
+	}
+}

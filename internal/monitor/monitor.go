@@ -1,0 +1,95 @@
+// Package monitor keeps the connection to the driver, reads each GPU on a
+// worker of its own and turns what they answer in time into a snapshot.
+package monitor
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
+)
+
+// Config says what a monitor reads.
+type Config struct {
+	// Want is the readings that the snapshot must have where the GPU offers them.
+	Want gpu.Set
+	// CountBus asks for the number of GPUs on the PCI bus.
+	CountBus bool
+	// Timeout is how long a collection waits for the driver.
+	Timeout time.Duration
+	// RootPath is the host's root directory.
+	RootPath string
+	Devices  gpu.Selection
+	// Workloads is absent when nothing about processes is wanted.
+	Workloads gpu.Opt[workload.Config]
+	// OnStatus, if set, is told each change of the driver's state.
+	OnStatus func(gpu.DriverStatus)
+}
+
+// Monitor watches the GPUs of this host.
+type Monitor struct {
+	cfg    Config
+	access *Access
+	link   *link
+	ctx    context.Context
+	stop   context.CancelFunc
+
+	// collecting lets one collection run at a time, and guards the rest.
+	collecting sync.Mutex
+	journal    journal
+	totals     totals
+	bus        bus
+	workloads  *workload.Tracker
+	// answered is when a GPU last answered, or the connection was last made anew.
+	answered time.Time
+}
+
+// Start returns a running monitor at once. It connects in the background.
+func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
+	ctx, stop := context.WithCancel(context.Background())
+	m := &Monitor{
+		cfg: cfg, access: access, ctx: ctx, stop: stop,
+		journal:  journal{log: log, onStatus: cfg.OnStatus},
+		bus:      bus{root: cfg.RootPath},
+		answered: time.Now(),
+	}
+	if workloads, ok := cfg.Workloads.Get(); ok {
+		m.workloads = workload.NewTracker(cfg.RootPath, workloads, log)
+	}
+	m.link = startLink(ctx, access, &m.cfg)
+	return m
+}
+
+// stopGrace is how long Stop waits for driver calls. One that takes longer is
+// left behind, and the driver is let go when it returns.
+const stopGrace = time.Second
+
+// Stop ends the monitor, and any collection under way. It may be called again.
+func (m *Monitor) Stop(ctx context.Context) {
+	m.stop()
+	ctx, cancel := context.WithTimeout(ctx, stopGrace)
+	defer cancel()
+	wait(ctx, m.link.done)
+}
+
+// wait reports whether done was closed before ctx ended.
+func wait(ctx context.Context, done <-chan struct{}) bool {
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+	return closed(done)
+}
+
+func closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,112 @@
+package workload
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// tick is USER_HZ, the unit of times in /proc, which is the same on every platform with NVIDIA GPUs.
+const tick = 10 * time.Millisecond
+
+// host reads processes from the host's /proc. A file that cannot be read leaves
+// its facts out and is no error: processes end at any time, and may be another user's.
+type host struct {
+	root  string
+	cfg   Config
+	fs    gpu.Opt[procfs.FS]
+	boot  gpu.Opt[time.Time]
+	users users
+	// foreign is true outside the host's PID namespace.
+	foreign bool
+}
+
+// identity is what is read once for each process.
+type identity struct {
+	gpu.ProcessIdentity
+	started uint64
+	comm    string
+}
+
+// stat is what is read in every collection.
+type stat struct {
+	cpu, resident float64
+}
+
+func newHost(root string, cfg Config, log *zap.Logger) *host {
+	h := &host{root: root, cfg: cfg, users: users{root: root}}
+	fs, err := procfs.NewFS(filepath.Join(root, "proc"))
+	if err != nil {
+		log.Warn("Processes are reported by PID alone. Set root_path to a directory that has the host's /proc.", zap.Error(err))
+		return h
+	}
+	h.fs = gpu.Some(fs)
+	if kernel, err := fs.Stat(); err == nil && kernel.BootTime > 0 {
+		h.boot = gpu.Some(time.Unix(int64(kernel.BootTime), 0))
+	}
+	if h.foreign = !InHostNamespace(root); h.foreign {
+		log.Warn("This process is outside the host's PID namespace, so a GPU process is identified only where that can be confirmed. " +
+			"Run with hostPID: true (Kubernetes) or --pid=host (Docker, Podman); mounting the host's /proc is not enough.")
+	}
+	return h
+}
+
+// refresh reads p's figures, and its identity if it has none or is no longer the same.
+func (h *host) refresh(p *process) {
+	p.stat = gpu.Opt[stat]{}
+	if !h.fs.OK {
+		return
+	}
+	proc, err := h.fs.Value.Proc(p.pid)
+	if err != nil {
+		return
+	}
+	s, err := proc.Stat()
+	if err != nil {
+		return
+	}
+	if p.who != nil && p.who.started != s.Starttime {
+		p.who, p.reused, p.cpuOrigin = nil, true, gpu.Opt[float64]{}
+	}
+	if p.who == nil && !h.confirmed(p) {
+		return
+	}
+	if p.who == nil || p.who.comm != s.Comm {
+		if p.who = h.identify(proc, s); p.who == nil {
+			return
+		}
+	}
+	p.stat = gpu.Some(stat{cpu: s.CPUTime(), resident: float64(s.ResidentMemory())})
+}
+
+// identify returns nil if the PID changed hands while its files were read.
+func (h *host) identify(proc procfs.Proc, s procfs.ProcStat) *identity {
+	who := &identity{started: s.Starttime, comm: s.Comm}
+	who.Name = gpu.Text(s.Comm, gpu.MaxName)
+	if boot, ok := h.boot.Get(); ok {
+		who.Started = gpu.Some(boot.Add(time.Duration(s.Starttime) * tick))
+	}
+	if path, _ := proc.Executable(); path != "" {
+		path = strings.TrimSuffix(path, " (deleted)")
+		who.Path, who.Name = gpu.Text(path, gpu.MaxPath), gpu.Text(filepath.Base(path), gpu.MaxName)
+	}
+	if status, err := proc.NewStatus(); err == nil {
+		who.Owner = h.users.name(status.UIDs[0])
+		if depth := len(status.NSpids); depth > 1 {
+			who.InnerPID = gpu.Some(int(status.NSpids[depth-1]))
+		}
+	}
+	if h.cfg.CommandLine {
+		line, _ := h.readMemoryFile(proc.PID, "cmdline", gpu.MaxPath)
+		who.CommandLine = gpu.Text(strings.ReplaceAll(strings.TrimRight(string(line), "\x00"), "\x00", " "), gpu.MaxPath)
+	}
+	if again, err := proc.Stat(); err != nil || again.Starttime != s.Starttime {
+		return nil
+	}
+	return who
+}

@@ -1,0 +1,110 @@
+// Package workload says which process is behind each PID that the driver lists.
+package workload
+
+import (
+	"cmp"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// Config says what is reported about processes.
+type Config struct {
+	// ProcessLimit is how many processes are reported one by one.
+	ProcessLimit int
+	// CommandLine asks for command lines, which are not even read otherwise.
+	CommandLine bool
+}
+
+// Tracker follows processes from one collection to the next.
+type Tracker struct {
+	cfg       Config
+	host      *host
+	processes map[int]*process
+}
+
+// process is one life of a PID.
+type process struct {
+	// who is nil while the process cannot be identified.
+	who *identity
+	// reused is true if the PID belonged to another process when last seen.
+	reused bool
+	// cpuOrigin is the CPU time that it had when it was first reported.
+	cpuOrigin gpu.Opt[float64]
+
+	// The rest is of the current collection.
+	pid    int
+	uses   []use
+	memory float64
+	stat   gpu.Opt[stat]
+}
+
+type use struct {
+	device *gpu.Device
+	gpu.Usage
+}
+
+// NewTracker returns a tracker for the host whose root directory is root.
+func NewTracker(root string, cfg Config, log *zap.Logger) *Tracker {
+	return &Tracker{cfg: cfg, host: newHost(root, cfg, log)}
+}
+
+// Observe adds the processes of the snapshot's devices to it.
+func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
+	all := t.list(snapshot.Devices)
+	for _, p := range all {
+		t.host.refresh(p)
+	}
+	slices.SortFunc(all, func(a, b *process) int { return cmp.Or(cmp.Compare(b.memory, a.memory), cmp.Compare(a.pid, b.pid)) })
+	reported := all[:min(len(all), t.cfg.ProcessLimit)]
+	snapshot.ProcessesOverLimit = len(all) - len(reported)
+	for _, p := range reported {
+		snapshot.Processes = append(snapshot.Processes, p.report())
+	}
+}
+
+// list gathers each PID's uses, and forgets the PIDs that have none.
+func (t *Tracker) list(devices []gpu.Device) []*process {
+	var all []*process
+	current := map[int]*process{}
+	for i := range devices {
+		device := &devices[i]
+		for _, usage := range device.Clients.List {
+			p := current[usage.PID]
+			if p == nil {
+				p = cmp.Or(t.processes[usage.PID], &process{pid: usage.PID})
+				p.uses, p.memory = p.uses[:0], 0
+				current[usage.PID] = p
+				all = append(all, p)
+			}
+			// In a container some drivers list its PIDs but give utilization by the
+			// host's (Project-HAMi/HAMi-core#112). No sample is then no sign of idleness.
+			if device.Clients.Strays && t.host.foreign && usage.Utilization.Value == (gpu.Tasks{}) {
+				usage.Utilization.OK = false
+			}
+			p.uses = append(p.uses, use{device, usage})
+			p.memory += usage.Memory.Value
+		}
+	}
+	t.processes = current
+	return all
+}
+
+func (p *process) report() gpu.Process {
+	out := gpu.Process{PID: p.pid, Uses: make([]gpu.Use, len(p.uses))}
+	for i, u := range p.uses {
+		out.Uses[i] = gpu.Use{Device: u.device.UUID, Usage: u.Usage}
+	}
+	if p.who != nil {
+		out.ProcessIdentity = p.who.ProcessIdentity
+	}
+	if stat, ok := p.stat.Get(); ok {
+		if !p.cpuOrigin.OK {
+			p.cpuOrigin = gpu.Some(stat.cpu)
+		}
+		out.CPUTime, out.Resident = gpu.Some(max(stat.cpu-p.cpuOrigin.Value, 0)), gpu.Some(stat.resident)
+	}
+	return out
+}

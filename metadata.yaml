@@ -1,0 +1,567 @@
+type: nvidia_gpu
+display_name: NVIDIA GPU Receiver
+description: Reports what each NVIDIA GPU and MIG device is doing, who uses it and whether it is healthy, from NVML.
+scope_name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+
+status:
+  class: receiver
+  disable_codecov_badge: true
+  stability:
+    alpha: [metrics]
+  unsupported_platforms: [darwin, windows]
+
+resource_attributes:
+  host.name:
+    description: The name of the host.
+    type: string
+    enabled: true
+  hw.driver_version:
+    description: The version of the kernel driver.
+    type: string
+    enabled: true
+  hw.firmware_version:
+    description: The VBIOS version.
+    type: string
+    enabled: true
+  hw.id:
+    description: The UUID of the GPU or MIG device.
+    type: string
+    enabled: true
+  hw.model:
+    description: The name of the GPU, for a MIG device too.
+    type: string
+    enabled: true
+  hw.name:
+    description: NVML's name for the GPU or MIG device.
+    type: string
+    enabled: true
+  hw.parent:
+    description: The UUID of the GPU that a MIG device is part of.
+    type: string
+    enabled: true
+  hw.serial_number:
+    description: The board's serial number. GPUs on one board share it.
+    type: string
+    enabled: false
+  hw.vendor:
+    description: Always NVIDIA.
+    type: string
+    enabled: true
+  nvidia.gpu.architecture:
+    description: The architecture, such as ampere or hopper.
+    type: string
+    enabled: true
+  nvidia.gpu.index:
+    description: The GPU's index as nvidia-smi shows it. It can change at a reboot.
+    type: int
+    enabled: true
+  nvidia.gpu.mig.compute_instance_id:
+    description: The id of the MIG device's compute instance.
+    type: int
+    enabled: true
+  nvidia.gpu.mig.gpu_instance_id:
+    description: The id of the MIG device's GPU instance.
+    type: int
+    enabled: true
+  nvidia.gpu.mig.profile:
+    description: The MIG profile, such as 3g.40gb.
+    type: string
+    enabled: true
+  nvidia.gpu.minor_number:
+    description: The N of /dev/nvidiaN.
+    type: int
+    enabled: true
+  nvidia.gpu.pci.bus_id:
+    description: The PCI address as nvidia-smi prints it.
+    type: string
+    enabled: true
+  nvidia.gpu.unified_memory:
+    description: True on a part that shares the host's memory, and absent elsewhere.
+    type: bool
+    enabled: true
+  process.command_line:
+    description: The command line, cut at 4096 bytes. It may hold secrets.
+    type: string
+    enabled: false
+  process.creation.time:
+    description: When the process started, in ISO 8601.
+    type: string
+    enabled: true
+  process.executable.name:
+    description: The base name of the process's executable.
+    type: string
+    enabled: true
+  process.executable.path:
+    description: The path of the executable, as the process sees it.
+    type: string
+    enabled: true
+  process.owner:
+    description: The name of the process's real user on the host, or the user id where it has no name.
+    type: string
+    enabled: true
+  process.pid:
+    description: The process id as the driver gives it.
+    type: int
+    enabled: true
+  process.vpid:
+    description: The process id inside its container. Absent for a process in the host's PID namespace.
+    type: int
+    enabled: true
+
+attributes:
+  ecc_error:
+    name_override: error.type
+    description: Whether the error was corrected.
+    type: string
+    enum: [corrected, uncorrected]
+    requirement_level: required
+  host.name:
+    description: The name of the host.
+    type: string
+    requirement_level: required
+  hw.driver_version:
+    description: The version of the kernel driver.
+    type: string
+    requirement_level: conditionally_required
+  hw.firmware_version:
+    description: The VBIOS version.
+    type: string
+    requirement_level: conditionally_required
+  hw.gpu.task:
+    description: The kind of work.
+    type: string
+    enum: [general, encoder, decoder, jpeg, ofa]
+    requirement_level: required
+  hw.id:
+    description: The UUID of the GPU or MIG device.
+    type: string
+    requirement_level: required
+  hw.limit_type:
+    description: "What happens at the limit: the GPU slows down (high.degraded) or shuts down (high.critical)."
+    type: string
+    enum: [high.degraded, high.critical]
+    requirement_level: required
+  hw.model:
+    description: The name of the GPU, for a MIG device too.
+    type: string
+    requirement_level: conditionally_required
+  hw.name:
+    description: NVML's name for the GPU or MIG device.
+    type: string
+    requirement_level: conditionally_required
+  hw.parent:
+    description: The UUID of the GPU that a MIG device is part of.
+    type: string
+    requirement_level: conditionally_required
+  hw.sensor_location:
+    description: "The sensor: gpu or memory for a temperature, and fan0, fan1 and so on for a fan."
+    type: string
+    requirement_level: required
+  hw.type:
+    description: The kind of hardware.
+    type: string
+    enum: [gpu]
+    requirement_level: required
+  hw.vendor:
+    description: Always NVIDIA.
+    type: string
+    requirement_level: conditionally_required
+  nvidia.gpu.architecture:
+    description: The architecture, such as ampere or hopper.
+    type: string
+    requirement_level: conditionally_required
+  nvidia.gpu.clock.domain:
+    description: The clock.
+    type: string
+    enum: [graphics, sm, memory, video]
+    requirement_level: required
+  nvidia.gpu.driver.state:
+    description: The state of the driver.
+    type: string
+    enum: [ok, no_library, not_loaded, version_mismatch, no_permission, unresponsive, released, error]
+    requirement_level: required
+  nvidia.gpu.ecc.location:
+    description: Where the error was. A GPU reports sram (Turing on) or the two caches, never both.
+    type: string
+    enum: [l1_cache, l2_cache, dram, sram]
+    requirement_level: required
+  nvidia.gpu.index:
+    description: The GPU's index as nvidia-smi shows it. It can change at a reboot.
+    type: int
+    requirement_level: conditionally_required
+  nvidia.gpu.link.bound:
+    description: The link as it runs now, or the most that GPU and slot allow together.
+    type: string
+    enum: [current, max]
+    requirement_level: required
+  nvidia.gpu.link.state:
+    description: The state of the link. A link that sleeps to save power is up.
+    type: string
+    enum: [up, down]
+    requirement_level: required
+  nvidia.gpu.mig.compute_instance_id:
+    description: The id of the MIG device's compute instance.
+    type: int
+    requirement_level: conditionally_required
+  nvidia.gpu.mig.gpu_instance_id:
+    description: The id of the MIG device's GPU instance.
+    type: int
+    requirement_level: conditionally_required
+  nvidia.gpu.mig.profile:
+    description: The MIG profile, such as 3g.40gb.
+    type: string
+    requirement_level: conditionally_required
+  nvidia.gpu.minor_number:
+    description: The N of /dev/nvidiaN.
+    type: int
+    requirement_level: conditionally_required
+  nvidia.gpu.pci.bus_id:
+    description: The PCI address as nvidia-smi prints it.
+    type: string
+    requirement_level: conditionally_required
+  nvidia.gpu.unified_memory:
+    description: True on a part that shares the host's memory, and absent elsewhere.
+    type: bool
+    requirement_level: conditionally_required
+  nvlink_error:
+    name_override: error.type
+    description: "The kind of NVLink error. Before Blackwell: replay, recovery and crc. From Blackwell on: recovery, receive, link_integrity and symbol."
+    type: string
+    enum: [replay, recovery, crc, receive, link_integrity, symbol]
+    requirement_level: required
+  pcie_error:
+    name_override: error.type
+    description: The kind of PCIe error.
+    type: string
+    enum: [replay, replay_rollover, recovery, correctable, non_fatal, fatal]
+    requirement_level: required
+  process.executable.name:
+    description: The base name of the process's executable.
+    type: string
+    requirement_level: conditionally_required
+  process.pid:
+    description: The process id as the driver gives it.
+    type: int
+    requirement_level: required
+
+metrics:
+  hw.energy:
+    enabled: true
+    stability: development
+    description: Energy used by the GPU board.
+    unit: J
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, hw.type]
+  hw.errors:
+    enabled: true
+    stability: development
+    description: ECC errors since the driver was loaded.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, hw.type, ecc_error]
+  hw.fan.speed_ratio:
+    enabled: true
+    stability: development
+    description: The speed that the fan is set to, as a fraction of its rated maximum. It may pass 1.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, hw.sensor_location]
+  hw.gpu.memory.limit:
+    enabled: true
+    stability: development
+    description: GPU memory in all.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  hw.gpu.memory.usage:
+    enabled: true
+    stability: development
+    description: GPU memory in use, without the driver's reservation.
+    extended_documentation: Drivers before 510 cannot tell the reservation apart and include it, as their nvidia-smi does.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  hw.gpu.memory.utilization:
+    enabled: true
+    stability: development
+    description: GPU memory in use over GPU memory in all.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
+  hw.gpu.utilization:
+    enabled: true
+    stability: development
+    description: Fraction of time that the engine had work.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, hw.gpu.task]
+  hw.power:
+    enabled: true
+    stability: development
+    description: Power drawn by the GPU board.
+    extended_documentation: The driver's mean over one second on Ampere and later except A100 and A30, else an instant reading. It never includes a Grace CPU. The rate of hw.energy gives the mean over a window.
+    unit: W
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, hw.type]
+  hw.temperature:
+    enabled: true
+    stability: development
+    description: Temperature.
+    unit: Cel
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, hw.sensor_location]
+  hw.temperature.limit:
+    enabled: true
+    stability: development
+    description: Temperature at which the GPU protects itself.
+    extended_documentation: Most data-centre GPUs from Ada on state their limits only relative to the present temperature. Use nvidia.gpu.temperature.margin there.
+    unit: Cel
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, hw.sensor_location, hw.limit_type]
+  nvidia.gpu.bar1.limit:
+    enabled: true
+    stability: development
+    description: BAR1 address space in all.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.bar1.usage:
+    enabled: true
+    stability: development
+    description: BAR1 address space in use.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.clock.frequency:
+    enabled: true
+    stability: development
+    description: Clock frequency.
+    unit: Hz
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, nvidia.gpu.clock.domain]
+  nvidia.gpu.clock.limit:
+    enabled: true
+    stability: development
+    description: Highest clock frequency.
+    unit: Hz
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, nvidia.gpu.clock.domain]
+  nvidia.gpu.device.count:
+    enabled: true
+    stability: development
+    description: GPUs that NVML shows, excluded ones too.
+    unit: "{gpu}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name]
+  nvidia.gpu.driver.status:
+    enabled: true
+    stability: development
+    description: 1 for the state that the driver is in, 0 for the others.
+    unit: "1"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, nvidia.gpu.driver.state]
+  nvidia.gpu.ecc.errors:
+    enabled: true
+    stability: development
+    description: ECC errors since the driver was loaded, by location.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, ecc_error, nvidia.gpu.ecc.location]
+  nvidia.gpu.ecc.lifetime_errors:
+    enabled: true
+    stability: development
+    description: ECC errors over the GPU's life.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, ecc_error]
+  nvidia.gpu.info:
+    enabled: true
+    stability: development
+    description: Always 1. Carries the device's resource attributes, for joins.
+    unit: "{info}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, hw.name, hw.model, hw.parent, hw.vendor, hw.driver_version, hw.firmware_version, nvidia.gpu.index, nvidia.gpu.minor_number, nvidia.gpu.pci.bus_id, nvidia.gpu.architecture, nvidia.gpu.unified_memory, nvidia.gpu.mig.profile, nvidia.gpu.mig.gpu_instance_id, nvidia.gpu.mig.compute_instance_id]
+  nvidia.gpu.memory.bandwidth.utilization:
+    enabled: true
+    stability: development
+    description: Fraction of time that GPU memory was being read or written.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.memory.free:
+    enabled: true
+    stability: development
+    description: GPU memory that can still be allocated.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.memory.reserved:
+    enabled: true
+    stability: development
+    description: GPU memory reserved by the driver and firmware.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.mig.memory.free:
+    enabled: true
+    stability: development
+    description: Memory that can still be allocated on the MIG device's GPU instance.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.mig.memory.limit:
+    enabled: true
+    stability: development
+    description: Memory of the MIG device's GPU instance.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.mig.memory.usage:
+    enabled: true
+    stability: development
+    description: Memory in use on the MIG device's GPU instance.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.mig.share:
+    enabled: true
+    stability: development
+    description: The MIG device's share of the GPU's compute slices.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.nvlink.count:
+    enabled: true
+    stability: development
+    description: NVLink links.
+    unit: "{link}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.link.state]
+  nvidia.gpu.nvlink.errors:
+    enabled: true
+    stability: development
+    description: NVLink errors over all links, as the driver counts them.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvlink_error]
+  nvidia.gpu.pci.device.count:
+    enabled: true
+    stability: development
+    description: NVIDIA GPUs on the PCI bus that are not passed through to a virtual machine.
+    unit: "{gpu}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name]
+  nvidia.gpu.pcie.errors:
+    enabled: true
+    stability: development
+    description: PCIe errors, as the driver counts them.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, pcie_error]
+  nvidia.gpu.pcie.link.generation:
+    enabled: true
+    stability: development
+    description: PCIe generation. An idle GPU may drop to a lower one.
+    unit: "{generation}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, nvidia.gpu.link.bound]
+  nvidia.gpu.pcie.link.width:
+    enabled: true
+    stability: development
+    description: PCIe link width.
+    unit: "{lane}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, nvidia.gpu.link.bound]
+  nvidia.gpu.performance_state:
+    enabled: true
+    stability: development
+    description: Performance state, from 0 (fastest) to 15.
+    unit: "{state}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.power.limit:
+    enabled: true
+    stability: development
+    description: The power limit in force.
+    unit: W
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.process.count:
+    enabled: true
+    stability: development
+    description: Processes on the device, whatever processes.limit says.
+    unit: "{process}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.process.cpu.time:
+    enabled: true
+    stability: development
+    description: CPU time, user and system, used by the process since it was first reported.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, process.pid, process.executable.name]
+  nvidia.gpu.process.host_memory.usage:
+    enabled: true
+    stability: development
+    description: Resident host memory of the process.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, process.pid, process.executable.name]
+  nvidia.gpu.process.memory.usage:
+    enabled: true
+    stability: development
+    description: GPU memory that the process holds on the device.
+    extended_documentation: The driver leaves most managed (unified) allocations out, so a device's usage can be far above the sum of its processes.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, process.pid, hw.id, process.executable.name]
+  nvidia.gpu.process.utilization:
+    enabled: true
+    stability: development
+    description: Fraction of time since the last collection that the process had work on the device.
+    extended_documentation: The first point covers as long as the driver remembers. Absent under MIG, and for an MPS client whose work the driver charges to the server.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, process.pid, hw.id, hw.gpu.task, process.executable.name]
+  nvidia.gpu.remapped_rows:
+    enabled: true
+    stability: development
+    description: Memory rows replaced after errors (Ampere on).
+    unit: "{row}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, ecc_error]
+  nvidia.gpu.retired_pages:
+    enabled: true
+    stability: development
+    description: Memory pages retired after errors (before Ampere).
+    unit: "{page}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, ecc_error]
+  nvidia.gpu.temperature.margin:
+    enabled: true
+    stability: development
+    description: Degrees left before the GPU slows down, negative past that point.
+    unit: Cel
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
+
+telemetry:
+  metrics:
+    nvidia_gpu_processes_over_limit:
+      enabled: true
+      stability: development
+      description: Processes that the last collection did not report one by one because of processes.limit.
+      unit: "{process}"
+      gauge: {value_type: int}
+    nvidia_gpu_read_duration:
+      enabled: true
+      stability: development
+      description: Time that the driver calls of one collection took for one GPU.
+      unit: s
+      histogram: {value_type: double, bucket_boundaries: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5]}
+    nvidia_gpu_rejected_readings:
+      enabled: true
+      stability: development
+      description: Readings left out because the driver's answer was out of range.
+      unit: "{reading}"
+      sum: {value_type: int, monotonic: true}

@@ -1,0 +1,127 @@
+package nvidiagpureceiver
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.opentelemetry.io/collector/scraper/scraperhelper"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
+)
+
+// Config is the configuration of the nvidia_gpu receiver. docs/configuration.md describes each key.
+type Config struct {
+	Controller scraperhelper.ControllerConfig `mapstructure:",squash"`
+	Metrics    metadata.MetricsBuilderConfig  `mapstructure:",squash"`
+
+	SampleInterval          time.Duration   `mapstructure:"sample_interval"`
+	HostName                string          `mapstructure:"host_name"`
+	LibraryPath             string          `mapstructure:"library_path"`
+	RootPath                string          `mapstructure:"root_path"`
+	ReleaseFile             string          `mapstructure:"release_file"`
+	ExitOnDriverUpgrade     bool            `mapstructure:"exit_on_driver_upgrade"`
+	MemoryPressureThreshold float64         `mapstructure:"memory_pressure_threshold"`
+	Devices                 DevicesConfig   `mapstructure:"devices"`
+	Processes               ProcessesConfig `mapstructure:"processes"`
+}
+
+// DevicesConfig selects GPUs by index, UUID or PCI bus id.
+type DevicesConfig struct {
+	Include []string `mapstructure:"include"`
+	Exclude []string `mapstructure:"exclude"`
+}
+
+// ProcessesConfig bounds what is reported about single processes.
+type ProcessesConfig struct {
+	Limit int `mapstructure:"limit"`
+}
+
+const (
+	// minInterval keeps polling from stalling the jobs, which share the driver's locks.
+	minInterval       = 100 * time.Millisecond
+	minTimeout        = 10 * time.Millisecond
+	maxDefaultTimeout = 5 * time.Second
+)
+
+func defaultConfig() *Config {
+	controller := scraperhelper.NewDefaultControllerConfig()
+	controller.CollectionInterval = 10 * time.Second
+	return &Config{
+		Controller:              controller,
+		Metrics:                 metadata.NewDefaultMetricsBuilderConfig(),
+		SampleInterval:          time.Second,
+		RootPath:                "/",
+		ReleaseFile:             "/run/otelcol-gpu/release",
+		MemoryPressureThreshold: 0.9,
+		Processes:               ProcessesConfig{Limit: 256},
+	}
+}
+
+// Validate names every key whose value cannot work.
+func (c *Config) Validate() error {
+	var errs []error
+	atLeast := func(key string, value, least time.Duration) {
+		if value < least {
+			errs = append(errs, fmt.Errorf("%s must be at least %s, not %s (give a unit, as in 10s)", key, least, value))
+		}
+	}
+	// scraperhelper refuses a negative interval or timeout itself.
+	if c.Controller.CollectionInterval > 0 {
+		atLeast("collection_interval", c.Controller.CollectionInterval, minInterval)
+	}
+	if c.Controller.Timeout > 0 {
+		atLeast("timeout", c.Controller.Timeout, minTimeout)
+	}
+	atLeast("initial_delay", c.Controller.InitialDelay, 0)
+	if c.SampleInterval != 0 {
+		atLeast("sample_interval", c.SampleInterval, minInterval)
+	}
+	if t := c.MemoryPressureThreshold; !(t >= 0 && t <= 1) {
+		errs = append(errs, fmt.Errorf("memory_pressure_threshold must be from 0 to 1, not %v (90%% is 0.9)", t))
+	}
+	if c.Processes.Limit < 0 {
+		errs = append(errs, fmt.Errorf("processes.limit must be 0 or more, not %d", c.Processes.Limit))
+	}
+	if len(c.HostName) > gpu.MaxName {
+		errs = append(errs, fmt.Errorf("host_name must be at most %d bytes long", gpu.MaxName))
+	}
+	_, err := c.Devices.selection()
+	return errors.Join(append(errs, err)...)
+}
+
+func (c DevicesConfig) selection() (gpu.Selection, error) {
+	var errs []error
+	parse := func(key string, entries []string) (selectors []gpu.Selector) {
+		for _, entry := range entries {
+			selector, err := gpu.ParseSelector(entry)
+			if err != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", key, err))
+			}
+			selectors = append(selectors, selector)
+		}
+		return selectors
+	}
+	selection := gpu.Selection{Include: parse("devices.include", c.Include), Exclude: parse("devices.exclude", c.Exclude)}
+	return selection, errors.Join(errs...)
+}
+
+func (c *Config) timeout() time.Duration {
+	if c.Controller.Timeout > 0 {
+		return c.Controller.Timeout
+	}
+	return min(c.Controller.CollectionInterval/2, maxDefaultTimeout)
+}
+
+func (c *Config) hostName() (string, error) {
+	name := c.HostName
+	if name == "" {
+		var err error
+		if name, err = os.Hostname(); err != nil {
+			return "", fmt.Errorf("set host_name, since the machine's cannot be read: %w", err)
+		}
+	}
+	return gpu.Text(name, gpu.MaxName), nil
+}

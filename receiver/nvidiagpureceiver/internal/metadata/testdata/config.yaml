@@ -1,0 +1,467 @@
+default:
+all_set:
+  metrics:
+    hw.energy:
+      enabled: true
+    hw.errors:
+      enabled: true
+    hw.fan.speed_ratio:
+      enabled: true
+    hw.gpu.memory.limit:
+      enabled: true
+    hw.gpu.memory.usage:
+      enabled: true
+    hw.gpu.memory.utilization:
+      enabled: true
+    hw.gpu.utilization:
+      enabled: true
+    hw.power:
+      enabled: true
+    hw.temperature:
+      enabled: true
+    hw.temperature.limit:
+      enabled: true
+    nvidia.gpu.bar1.limit:
+      enabled: true
+    nvidia.gpu.bar1.usage:
+      enabled: true
+    nvidia.gpu.clock.frequency:
+      enabled: true
+    nvidia.gpu.clock.limit:
+      enabled: true
+    nvidia.gpu.device.count:
+      enabled: true
+    nvidia.gpu.driver.status:
+      enabled: true
+    nvidia.gpu.ecc.errors:
+      enabled: true
+    nvidia.gpu.ecc.lifetime_errors:
+      enabled: true
+    nvidia.gpu.info:
+      enabled: true
+    nvidia.gpu.memory.bandwidth.utilization:
+      enabled: true
+    nvidia.gpu.memory.free:
+      enabled: true
+    nvidia.gpu.memory.reserved:
+      enabled: true
+    nvidia.gpu.mig.memory.free:
+      enabled: true
+    nvidia.gpu.mig.memory.limit:
+      enabled: true
+    nvidia.gpu.mig.memory.usage:
+      enabled: true
+    nvidia.gpu.mig.share:
+      enabled: true
+    nvidia.gpu.nvlink.count:
+      enabled: true
+    nvidia.gpu.nvlink.errors:
+      enabled: true
+    nvidia.gpu.pci.device.count:
+      enabled: true
+    nvidia.gpu.pcie.errors:
+      enabled: true
+    nvidia.gpu.pcie.link.generation:
+      enabled: true
+    nvidia.gpu.pcie.link.width:
+      enabled: true
+    nvidia.gpu.performance_state:
+      enabled: true
+    nvidia.gpu.power.limit:
+      enabled: true
+    nvidia.gpu.process.count:
+      enabled: true
+    nvidia.gpu.process.cpu.time:
+      enabled: true
+    nvidia.gpu.process.host_memory.usage:
+      enabled: true
+    nvidia.gpu.process.memory.usage:
+      enabled: true
+    nvidia.gpu.process.utilization:
+      enabled: true
+    nvidia.gpu.remapped_rows:
+      enabled: true
+    nvidia.gpu.retired_pages:
+      enabled: true
+    nvidia.gpu.temperature.margin:
+      enabled: true
+  resource_attributes:
+    host.name:
+      enabled: true
+    hw.driver_version:
+      enabled: true
+    hw.firmware_version:
+      enabled: true
+    hw.id:
+      enabled: true
+    hw.model:
+      enabled: true
+    hw.name:
+      enabled: true
+    hw.parent:
+      enabled: true
+    hw.serial_number:
+      enabled: true
+    hw.vendor:
+      enabled: true
+    nvidia.gpu.architecture:
+      enabled: true
+    nvidia.gpu.index:
+      enabled: true
+    nvidia.gpu.mig.compute_instance_id:
+      enabled: true
+    nvidia.gpu.mig.gpu_instance_id:
+      enabled: true
+    nvidia.gpu.mig.profile:
+      enabled: true
+    nvidia.gpu.minor_number:
+      enabled: true
+    nvidia.gpu.pci.bus_id:
+      enabled: true
+    nvidia.gpu.unified_memory:
+      enabled: true
+    process.command_line:
+      enabled: true
+    process.creation.time:
+      enabled: true
+    process.executable.name:
+      enabled: true
+    process.executable.path:
+      enabled: true
+    process.owner:
+      enabled: true
+    process.pid:
+      enabled: true
+    process.vpid:
+      enabled: true
+none_set:
+  metrics:
+    hw.energy:
+      enabled: false
+    hw.errors:
+      enabled: false
+    hw.fan.speed_ratio:
+      enabled: false
+    hw.gpu.memory.limit:
+      enabled: false
+    hw.gpu.memory.usage:
+      enabled: false
+    hw.gpu.memory.utilization:
+      enabled: false
+    hw.gpu.utilization:
+      enabled: false
+    hw.power:
+      enabled: false
+    hw.temperature:
+      enabled: false
+    hw.temperature.limit:
+      enabled: false
+    nvidia.gpu.bar1.limit:
+      enabled: false
+    nvidia.gpu.bar1.usage:
+      enabled: false
+    nvidia.gpu.clock.frequency:
+      enabled: false
+    nvidia.gpu.clock.limit:
+      enabled: false
+    nvidia.gpu.device.count:
+      enabled: false
+    nvidia.gpu.driver.status:
+      enabled: false
+    nvidia.gpu.ecc.errors:
+      enabled: false
+    nvidia.gpu.ecc.lifetime_errors:
+      enabled: false
+    nvidia.gpu.info:
+      enabled: false
+    nvidia.gpu.memory.bandwidth.utilization:
+      enabled: false
+    nvidia.gpu.memory.free:
+      enabled: false
+    nvidia.gpu.memory.reserved:
+      enabled: false
+    nvidia.gpu.mig.memory.free:
+      enabled: false
+    nvidia.gpu.mig.memory.limit:
+      enabled: false
+    nvidia.gpu.mig.memory.usage:
+      enabled: false
+    nvidia.gpu.mig.share:
+      enabled: false
+    nvidia.gpu.nvlink.count:
+      enabled: false
+    nvidia.gpu.nvlink.errors:
+      enabled: false
+    nvidia.gpu.pci.device.count:
+      enabled: false
+    nvidia.gpu.pcie.errors:
+      enabled: false
+    nvidia.gpu.pcie.link.generation:
+      enabled: false
+    nvidia.gpu.pcie.link.width:
+      enabled: false
+    nvidia.gpu.performance_state:
+      enabled: false
+    nvidia.gpu.power.limit:
+      enabled: false
+    nvidia.gpu.process.count:
+      enabled: false
+    nvidia.gpu.process.cpu.time:
+      enabled: false
+    nvidia.gpu.process.host_memory.usage:
+      enabled: false
+    nvidia.gpu.process.memory.usage:
+      enabled: false
+    nvidia.gpu.process.utilization:
+      enabled: false
+    nvidia.gpu.remapped_rows:
+      enabled: false
+    nvidia.gpu.retired_pages:
+      enabled: false
+    nvidia.gpu.temperature.margin:
+      enabled: false
+  resource_attributes:
+    host.name:
+      enabled: false
+    hw.driver_version:
+      enabled: false
+    hw.firmware_version:
+      enabled: false
+    hw.id:
+      enabled: false
+    hw.model:
+      enabled: false
+    hw.name:
+      enabled: false
+    hw.parent:
+      enabled: false
+    hw.serial_number:
+      enabled: false
+    hw.vendor:
+      enabled: false
+    nvidia.gpu.architecture:
+      enabled: false
+    nvidia.gpu.index:
+      enabled: false
+    nvidia.gpu.mig.compute_instance_id:
+      enabled: false
+    nvidia.gpu.mig.gpu_instance_id:
+      enabled: false
+    nvidia.gpu.mig.profile:
+      enabled: false
+    nvidia.gpu.minor_number:
+      enabled: false
+    nvidia.gpu.pci.bus_id:
+      enabled: false
+    nvidia.gpu.unified_memory:
+      enabled: false
+    process.command_line:
+      enabled: false
+    process.creation.time:
+      enabled: false
+    process.executable.name:
+      enabled: false
+    process.executable.path:
+      enabled: false
+    process.owner:
+      enabled: false
+    process.pid:
+      enabled: false
+    process.vpid:
+      enabled: false
+filter_set_include:
+  resource_attributes:
+    host.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    hw.driver_version:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    hw.firmware_version:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    hw.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    hw.model:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    hw.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    hw.parent:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    hw.serial_number:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    hw.vendor:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    nvidia.gpu.architecture:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    nvidia.gpu.index:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    nvidia.gpu.mig.compute_instance_id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    nvidia.gpu.mig.gpu_instance_id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    nvidia.gpu.mig.profile:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    nvidia.gpu.minor_number:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    nvidia.gpu.pci.bus_id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    nvidia.gpu.unified_memory:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    process.command_line:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    process.creation.time:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    process.executable.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    process.executable.path:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    process.owner:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    process.pid:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    process.vpid:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+filter_set_exclude:
+  resource_attributes:
+    host.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "host.name-val"
+    hw.driver_version:
+      enabled: true
+      metrics_exclude:
+        - strict: "hw.driver_version-val"
+    hw.firmware_version:
+      enabled: true
+      metrics_exclude:
+        - strict: "hw.firmware_version-val"
+    hw.id:
+      enabled: true
+      metrics_exclude:
+        - strict: "hw.id-val"
+    hw.model:
+      enabled: true
+      metrics_exclude:
+        - strict: "hw.model-val"
+    hw.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "hw.name-val"
+    hw.parent:
+      enabled: true
+      metrics_exclude:
+        - strict: "hw.parent-val"
+    hw.serial_number:
+      enabled: true
+      metrics_exclude:
+        - strict: "hw.serial_number-val"
+    hw.vendor:
+      enabled: true
+      metrics_exclude:
+        - strict: "hw.vendor-val"
+    nvidia.gpu.architecture:
+      enabled: true
+      metrics_exclude:
+        - strict: "nvidia.gpu.architecture-val"
+    nvidia.gpu.index:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"
+    nvidia.gpu.mig.compute_instance_id:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"
+    nvidia.gpu.mig.gpu_instance_id:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"
+    nvidia.gpu.mig.profile:
+      enabled: true
+      metrics_exclude:
+        - strict: "nvidia.gpu.mig.profile-val"
+    nvidia.gpu.minor_number:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"
+    nvidia.gpu.pci.bus_id:
+      enabled: true
+      metrics_exclude:
+        - strict: "nvidia.gpu.pci.bus_id-val"
+    nvidia.gpu.unified_memory:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"
+    process.command_line:
+      enabled: true
+      metrics_exclude:
+        - strict: "process.command_line-val"
+    process.creation.time:
+      enabled: true
+      metrics_exclude:
+        - strict: "process.creation.time-val"
+    process.executable.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "process.executable.name-val"
+    process.executable.path:
+      enabled: true
+      metrics_exclude:
+        - strict: "process.executable.path-val"
+    process.owner:
+      enabled: true
+      metrics_exclude:
+        - strict: "process.owner-val"
+    process.pid:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"
+    process.vpid:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"

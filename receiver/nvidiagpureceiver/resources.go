@@ -1,0 +1,70 @@
+package nvidiagpureceiver
+
+import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
+)
+
+// resources describes what a signal is about. A fact that is not known has no attribute.
+type resources struct {
+	rb       *metadata.ResourceBuilder
+	hostName string
+}
+
+func setText(set func(string), value string) {
+	if value != "" {
+		set(value)
+	}
+}
+
+func setNumber(set func(int64), value gpu.Opt[int]) {
+	if value.OK {
+		set(int64(value.Value))
+	}
+}
+
+func (r resources) host() pcommon.Resource {
+	r.rb.SetHostName(r.hostName)
+	return r.rb.Emit()
+}
+
+func (r resources) device(id *gpu.Identity) pcommon.Resource {
+	rb := r.rb
+	rb.SetHwID(id.UUID)
+	rb.SetHwVendor("NVIDIA")
+	setText(rb.SetHwName, id.Name)
+	setText(rb.SetHwModel, id.Model)
+	setText(rb.SetHwDriverVersion, id.DriverVersion)
+	setText(rb.SetHwFirmwareVersion, id.Firmware)
+	setText(rb.SetHwSerialNumber, id.Serial)
+	rb.SetNvidiaGpuIndex(int64(id.Index))
+	setNumber(rb.SetNvidiaGpuMinorNumber, id.Minor)
+	setText(rb.SetNvidiaGpuPciBusID, id.BusID)
+	setText(rb.SetNvidiaGpuArchitecture, id.Architecture)
+	if id.Unified {
+		rb.SetNvidiaGpuUnifiedMemory(true)
+	}
+	if mig, ok := id.MIG.Get(); ok {
+		rb.SetHwParent(mig.Parent)
+		setText(rb.SetNvidiaGpuMigProfile, mig.Profile)
+		rb.SetNvidiaGpuMigGpuInstanceID(int64(mig.GPUInstance))
+		rb.SetNvidiaGpuMigComputeInstanceID(int64(mig.ComputeInstance))
+	}
+	return r.host()
+}
+
+func (r resources) process(p *gpu.Process) pcommon.Resource {
+	rb := r.rb
+	rb.SetProcessPid(int64(p.PID))
+	if started, ok := p.Started.Get(); ok {
+		rb.SetProcessCreationTime(started.UTC().Format("2006-01-02T15:04:05.000Z"))
+	}
+	setNumber(rb.SetProcessVpid, p.InnerPID)
+	setText(rb.SetProcessExecutableName, p.Name)
+	setText(rb.SetProcessExecutablePath, p.Path)
+	setText(rb.SetProcessOwner, p.Owner)
+	setText(rb.SetProcessCommandLine, p.CommandLine)
+	return r.host()
+}

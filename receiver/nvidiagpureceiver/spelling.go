@@ -1,0 +1,81 @@
+package nvidiagpureceiver
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"go.opentelemetry.io/collector/confmap"
+)
+
+// Unmarshal reads the config as people type it: keys in any letter case, a
+// number where text is meant, and a number or a switch in quotes.
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	clean := map[string]any{}
+	for _, written := range conf.AllKeys() {
+		key := strings.ToLower(written)
+		if _, twice := clean[key]; twice {
+			return fmt.Errorf("%s is given twice", strings.ReplaceAll(key, confmap.KeyDelimiter, "."))
+		}
+		clean[key] = respell(key, conf.Get(written))
+	}
+	// host_name is read from the original, where ${env:NODE} still has its text: 007 is not 7.
+	var verbatim struct {
+		HostName string `mapstructure:"host_name"`
+	}
+	if conf.IsSet("host_name") && conf.Unmarshal(&verbatim, confmap.WithIgnoreUnused()) == nil {
+		clean["host_name"] = strings.TrimSpace(verbatim.HostName)
+	}
+	type plain Config // without this method
+	return confmap.NewFromStringMap(clean).Unmarshal((*plain)(c))
+}
+
+// respell returns a YAML value in the type of its key, or as it is for the decoder to refuse.
+func respell(key string, value any) any {
+	text, isText := value.(string)
+	text = strings.TrimSpace(text)
+	switch {
+	case value == nil:
+		return nil
+	case key == "devices::include" || key == "devices::exclude":
+		return entries(value)
+	case key == "host_name":
+		if number, ok := value.(int); ok {
+			return strconv.Itoa(number)
+		}
+	case !isText:
+	case key == "memory_pressure_threshold":
+		if number, err := strconv.ParseFloat(text, 64); err == nil {
+			return number
+		}
+	case key == "processes::limit":
+		if number, err := strconv.Atoi(text); err == nil {
+			return number
+		}
+	case key == "exit_on_driver_upgrade" || strings.HasSuffix(key, "::enabled"):
+		if on, ok := switches[strings.ToLower(text)]; ok {
+			return on
+		}
+	case strings.HasSuffix(key, "_interval") || key == "timeout" || key == "initial_delay":
+		return strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	}
+	if isText {
+		return text
+	}
+	return value
+}
+
+var switches = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+
+// entries takes a list, one entry, or several with commas as CUDA_VISIBLE_DEVICES has them.
+func entries(value any) []string {
+	list, isList := value.([]any)
+	if !isList {
+		list = []any{value}
+	}
+	all := []string{}
+	for _, item := range list {
+		all = append(all, strings.FieldsFunc(fmt.Sprint(item), func(r rune) bool { return r == ',' || r == ' ' })...)
+	}
+	return all
+}
