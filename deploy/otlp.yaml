@@ -1,0 +1,15 @@
+# An overlay on config.yaml that also sends every metric over OTLP/HTTP:
+#
+#   OTELCOL_GPU_OTLP_ENDPOINT=https://backend.example:4318 \
+#     bin/otelcol-gpu --config deploy/config.yaml --config deploy/otlp.yaml
+
+exporters:
+  otlp_http:
+    endpoint: ${env:OTELCOL_GPU_OTLP_ENDPOINT}
+
+service:
+  pipelines:
+    metrics/gpu:
+      exporters: [prometheus, otlp_http]
+    metrics/host:
+      exporters: [prometheus, otlp_http]
