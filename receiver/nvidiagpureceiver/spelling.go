@@ -17,7 +17,9 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 		if _, twice := clean[key]; twice {
 			return fmt.Errorf("%s is given twice", strings.ReplaceAll(key, confmap.KeyDelimiter, "."))
 		}
-		clean[key] = respell(key, conf.Get(written))
+		if value := conf.Get(written); value != nil { // a key with no value keeps its default
+			clean[key] = respell(key, value)
+		}
 	}
 	// host_name is read from the original, where ${env:NODE} still has its text: 007 is not 7.
 	var verbatim struct {
@@ -35,8 +37,6 @@ func respell(key string, value any) any {
 	text, isText := value.(string)
 	text = strings.TrimSpace(text)
 	switch {
-	case value == nil:
-		return nil
 	case key == "devices::include" || key == "devices::exclude":
 		return entries(value)
 	case key == "host_name":

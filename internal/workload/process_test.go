@@ -1,0 +1,115 @@
+//go:build linux
+
+package workload
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+func TestProcessOnEightGPUsIsReportedOnce(t *testing.T) {
+	h := newTree(t)
+	p := task{pid: 40, uid: 1000, inner: 7, exe: "/usr/bin/python3.12 (deleted)", started: 250, cpu: 1000, page: 10}
+	h.run(p)
+	var devices []gpu.Device
+	for n := range 8 {
+		devices = append(devices, device(n, using(40, 100, 0.5)))
+	}
+	tracker := h.tracker(testConfig())
+	require.Equal(t, gpu.Some(0.0), observe(tracker, 0, devices...).Processes[0].CPUTime)
+	p.cpu += 350
+	h.run(p)
+
+	processes := observe(tracker, 10, devices...).Processes
+	require.Len(t, processes, 1)
+	require.Len(t, processes[0].Uses, 8)
+	require.Equal(t, gpu.Some(3.5), processes[0].CPUTime)
+	require.Equal(t, gpu.Some(float64(10*os.Getpagesize())), processes[0].Resident)
+	require.Equal(t, gpu.ProcessIdentity{
+		Started: gpu.Some(time.Unix(1700000002, 5e8)), InnerPID: gpu.Some(7),
+		Name: "python3.12", Path: "/usr/bin/python3.12", Owner: "train",
+	}, processes[0].ProcessIdentity)
+}
+
+func TestOddNamesStayPlainText(t *testing.T) {
+	for name, want := range map[string]string{"a b) R (c": "a b) R (c", "two\nlines": "two\ufffdlines", "\xff\x1b[2J": "\ufffd\ufffd[2J"} {
+		h := newTree(t)
+		h.run(task{pid: 40, uid: 4242, name: name, page: 1})
+		p := observe(h.tracker(testConfig()), 0, device(0, using(40, 1, 0))).Processes[0]
+		require.Equal(t, want, p.Name)
+		require.Equal(t, "4242", p.Owner)
+		require.Equal(t, gpu.Some(float64(os.Getpagesize())), p.Resident)
+	}
+}
+
+func TestReusedPIDNeverHasTheOldIdentity(t *testing.T) {
+	h := newTree(t)
+	h.run(task{pid: 40, uid: 1000, name: "first", started: 1})
+	tracker, gpu0 := h.tracker(testConfig()), device(0, using(40, 1, 0))
+	require.Equal(t, "first", observe(tracker, 0, gpu0).Processes[0].Name)
+
+	h.run(task{pid: 40, uid: 1001, name: "second", started: 2})
+	h.link("proc/40/fd/0", "/dev/null")
+	require.Zero(t, observe(tracker, 10, gpu0).Processes[0].ProcessIdentity, "the driver still lists the first")
+
+	h.link("proc/40/fd/5", "/dev/nvidia0")
+	p := observe(tracker, 20, gpu0).Processes[0]
+	require.Equal(t, []string{"second", "serve"}, []string{p.Name, p.Owner})
+}
+
+func TestOutsideTheHostNamespaceOnlyConfirmedProcessesAreNamed(t *testing.T) {
+	h := newTree(t)
+	h.link("proc/self/ns/pid", "pid:[4026532999]")
+	for pid, open := range map[int]string{40: "/dev/nvidia0", 41: "/dev/nvidia1", 42: "/dev/null", 43: ""} {
+		h.run(task{pid: pid})
+		if open != "" {
+			h.link(fmt.Sprint("proc/", pid, "/fd/3"), open)
+		}
+	}
+	gpu0 := device(0, using(40, 4, 0.5), using(41, 3, 0), using(42, 2, 0), using(43, 1, 0))
+	gpu0.Clients.Strays = true
+	processes := observe(h.tracker(testConfig()), 0, gpu0).Processes
+	require.Equal(t, "python", processes[0].Name)
+	for _, p := range processes[1:] {
+		require.Zero(t, p.ProcessIdentity)
+		require.False(t, p.CPUTime.OK)
+		require.True(t, p.Uses[0].Memory.OK)
+		require.False(t, p.Uses[0].Utilization.OK, "its samples may be under another PID")
+	}
+	require.Equal(t, 1, h.logs.FilterMessageSnippet("hostPID").Len())
+}
+
+func TestProcessThatIsGoneKeepsItsGPUFigures(t *testing.T) {
+	h := newTree(t)
+	h.run(task{pid: 41})
+	h.write("proc/41/stat", "")
+	processes := observe(h.tracker(testConfig()), 0, device(0, using(40, 2, 0.5), using(41, 1, 0))).Processes
+	require.Equal(t, []gpu.Use{{Device: "GPU-0", Usage: using(40, 2, 0.5)}}, processes[0].Uses)
+	require.Zero(t, processes[1].ProcessIdentity)
+	require.Zero(t, h.logs.Len())
+}
+
+func TestCommandLineIsReadOnRequestAndCannotBlock(t *testing.T) {
+	h := newTree(t)
+	h.run(task{pid: 40})
+	h.write("proc/40/cmdline", "python\x00train.py\x00")
+	h.run(task{pid: 41})
+	stuck := h.prepare("proc/41/cmdline")
+	require.NoError(t, syscall.Mkfifo(stuck, 0o600))
+	gpu0 := device(0, using(40, 2, 0), using(41, 1, 0))
+	require.Empty(t, observe(h.tracker(testConfig()), 0, gpu0).Processes[0].CommandLine)
+
+	cfg := testConfig()
+	cfg.CommandLine = true
+	processes := observe(h.tracker(cfg), 0, gpu0).Processes
+	require.Equal(t, "python train.py", processes[0].CommandLine)
+	require.Equal(t, "python", processes[1].Name)
+	require.NoError(t, os.WriteFile(stuck, nil, 0o600))
+}

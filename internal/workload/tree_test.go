@@ -1,0 +1,94 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// tree is a host's root directory in plain files.
+type tree struct {
+	t    testing.TB
+	root string
+	logs *observer.ObservedLogs
+}
+
+// task is a process to put in a tree.
+type task struct {
+	pid, uid, inner    int
+	name, exe, cgroup  string
+	started, cpu, page int
+}
+
+func newTree(t testing.TB) *tree {
+	t.Helper()
+	h := &tree{t: t, root: t.TempDir()}
+	h.write("proc/stat", "btime 1700000000\n")
+	h.write("etc/passwd", "root:x:0:0::/root:/bin/sh\ntrain:x:1000:1000::/home/train:/bin/sh\nserve:x:1001:1001::/:/bin/sh\n")
+	return h
+}
+
+func (h *tree) prepare(name string) string {
+	path := filepath.Join(h.root, name)
+	require.NoError(h.t, os.MkdirAll(filepath.Dir(path), 0o750))
+	require.NoError(h.t, os.RemoveAll(path))
+	return path
+}
+
+func (h *tree) write(name, content string) {
+	require.NoError(h.t, os.WriteFile(h.prepare(name), []byte(content), 0o600))
+}
+
+func (h *tree) link(name, target string) { require.NoError(h.t, os.Symlink(target, h.prepare(name))) }
+
+func (h *tree) run(p task) {
+	dir := fmt.Sprint("proc/", p.pid, "/")
+	h.write(dir+"stat", fmt.Sprintf("%d (%s) S 1 1 1 0 -1 0 0 0 0 0 %d 0 0 0 20 0 1 0 %d 1000 %d 0 0 0 0 0 0 0 0 0 0 0 0 0 17 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n",
+		p.pid, cmp.Or(p.name, "python"), p.cpu, p.started, p.page))
+	pids := fmt.Sprint(p.pid)
+	if p.inner != 0 {
+		pids += fmt.Sprint("\t", p.inner)
+	}
+	h.write(dir+"status", fmt.Sprintf("Name:\tx\nUid:\t%[1]d\t%[1]d\t%[1]d\t%[1]d\nNSpid:\t%s\n", p.uid, pids))
+	h.write(dir+"cgroup", "0::"+cmp.Or(p.cgroup, "/")+"\n")
+	if p.exe != "" {
+		h.link(dir+"exe", p.exe)
+	}
+}
+
+func (h *tree) exit(pid int) { h.prepare(fmt.Sprint("proc/", pid)) }
+
+func (h *tree) tracker(cfg Config) *Tracker {
+	core, logs := observer.New(zap.DebugLevel)
+	h.logs = logs
+	return NewTracker(h.root, cfg, zap.New(core))
+}
+
+func testConfig() Config { return Config{ProcessLimit: 256} }
+
+// device returns GPU n, which is /dev/nvidia<n>, with these processes.
+func device(n int, usages ...gpu.Usage) gpu.Device {
+	d := gpu.Device{Identity: gpu.Identity{UUID: fmt.Sprint("GPU-", n), Index: n, Minor: gpu.Some(n)}, Clients: gpu.Clients{List: usages}}
+	d.Put(gpu.ProcessCount, float64(len(usages)))
+	return d
+}
+
+func using(pid int, memory, utilization float64) gpu.Usage {
+	return gpu.Usage{PID: pid, Memory: gpu.Some(memory), Utilization: gpu.Some(gpu.Tasks{General: utilization})}
+}
+
+// observe runs a collection at a number of seconds from the start.
+func observe(tracker *Tracker, second float64, devices ...gpu.Device) *gpu.Snapshot {
+	snapshot := &gpu.Snapshot{Time: time.Unix(1800000000, 0).Add(time.Duration(second * float64(time.Second))), Devices: devices}
+	tracker.Observe(snapshot)
+	return snapshot
+}
