@@ -59,7 +59,7 @@ func TestBadConfigIsRefusedNamingTheKey(t *testing.T) {
 		{"negative sample interval", "sample_interval", `receivers: {nvidia_gpu: {sample_interval: -1s}}`},
 		{"threshold above 1", "memory_pressure_threshold", `receivers: {nvidia_gpu: {memory_pressure_threshold: 1.5}}`},
 		{"threshold below 0", "memory_pressure_threshold", `receivers: {nvidia_gpu: {memory_pressure_threshold: -0.1}}`},
-		{"misspelt key", "libary_path", `receivers: {nvidia_gpu: {libary_path: /absent/a.so}}`},
+		{"unknown key", "driver_path", `receivers: {nvidia_gpu: {driver_path: /absent/a.so}}`},
 		{"two libraries", "library_path", `
 receivers:
   nvidia_gpu: {library_path: /absent/a.so}
