@@ -109,6 +109,8 @@ nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEn
     REQUIRE(active && link != UINT_MAX);
     unsigned long long state;
     nvmlReturn_t status = read_field(call.device, NVML_FI_DEV_NVLINK_GET_STATE, link, &state);
-    if (status == NVML_SUCCESS) *active = state ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
-    return status;
+    if (status != NVML_SUCCESS) return status;
+    SUPPORTED_IF(state != ULLONG_MAX);
+    *active = state ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
+    return NVML_SUCCESS;
 }

@@ -1,0 +1,594 @@
+resourceMetrics:
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+    scopeMetrics:
+      - metrics:
+          - description: GPUs that NVML shows, excluded ones too.
+            name: nvidia.gpu.device.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{gpu}'
+          - description: 1 for the state that the driver is in, 0 for the others.
+            name: nvidia.gpu.driver.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: error
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: no_library
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: no_permission
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: not_loaded
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: ok
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: released
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: unresponsive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: version_mismatch
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:25.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: model-server
+        - key: process.executable.path
+          value:
+            stringValue: /opt/serve/bin/model-server
+        - key: process.owner
+          value:
+            stringValue: serve
+        - key: process.pid
+          value:
+            intValue: "4105"
+        - key: process.vpid
+          value:
+            intValue: "1"
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: model-server
+                    - key: process.pid
+                      value:
+                        intValue: "4105"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "2147483648"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: model-server
+                    - key: process.pid
+                      value:
+                        intValue: "4105"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "32212254720"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: model-server
+                    - key: process.pid
+                      value:
+                        intValue: "4105"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: model-server
+                    - key: process.pid
+                      value:
+                        intValue: "4105"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: model-server
+                    - key: process.pid
+                      value:
+                        intValue: "4105"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.42
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: model-server
+                    - key: process.pid
+                      value:
+                        intValue: "4105"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: hw.driver_version
+          value:
+            stringValue: 580.173.02
+        - key: hw.firmware_version
+          value:
+            stringValue: 9A.0B.0F.00.1D
+        - key: hw.id
+          value:
+            stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+        - key: hw.model
+          value:
+            stringValue: Simulated GB10
+        - key: hw.name
+          value:
+            stringValue: Simulated GB10
+        - key: hw.vendor
+          value:
+            stringValue: NVIDIA
+        - key: nvidia.gpu.architecture
+          value:
+            stringValue: blackwell
+        - key: nvidia.gpu.index
+          value:
+            intValue: "0"
+        - key: nvidia.gpu.minor_number
+          value:
+            intValue: "0"
+        - key: nvidia.gpu.pci.bus_id
+          value:
+            stringValue: 0000000F:01:00.0
+        - key: nvidia.gpu.unified_memory
+          value:
+            boolValue: true
+    scopeMetrics:
+      - metrics:
+          - description: Energy used by the GPU board.
+            name: hw.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: Fraction of time that the engine had work.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.42
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: jpeg
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: ofa
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.gpu.utilization
+            unit: "1"
+          - description: Power drawn by the GPU board.
+            gauge:
+              dataPoints:
+                - asDouble: 31.5
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.power
+            unit: W
+          - description: Temperature.
+            gauge:
+              dataPoints:
+                - asDouble: 48
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.temperature
+            unit: Cel
+          - description: Clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "2405000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "2405000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "2158000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.frequency
+            unit: Hz
+          - description: Highest clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "3003000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "3003000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "3003000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.limit
+            unit: Hz
+          - description: Always 1. Carries the device's resource attributes, for joins.
+            gauge:
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.driver_version
+                      value:
+                        stringValue: 580.173.02
+                    - key: hw.firmware_version
+                      value:
+                        stringValue: 9A.0B.0F.00.1D
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: hw.model
+                      value:
+                        stringValue: Simulated GB10
+                    - key: hw.name
+                      value:
+                        stringValue: Simulated GB10
+                    - key: hw.vendor
+                      value:
+                        stringValue: NVIDIA
+                    - key: nvidia.gpu.architecture
+                      value:
+                        stringValue: blackwell
+                    - key: nvidia.gpu.index
+                      value:
+                        intValue: "0"
+                    - key: nvidia.gpu.minor_number
+                      value:
+                        intValue: "0"
+                    - key: nvidia.gpu.pci.bus_id
+                      value:
+                        stringValue: 0000000F:01:00.0
+                    - key: nvidia.gpu.unified_memory
+                      value:
+                        boolValue: true
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.info
+            unit: '{info}'
+          - description: Performance state, from 0 (fastest) to 15.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.performance_state
+            unit: '{state}'
+          - description: Processes on the device, whatever processes.limit says.
+            name: nvidia.gpu.process.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{process}'
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest

@@ -1,0 +1,1982 @@
+resourceMetrics:
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+    scopeMetrics:
+      - metrics:
+          - description: GPUs that NVML shows, excluded ones too.
+            name: nvidia.gpu.device.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "2"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{gpu}'
+          - description: 1 for the state that the driver is in, 0 for the others.
+            name: nvidia.gpu.driver.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: error
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: no_library
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: no_permission
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: not_loaded
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: ok
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: released
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: unresponsive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: version_mismatch
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: hw.driver_version
+          value:
+            stringValue: 580.173.02
+        - key: hw.firmware_version
+          value:
+            stringValue: 97.00.B9.00.69
+        - key: hw.id
+          value:
+            stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+        - key: hw.model
+          value:
+            stringValue: Simulated GB200
+        - key: hw.name
+          value:
+            stringValue: Simulated GB200
+        - key: hw.vendor
+          value:
+            stringValue: NVIDIA
+        - key: nvidia.gpu.architecture
+          value:
+            stringValue: blackwell
+        - key: nvidia.gpu.index
+          value:
+            intValue: "0"
+        - key: nvidia.gpu.minor_number
+          value:
+            intValue: "0"
+        - key: nvidia.gpu.pci.bus_id
+          value:
+            stringValue: "00000000:29:00.0"
+    scopeMetrics:
+      - metrics:
+          - description: Energy used by the GPU board.
+            name: hw.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: ECC errors since the driver was loaded.
+            name: hw.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: GPU memory in all.
+            name: hw.gpu.memory.limit
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "198674743296"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory in use, without the driver's reservation.
+            name: hw.gpu.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory in use over GPU memory in all.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.gpu.memory.utilization
+            unit: "1"
+          - description: Fraction of time that the engine had work.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: jpeg
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: ofa
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.gpu.utilization
+            unit: "1"
+          - description: Power drawn by the GPU board.
+            gauge:
+              dataPoints:
+                - asDouble: 165.93
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.power
+            unit: W
+          - description: Temperature.
+            gauge:
+              dataPoints:
+                - asDouble: 27
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 27
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.temperature
+            unit: Cel
+          - description: BAR1 address space in all.
+            name: nvidia.gpu.bar1.limit
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "274877906944"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: BAR1 address space in use.
+            name: nvidia.gpu.bar1.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "120000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "3996000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "120000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "600000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.frequency
+            unit: Hz
+          - description: Highest clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "2062000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "3996000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "2062000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1890000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.limit
+            unit: Hz
+          - description: ECC errors since the driver was loaded, by location.
+            name: nvidia.gpu.ecc.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: dram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: sram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: dram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: sram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: ECC errors over the GPU's life.
+            name: nvidia.gpu.ecc.lifetime_errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: Always 1. Carries the device's resource attributes, for joins.
+            gauge:
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.driver_version
+                      value:
+                        stringValue: 580.173.02
+                    - key: hw.firmware_version
+                      value:
+                        stringValue: 97.00.B9.00.69
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: hw.model
+                      value:
+                        stringValue: Simulated GB200
+                    - key: hw.name
+                      value:
+                        stringValue: Simulated GB200
+                    - key: hw.vendor
+                      value:
+                        stringValue: NVIDIA
+                    - key: nvidia.gpu.architecture
+                      value:
+                        stringValue: blackwell
+                    - key: nvidia.gpu.index
+                      value:
+                        intValue: "0"
+                    - key: nvidia.gpu.minor_number
+                      value:
+                        intValue: "0"
+                    - key: nvidia.gpu.pci.bus_id
+                      value:
+                        stringValue: "00000000:29:00.0"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.info
+            unit: '{info}'
+          - description: Fraction of time that GPU memory was being read or written.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: GPU memory that can still be allocated.
+            name: nvidia.gpu.memory.free
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "197896699904"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory reserved by the driver and firmware.
+            name: nvidia.gpu.memory.reserved
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "778043392"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: NVLink links.
+            name: nvidia.gpu.nvlink.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.state
+                      value:
+                        stringValue: down
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "18"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.state
+                      value:
+                        stringValue: up
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{link}'
+          - description: NVLink errors over all links, as the driver counts them.
+            name: nvidia.gpu.nvlink.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: link_integrity
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: receive
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: recovery
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: symbol
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: PCIe errors, as the driver counts them.
+            name: nvidia.gpu.pcie.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: correctable
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: fatal
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: non_fatal
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: recovery
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay_rollover
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: PCIe generation. An idle GPU may drop to a lower one.
+            gauge:
+              dataPoints:
+                - asInt: "5"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: current
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "5"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: max
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.link.generation
+            unit: '{generation}'
+          - description: PCIe link width.
+            gauge:
+              dataPoints:
+                - asInt: "16"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: current
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "16"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: max
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.link.width
+            unit: '{lane}'
+          - description: Performance state, from 0 (fastest) to 15.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.performance_state
+            unit: '{state}'
+          - description: The power limit in force.
+            gauge:
+              dataPoints:
+                - asDouble: 1200
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.limit
+            unit: W
+          - description: Processes on the device, whatever processes.limit says.
+            name: nvidia.gpu.process.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{process}'
+          - description: Memory rows replaced after errors (Ampere on).
+            name: nvidia.gpu.remapped_rows
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{row}'
+          - description: Degrees left before the GPU slows down, negative past that point.
+            gauge:
+              dataPoints:
+                - asDouble: 60
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.temperature.margin
+            unit: Cel
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: hw.driver_version
+          value:
+            stringValue: 580.173.02
+        - key: hw.firmware_version
+          value:
+            stringValue: 97.00.B9.00.69
+        - key: hw.id
+          value:
+            stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+        - key: hw.model
+          value:
+            stringValue: Simulated GB200
+        - key: hw.name
+          value:
+            stringValue: Simulated GB200
+        - key: hw.vendor
+          value:
+            stringValue: NVIDIA
+        - key: nvidia.gpu.architecture
+          value:
+            stringValue: blackwell
+        - key: nvidia.gpu.index
+          value:
+            intValue: "1"
+        - key: nvidia.gpu.minor_number
+          value:
+            intValue: "1"
+        - key: nvidia.gpu.pci.bus_id
+          value:
+            stringValue: 00000000:3F:00.0
+    scopeMetrics:
+      - metrics:
+          - description: Energy used by the GPU board.
+            name: hw.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: ECC errors since the driver was loaded.
+            name: hw.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: GPU memory in all.
+            name: hw.gpu.memory.limit
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "198674743296"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory in use, without the driver's reservation.
+            name: hw.gpu.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory in use over GPU memory in all.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.gpu.memory.utilization
+            unit: "1"
+          - description: Fraction of time that the engine had work.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: jpeg
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: ofa
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.gpu.utilization
+            unit: "1"
+          - description: Power drawn by the GPU board.
+            gauge:
+              dataPoints:
+                - asDouble: 168.57
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.power
+            unit: W
+          - description: Temperature.
+            gauge:
+              dataPoints:
+                - asDouble: 28
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 27
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.temperature
+            unit: Cel
+          - description: BAR1 address space in all.
+            name: nvidia.gpu.bar1.limit
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "274877906944"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: BAR1 address space in use.
+            name: nvidia.gpu.bar1.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "120000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "3996000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "120000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "600000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.frequency
+            unit: Hz
+          - description: Highest clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "2062000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "3996000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "2062000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1890000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.limit
+            unit: Hz
+          - description: ECC errors since the driver was loaded, by location.
+            name: nvidia.gpu.ecc.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: dram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: sram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: dram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: sram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: ECC errors over the GPU's life.
+            name: nvidia.gpu.ecc.lifetime_errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: Always 1. Carries the device's resource attributes, for joins.
+            gauge:
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.driver_version
+                      value:
+                        stringValue: 580.173.02
+                    - key: hw.firmware_version
+                      value:
+                        stringValue: 97.00.B9.00.69
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: hw.model
+                      value:
+                        stringValue: Simulated GB200
+                    - key: hw.name
+                      value:
+                        stringValue: Simulated GB200
+                    - key: hw.vendor
+                      value:
+                        stringValue: NVIDIA
+                    - key: nvidia.gpu.architecture
+                      value:
+                        stringValue: blackwell
+                    - key: nvidia.gpu.index
+                      value:
+                        intValue: "1"
+                    - key: nvidia.gpu.minor_number
+                      value:
+                        intValue: "1"
+                    - key: nvidia.gpu.pci.bus_id
+                      value:
+                        stringValue: 00000000:3F:00.0
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.info
+            unit: '{info}'
+          - description: Fraction of time that GPU memory was being read or written.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: GPU memory that can still be allocated.
+            name: nvidia.gpu.memory.free
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "197896699904"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory reserved by the driver and firmware.
+            name: nvidia.gpu.memory.reserved
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "778043392"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: NVLink links.
+            name: nvidia.gpu.nvlink.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.link.state
+                      value:
+                        stringValue: down
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "18"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.link.state
+                      value:
+                        stringValue: up
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{link}'
+          - description: NVLink errors over all links, as the driver counts them.
+            name: nvidia.gpu.nvlink.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: link_integrity
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: receive
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: recovery
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: symbol
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: PCIe errors, as the driver counts them.
+            name: nvidia.gpu.pcie.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: correctable
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: fatal
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: non_fatal
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: recovery
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay_rollover
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: PCIe generation. An idle GPU may drop to a lower one.
+            gauge:
+              dataPoints:
+                - asInt: "5"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: current
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "5"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: max
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.link.generation
+            unit: '{generation}'
+          - description: PCIe link width.
+            gauge:
+              dataPoints:
+                - asInt: "16"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: current
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "16"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: max
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.link.width
+            unit: '{lane}'
+          - description: Performance state, from 0 (fastest) to 15.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.performance_state
+            unit: '{state}'
+          - description: The power limit in force.
+            gauge:
+              dataPoints:
+                - asDouble: 1200
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.limit
+            unit: W
+          - description: Processes on the device, whatever processes.limit says.
+            name: nvidia.gpu.process.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{process}'
+          - description: Memory rows replaced after errors (Ampere on).
+            name: nvidia.gpu.remapped_rows
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{row}'
+          - description: Degrees left before the GPU slows down, negative past that point.
+            gauge:
+              dataPoints:
+                - asDouble: 59
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.temperature.margin
+            unit: Cel
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest

@@ -1,0 +1,1477 @@
+resourceMetrics:
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+    scopeMetrics:
+      - metrics:
+          - description: GPUs that NVML shows, excluded ones too.
+            name: nvidia.gpu.device.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{gpu}'
+          - description: 1 for the state that the driver is in, 0 for the others.
+            name: nvidia.gpu.driver.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: error
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: no_library
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: no_permission
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: not_loaded
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: ok
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: released
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: unresponsive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: version_mismatch
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:21.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: python3.12
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/python3.12
+        - key: process.owner
+          value:
+            stringValue: train
+        - key: process.pid
+          value:
+            intValue: "4101"
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "4294967296"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "16452157440"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.99
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:22.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: python3.12
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/python3.12
+        - key: process.owner
+          value:
+            stringValue: train
+        - key: process.pid
+          value:
+            intValue: "4102"
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "2690646016"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:23.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: memhog
+        - key: process.executable.path
+          value:
+            stringValue: /opt/tools/memhog
+        - key: process.owner
+          value:
+            stringValue: train
+        - key: process.pid
+          value:
+            intValue: "4103"
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: memhog
+                    - key: process.pid
+                      value:
+                        intValue: "4103"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "134217728"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: memhog
+                    - key: process.pid
+                      value:
+                        intValue: "4103"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1616904192"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: memhog
+                    - key: process.pid
+                      value:
+                        intValue: "4103"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: memhog
+                    - key: process.pid
+                      value:
+                        intValue: "4103"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: memhog
+                    - key: process.pid
+                      value:
+                        intValue: "4103"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: memhog
+                    - key: process.pid
+                      value:
+                        intValue: "4103"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: hw.driver_version
+          value:
+            stringValue: 590.48.01
+        - key: hw.firmware_version
+          value:
+            stringValue: 96.00.A5.00.01
+        - key: hw.id
+          value:
+            stringValue: GPU-51a00100-0000-4000-8000-000000000000
+        - key: hw.model
+          value:
+            stringValue: Simulated H100 80GB HBM3
+        - key: hw.name
+          value:
+            stringValue: Simulated H100 80GB HBM3
+        - key: hw.vendor
+          value:
+            stringValue: NVIDIA
+        - key: nvidia.gpu.architecture
+          value:
+            stringValue: hopper
+        - key: nvidia.gpu.index
+          value:
+            intValue: "0"
+        - key: nvidia.gpu.minor_number
+          value:
+            intValue: "0"
+        - key: nvidia.gpu.pci.bus_id
+          value:
+            stringValue: "00000000:00:09.0"
+    scopeMetrics:
+      - metrics:
+          - description: Energy used by the GPU board.
+            name: hw.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: ECC errors since the driver was loaded.
+            name: hw.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: GPU memory in all.
+            name: hw.gpu.memory.limit
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "85520809984"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory in use, without the driver's reservation.
+            name: hw.gpu.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "20780679168"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory in use over GPU memory in all.
+            gauge:
+              dataPoints:
+                - asDouble: 0.24298973749065095
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.gpu.memory.utilization
+            unit: "1"
+          - description: Fraction of time that the engine had work.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 1
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: jpeg
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: ofa
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.gpu.utilization
+            unit: "1"
+          - description: Power drawn by the GPU board.
+            gauge:
+              dataPoints:
+                - asDouble: 629.45
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.power
+            unit: W
+          - description: Temperature.
+            gauge:
+              dataPoints:
+                - asDouble: 59
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 55
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.temperature
+            unit: Cel
+          - description: BAR1 address space in all.
+            name: nvidia.gpu.bar1.limit
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "137438953472"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: BAR1 address space in use.
+            name: nvidia.gpu.bar1.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "20781727744"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "1980000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "2619000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1980000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1545000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.frequency
+            unit: Hz
+          - description: Highest clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "1980000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "2619000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1980000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1545000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.limit
+            unit: Hz
+          - description: ECC errors since the driver was loaded, by location.
+            name: nvidia.gpu.ecc.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: dram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: sram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: dram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.ecc.location
+                      value:
+                        stringValue: sram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: ECC errors over the GPU's life.
+            name: nvidia.gpu.ecc.lifetime_errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: Always 1. Carries the device's resource attributes, for joins.
+            gauge:
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.driver_version
+                      value:
+                        stringValue: 590.48.01
+                    - key: hw.firmware_version
+                      value:
+                        stringValue: 96.00.A5.00.01
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: hw.model
+                      value:
+                        stringValue: Simulated H100 80GB HBM3
+                    - key: hw.name
+                      value:
+                        stringValue: Simulated H100 80GB HBM3
+                    - key: hw.vendor
+                      value:
+                        stringValue: NVIDIA
+                    - key: nvidia.gpu.architecture
+                      value:
+                        stringValue: hopper
+                    - key: nvidia.gpu.index
+                      value:
+                        intValue: "0"
+                    - key: nvidia.gpu.minor_number
+                      value:
+                        intValue: "0"
+                    - key: nvidia.gpu.pci.bus_id
+                      value:
+                        stringValue: "00000000:00:09.0"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.info
+            unit: '{info}'
+          - description: Fraction of time that GPU memory was being read or written.
+            gauge:
+              dataPoints:
+                - asDouble: 0.11
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: GPU memory that can still be allocated.
+            name: nvidia.gpu.memory.free
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "64237862912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory reserved by the driver and firmware.
+            name: nvidia.gpu.memory.reserved
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "502267904"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: NVLink links.
+            name: nvidia.gpu.nvlink.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.state
+                      value:
+                        stringValue: down
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "18"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.state
+                      value:
+                        stringValue: up
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{link}'
+          - description: NVLink errors over all links, as the driver counts them.
+            name: nvidia.gpu.nvlink.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: crc
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: recovery
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: PCIe errors, as the driver counts them.
+            name: nvidia.gpu.pcie.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: correctable
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: fatal
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: non_fatal
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: recovery
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "9"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay_rollover
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: PCIe generation. An idle GPU may drop to a lower one.
+            gauge:
+              dataPoints:
+                - asInt: "5"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: current
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "5"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: max
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.link.generation
+            unit: '{generation}'
+          - description: PCIe link width.
+            gauge:
+              dataPoints:
+                - asInt: "16"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: current
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "16"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: max
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.link.width
+            unit: '{lane}'
+          - description: Performance state, from 0 (fastest) to 15.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.performance_state
+            unit: '{state}'
+          - description: The power limit in force.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.limit
+            unit: W
+          - description: Processes on the device, whatever processes.limit says.
+            name: nvidia.gpu.process.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "3"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{process}'
+          - description: Memory rows replaced after errors (Ampere on).
+            name: nvidia.gpu.remapped_rows
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{row}'
+          - description: Degrees left before the GPU slows down, negative past that point.
+            gauge:
+              dataPoints:
+                - asDouble: 26
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.temperature.margin
+            unit: Cel
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest

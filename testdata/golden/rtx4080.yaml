@@ -1,0 +1,1411 @@
+resourceMetrics:
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+    scopeMetrics:
+      - metrics:
+          - description: GPUs that NVML shows, excluded ones too.
+            name: nvidia.gpu.device.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{gpu}'
+          - description: 1 for the state that the driver is in, 0 for the others.
+            name: nvidia.gpu.driver.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: error
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: no_library
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: no_permission
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: not_loaded
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: ok
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: released
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: unresponsive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.driver.state
+                      value:
+                        stringValue: version_mismatch
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T00:36:05.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: kwin_wayland
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/kwin_wayland
+        - key: process.owner
+          value:
+            stringValue: media
+        - key: process.pid
+          value:
+            intValue: "2165"
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: kwin_wayland
+                    - key: process.pid
+                      value:
+                        intValue: "2165"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "201326592"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: kwin_wayland
+                    - key: process.pid
+                      value:
+                        intValue: "2165"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "26214400"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: kwin_wayland
+                    - key: process.pid
+                      value:
+                        intValue: "2165"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: kwin_wayland
+                    - key: process.pid
+                      value:
+                        intValue: "2165"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: kwin_wayland
+                    - key: process.pid
+                      value:
+                        intValue: "2165"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: kwin_wayland
+                    - key: process.pid
+                      value:
+                        intValue: "2165"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T00:43:40.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: Xwayland
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/Xwayland
+        - key: process.owner
+          value:
+            stringValue: media
+        - key: process.pid
+          value:
+            intValue: "2620"
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: Xwayland
+                    - key: process.pid
+                      value:
+                        intValue: "2620"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "67108864"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: Xwayland
+                    - key: process.pid
+                      value:
+                        intValue: "2620"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "4194304"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: Xwayland
+                    - key: process.pid
+                      value:
+                        intValue: "2620"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: Xwayland
+                    - key: process.pid
+                      value:
+                        intValue: "2620"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: Xwayland
+                    - key: process.pid
+                      value:
+                        intValue: "2620"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: Xwayland
+                    - key: process.pid
+                      value:
+                        intValue: "2620"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:27.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: ffmpeg
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/ffmpeg
+        - key: process.owner
+          value:
+            stringValue: media
+        - key: process.pid
+          value:
+            intValue: "4107"
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "268435456"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "377487360"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.3
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.03
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:28.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: ffmpeg
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/ffmpeg
+        - key: process.owner
+          value:
+            stringValue: media
+        - key: process.pid
+          value:
+            intValue: "4108"
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "268435456"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "527433728"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.42
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.04
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: hw.driver_version
+          value:
+            stringValue: 595.71.05
+        - key: hw.firmware_version
+          value:
+            stringValue: 95.03.44.00.B2
+        - key: hw.id
+          value:
+            stringValue: GPU-51a04080-0000-4000-8000-000000000000
+        - key: hw.model
+          value:
+            stringValue: Simulated GeForce RTX 4080 SUPER
+        - key: hw.name
+          value:
+            stringValue: Simulated GeForce RTX 4080 SUPER
+        - key: hw.vendor
+          value:
+            stringValue: NVIDIA
+        - key: nvidia.gpu.architecture
+          value:
+            stringValue: ada
+        - key: nvidia.gpu.index
+          value:
+            intValue: "0"
+        - key: nvidia.gpu.minor_number
+          value:
+            intValue: "0"
+        - key: nvidia.gpu.pci.bus_id
+          value:
+            stringValue: "00000000:01:00.0"
+    scopeMetrics:
+      - metrics:
+          - description: Energy used by the GPU board.
+            name: hw.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: The speed that the fan is set to, as a fraction of its rated maximum. It may pass 1.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: fan0
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.3
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: fan1
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.fan.speed_ratio
+            unit: "1"
+          - description: GPU memory in all.
+            name: hw.gpu.memory.limit
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "17171480576"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory in use, without the driver's reservation.
+            name: hw.gpu.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1545601024"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory in use over GPU memory in all.
+            gauge:
+              dataPoints:
+                - asDouble: 0.09000977039570103
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.gpu.memory.utilization
+            unit: "1"
+          - description: Fraction of time that the engine had work.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.72
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.07
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: jpeg
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: ofa
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.gpu.utilization
+            unit: "1"
+          - description: Power drawn by the GPU board.
+            gauge:
+              dataPoints:
+                - asDouble: 84.03
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.power
+            unit: W
+          - description: Temperature.
+            gauge:
+              dataPoints:
+                - asDouble: 45
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.temperature
+            unit: Cel
+          - description: Temperature at which the GPU protects itself.
+            gauge:
+              dataPoints:
+                - asDouble: 101
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: hw.limit_type
+                      value:
+                        stringValue: high.critical
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 96
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: hw.limit_type
+                      value:
+                        stringValue: high.degraded
+                    - key: hw.sensor_location
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: hw.temperature.limit
+            unit: Cel
+          - description: BAR1 address space in all.
+            name: nvidia.gpu.bar1.limit
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "17179869184"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: BAR1 address space in use.
+            name: nvidia.gpu.bar1.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "36700160"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "2805000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "11251000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "2805000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "2145000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.frequency
+            unit: Hz
+          - description: Highest clock frequency.
+            gauge:
+              dataPoints:
+                - asInt: "3165000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: graphics
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "11501000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "3165000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: sm
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "2415000000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.clock.domain
+                      value:
+                        stringValue: video
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.clock.limit
+            unit: Hz
+          - description: Always 1. Carries the device's resource attributes, for joins.
+            gauge:
+              dataPoints:
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.driver_version
+                      value:
+                        stringValue: 595.71.05
+                    - key: hw.firmware_version
+                      value:
+                        stringValue: 95.03.44.00.B2
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: hw.model
+                      value:
+                        stringValue: Simulated GeForce RTX 4080 SUPER
+                    - key: hw.name
+                      value:
+                        stringValue: Simulated GeForce RTX 4080 SUPER
+                    - key: hw.vendor
+                      value:
+                        stringValue: NVIDIA
+                    - key: nvidia.gpu.architecture
+                      value:
+                        stringValue: ada
+                    - key: nvidia.gpu.index
+                      value:
+                        intValue: "0"
+                    - key: nvidia.gpu.minor_number
+                      value:
+                        intValue: "0"
+                    - key: nvidia.gpu.pci.bus_id
+                      value:
+                        stringValue: "00000000:01:00.0"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.info
+            unit: '{info}'
+          - description: Fraction of time that GPU memory was being read or written.
+            gauge:
+              dataPoints:
+                - asDouble: 0.02
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: GPU memory that can still be allocated.
+            name: nvidia.gpu.memory.free
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "15170797568"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory reserved by the driver and firmware.
+            name: nvidia.gpu.memory.reserved
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "455081984"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: PCIe errors, as the driver counts them.
+            name: nvidia.gpu.pcie.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: correctable
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: fatal
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: non_fatal
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: recovery
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay_rollover
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
+          - description: PCIe generation. An idle GPU may drop to a lower one.
+            gauge:
+              dataPoints:
+                - asInt: "4"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: current
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "4"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: max
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.link.generation
+            unit: '{generation}'
+          - description: PCIe link width.
+            gauge:
+              dataPoints:
+                - asInt: "16"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: current
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "16"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.link.bound
+                      value:
+                        stringValue: max
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.link.width
+            unit: '{lane}'
+          - description: Performance state, from 0 (fastest) to 15.
+            gauge:
+              dataPoints:
+                - asInt: "2"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.performance_state
+            unit: '{state}'
+          - description: The power limit in force.
+            gauge:
+              dataPoints:
+                - asDouble: 320
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.limit
+            unit: W
+          - description: Processes on the device, whatever processes.limit says.
+            name: nvidia.gpu.process.count
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "4"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: '{process}'
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
