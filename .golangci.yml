@@ -27,6 +27,11 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    errcheck:
+      # Files are only read, so closing one cannot lose anything.
+      exclude-functions: ["(*os.File).Close"]
+    thelper:
+      tb: {name: false}
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -11,7 +11,7 @@ SOURCES := $(shell find internal provider receiver \
 	\( -path internal/tools -o -name testdata \) -prune -o \
 	\( -type d -o -name '*.go' ! -name '*_test.go' \) -print)
 
-.PHONY: build run test generate golden lint
+.PHONY: build run test generate golden format lint
 .DELETE_ON_ERROR:
 
 build: bin/otelcol-gpu
@@ -36,6 +36,10 @@ generate: build/tools/mdatagen build/tools/stringer
 
 golden:
 	go -C test test -count=1 ./receiver -run Golden -update
+
+format: build/tools/golangci-lint
+	build/tools/golangci-lint fmt
+	cd test && ../build/tools/golangci-lint fmt
 
 lint: build/tools/golangci-lint
 	go vet ./...

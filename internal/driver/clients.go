@@ -3,6 +3,8 @@
 package driver
 
 import (
+	"time"
+
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -25,6 +27,9 @@ type clientLists struct {
 	// cursor is the newest utilization timestamp seen, on a clock of the driver's choosing.
 	cursor uint64
 }
+
+// callSlack is how long a call may take before its timestamps look like junk, in microseconds.
+const callSlack = 60e6
 
 // validPID holds the kernel's limit, PID_MAX_LIMIT.
 func validPID(pid uint32) bool { return pid > 0 && pid <= 1<<22 }
@@ -85,6 +90,12 @@ func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
 // addActivity gives each process its utilization. The driver leaves idle processes out.
 func (d *device) addActivity(clients *gpu.Clients, at map[uint32]int, out *gpu.Sheet) {
 	const symbol = "nvmlDeviceGetProcessUtilization"
+	// No clock that the driver uses is ahead of the wall clock. A cursor that is,
+	// because the clock was set back, would hide every sample.
+	horizon := uint64(time.Now().Add(time.Second).UnixMicro())
+	if d.clients.cursor > horizon {
+		d.clients.cursor = 0
+	}
 	var samples []nvml.ProcessUtilizationSample
 	if fault := d.call(symbol, 0, func() (ret nvml.Return) {
 		if samples, ret = d.listActivity(symbol); ret == nvml.ERROR_NOT_FOUND {
@@ -106,7 +117,7 @@ func (d *device) addActivity(clients *gpu.Clients, at map[uint32]int, out *gpu.S
 			continue
 		}
 		i, listed := at[s.Pid]
-		switch junk := max(s.SmUtil, s.MemUtil, s.EncUtil, s.DecUtil) > 100; {
+		switch junk := max(s.SmUtil, s.MemUtil, s.EncUtil, s.DecUtil) > 100 || s.TimeStamp > horizon+callSlack; {
 		case !listed:
 			clients.Strays = clients.Strays || !junk
 		case junk:

@@ -16,6 +16,7 @@ type device struct {
 
 	// settled is false while a passing failure has left part of the identity out.
 	settled     bool
+	attempts    int
 	broken      bool
 	partitioned bool
 	// never holds the readings that make no sense for this device, whatever the driver answers.
@@ -30,6 +31,9 @@ type device struct {
 	mig             partitions
 	pass            pass
 }
+
+// identifyAttempts stops asking for a fact that always fails, as a serial does with a corrupt InfoROM.
+const identifyAttempts = 5
 
 // callKey tells calls apart: one symbol can serve several readings.
 type callKey struct {
@@ -66,11 +70,12 @@ func (l *Library) GPU(index int, known gpu.Handle) (gpu.Handle, error) {
 	}
 	d.pass = pass{}
 	partitioned := d.migMode()
-	if d.settled && (d.broken || d.nv != nv || d.partitioned != partitioned) {
+	if d.attempts > 0 && (d.broken || d.nv != nv || d.partitioned != partitioned) {
 		d = l.newDevice(nv, d.id)
 	}
 	d.nv, d.partitioned = nv, partitioned
-	if !d.settled {
+	if !d.settled && d.attempts < identifyAttempts {
+		d.attempts++
 		d.identify()
 	}
 	if d.lost() {

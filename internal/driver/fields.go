@@ -77,9 +77,10 @@ var fieldReadings = func() gpu.Set {
 
 // fieldBatch is what one device has shown of the fields.
 type fieldBatch struct {
-	links   gpu.Opt[int]
-	states  []fieldState // one for each of fields
-	entries []nvml.FieldValue
+	links      gpu.Opt[int]
+	knownLinks uint64       // a bit for each link that has given its state
+	states     []fieldState // one for each of fields
+	entries    []nvml.FieldValue
 }
 
 type fieldState struct {
@@ -152,6 +153,12 @@ func (d *device) fetch(entries []nvml.FieldValue) gpu.Fault {
 }
 
 func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue) gpu.Fault {
+	if f.reading == gpu.NVLinksUp {
+		return state.note(d.putLinks(func(link int) (float64, nvml.Return) {
+			e := entries[link]
+			return decode(nvml.ValueType(e.ValueType), e.Value), nvml.Return(e.NvmlReturn)
+		}))
+	}
 	if state.last == nil {
 		state.last = make([]float64, len(entries))
 	}
@@ -172,10 +179,7 @@ func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue)
 		state.last[i] = raw
 		fresh++
 	}
-	switch {
-	case f.reading == gpu.NVLinksUp && fresh == len(entries):
-		d.putLinks(state.last)
-	case f.reading != gpu.NVLinksUp && fresh > 0:
+	if fresh > 0 {
 		sum := 0.0
 		for _, v := range state.last {
 			sum += v

@@ -5,6 +5,8 @@ package driver
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,8 +38,7 @@ func Available() error { return nil }
 // New returns the library at path, or the loader's if path is empty. Nothing is
 // loaded before Init.
 func New(path string) *Library {
-	path = cmp.Or(path, DefaultLibrary)
-	return &Library{path: path, nvml: nvml.New(nvml.WithLibraryPath(path))}
+	return &Library{path: cmp.Or(path, DefaultLibrary)}
 }
 
 // Loaded reports whether the library is part of the process.
@@ -67,8 +68,8 @@ func (l *Library) load() error {
 	if l.Loaded() {
 		return nil
 	}
-	file := dl.New(l.path, dl.RTLD_LAZY|dl.RTLD_LOCAL)
-	if err := file.Open(); err != nil {
+	file, err := open(l.path)
+	if err != nil {
 		return err
 	}
 	for _, symbol := range essential {
@@ -77,8 +78,25 @@ func (l *Library) load() error {
 			return fmt.Errorf("%s is not a usable NVML: it lacks %s", l.path, symbol)
 		}
 	}
+	l.nvml = nvml.New(nvml.WithLibraryPath(file.Name))
 	l.file.Store(file)
 	return nil
+}
+
+// open also looks in LD_LIBRARY_PATH itself: the loader never returns to a
+// directory that it once found missing, and a driver installer makes one late.
+func open(path string) (*dl.DynamicLibrary, error) {
+	file := dl.New(path, dl.RTLD_LAZY|dl.RTLD_LOCAL)
+	err := file.Open()
+	if err == nil || strings.Contains(path, "/") {
+		return file, err
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")) {
+		if file = dl.New(filepath.Join(dir, path), file.Flags); filepath.IsAbs(dir) && file.Open() == nil {
+			return file, nil
+		}
+	}
+	return nil, err
 }
 
 // has must guard every call that is not essential: go-nvml binds lazily, and
@@ -93,7 +111,9 @@ func (l *Library) has(symbol string) bool {
 }
 
 // Shutdown implements gpu.Driver.
-func (l *Library) Shutdown() { l.nvml.Shutdown() }
+func (l *Library) Shutdown() {
+	_ = l.nvml.Shutdown() // nothing more can be done about a driver that will not let go
+}
 
 // Count implements gpu.Driver.
 func (l *Library) Count() (int, error) {

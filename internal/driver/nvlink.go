@@ -3,6 +3,8 @@
 package driver
 
 import (
+	"math/bits"
+
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -46,25 +48,37 @@ func readLinkStates(d *device) nvml.Return {
 	if !d.fields.links.OK {
 		return nvml.ERROR_UNKNOWN
 	}
-	states := make([]float64, 0, d.fields.links.Value)
-	for link := range d.fields.links.Value {
+	return d.putLinks(func(link int) (float64, nvml.Return) {
 		state, ret := d.nv.GetNvLinkState(link)
+		return float64(state), ret
+	})
+}
+
+// putLinks counts the links by state. One that has given its state before and is
+// now unsupported is down; one that never has is neither up nor down.
+func (d *device) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Return {
+	var answered, up uint64
+	for link := range d.fields.links.Value {
+		state, ret := stateOf(link)
+		if faultOf(ret) == gpu.Unsupported {
+			continue
+		}
 		if ret != nvml.SUCCESS {
 			return ret
 		}
-		states = append(states, float64(state))
-	}
-	d.putLinks(states)
-	return nvml.SUCCESS
-}
-
-func (d *device) putLinks(states []float64) {
-	up := 0
-	for _, state := range states {
+		if _, ok := linkState.convert(state); !ok {
+			return nvml.ERROR_UNKNOWN
+		}
+		answered |= 1 << link
 		if state != 0 {
-			up++
+			up |= 1 << link
 		}
 	}
-	d.put(gpu.NVLinksUp, tally, float64(up))
-	d.put(gpu.NVLinksDown, tally, float64(len(states)-up))
+	if answered == 0 {
+		return nvml.ERROR_NOT_SUPPORTED
+	}
+	d.fields.knownLinks |= answered
+	d.put(gpu.NVLinksUp, tally, float64(bits.OnesCount64(up)))
+	d.put(gpu.NVLinksDown, tally, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
+	return nvml.SUCCESS
 }

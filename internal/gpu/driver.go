@@ -53,7 +53,7 @@ const (
 )
 
 // DriverStatus is a state with its cause.
-type DriverStatus struct {
+type DriverStatus struct { //nolint:errname // A status first; it is an error only when it is not ok.
 	State DriverState
 	Cause string
 }

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -17,6 +18,8 @@ type Access struct {
 
 	mu    sync.Mutex
 	slots map[int]*slot
+	// ending is closed to make every monitor let go of the present connection.
+	ending chan struct{}
 }
 
 // slot is the GPU at one index.
@@ -48,17 +51,37 @@ func (g gate) do(ctx context.Context, f func() error) error {
 	}
 }
 
-// connect must be paired with disconnect if it succeeds.
-func (a *Access) connect(ctx context.Context) error {
-	return a.library.do(ctx, func() error {
+var errEnding = errors.New("the last connection has not ended yet")
+
+// connect must be paired with disconnect if it succeeds, which is due when ending is closed.
+func (a *Access) connect(ctx context.Context) (ending <-chan struct{}, err error) {
+	err = a.library.do(ctx, func() error {
 		if a.users == 0 {
 			if err := a.driver.Init(); err != nil {
 				return err
 			}
 		}
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.users == 0 {
+			a.ending = make(chan struct{})
+		} else if closed(a.ending) {
+			return errEnding
+		}
 		a.users++
+		ending = a.ending
 		return nil
 	})
+	return ending, err
+}
+
+// reconnect ends the present connection for all its users, who then make a new one.
+func (a *Access) reconnect() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ending != nil && !closed(a.ending) {
+		close(a.ending)
+	}
 }
 
 func (a *Access) disconnect() {

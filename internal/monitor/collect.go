@@ -122,16 +122,16 @@ func driverStatus(status gpu.DriverStatus, answers []answer) gpu.DriverStatus {
 }
 
 func (m *Monitor) reconnectIfDead(snapshot *gpu.Snapshot, answers []answer) {
-	state := snapshot.Driver.State
-	if state == gpu.DriverOK || state == gpu.DriverUnresponsive || slices.ContainsFunc(answers, func(a answer) bool {
+	alive := snapshot.Driver.State == gpu.DriverUnresponsive || slices.ContainsFunc(answers, func(a answer) bool {
 		return a.err == nil || errors.Is(a.err, errUnresponsive)
-	}) {
-		m.answered = snapshot.Time
-	} else if snapshot.Time.Sub(m.answered) >= reconnectAfter {
-		m.answered = snapshot.Time
-		select {
-		case m.link.reconnect <- struct{}{}:
-		default:
-		}
+	})
+	if !m.deadSince.OK {
+		m.deadSince.Value = snapshot.Time
+	}
+	m.deadSince.OK = !alive
+	// NVML may keep the list of GPUs that it made at Init, and an empty one is not worth keeping.
+	if !alive && (snapshot.GPUCount == gpu.Some(0) || snapshot.Time.Sub(m.deadSince.Value) >= reconnectAfter) {
+		m.deadSince.OK = false
+		m.access.reconnect()
 	}
 }

@@ -154,6 +154,7 @@ func testConfig() Config {
 }
 
 func start(t *testing.T, access *Access, cfg Config) *rig {
+	t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
 	r := &rig{Start(access, cfg, zap.New(core)), t, logs}
 	t.Cleanup(func() { r.Stop(context.Background()) })

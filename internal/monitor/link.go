@@ -20,9 +20,8 @@ type link struct {
 	access *Access
 	cfg    *Config
 	// requests asks for the state to be brought up to date, and each is closed when it is.
-	requests  chan chan struct{}
-	reconnect chan struct{}
-	done      chan struct{}
+	requests chan chan struct{}
+	done     chan struct{}
 	// pending is the last request. It belongs to the collecting goroutine.
 	pending chan struct{}
 
@@ -39,7 +38,7 @@ type linkState struct {
 func startLink(ctx context.Context, access *Access, cfg *Config) *link {
 	l := &link{
 		access: access, cfg: cfg,
-		requests: make(chan chan struct{}, 1), reconnect: make(chan struct{}, 1), done: make(chan struct{}),
+		requests: make(chan chan struct{}, 1), done: make(chan struct{}),
 	}
 	go l.run(ctx)
 	return l
@@ -71,15 +70,18 @@ func (l *link) publish(state linkState) {
 func (l *link) run(ctx context.Context) {
 	defer close(l.done)
 	for retry := firstRetry; ctx.Err() == nil; {
-		if err := l.access.connect(ctx); err != nil {
+		switch ending, err := l.access.connect(ctx); {
+		case errors.Is(err, errEnding):
+			pause(ctx, 50*time.Millisecond)
+		case err != nil:
 			l.publish(linkState{status: statusOf(err)})
 			l.rest(ctx, retry)
 			retry = min(2*retry, lastRetry)
-			continue
+		default:
+			retry = firstRetry
+			l.serve(ctx, ending)
+			l.access.disconnect()
 		}
-		retry = firstRetry
-		l.serve(ctx)
-		l.access.disconnect()
 	}
 }
 
@@ -89,7 +91,6 @@ func (l *link) rest(ctx context.Context, d time.Duration) {
 		select {
 		case request := <-l.requests:
 			close(request)
-		case <-l.reconnect:
 		case <-over:
 			return
 		case <-ctx.Done():
@@ -99,7 +100,7 @@ func (l *link) rest(ctx context.Context, d time.Duration) {
 }
 
 // serve returns when the connection is to end and no worker is in the driver.
-func (l *link) serve(ctx context.Context) {
+func (l *link) serve(ctx context.Context, ending <-chan struct{}) {
 	var (
 		running sync.WaitGroup
 		state   linkState
@@ -116,7 +117,7 @@ func (l *link) serve(ctx context.Context) {
 			state = l.recount(ctx, state.workers, &running)
 			l.publish(state)
 			close(request)
-		case <-l.reconnect:
+		case <-ending:
 			return
 		case <-ctx.Done():
 			return

@@ -44,8 +44,8 @@ type Monitor struct {
 	totals     totals
 	bus        bus
 	workloads  *workload.Tracker
-	// answered is when a GPU last answered, or the connection was last made anew.
-	answered time.Time
+	// deadSince is the first of the collections in a row in which no GPU answered.
+	deadSince gpu.Opt[time.Time]
 }
 
 // Start returns a running monitor at once. It connects in the background.
@@ -53,9 +53,8 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &Monitor{
 		cfg: cfg, access: access, ctx: ctx, stop: stop,
-		journal:  journal{log: log, onStatus: cfg.OnStatus},
-		bus:      bus{root: cfg.RootPath},
-		answered: time.Now(),
+		journal: journal{log: log, onStatus: cfg.OnStatus},
+		bus:     bus{root: cfg.RootPath},
 	}
 	if workloads, ok := cfg.Workloads.Get(); ok {
 		m.workloads = workload.NewTracker(cfg.RootPath, workloads, log)
@@ -83,6 +82,13 @@ func wait(ctx context.Context, done <-chan struct{}) bool {
 	case <-ctx.Done():
 	}
 	return closed(done)
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }
 
 func closed(done <-chan struct{}) bool {

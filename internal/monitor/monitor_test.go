@@ -117,6 +117,7 @@ func TestConnectionIsRemadeOnlyWhenNothingAnswers(t *testing.T) {
 		for range 3 {
 			m.after(interval)
 		}
+		synctest.Wait()
 		d.set(func() { require.Equal(t, []int{2, 1}, []int{d.inits, d.live}) })
 	})
 }
@@ -146,4 +147,38 @@ func TestGPUThatChangesIndexKeepsItsCounters(t *testing.T) {
 		require.Equal(t, "GPU-1", snapshot.Devices[0].UUID)
 		require.InDelta(t, 3000, value(t, snapshot, 0, gpu.Energy), 1e-6)
 	})
+}
+
+func TestOneFailedCollectionKeepsTheConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(1)
+		m := start(t, NewAccess(d), testConfig())
+		for _, err := range []error{nil, errors.New("unknown"), nil} {
+			d.set(func() { d.gpus[0].err = err })
+			m.after(time.Minute)
+		}
+		d.set(func() { require.Equal(t, 1, d.inits) })
+	})
+}
+
+func TestConnectionWithNoUsableGPUIsRemadeByAllItsMonitors(t *testing.T) {
+	for count := range 2 {
+		synctest.Test(t, func(t *testing.T) {
+			d := newFake(count)
+			for _, g := range d.gpus {
+				g.err = gpu.ErrLost
+			}
+			access := NewAccess(d)
+			first, second := start(t, access, testConfig()), start(t, access, testConfig())
+			for range 4 {
+				first.after(interval - time.Second)
+				require.Equal(t, gpu.DriverOK, second.after(time.Second).Driver.State)
+			}
+			time.Sleep(time.Second)
+			d.set(func() {
+				require.Greater(t, d.inits, 1)
+				require.Equal(t, 1, d.live)
+			})
+		})
+	}
 }

@@ -23,7 +23,8 @@ type host struct {
 	boot  gpu.Opt[time.Time]
 	users users
 	// foreign is true outside the host's PID namespace.
-	foreign bool
+	foreign  bool
+	patience patience
 }
 
 // identity is what is read once for each process.
@@ -31,6 +32,9 @@ type identity struct {
 	gpu.ProcessIdentity
 	started uint64
 	comm    string
+	// unnamed is the owner's id while its name is still being looked up.
+	unnamed     gpu.Opt[uint64]
+	commandLine lookup[string]
 }
 
 // stat is what is read in every collection.
@@ -59,15 +63,8 @@ func newHost(root string, cfg Config, log *zap.Logger) *host {
 // refresh reads p's figures, and its identity if it has none or is no longer the same.
 func (h *host) refresh(p *process) {
 	p.stat = gpu.Opt[stat]{}
-	if !h.fs.OK {
-		return
-	}
-	proc, err := h.fs.Value.Proc(p.pid)
-	if err != nil {
-		return
-	}
-	s, err := proc.Stat()
-	if err != nil {
+	proc, s, ok := h.stat(p.pid)
+	if !ok {
 		return
 	}
 	if p.who != nil && p.who.started != s.Starttime {
@@ -81,6 +78,7 @@ func (h *host) refresh(p *process) {
 			return
 		}
 	}
+	h.complete(p.pid, p.who)
 	p.stat = gpu.Some(stat{cpu: s.CPUTime(), resident: float64(s.ResidentMemory())})
 }
 
@@ -96,17 +94,48 @@ func (h *host) identify(proc procfs.Proc, s procfs.ProcStat) *identity {
 		who.Path, who.Name = gpu.Text(path, gpu.MaxPath), gpu.Text(filepath.Base(path), gpu.MaxName)
 	}
 	if status, err := proc.NewStatus(); err == nil {
-		who.Owner = h.users.name(status.UIDs[0])
+		who.unnamed = gpu.Some(status.UIDs[0])
 		if depth := len(status.NSpids); depth > 1 {
 			who.InnerPID = gpu.Some(int(status.NSpids[depth-1]))
 		}
-	}
-	if h.cfg.CommandLine {
-		line, _ := h.readMemoryFile(proc.PID, "cmdline", gpu.MaxPath)
-		who.CommandLine = gpu.Text(strings.ReplaceAll(strings.TrimRight(string(line), "\x00"), "\x00", " "), gpu.MaxPath)
 	}
 	if again, err := proc.Stat(); err != nil || again.Starttime != s.Starttime {
 		return nil
 	}
 	return who
+}
+
+// complete adds the facts that can be slow to come.
+func (h *host) complete(pid int, who *identity) {
+	if uid, ok := who.unnamed.Get(); ok {
+		var final bool
+		who.Owner, final = h.users.name(uid, &h.patience)
+		who.unnamed.OK = !final
+	}
+	if h.cfg.CommandLine {
+		who.CommandLine, _ = who.commandLine.get(memoryLanes, &h.patience, func() string {
+			line := h.readOwn(pid, who.started, "cmdline", gpu.MaxPath)
+			return gpu.Text(strings.ReplaceAll(strings.TrimRight(string(line), "\x00"), "\x00", " "), gpu.MaxPath)
+		})
+	}
+}
+
+// readOwn returns the start of a process's file, or nothing if its PID has changed hands.
+func (h *host) readOwn(pid int, started uint64, file string, limit int64) []byte {
+	content := readStart(h.path(pid, file), limit)
+	if _, s, ok := h.stat(pid); !ok || s.Starttime != started {
+		return nil
+	}
+	return content
+}
+
+func (h *host) stat(pid int) (proc procfs.Proc, s procfs.ProcStat, ok bool) {
+	if !h.fs.OK {
+		return proc, s, false
+	}
+	proc, err := h.fs.Value.Proc(pid)
+	if err == nil {
+		s, err = proc.Stat()
+	}
+	return proc, s, err == nil
 }

@@ -3,64 +3,74 @@ package workload
 import (
 	"io"
 	"os"
-	"sync/atomic"
 	"time"
 )
 
-// patience runs lookups that can block for good, and gives up on them in time.
-// While one is stuck the next fail at once, so that they never pile up. Values
-// belong to the process, since a stuck lookup outlives a config reload.
-type patience struct {
-	stuck atomic.Int32
-}
-
-const (
-	lookupTimeout = 250 * time.Millisecond
-	mostStuck     = 2
+// Some lookups can block for good: a user's name in LDAP, and the files of /proc
+// that take a process's memory lock, which one stuck in the GPU driver may hold.
+// Each kind has a few lanes, which belong to the process because a stuck lookup
+// outlives a config reload.
+var (
+	userLanes   = make(lanes, 4)
+	memoryLanes = make(lanes, 8)
 )
 
-// within returns what lookup does, or false if that takes too long.
-func within[T any](p *patience, lookup func() (T, error)) (value T, ok bool) {
-	if p.stuck.Load() >= mostStuck {
-		return value, false
-	}
-	var (
-		found   T
-		err     error
-		settled atomic.Bool
-		done    = make(chan struct{})
-	)
-	go func() {
-		found, err = lookup()
-		close(done)
-		if settled.Swap(true) {
-			p.stuck.Add(-1)
+type lanes chan struct{}
+
+// patience is how much longer this collection may wait for slow lookups.
+type patience time.Duration
+
+const (
+	fullPatience = patience(250 * time.Millisecond)
+	// quick is a wait that is the lookup's normal cost, and uses up no patience.
+	quick = 5 * time.Millisecond
+)
+
+// lookup is a value that is found in the background. The zero lookup has not begun.
+type lookup[T any] struct {
+	done  chan struct{}
+	value T
+}
+
+// get returns the value if it is there. The first call that finds a free lane
+// begins the lookup and waits for it while there is patience; no other waits.
+func (l *lookup[T]) get(in lanes, left *patience, find func() T) (value T, ok bool) {
+	if l.done == nil {
+		select {
+		case in <- struct{}{}:
+		default:
+			return value, false
 		}
-	}()
+		l.done = make(chan struct{})
+		go func() {
+			l.value = find()
+			<-in
+			close(l.done)
+		}()
+		began := time.Now()
+		select {
+		case <-l.done:
+		case <-time.After(time.Duration(*left)):
+		}
+		if waited := time.Since(began); waited > quick {
+			*left -= patience(waited)
+		}
+	}
 	select {
-	case <-done:
-		return found, err == nil
-	case <-time.After(lookupTimeout):
-		if !settled.Swap(true) {
-			p.stuck.Add(1)
-		}
+	case <-l.done:
+		return l.value, true
+	default:
 		return value, false
 	}
 }
 
-var memoryReads patience
-
-// readMemoryFile reads the start of cmdline or environ. These take the process's
-// memory lock, which one that is stuck in the GPU driver may hold.
-func (h *host) readMemoryFile(pid int, file string, limit int64) ([]byte, bool) {
-	return within(&memoryReads, func() ([]byte, error) { return readStart(h.path(pid, file), limit) })
-}
-
-func readStart(path string, limit int64) ([]byte, error) {
+// readStart returns at most limit bytes of a file, and nothing if it cannot be read.
+func readStart(path string, limit int64) []byte {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, limit))
+	content, _ := io.ReadAll(io.LimitReader(f, limit)) // the process may end mid-read
+	return content
 }

@@ -88,6 +88,8 @@ func TestOutsideTheHostNamespaceOnlyConfirmedProcessesAreNamed(t *testing.T) {
 
 func TestProcessThatIsGoneKeepsItsGPUFigures(t *testing.T) {
 	h := newTree(t)
+	h.run(task{pid: 40})
+	h.exit(40)
 	h.run(task{pid: 41})
 	h.write("proc/41/stat", "")
 	processes := observe(h.tracker(testConfig()), 0, device(0, using(40, 2, 0.5), using(41, 1, 0))).Processes

@@ -54,6 +54,7 @@ func NewTracker(root string, cfg Config, log *zap.Logger) *Tracker {
 // Observe adds the processes of the snapshot's devices to it.
 func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
 	all := t.list(snapshot.Devices)
+	t.host.patience = fullPatience
 	for _, p := range all {
 		t.host.refresh(p)
 	}

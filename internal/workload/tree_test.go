@@ -29,9 +29,9 @@ type task struct {
 	started, cpu, page int
 }
 
-func newTree(t testing.TB) *tree {
-	t.Helper()
-	h := &tree{t: t, root: t.TempDir()}
+func newTree(tb testing.TB) *tree {
+	tb.Helper()
+	h := &tree{t: tb, root: tb.TempDir()}
 	h.write("proc/stat", "btime 1700000000\n")
 	h.write("etc/passwd", "root:x:0:0::/root:/bin/sh\ntrain:x:1000:1000::/home/train:/bin/sh\nserve:x:1001:1001::/:/bin/sh\n")
 	return h

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"os/user"
 	"path/filepath"
 	"strconv"
@@ -14,28 +15,23 @@ import (
 // users names user ids.
 type users struct {
 	root  string
-	names map[uint64]string
+	names map[uint64]*lookup[string]
 	// since is when names was begun. It is begun anew so that it stays small and true.
 	since time.Time
 }
 
-var userLookups patience
-
-// name returns the user's name, or the id in digits if it has none.
-func (u *users) name(uid uint64) string {
+// name returns the user's name, or the id in digits if it has none. It is not
+// final while the lookup is under way.
+func (u *users) name(uid uint64, left *patience) (name string, final bool) {
 	if time.Since(u.since) > 10*time.Minute {
-		u.names, u.since = map[uint64]string{}, time.Now()
+		u.names, u.since = map[uint64]*lookup[string]{}, time.Now()
 	}
-	if name, known := u.names[uid]; known {
-		return name
+	if u.names[uid] == nil {
+		u.names[uid] = &lookup[string]{}
 	}
 	id := strconv.FormatUint(uid, 10)
-	name, answered := within(&userLookups, func() (string, error) { return lookUpUser(u.root, id), nil })
-	if !answered {
-		return id
-	}
-	u.names[uid] = gpu.Text(name, gpu.MaxName)
-	return u.names[uid]
+	name, final = u.names[uid].get(userLanes, left, func() string { return gpu.Text(lookUpUser(u.root, id), gpu.MaxName) })
+	return cmp.Or(name, id), final
 }
 
 // lookUpUser asks the system, which knows LDAP users too, only when that is the host's own.

@@ -54,6 +54,7 @@ func TestBadConfigNamesItsKey(t *testing.T) {
 		"memory_pressure_threshold: .nan": "memory_pressure_threshold",
 		"processes: {limit: -1}":          "processes.limit",
 		"devices: {exclude: [H100]}":      "devices.exclude",
+		"devices: {include: ['']}":        "devices.include",
 		"colection_interval: 1s":          "colection_interval",
 		"metrics: {hw.powr: {}}":          "hw.powr",
 		"timeout: 1s\nTimeout: 2s":        "timeout",

@@ -69,13 +69,20 @@ var switches = map[string]bool{"true": true, "yes": true, "on": true, "false": f
 
 // entries takes a list, one entry, or several with commas as CUDA_VISIBLE_DEVICES has them.
 func entries(value any) []string {
+	split := func(item any) []string {
+		return strings.FieldsFunc(fmt.Sprint(item), func(r rune) bool { return r == ',' || r == ' ' })
+	}
 	list, isList := value.([]any)
 	if !isList {
-		list = []any{value}
+		return split(value)
 	}
 	all := []string{}
 	for _, item := range list {
-		all = append(all, strings.FieldsFunc(fmt.Sprint(item), func(r rune) bool { return r == ',' || r == ' ' })...)
+		parts := split(item)
+		if item == nil || len(parts) == 0 {
+			parts = []string{""} // to be refused: dropping it could select every GPU
+		}
+		all = append(all, parts...)
 	}
 	return all
 }

@@ -29,7 +29,8 @@ func TestDriverQuirks(t *testing.T) {
 		},
 		{
 			"an untouched field is not a zero", "h100", "fault.field.173 = untouched",
-			figures{"nvidia.gpu.pcie.errors fatal": 0}, []string{"nvidia.gpu.pcie.errors correctable"},
+			figures{"nvidia.gpu.pcie.errors fatal": 0},
+			[]string{"nvidia.gpu.pcie.errors correctable"},
 		},
 		{
 			"fields are decoded by their type", "h100",
@@ -46,7 +47,8 @@ func TestDriverQuirks(t *testing.T) {
 		{"a margin is signed", "h100", "temperature.margin = -5", figures{"nvidia.gpu.temperature.margin": -5}, nil},
 		{
 			"a margin is never an absolute limit", "h100", "temperature.shutdown = -8\ntemperature.slowdown = -2\ntemperature.memory_max = 0",
-			nil, []string{"hw.temperature.limit"},
+			nil,
+			[]string{"hw.temperature.limit"},
 		},
 		{
 			"NVLink 5 is read through its own fields, for as many links as there are", "gb200",
@@ -59,19 +61,23 @@ func TestDriverQuirks(t *testing.T) {
 		},
 		{
 			"a sleeping link is not down", "h100", "nvlink.state.3 = 2",
-			figures{"nvidia.gpu.nvlink.count down": 0}, nil,
+			figures{"nvidia.gpu.nvlink.count down": 0},
+			nil,
 		},
 		{
 			"links are counted without the state field", "h100", "fault.field.165 = NOT_SUPPORTED\nnvlink.count = 12\nnvlink.state.3 = 0",
-			figures{"nvidia.gpu.nvlink.count up": 11, "nvidia.gpu.nvlink.count down": 1}, nil,
+			figures{"nvidia.gpu.nvlink.count up": 11, "nvidia.gpu.nvlink.count down": 1},
+			nil,
 		},
 		{
 			"a latched busy counter stands beside a count of no processes", "a100", "utilization.gpu = 100",
-			figures{"hw.gpu.utilization general": 1, "nvidia.gpu.process.count": 0}, []string{"nvidia.gpu.process.utilization"},
+			figures{"hw.gpu.utilization general": 1, "nvidia.gpu.process.count": 0},
+			[]string{"nvidia.gpu.process.utilization"},
 		},
 		{
 			"managed memory counts for the device though not for the process", "h100", "memory.used = 60 GiB",
-			figures{"hw.gpu.memory.usage": 60 * 1024 * mib, "nvidia.gpu.process.memory.usage 4101": 15690 * mib}, nil,
+			figures{"hw.gpu.memory.usage": 60 * 1024 * mib, "nvidia.gpu.process.memory.usage 4101": 15690 * mib},
+			nil,
 		},
 		{"unified memory that is unsupported", "gb10", "", restOfGB10, noFramebuffer},
 		{"unified memory that reads as zeros", "gb10", "memory.total = 0\nmemory.used = 0", restOfGB10, noFramebuffer},
@@ -79,7 +85,8 @@ func TestDriverQuirks(t *testing.T) {
 		{"an integrated part is known without its name", "gb10", "name = Simulated Graphics Device", restOfGB10, noFramebuffer},
 		{
 			"a real link at generation 1 x1 is reported", "l40s", "pcie.generation = 1\npcie.width = 1",
-			figures{"nvidia.gpu.pcie.link.generation current": 1, "nvidia.gpu.pcie.link.width current": 1}, nil,
+			figures{"nvidia.gpu.pcie.link.generation current": 1, "nvidia.gpu.pcie.link.width current": 1},
+			nil,
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package series
 
 import (
 	"hash/maphash"
+	"maps"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -121,9 +122,7 @@ func (t *Tracker) shrink() {
 		return
 	}
 	smaller := make(map[uint64]*series, len(t.known))
-	for key, s := range t.known {
-		smaller[key] = s
-	}
+	maps.Copy(smaller, t.known)
 	t.known, t.mostKnown = smaller, len(smaller)
 }
 
