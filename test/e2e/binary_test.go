@@ -2,11 +2,16 @@ package e2e
 
 import (
 	"debug/elf"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
 // Bound eagerly, the binary would die at start on its undefined NVML symbols.
@@ -72,4 +77,19 @@ service: {pipelines: {metrics/gpu: {receivers: [nvidia_gpu, nvidia_gpu/b]}}}`},
 			assert.Regexp(t, `(?ms)^Error: .*`+tc.key, c.log())
 		})
 	}
+}
+
+func TestLibraryInstalledAfterStartIsFound(t *testing.T) {
+	dir, s := filepath.Join(t.TempDir(), "lib64"), newSink(t)
+	if system, _ := exec.Command("/sbin/ldconfig", "-p").Output(); strings.Contains(string(system), "libnvidia-ml.so.1") {
+		t.Skip("the machine's own driver would be found first")
+	}
+	c := start(t, launch{
+		files:   []string{defaultConfig, otlpOverlay},
+		configs: []string{"receivers: {nvidia_gpu: {collection_interval: 200ms, timeout: 20s}}"},
+		env:     append(sim.New(t, "h100", "").Env(), "LD_LIBRARY_PATH="+dir, "OTELCOL_GPU_OTLP_ENDPOINT="+s.httpURL),
+	})
+	c.batchWith(s, "no library", func(p point) bool { return p.attributes["nvidia.gpu.driver.state"] == "no_library" && p.value == 1 })
+	require.NoError(t, os.Symlink(filepath.Dir(sim.Library(t)), dir))
+	c.batchWith(s, "the GPU", named("hw.power"))
 }

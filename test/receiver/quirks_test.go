@@ -132,3 +132,18 @@ func TestDriverTextIsValidUTF8(t *testing.T) {
 	assert.True(t, utf8.ValidString(name), "%q", name)
 	assert.Contains(t, name, "Simulated")
 }
+
+func TestLinkThatStopsAnsweringIsDownAndKeepsItsErrors(t *testing.T) {
+	const errors = "[gpu 0]\nfield.161 = 2\n"
+	r := start(t, "h100", errors, "")
+	r.next().expect(t, figures{"nvidia.gpu.nvlink.count up": 18, "nvidia.gpu.nvlink.errors replay": 36})
+	r.change(errors+"nvlink.state.3 = unsupported\nfield.161.3 = unsupported").expect(t, figures{
+		"nvidia.gpu.nvlink.count up": 17, "nvidia.gpu.nvlink.count down": 1, "nvidia.gpu.nvlink.errors replay": 36,
+	})
+}
+
+func TestFactThatAlwaysFailsIsGivenUp(t *testing.T) {
+	r := start(t, "h100", "[gpu 0]\nfault.nvmlDeviceGetSerial = 14", "")
+	assert.True(t, r.skip(8).has("hw.power"))
+	assert.EqualValues(t, 5, r.driver.Stats().Calls("nvmlDeviceGetSerial"))
+}

@@ -31,7 +31,7 @@ func connect(t *testing.T, scenario, overlay string) (*sim.Driver, nvml.Interfac
 	driver.Setenv()
 	lib := nvml.New(nvml.WithLibraryPath(sim.Library(t)))
 	require.Equal(t, nvml.SUCCESS, lib.Init())
-	t.Cleanup(func() { lib.Shutdown() })
+	t.Cleanup(func() { require.Equal(t, nvml.SUCCESS, lib.Shutdown()) })
 	device, ret := lib.DeviceGetHandleByIndex(0)
 	require.Equal(t, nvml.SUCCESS, ret)
 	return driver, lib, device
@@ -95,7 +95,7 @@ func TestXIDLineIsDeliveredOnce(t *testing.T) {
 	_, ret := set.Wait(1)
 	assert.Equal(t, nvml.ERROR_TIMEOUT, ret)
 	assert.EqualValues(t, 1, driver.Stats().EventSets)
-	set.Free()
+	require.Equal(t, nvml.SUCCESS, set.Free())
 	assert.Zero(t, driver.Stats().EventSets)
 }
 
@@ -104,7 +104,7 @@ func TestGPMGivesMeansNaNAndErrors(t *testing.T) {
 	var samples [2]nvml.GpmSample
 	for i := range samples {
 		samples[i], _ = lib.GpmSampleAlloc()
-		t.Cleanup(func() { samples[i].Free() })
+		t.Cleanup(func() { require.Equal(t, nvml.SUCCESS, samples[i].Free()) })
 		time.Sleep(time.Duration(i) * 110 * time.Millisecond)
 		require.Equal(t, nvml.SUCCESS, device.GpmMigSampleGet(2, samples[i]))
 	}
