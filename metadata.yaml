@@ -166,6 +166,11 @@ attributes:
     description: Always NVIDIA.
     type: string
     requirement_level: conditionally_required
+  network.io.direction:
+    description: The direction, seen from the GPU.
+    type: string
+    enum: [transmit, receive]
+    requirement_level: required
   nvidia.gpu.architecture:
     description: The architecture, such as ampere or hopper.
     type: string
@@ -184,6 +189,11 @@ attributes:
     description: Where the error was. A GPU reports sram (Turing on) or the two caches, never both.
     type: string
     enum: [l1_cache, l2_cache, dram, sram]
+    requirement_level: required
+  nvidia.gpu.engine:
+    description: "The part of the GPU: any graphics or compute work, the SMs, one of their pipes, or the memory interface."
+    type: string
+    enum: [graphics, sm, tensor, fp64, fp32, fp16, integer, dram]
     requirement_level: required
   nvidia.gpu.index:
     description: The GPU's index as nvidia-smi shows it. It can change at a reboot.
@@ -219,10 +229,20 @@ attributes:
     description: The PCI address as nvidia-smi prints it.
     type: string
     requirement_level: conditionally_required
+  nvidia.gpu.throttle.reason:
+    description: Why the clocks were held down. Reasons overlap.
+    type: string
+    enum: [sw_power_cap, hw_slowdown, sync_boost, sw_thermal, hw_thermal, hw_power_brake]
+    requirement_level: required
   nvidia.gpu.unified_memory:
     description: True on a part that shares the host's memory, and absent elsewhere.
     type: bool
     requirement_level: conditionally_required
+  nvidia.gpu.violation.policy:
+    description: The policy that held the clocks down.
+    type: string
+    enum: [power, thermal, sync_boost, board_limit, reliability]
+    requirement_level: required
   nvlink_error:
     name_override: error.type
     description: "The kind of NVLink error. Before Blackwell: replay, recovery and crc. From Blackwell on: recovery, receive, link_integrity and symbol."
@@ -266,6 +286,13 @@ metrics:
     unit: "1"
     gauge: {value_type: double}
     attributes: [host.name, hw.id, hw.sensor_location]
+  hw.gpu.io:
+    enabled: true
+    stability: development
+    description: Bytes over PCIe (Hopper on).
+    unit: By
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, network.io.direction]
   hw.gpu.memory.limit:
     enabled: true
     stability: development
@@ -292,6 +319,7 @@ metrics:
     enabled: true
     stability: development
     description: Fraction of time that the engine had work.
+    extended_documentation: The task general is the mean since the last collection; the others are the driver's latest reading.
     unit: "1"
     gauge: {value_type: double}
     attributes: [host.name, hw.id, hw.gpu.task]
@@ -318,6 +346,13 @@ metrics:
     unit: Cel
     gauge: {value_type: double}
     attributes: [host.name, hw.id, hw.sensor_location, hw.limit_type]
+  nvidia.gpu.activity:
+    enabled: true
+    stability: development
+    description: How much of the engine's capacity was used since the last collection (Hopper on).
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, nvidia.gpu.engine]
   nvidia.gpu.bar1.limit:
     enabled: true
     stability: development
@@ -331,6 +366,20 @@ metrics:
     description: BAR1 address space in use.
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.busy.time:
+    enabled: true
+    stability: development
+    description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.clock.event_reasons:
+    enabled: false
+    stability: development
+    description: NVML's bit mask of the reasons for the present clocks.
+    unit: "{mask}"
+    gauge: {value_type: int}
     attributes: [host.name, hw.id]
   nvidia.gpu.clock.frequency:
     enabled: true
@@ -384,7 +433,14 @@ metrics:
   nvidia.gpu.memory.bandwidth.utilization:
     enabled: true
     stability: development
-    description: Fraction of time that GPU memory was being read or written.
+    description: Fraction of time since the last collection that GPU memory was being read or written.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.memory.bandwidth.utilization.peak:
+    enabled: true
+    stability: development
+    description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
     unit: "1"
     gauge: {value_type: double}
     attributes: [host.name, hw.id]
@@ -394,6 +450,20 @@ metrics:
     description: GPU memory that can still be allocated.
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.memory.peak:
+    enabled: true
+    stability: development
+    description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+    unit: By
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.memory.pressure.time:
+    enabled: true
+    stability: development
+    description: Time with GPU memory usage at or over memory_pressure_threshold.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id]
   nvidia.gpu.memory.reserved:
     enabled: true
@@ -415,6 +485,20 @@ metrics:
     description: Memory of the MIG device's GPU instance.
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.mig.memory.peak:
+    enabled: true
+    stability: development
+    description: Highest memory usage sampled on the GPU instance in the last minute, or since the last collection if that is longer.
+    unit: By
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.mig.memory.pressure.time:
+    enabled: true
+    stability: development
+    description: Time with the GPU instance's memory usage at or over memory_pressure_threshold.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id]
   nvidia.gpu.mig.memory.usage:
     enabled: true
@@ -444,6 +528,20 @@ metrics:
     unit: "{error}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, nvlink_error]
+  nvidia.gpu.nvlink.io:
+    enabled: true
+    stability: development
+    description: Bytes over all NVLink links.
+    unit: By
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, network.io.direction]
+  nvidia.gpu.nvlink.throughput:
+    enabled: false
+    stability: development
+    description: NVLink traffic since the last collection.
+    unit: By/s
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, network.io.direction]
   nvidia.gpu.pci.device.count:
     enabled: true
     stability: development
@@ -472,6 +570,13 @@ metrics:
     unit: "{lane}"
     gauge: {value_type: int}
     attributes: [host.name, hw.id, nvidia.gpu.link.bound]
+  nvidia.gpu.pcie.throughput:
+    enabled: true
+    stability: development
+    description: "PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample."
+    unit: By/s
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, network.io.direction]
   nvidia.gpu.performance_state:
     enabled: true
     stability: development
@@ -483,6 +588,13 @@ metrics:
     enabled: true
     stability: development
     description: The power limit in force.
+    unit: W
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.power.peak:
+    enabled: true
+    stability: development
+    description: Highest power sample in the last minute, or since the last collection if that is longer.
     unit: W
     gauge: {value_type: double}
     attributes: [host.name, hw.id]
@@ -537,6 +649,13 @@ metrics:
     unit: "{page}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, ecc_error]
+  nvidia.gpu.sm.occupancy:
+    enabled: true
+    stability: development
+    description: Warps resident on the SMs since the last collection, over the most possible (Hopper on).
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
   nvidia.gpu.temperature.margin:
     enabled: true
     stability: development
@@ -544,6 +663,34 @@ metrics:
     unit: Cel
     gauge: {value_type: double}
     attributes: [host.name, hw.id]
+  nvidia.gpu.throttle.reason.time:
+    enabled: true
+    stability: development
+    description: Time with the clocks held down, by reason, from the sampled flags.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.throttle.reason]
+  nvidia.gpu.throttle.time:
+    enabled: true
+    stability: development
+    description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.utilization.peak:
+    enabled: true
+    stability: development
+    description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.violation.time:
+    enabled: true
+    stability: development
+    description: Time with the clocks held down, by policy, from the driver's own counters.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.violation.policy]
 
 telemetry:
   metrics:

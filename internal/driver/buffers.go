@@ -22,6 +22,10 @@ static int list_processes(void *f, void *device, unsigned *count, void *entries)
 static int list_activity(void *f, void *device, unsigned *count, void *entries, unsigned long long after) {
 	return ((int (*)(void *, void *, unsigned *, unsigned long long))f)(device, entries, count, after);
 }
+
+static int list_samples(void *f, void *device, unsigned *count, void *entries, int kind, unsigned long long after, int *type) {
+	return ((int (*)(void *, int, unsigned long long, int *, unsigned *, void *))f)(device, kind, after, type, count, entries);
+}
 */
 import "C"
 
@@ -34,7 +38,7 @@ import (
 )
 
 const (
-	firstCapacity = 128
+	firstCapacity = 256
 	// maxEntries bounds every list. A longer one counts as a failed call.
 	maxEntries = 1 << 16
 )
@@ -111,4 +115,13 @@ func (d *device) listActivity(symbol string) ([]nvml.ProcessUtilizationSample, n
 	return fill(&d.clients.samples, 1, func(count *C.uint, entries unsafe.Pointer) C.int {
 		return C.list_activity(address(symbol), handle(d.nv), count, entries, C.ulonglong(d.clients.cursor))
 	})
+}
+
+func (d *device) listSamples(symbol string, kind nvml.SamplingType, after uint64) ([]nvml.Sample, nvml.ValueType, nvml.Return) {
+	var valueType C.int
+	clear(d.samples.raw)
+	entries, ret := fill(&d.samples.raw, 1, func(count *C.uint, entries unsafe.Pointer) C.int {
+		return C.list_samples(address(symbol), handle(d.nv), count, entries, C.int(kind), C.ulonglong(after), &valueType)
+	})
+	return entries, nvml.ValueType(valueType), ret
 }

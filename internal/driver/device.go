@@ -28,6 +28,9 @@ type device struct {
 	total, reserved uint64
 	fields          fieldBatch
 	clients         clientLists
+	gpm             gpm
+	samples         sampleBuffer
+	parent          *device // of a MIG device
 	mig             partitions
 	pass            pass
 }
@@ -64,7 +67,8 @@ func (l *Library) GPU(index int, known gpu.Handle) (gpu.Handle, error) {
 	if uuid = text(uuid); ret != nvml.SUCCESS || uuid == "" {
 		return nil, deviceError("nvmlDeviceGetUUID", ret)
 	}
-	d, _ := known.(*device)
+	old, _ := known.(*device)
+	d := old
 	if d == nil || d.id.UUID != uuid {
 		d = l.newDevice(nv, gpu.Identity{UUID: uuid, Index: index, DriverVersion: l.version})
 	}
@@ -82,7 +86,18 @@ func (l *Library) GPU(index int, known gpu.Handle) (gpu.Handle, error) {
 		d.broken = true
 		return nil, deviceError(d.pass.lastCall, d.pass.lastReturn)
 	}
+	if old != nil && old != d {
+		old.Close()
+	}
 	return d, nil
+}
+
+// Close implements gpu.Handle.
+func (d *device) Close() {
+	d.gpm.free()
+	for _, child := range d.mig.devices {
+		child.Close()
+	}
 }
 
 func (d *device) Identity() gpu.Identity { return d.id }
@@ -152,7 +167,11 @@ func (d *device) Read(want gpu.Set, out *gpu.Sheet) error {
 		out.Put(r, d.static.Opt(r).Value)
 	}
 	d.readFields()
+	d.readGPM()
 	want = d.pass.want
+	if d.parent != nil {
+		want.Remove(gpu.Utilization) // only GPM has it
+	}
 	todo := want.Without(out.Present())
 	for i := range probes {
 		p := &probes[i]

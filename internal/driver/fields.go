@@ -24,6 +24,7 @@ type scope uint8
 
 const (
 	wholeGPU scope = iota
+	allLinks       // summed over the links by the driver
 	eachLink       // asked of every NVLink, and summed
 )
 
@@ -53,6 +54,17 @@ var fields = []field{
 	{gpu.PCIeNonFatalErrors, tally, nvml.FI_DEV_PCIE_COUNT_NON_FATAL_ERROR, wholeGPU},
 	{gpu.PCIeFatalErrors, tally, nvml.FI_DEV_PCIE_COUNT_FATAL_ERROR, wholeGPU},
 
+	{gpu.PowerViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_POWER, wholeGPU},
+	{gpu.ThermalViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_THERMAL, wholeGPU},
+	{gpu.SyncBoostViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_SYNC_BOOST, wholeGPU},
+	{gpu.BoardLimitViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_BOARD_LIMIT, wholeGPU},
+	{gpu.ReliabilityViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_RELIABILITY, wholeGPU},
+
+	// NVLink 5 counts in bytes, and earlier generations in KiB.
+	{gpu.NVLinkTransmitted, tally, nvml.FI_DEV_NVLINK_COUNT_XMIT_BYTES, allLinks},
+	{gpu.NVLinkTransmitted, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_TX, allLinks},
+	{gpu.NVLinkReceived, tally, nvml.FI_DEV_NVLINK_COUNT_RCV_BYTES, allLinks},
+	{gpu.NVLinkReceived, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX, allLinks},
 	{gpu.NVLinksUp, linkState, nvml.FI_DEV_NVLINK_GET_STATE, eachLink},
 	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY, eachLink},
 	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, wholeGPU},
@@ -115,7 +127,11 @@ func (d *device) readFields() {
 	b.entries = b.entries[:0]
 	for i, f := range fields {
 		for link := range d.width(i) {
-			b.entries = append(b.entries, fieldEntry(f.id, uint32(link)))
+			id := uint32(link)
+			if f.scope == allLinks {
+				id = math.MaxUint32
+			}
+			b.entries = append(b.entries, fieldEntry(f.id, id))
 		}
 	}
 	if fault := d.fetch(b.entries); fault != gpu.NoFault {

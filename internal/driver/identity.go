@@ -35,13 +35,16 @@ var (
 var (
 	notOnUnified = gpu.Span(gpu.MemoryUsed, gpu.BAR1Total).
 			Or(gpu.Span(gpu.PCIeGeneration, gpu.PCIeFatalErrors)).
+			Or(pcieTraffic).
 			Or(gpu.SetOf(gpu.BandwidthUtilization))
 	// In a vGPU guest, asking for these can write a kernel warning each time.
 	notInGuest = gpu.Span(gpu.PCIeReplays, gpu.PCIeFatalErrors).
+			Or(pcieTraffic).
 			Or(gpu.Span(gpu.NVLinkReplays, gpu.NVLinkSymbolErrors)).
 			Or(gpu.Span(gpu.RowsRemappedCorrected, gpu.PagesRetiredUncorrected))
 	// In MIG mode these stand on the MIG devices, or nowhere.
 	notOnPartitioned = gpu.Span(gpu.Utilization, gpu.BandwidthUtilization).
+				Or(activities).
 				Or(gpu.SetOf(gpu.ProcessCount, gpu.ProcessUtilization))
 )
 

@@ -15,7 +15,7 @@ var (
 	// perComputeInstance is what every MIG device reports.
 	perComputeInstance = gpu.SetOf(gpu.ProcessCount, gpu.Share)
 	// perGPUInstance is reported by the first compute instance of each GPU instance.
-	perGPUInstance = gpu.SetOf(gpu.MemoryUsed, gpu.MemoryTotal, gpu.MemoryFree)
+	perGPUInstance = gpu.SetOf(gpu.MemoryUsed, gpu.MemoryTotal, gpu.MemoryFree, gpu.Utilization, gpu.Window).Or(activities)
 )
 
 // partitions is the MIG state of a GPU.
@@ -72,6 +72,11 @@ func (d *device) Instances() ([]gpu.Handle, gpu.Fault) {
 			found = append(found, child)
 		}
 	}
+	for key, child := range d.mig.devices {
+		if seen[key] != child {
+			child.Close()
+		}
+	}
 	d.mig.devices = seen
 
 	handles := make([]gpu.Handle, len(found))
@@ -113,6 +118,7 @@ func (d *device) instanceAt(slot int) (instanceKey, *device, gpu.Fault) {
 		return key, nil, fault
 	}
 	child := d.lib.newDevice(nv, d.id)
+	child.parent = d
 	key.attributes, _ = ask(child, "nvmlDeviceGetAttributes_v2", nv.GetAttributes)
 	if known := d.mig.devices[key]; known != nil && known.settled {
 		known.nv = nv

@@ -15,7 +15,7 @@ const maxLinks = 52
 
 var (
 	linkReadings = gpu.SetOf(gpu.NVLinksUp, gpu.NVLinksDown)
-	allNVLink    = gpu.Span(gpu.NVLinksUp, gpu.NVLinkSymbolErrors)
+	allNVLink    = gpu.Span(gpu.NVLinksUp, gpu.NVLinkSymbolErrors).Or(gpu.SetOf(gpu.NVLinkTransmitted, gpu.NVLinkReceived))
 	// linkState is 0 down, 1 up, 2 asleep or 3 up with traffic disabled.
 	linkState = unit{1, 1, 0, 3}
 )

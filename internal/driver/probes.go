@@ -70,6 +70,8 @@ var probes = slices.Concat([]probe{
 	scalar(gpu.PCIeMaxGeneration, generation, "nvmlDeviceGetMaxPcieLinkGeneration", nvml.Device.GetMaxPcieLinkGeneration),
 	scalar(gpu.PCIeWidth, lanes, "nvmlDeviceGetCurrPcieLinkWidth", nvml.Device.GetCurrPcieLinkWidth),
 	scalar(gpu.PCIeMaxWidth, lanes, "nvmlDeviceGetMaxPcieLinkWidth", nvml.Device.GetMaxPcieLinkWidth),
+	scalar(gpu.ClockReasons, mask, "nvmlDeviceGetCurrentClocksEventReasons", nvml.Device.GetCurrentClocksEventReasons),
+	scalar(gpu.ClockReasons, mask, "nvmlDeviceGetCurrentClocksThrottleReasons", nvml.Device.GetCurrentClocksThrottleReasons),
 	{"nvmlDeviceGetNvLinkState", linkReadings, readLinkStates},
 },
 	clock(gpu.GraphicsClock, gpu.MaxGraphicsClock, nvml.CLOCK_GRAPHICS),
@@ -77,6 +79,11 @@ var probes = slices.Concat([]probe{
 	clock(gpu.MemoryClock, gpu.MaxMemoryClock, nvml.CLOCK_MEM),
 	clock(gpu.VideoClock, gpu.MaxVideoClock, nvml.CLOCK_VIDEO),
 	fans(),
+	// These block for 20 ms each, and are made only where GPM has not answered.
+	[]probe{
+		scalarOf(gpu.PCIeTransmitRate, kibibytesPerSecond, "nvmlDeviceGetPcieThroughput", nvml.Device.GetPcieThroughput, nvml.PCIE_UTIL_TX_BYTES),
+		scalarOf(gpu.PCIeReceiveRate, kibibytesPerSecond, "nvmlDeviceGetPcieThroughput", nvml.Device.GetPcieThroughput, nvml.PCIE_UTIL_RX_BYTES),
+	},
 )
 
 type integer interface {

@@ -11,7 +11,7 @@ type Driver interface {
 	// Count returns the number of GPUs. Its error is a *DriverStatus.
 	Count() (int, error)
 	// GPU returns the GPU at index. That is known itself while it is still the
-	// same GPU in the same MIG mode; known may be nil.
+	// same GPU in the same MIG mode; if it is another handle, known is closed. known may be nil.
 	GPU(index int, known Handle) (Handle, error)
 }
 
@@ -29,6 +29,19 @@ type Handle interface {
 	// Instances returns the MIG devices, and whether the list is whole. One that
 	// is unchanged keeps its handle.
 	Instances() ([]Handle, Fault)
+	// Samples returns what the driver has buffered of Utilization,
+	// BandwidthUtilization or Power, in any order, newer than after if it honours
+	// that. The slice is good until the next call.
+	Samples(of Reading, after uint64) []Sample
+	// Close frees what a GPU and its MIG devices hold in the driver.
+	Close()
+}
+
+// Sample is one entry of a driver's buffer.
+type Sample struct {
+	// Stamp is in microseconds, from boot or from the epoch.
+	Stamp uint64
+	Value float64
 }
 
 // Errors for a GPU as a whole.

@@ -81,15 +81,52 @@ func _() {
 	_ = x[RowsRemappedUncorrected-70]
 	_ = x[PagesRetiredCorrected-71]
 	_ = x[PagesRetiredUncorrected-72]
-	_ = x[ProcessCount-73]
-	_ = x[ProcessUtilization-74]
-	_ = x[Share-75]
-	_ = x[NumReadings-76]
+	_ = x[GraphicsActivity-73]
+	_ = x[SMActivity-74]
+	_ = x[TensorActivity-75]
+	_ = x[FP64Activity-76]
+	_ = x[FP32Activity-77]
+	_ = x[FP16Activity-78]
+	_ = x[IntegerActivity-79]
+	_ = x[DRAMActivity-80]
+	_ = x[SMOccupancy-81]
+	_ = x[Window-82]
+	_ = x[PCIeTransmitRate-83]
+	_ = x[PCIeReceiveRate-84]
+	_ = x[PCIeTransmitted-85]
+	_ = x[PCIeReceived-86]
+	_ = x[NVLinkTransmitted-87]
+	_ = x[NVLinkReceived-88]
+	_ = x[NVLinkTransmitRate-89]
+	_ = x[NVLinkReceiveRate-90]
+	_ = x[ClockReasons-91]
+	_ = x[PowerViolation-92]
+	_ = x[ThermalViolation-93]
+	_ = x[SyncBoostViolation-94]
+	_ = x[BoardLimitViolation-95]
+	_ = x[ReliabilityViolation-96]
+	_ = x[BusyTime-97]
+	_ = x[UtilizationPeak-98]
+	_ = x[BandwidthPeak-99]
+	_ = x[MemoryPeak-100]
+	_ = x[PowerPeak-101]
+	_ = x[PressureTime-102]
+	_ = x[ThrottleTime-103]
+	_ = x[PowerCapTime-104]
+	_ = x[HardwareSlowdownTime-105]
+	_ = x[SyncBoostTime-106]
+	_ = x[SoftwareThermalTime-107]
+	_ = x[HardwareThermalTime-108]
+	_ = x[PowerBrakeTime-109]
+	_ = x[ProcessCount-110]
+	_ = x[ProcessUtilization-111]
+	_ = x[Share-112]
+	_ = x[NumReadings-113]
 }
 
-const _Reading_name = "UtilizationEncoderUtilizationDecoderUtilizationJPEGUtilizationOFAUtilizationBandwidthUtilizationMemoryUsedMemoryTotalMemoryFreeMemoryReservedMemoryUtilizationBAR1UsedBAR1TotalPowerPowerLimitEnergyTemperatureMemoryTemperatureSlowdownTemperatureShutdownTemperatureMemorySlowdownTemperatureTemperatureMarginFan0Fan1Fan2Fan3Fan4Fan5Fan6Fan7GraphicsClockSMClockMemoryClockVideoClockMaxGraphicsClockMaxSMClockMaxMemoryClockMaxVideoClockPerformanceStatePCIeGenerationPCIeMaxGenerationPCIeWidthPCIeMaxWidthPCIeReplaysPCIeReplayRolloversPCIeRecoveriesPCIeCorrectableErrorsPCIeNonFatalErrorsPCIeFatalErrorsNVLinksUpNVLinksDownNVLinkReplaysNVLinkRecoveriesNVLinkCRCErrorsNVLinkReceiveErrorsNVLinkIntegrityErrorsNVLinkSymbolErrorsECCCorrectedECCUncorrectedLifetimeECCCorrectedLifetimeECCUncorrectedL1CorrectedL1UncorrectedL2CorrectedL2UncorrectedDRAMCorrectedDRAMUncorrectedSRAMCorrectedSRAMUncorrectedRowsRemappedCorrectedRowsRemappedUncorrectedPagesRetiredCorrectedPagesRetiredUncorrectedProcessCountProcessUtilizationShareNumReadings"
+const _Reading_name = "UtilizationEncoderUtilizationDecoderUtilizationJPEGUtilizationOFAUtilizationBandwidthUtilizationMemoryUsedMemoryTotalMemoryFreeMemoryReservedMemoryUtilizationBAR1UsedBAR1TotalPowerPowerLimitEnergyTemperatureMemoryTemperatureSlowdownTemperatureShutdownTemperatureMemorySlowdownTemperatureTemperatureMarginFan0Fan1Fan2Fan3Fan4Fan5Fan6Fan7GraphicsClockSMClockMemoryClockVideoClockMaxGraphicsClockMaxSMClockMaxMemoryClockMaxVideoClockPerformanceStatePCIeGenerationPCIeMaxGenerationPCIeWidthPCIeMaxWidthPCIeReplaysPCIeReplayRolloversPCIeRecoveriesPCIeCorrectableErrorsPCIeNonFatalErrorsPCIeFatalErrorsNVLinksUpNVLinksDownNVLinkReplaysNVLinkRecoveriesNVLinkCRCErrorsNVLinkReceiveErrorsNVLinkIntegrityErrorsNVLinkSymbolErrorsECCCorrectedECCUncorrectedLifetimeECCCorrectedLifetimeECCUncorrectedL1CorrectedL1UncorrectedL2CorrectedL2UncorrectedDRAMCorrectedDRAMUncorrectedSRAMCorrectedSRAMUncorrectedRowsRemappedCorrectedRowsRemappedUncorrectedPagesRetiredCorrectedPagesRetiredUncorrectedGraphicsActivitySMActivityTensorActivityFP64ActivityFP32ActivityFP16ActivityIntegerActivityDRAMActivitySMOccupancyWindowPCIeTransmitRatePCIeReceiveRatePCIeTransmittedPCIeReceivedNVLinkTransmittedNVLinkReceivedNVLinkTransmitRateNVLinkReceiveRateClockReasonsPowerViolationThermalViolationSyncBoostViolationBoardLimitViolationReliabilityViolationBusyTimeUtilizationPeakBandwidthPeakMemoryPeakPowerPeakPressureTimeThrottleTimePowerCapTimeHardwareSlowdownTimeSyncBoostTimeSoftwareThermalTimeHardwareThermalTimePowerBrakeTimeProcessCountProcessUtilizationShareNumReadings"
 
-var _Reading_index = [...]uint16{0, 11, 29, 47, 62, 76, 96, 106, 117, 127, 141, 158, 166, 175, 180, 190, 196, 207, 224, 243, 262, 287, 304, 308, 312, 316, 320, 324, 328, 332, 336, 349, 356, 367, 377, 393, 403, 417, 430, 446, 460, 477, 486, 498, 509, 528, 542, 563, 581, 596, 605, 616, 629, 645, 660, 679, 700, 718, 730, 744, 764, 786, 797, 810, 821, 834, 847, 862, 875, 890, 911, 934, 955, 978, 990, 1008, 1013, 1024}
+var _Reading_index = [...]uint16{0, 11, 29, 47, 62, 76, 96, 106, 117, 127, 141, 158, 166, 175, 180, 190, 196, 207, 224, 243, 262, 287, 304, 308, 312, 316, 320, 324, 328, 332, 336, 349, 356, 367, 377, 393, 403, 417, 430, 446, 460, 477, 486, 498, 509, 528, 542, 563, 581, 596, 605, 616, 629, 645, 660, 679, 700, 718, 730, 744, 764, 786, 797, 810, 821, 834, 847, 862, 875, 890, 911, 934, 955, 978, 994, 1004, 1018, 1030, 1042, 1054, 1069, 1081, 1092, 1098, 1114, 1129, 1144, 1156, 1173, 1187, 1205, 1222, 1234, 1248, 1264, 1282, 1301, 1321, 1329, 1344, 1357, 1367, 1376, 1388, 1400, 1412, 1432, 1445, 1464, 1483, 1497, 1509, 1527, 1532, 1543}
 
 func (i Reading) String() string {
 	idx := int(i) - 0

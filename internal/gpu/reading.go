@@ -90,6 +90,50 @@ const (
 	PagesRetiredCorrected
 	PagesRetiredUncorrected
 
+	// From here to Window: means over Window seconds, from GPM.
+	GraphicsActivity
+	SMActivity
+	TensorActivity
+	FP64Activity
+	FP32Activity
+	FP16Activity
+	IntegerActivity
+	DRAMActivity
+	SMOccupancy
+	Window
+
+	PCIeTransmitRate
+	PCIeReceiveRate
+	PCIeTransmitted
+	PCIeReceived
+	NVLinkTransmitted
+	NVLinkReceived
+	NVLinkTransmitRate
+	NVLinkReceiveRate
+
+	// ClockReasons is a mask of Reasons.
+	ClockReasons
+	PowerViolation
+	ThermalViolation
+	SyncBoostViolation
+	BoardLimitViolation
+	ReliabilityViolation
+
+	// From here to PowerBrakeTime: made by the monitor from samples.
+	BusyTime
+	UtilizationPeak
+	BandwidthPeak
+	MemoryPeak
+	PowerPeak
+	PressureTime
+	ThrottleTime
+	PowerCapTime
+	HardwareSlowdownTime
+	SyncBoostTime
+	SoftwareThermalTime
+	HardwareThermalTime
+	PowerBrakeTime
+
 	// ProcessCount is present whenever the device's process list is whole.
 	ProcessCount
 	// ProcessUtilization is the sum over the device's processes.
@@ -103,6 +147,20 @@ const (
 
 // MaxFans is how many fans of one GPU are reported.
 const MaxFans = int(Fan7-Fan0) + 1
+
+// Reasons is NVML's mask of the reasons for the present clocks.
+type Reasons uint64
+
+// The reasons that matter here.
+const (
+	ReasonIdle             Reasons = 0x1
+	ReasonPowerCap         Reasons = 0x4
+	ReasonHardwareSlowdown Reasons = 0x8
+	ReasonSyncBoost        Reasons = 0x10
+	ReasonSoftwareThermal  Reasons = 0x20
+	ReasonHardwareThermal  Reasons = 0x40
+	ReasonPowerBrake       Reasons = 0x80
+)
 
 // Fault says why a reading is absent.
 type Fault uint8

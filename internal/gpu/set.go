@@ -29,6 +29,9 @@ func Everything() Set { return Span(0, NumReadings-1) }
 // Add puts r in the set.
 func (s *Set) Add(r Reading) { s[r/64] |= 1 << (r % 64) }
 
+// Remove takes r out of the set.
+func (s *Set) Remove(r Reading) { s[r/64] &^= 1 << (r % 64) }
+
 // Has reports whether r is in the set.
 func (s Set) Has(r Reading) bool { return s[r/64]&(1<<(r%64)) != 0 }
 

@@ -32,7 +32,7 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
 
-	state, answers := m.gather(deadline)
+	state, answers := m.gather(deadline, snapshot.Time)
 	if m.ctx.Err() != nil || ctx.Err() != nil {
 		return nil
 	}
@@ -53,12 +53,12 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 }
 
 // gather asks the workers and the link side by side, so that neither can hold up the other.
-func (m *Monitor) gather(deadline context.Context) (linkState, []answer) {
+func (m *Monitor) gather(deadline context.Context, now time.Time) (linkState, []answer) {
 	surveys := map[*worker]*survey{}
 	ask := func(workers []*worker) {
 		for _, w := range workers {
 			if _, asked := surveys[w]; !asked {
-				surveys[w] = w.ask()
+				surveys[w] = w.ask(now)
 			}
 		}
 	}
@@ -84,6 +84,7 @@ func (m *Monitor) gather(deadline context.Context) (linkState, []answer) {
 			a.devices = []gpu.Device{{Identity: a.id}}
 			if s != nil {
 				a.devices[0].Result = s.sheet.Result()
+				a.devices[0].Drop(gpu.SetOf(gpu.Utilization, gpu.BandwidthUtilization)) // not yet means
 			}
 		}
 		answers = append(answers, a)

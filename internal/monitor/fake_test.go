@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"testing"
 	"time"
@@ -36,6 +37,17 @@ type fakeGPU struct {
 	values    map[gpu.Reading]func(float64) float64
 	instances []*fakeGPU
 	reads     int
+	// buffers says how the driver buffers a reading; one that is left out has no buffer.
+	buffers map[gpu.Reading]fakeBuffer
+	drains  int
+}
+
+type fakeBuffer struct {
+	period   float64
+	capacity int
+	epoch    bool
+	// skipIdle leaves out the samples with no work.
+	skipIdle bool
 }
 
 func constant(v float64) func(float64) float64 { return func(float64) float64 { return v } }
@@ -142,6 +154,33 @@ func (g *fakeGPU) Instances() (all []gpu.Handle, _ gpu.Fault) {
 	return all, gpu.NoFault
 }
 
+func (g *fakeGPU) Close() {}
+
+// Samples gives the mean over each period, newest first, whatever the cursor.
+func (g *fakeGPU) Samples(of gpu.Reading, _ uint64) (samples []gpu.Sample) {
+	g.driver.mu.Lock()
+	defer g.driver.mu.Unlock()
+	g.drains++
+	b, origin := g.buffers[of], 3600e6
+	if b.epoch {
+		origin = float64(g.driver.began.UnixMicro())
+	}
+	for back := range b.capacity {
+		end := (math.Floor(g.driver.now()/b.period+1e-9) - float64(back)) * b.period
+		if mean := integrate(g.values[of], end-b.period, end, 10) / b.period; mean > 0 || !b.skipIdle {
+			samples = append(samples, gpu.Sample{Stamp: uint64(origin + end*1e6), Value: mean})
+		}
+	}
+	return samples
+}
+
+func integrate(f func(float64) float64, from, to float64, steps int) (sum float64) {
+	for i := range steps {
+		sum += f(from + (to-from)*(float64(i)+0.5)/float64(steps))
+	}
+	return sum * (to - from) / float64(steps)
+}
+
 // rig is a monitor on a fake driver.
 type rig struct {
 	*Monitor
@@ -150,7 +189,7 @@ type rig struct {
 }
 
 func testConfig() Config {
-	return Config{Want: gpu.Everything(), Timeout: 5 * time.Second, RootPath: "/nonexistent"}
+	return Config{Want: gpu.Everything(), Timeout: 5 * time.Second, SampleInterval: time.Second, PressureThreshold: 0.9, RootPath: "/nonexistent"}
 }
 
 func start(t *testing.T, access *Access, cfg Config) *rig {

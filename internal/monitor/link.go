@@ -18,7 +18,7 @@ const (
 // link is the goroutine that connects to the driver, counts the GPUs and keeps a worker for each.
 type link struct {
 	access *Access
-	cfg    *Config
+	plan   *plan
 	// requests asks for the state to be brought up to date, and each is closed when it is.
 	requests chan chan struct{}
 	done     chan struct{}
@@ -35,9 +35,9 @@ type linkState struct {
 	workers []*worker
 }
 
-func startLink(ctx context.Context, access *Access, cfg *Config) *link {
+func startLink(ctx context.Context, access *Access, plan *plan) *link {
 	l := &link{
-		access: access, cfg: cfg,
+		access: access, plan: plan,
 		requests: make(chan chan struct{}, 1), done: make(chan struct{}),
 	}
 	go l.run(ctx)
@@ -136,7 +136,7 @@ func (l *link) recount(ctx context.Context, workers []*worker, running *sync.Wai
 		workers = slices.Clip(workers[:len(workers)-1])
 	}
 	for len(workers) < count {
-		workers = append(workers, startWorker(ctx, l.access, l.cfg, len(workers), running))
+		workers = append(workers, startWorker(ctx, l.access, l.plan, len(workers), running))
 	}
 	return linkState{count: gpu.Some(count), workers: workers}
 }

@@ -21,6 +21,10 @@ type Config struct {
 	CountBus bool
 	// Timeout is how long a collection waits for the driver.
 	Timeout time.Duration
+	// SampleInterval is the time between samples. 0 turns them off, and the readings that need them.
+	SampleInterval time.Duration
+	// PressureThreshold is the fraction of memory in use from which time counts as pressure.
+	PressureThreshold float64
 	// RootPath is the host's root directory.
 	RootPath string
 	Devices  gpu.Selection
@@ -59,7 +63,7 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 	if workloads, ok := cfg.Workloads.Get(); ok {
 		m.workloads = workload.NewTracker(cfg.RootPath, workloads, log)
 	}
-	m.link = startLink(ctx, access, &m.cfg)
+	m.link = startLink(ctx, access, newPlan(cfg))
 	return m
 }
 

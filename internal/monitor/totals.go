@@ -7,9 +7,21 @@ import (
 )
 
 // ceilings holds, for each running total, the most that it can grow in a second.
-var ceilings = map[gpu.Reading]float64{
-	gpu.Energy: 10e3,
-}
+var ceilings = func() map[gpu.Reading]float64 {
+	all := map[gpu.Reading]float64{
+		gpu.Energy:          10e3,
+		gpu.PCIeTransmitted: 1e12, gpu.PCIeReceived: 1e12,
+		gpu.NVLinkTransmitted: 1e13, gpu.NVLinkReceived: 1e13,
+		gpu.BusyTime: 1,
+	}
+	for seconds := range gpu.Span(gpu.PowerViolation, gpu.ReliabilityViolation).Or(gpu.Span(gpu.PressureTime, gpu.PowerBrakeTime)).All {
+		all[seconds] = 1
+	}
+	return all
+}()
+
+// rates names the reading that is a total's growth in a second.
+var rates = map[gpu.Reading]gpu.Reading{gpu.NVLinkTransmitted: gpu.NVLinkTransmitRate, gpu.NVLinkReceived: gpu.NVLinkReceiveRate}
 
 // forgetInstance is how long the totals of a MIG device outlive it.
 const forgetInstance = time.Hour
@@ -44,10 +56,20 @@ func (t *totals) advance(snapshot *gpu.Snapshot) {
 			if !ok {
 				continue
 			}
-			if own.counters[reading] == nil {
-				own.counters[reading] = &counter{raw: raw, at: snapshot.Time}
+			c := own.counters[reading]
+			if c == nil {
+				c = &counter{raw: raw, at: snapshot.Time}
+				own.counters[reading] = c
 			}
-			device.Put(reading, own.counters[reading].advance(raw, snapshot.Time, ceiling))
+			if reading == gpu.BusyTime && device.MIG.OK {
+				ceiling = device.MIG.Value.InstanceShare
+			}
+			before, elapsed := c.total, snapshot.Time.Sub(c.at).Seconds()
+			known := c.advance(raw, snapshot.Time, ceiling)
+			device.Put(reading, c.total)
+			if rate, ok := rates[reading]; ok && known && elapsed > 0 {
+				device.Put(rate, (c.total-before)/elapsed)
+			}
 		}
 	}
 	for uuid, own := range t.devices {
@@ -65,23 +87,34 @@ type counter struct {
 	// owed is growth held back to stay under the ceiling. The source is not read
 	// at the very instant of the snapshot, so it can run a little ahead.
 	owed float64
+	// fallenFrom is the raw value before the last one, if that fell.
+	fallenFrom gpu.Opt[float64]
 }
 
 // readSlack is how far the moment of a reading may be from the snapshot's, in seconds.
 const readSlack = 5
 
-func (c *counter) advance(raw float64, now time.Time, ceiling float64) float64 {
+// advance reports whether the raw counter simply grew, so that the growth is known in full.
+func (c *counter) advance(raw float64, now time.Time, ceiling float64) bool {
 	elapsed := now.Sub(c.at).Seconds()
-	growth := raw - c.raw
-	if growth < 0 {
-		growth = raw // it began again from 0
+	growth, fell, known := raw-c.raw, raw < c.raw, false
+	switch from, fallen := c.fallenFrom.Get(); {
+	case fell && raw < c.raw/2:
+		growth = raw // a reset or a wrap: it began again from 0
+	case fell:
+		growth = 0 // a part of it was reset, as one link of many
+	case fallen && raw >= from:
+		growth = 0 // the fall was one bad answer, and coming back is no growth
+	default:
+		known = true
 	}
 	if growth > ceiling*(elapsed+readSlack) {
-		growth = 0 // not a count of ours: follow it from here
+		growth, known = 0, false // not a count of ours: follow it from here
 	}
 	growth += c.owed
 	granted := min(growth, ceiling*elapsed)
+	c.fallenFrom = gpu.Opt[float64]{Value: c.raw, OK: fell}
 	c.total, c.raw, c.at = c.total+granted, raw, now
 	c.owed = min(growth-granted, ceiling*readSlack)
-	return c.total
+	return known
 }

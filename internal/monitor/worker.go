@@ -11,7 +11,7 @@ import (
 // worker is the goroutine that makes every call to the GPU at one index.
 type worker struct {
 	access  *Access
-	cfg     *Config
+	plan    *plan
 	index   int
 	slot    *slot
 	stop    context.CancelFunc
@@ -20,10 +20,13 @@ type worker struct {
 	pending *survey
 
 	handle gpu.Handle
+	// histories has the devices of the last survey, which are sampled until the next.
+	histories map[gpu.Handle]*history
 }
 
 // survey is one collection's pass over one GPU.
 type survey struct {
+	began time.Time
 	// sheet may be read at any time, the rest once done is closed.
 	sheet   gpu.Sheet
 	done    chan struct{}
@@ -31,38 +34,77 @@ type survey struct {
 	err     error
 }
 
-func startWorker(ctx context.Context, access *Access, cfg *Config, index int, running *sync.WaitGroup) *worker {
+func startWorker(ctx context.Context, access *Access, plan *plan, index int, running *sync.WaitGroup) *worker {
 	ctx, stop := context.WithCancel(ctx)
-	w := &worker{access: access, cfg: cfg, index: index, slot: access.slot(index), stop: stop, surveys: make(chan *survey, 1)}
+	w := &worker{access: access, plan: plan, index: index, slot: access.slot(index), stop: stop, surveys: make(chan *survey, 1)}
 	running.Go(func() { w.run(ctx) })
 	return w
 }
 
 // ask starts a survey, or returns nil if the worker is still stuck on the last
 // one. What that one finds in the end is never used.
-func (w *worker) ask() *survey {
+func (w *worker) ask(now time.Time) *survey {
 	if w.pending != nil && !closed(w.pending.done) {
 		return nil
 	}
-	w.pending = &survey{done: make(chan struct{})}
+	w.pending = &survey{began: now, done: make(chan struct{})}
 	w.surveys <- w.pending
 	return w.pending
 }
 
+// sampleLag puts the samples just after the multiples of the sample interval, so
+// that a collection which falls on one takes its place.
+const sampleLag = 25 * time.Millisecond
+
 func (w *worker) run(ctx context.Context) {
+	// Every worker counts from the start of the collection, so that the process wakes once for all.
+	var origin time.Time
+	sampler := time.NewTimer(0)
+	sampler.Stop()
 	for {
 		select {
 		case s := <-w.surveys:
+			origin = s.began
 			s.err = w.slot.gate.do(ctx, func() error { return w.survey(s) })
 			close(s.done)
+		case <-sampler.C:
+			_ = w.slot.gate.do(ctx, func() error { // fails only when ctx ends
+				for _, h := range w.histories {
+					h.sample()
+				}
+				return nil
+			})
 		case <-ctx.Done():
+			if w.handle != nil {
+				w.handle.Close()
+			}
 			return
+		}
+		if every := w.plan.SampleInterval; !w.plan.sampled.Empty() && len(w.histories) > 0 {
+			sampler.Reset(every - time.Since(origin)%every + sampleLag)
 		}
 	}
 }
 
 func (w *worker) survey(s *survey) error {
-	began := time.Now()
+	began, before := time.Now(), w.histories
+	w.histories = map[gpu.Handle]*history{}
+	read := func(handle gpu.Handle, sheet *gpu.Sheet) (gpu.Device, error) {
+		device := gpu.Device{Identity: handle.Identity(), Partitioned: handle.Partitioned()}
+		if err := handle.Read(w.plan.read, sheet); err != nil {
+			return device, err
+		}
+		h := before[handle]
+		if h == nil {
+			h = newHistory(w.plan, handle)
+		}
+		w.histories[handle] = h
+		device.Clients = handle.Clients(w.plan.read, sheet)
+		device.Result = sheet.Result()
+		h.conclude(&device)
+		return device, nil
+	}
+
 	handle, err := w.access.driver.GPU(w.index, w.handle)
 	if err != nil {
 		return err
@@ -70,10 +112,10 @@ func (w *worker) survey(s *survey) error {
 	w.handle = handle
 	w.access.remember(w.slot, handle.Identity())
 	id := w.access.identity(w.slot)
-	if !w.cfg.Devices.Takes(id) {
+	if !w.plan.Devices.Takes(id) {
 		return nil
 	}
-	whole, err := w.read(handle, &s.sheet)
+	whole, err := read(handle, &s.sheet)
 	if err != nil {
 		return err
 	}
@@ -83,20 +125,10 @@ func (w *worker) survey(s *survey) error {
 	devices := []gpu.Device{whole}
 	for _, instance := range instances {
 		// One that fails, as when it is destroyed just now, has no readings this time.
-		part, _ := w.read(instance, &gpu.Sheet{})
+		part, _ := read(instance, &gpu.Sheet{})
 		devices = append(devices, part)
 	}
 	devices[0].ReadTime = time.Since(began)
 	s.devices = devices
 	return nil
-}
-
-func (w *worker) read(handle gpu.Handle, sheet *gpu.Sheet) (gpu.Device, error) {
-	device := gpu.Device{Identity: handle.Identity(), Partitioned: handle.Partitioned()}
-	if err := handle.Read(w.cfg.Want, sheet); err != nil {
-		return device, err
-	}
-	device.Clients = handle.Clients(w.cfg.Want, sheet)
-	device.Result = sheet.Result()
-	return device, nil
 }

@@ -75,12 +75,14 @@ func (r *gpuReceiver) monitorConfig(host component.Host) (monitor.Config, error)
 	}
 	selection, err := r.cfg.Devices.selection()
 	cfg := monitor.Config{
-		Want:     r.recorder.wanted(),
-		CountBus: r.cfg.Metrics.Metrics.NvidiaGpuPciDeviceCount.Enabled,
-		Timeout:  r.cfg.timeout(),
-		RootPath: root,
-		Devices:  selection,
-		OnStatus: func(status gpu.DriverStatus) { componentstatus.ReportStatus(host, statusEvent(status)) },
+		Want:              r.recorder.wanted(),
+		CountBus:          r.cfg.Metrics.Metrics.NvidiaGpuPciDeviceCount.Enabled,
+		Timeout:           r.cfg.timeout(),
+		SampleInterval:    r.cfg.SampleInterval,
+		PressureThreshold: r.cfg.MemoryPressureThreshold,
+		RootPath:          root,
+		Devices:           selection,
+		OnStatus:          func(status gpu.DriverStatus) { componentstatus.ReportStatus(host, statusEvent(status)) },
 	}
 	if r.recorder.wantsProcesses() {
 		cfg.Workloads = gpu.Some(workload.Config{

@@ -63,6 +63,10 @@ func bounds(current, most gpu.Reading) of[md.AttributeNvidiaGpuLinkBound] {
 	return of[md.AttributeNvidiaGpuLinkBound]{current: md.AttributeNvidiaGpuLinkBoundCurrent, most: md.AttributeNvidiaGpuLinkBoundMax}
 }
 
+func directions(transmit, receive gpu.Reading) of[md.AttributeNetworkIoDirection] {
+	return of[md.AttributeNetworkIoDirection]{transmit: md.AttributeNetworkIoDirectionTransmit, receive: md.AttributeNetworkIoDirectionReceive}
+}
+
 func fans() of[string] {
 	all := of[string]{}
 	for fan := range gpu.MaxFans {
@@ -81,12 +85,26 @@ func deviceRows(mb *md.MetricsBuilder, m *md.MetricsConfig) (gpuRows, migRows []
 			gpu.JPEGUtilization:    md.AttributeHwGpuTaskJpeg,
 			gpu.OFAUtilization:     md.AttributeHwGpuTaskOfa,
 		}),
+		one(m.NvidiaGpuBusyTime.Enabled, mb.RecordNvidiaGpuBusyTimeDataPoint, gpu.BusyTime),
+		by(m.NvidiaGpuActivity.Enabled, mb.RecordNvidiaGpuActivityDataPoint, of[md.AttributeNvidiaGpuEngine]{
+			gpu.GraphicsActivity: md.AttributeNvidiaGpuEngineGraphics,
+			gpu.SMActivity:       md.AttributeNvidiaGpuEngineSm,
+			gpu.TensorActivity:   md.AttributeNvidiaGpuEngineTensor,
+			gpu.FP64Activity:     md.AttributeNvidiaGpuEngineFp64,
+			gpu.FP32Activity:     md.AttributeNvidiaGpuEngineFp32,
+			gpu.FP16Activity:     md.AttributeNvidiaGpuEngineFp16,
+			gpu.IntegerActivity:  md.AttributeNvidiaGpuEngineInteger,
+			gpu.DRAMActivity:     md.AttributeNvidiaGpuEngineDram,
+		}),
+		one(m.NvidiaGpuSmOccupancy.Enabled, mb.RecordNvidiaGpuSmOccupancyDataPoint, gpu.SMOccupancy),
 		one(m.NvidiaGpuProcessCount.Enabled, mb.RecordNvidiaGpuProcessCountDataPoint, gpu.ProcessCount),
 	)
 	migRows = slices.Concat(both,
 		one(m.NvidiaGpuMigMemoryUsage.Enabled, mb.RecordNvidiaGpuMigMemoryUsageDataPoint, gpu.MemoryUsed),
 		one(m.NvidiaGpuMigMemoryLimit.Enabled, mb.RecordNvidiaGpuMigMemoryLimitDataPoint, gpu.MemoryTotal),
 		one(m.NvidiaGpuMigMemoryFree.Enabled, mb.RecordNvidiaGpuMigMemoryFreeDataPoint, gpu.MemoryFree),
+		one(m.NvidiaGpuMigMemoryPeak.Enabled, mb.RecordNvidiaGpuMigMemoryPeakDataPoint, gpu.MemoryPeak),
+		one(m.NvidiaGpuMigMemoryPressureTime.Enabled, mb.RecordNvidiaGpuMigMemoryPressureTimeDataPoint, gpu.PressureTime),
 		one(m.NvidiaGpuMigShare.Enabled, mb.RecordNvidiaGpuMigShareDataPoint, gpu.Share),
 	)
 	gpuRows = slices.Concat(both,
@@ -98,6 +116,34 @@ func deviceRows(mb *md.MetricsBuilder, m *md.MetricsConfig) (gpuRows, migRows []
 		one(m.NvidiaGpuMemoryBandwidthUtilization.Enabled, mb.RecordNvidiaGpuMemoryBandwidthUtilizationDataPoint, gpu.BandwidthUtilization),
 		one(m.NvidiaGpuBar1Usage.Enabled, mb.RecordNvidiaGpuBar1UsageDataPoint, gpu.BAR1Used),
 		one(m.NvidiaGpuBar1Limit.Enabled, mb.RecordNvidiaGpuBar1LimitDataPoint, gpu.BAR1Total),
+
+		one(m.NvidiaGpuUtilizationPeak.Enabled, mb.RecordNvidiaGpuUtilizationPeakDataPoint, gpu.UtilizationPeak),
+		one(m.NvidiaGpuMemoryBandwidthUtilizationPeak.Enabled, mb.RecordNvidiaGpuMemoryBandwidthUtilizationPeakDataPoint, gpu.BandwidthPeak),
+		one(m.NvidiaGpuMemoryPeak.Enabled, mb.RecordNvidiaGpuMemoryPeakDataPoint, gpu.MemoryPeak),
+		one(m.NvidiaGpuPowerPeak.Enabled, mb.RecordNvidiaGpuPowerPeakDataPoint, gpu.PowerPeak),
+		one(m.NvidiaGpuMemoryPressureTime.Enabled, mb.RecordNvidiaGpuMemoryPressureTimeDataPoint, gpu.PressureTime),
+		one(m.NvidiaGpuThrottleTime.Enabled, mb.RecordNvidiaGpuThrottleTimeDataPoint, gpu.ThrottleTime),
+		by(m.NvidiaGpuThrottleReasonTime.Enabled, mb.RecordNvidiaGpuThrottleReasonTimeDataPoint, of[md.AttributeNvidiaGpuThrottleReason]{
+			gpu.PowerCapTime:         md.AttributeNvidiaGpuThrottleReasonSwPowerCap,
+			gpu.HardwareSlowdownTime: md.AttributeNvidiaGpuThrottleReasonHwSlowdown,
+			gpu.SyncBoostTime:        md.AttributeNvidiaGpuThrottleReasonSyncBoost,
+			gpu.SoftwareThermalTime:  md.AttributeNvidiaGpuThrottleReasonSwThermal,
+			gpu.HardwareThermalTime:  md.AttributeNvidiaGpuThrottleReasonHwThermal,
+			gpu.PowerBrakeTime:       md.AttributeNvidiaGpuThrottleReasonHwPowerBrake,
+		}),
+		by(m.NvidiaGpuViolationTime.Enabled, mb.RecordNvidiaGpuViolationTimeDataPoint, of[md.AttributeNvidiaGpuViolationPolicy]{
+			gpu.PowerViolation:       md.AttributeNvidiaGpuViolationPolicyPower,
+			gpu.ThermalViolation:     md.AttributeNvidiaGpuViolationPolicyThermal,
+			gpu.SyncBoostViolation:   md.AttributeNvidiaGpuViolationPolicySyncBoost,
+			gpu.BoardLimitViolation:  md.AttributeNvidiaGpuViolationPolicyBoardLimit,
+			gpu.ReliabilityViolation: md.AttributeNvidiaGpuViolationPolicyReliability,
+		}),
+		one(m.NvidiaGpuClockEventReasons.Enabled, mb.RecordNvidiaGpuClockEventReasonsDataPoint, gpu.ClockReasons),
+
+		by(m.HwGpuIo.Enabled, mb.RecordHwGpuIoDataPoint, directions(gpu.PCIeTransmitted, gpu.PCIeReceived)),
+		by(m.NvidiaGpuPcieThroughput.Enabled, mb.RecordNvidiaGpuPcieThroughputDataPoint, directions(gpu.PCIeTransmitRate, gpu.PCIeReceiveRate)),
+		by(m.NvidiaGpuNvlinkIo.Enabled, mb.RecordNvidiaGpuNvlinkIoDataPoint, directions(gpu.NVLinkTransmitted, gpu.NVLinkReceived)),
+		by(m.NvidiaGpuNvlinkThroughput.Enabled, mb.RecordNvidiaGpuNvlinkThroughputDataPoint, directions(gpu.NVLinkTransmitRate, gpu.NVLinkReceiveRate)),
 
 		by(m.HwPower.Enabled, mb.RecordHwPowerDataPoint, of[md.AttributeHwType]{gpu.Power: md.AttributeHwTypeGpu}),
 		by(m.HwEnergy.Enabled, mb.RecordHwEnergyDataPoint, of[md.AttributeHwType]{gpu.Energy: md.AttributeHwTypeGpu}),

@@ -28,6 +28,7 @@ var followsLoad = []string{
 	"nvidia.gpu.clock.frequency sm",
 	"nvidia.gpu.memory.bandwidth.utilization",
 	"nvidia.gpu.memory.free",
+	"nvidia.gpu.*.peak",
 	"nvidia.gpu.process.memory.usage 4101",
 	"nvidia.gpu.process.memory.usage 4105",
 	"nvidia.gpu.process.utilization 4101 general",

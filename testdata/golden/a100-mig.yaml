@@ -890,6 +890,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "8642363392"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -1053,6 +1085,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 307200
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 358400
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -1083,6 +1146,195 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
             unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 49.68
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
+            unit: W
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -1221,6 +1473,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest memory usage sampled on the GPU instance in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "6481248256"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.mig.memory.peak
+            unit: By
+          - description: Time with the GPU instance's memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.mig.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Memory in use on the MIG device's GPU instance.
             name: nvidia.gpu.mig.memory.usage
             sum:
@@ -1543,6 +1827,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest memory usage sampled on the GPU instance in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "2161115136"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.mig.memory.peak
+            unit: By
+          - description: Time with the GPU instance's memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.mig.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Memory in use on the MIG device's GPU instance.
             name: nvidia.gpu.mig.memory.usage
             sum:

@@ -425,6 +425,23 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.temperature
             unit: Cel
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -573,6 +590,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 31.5
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
+            unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
             sum:
@@ -589,6 +621,195 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: '{process}'
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0.42
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b010-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest

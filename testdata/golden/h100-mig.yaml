@@ -834,6 +834,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "11665408000"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -997,6 +1029,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 1.9651584e+07
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 9.358336e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -1027,6 +1090,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
             unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 432.21
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
+            unit: W
           - description: Degrees left before the GPU slows down, negative past that point.
             gauge:
               dataPoints:
@@ -1042,6 +1120,180 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.temperature.margin
             unit: Cel
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -1180,6 +1432,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest memory usage sampled on the GPU instance in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "11629756416"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a01100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.mig.memory.peak
+            unit: By
+          - description: Time with the GPU instance's memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.mig.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a01100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Memory in use on the MIG device's GPU instance.
             name: nvidia.gpu.mig.memory.usage
             sum:
@@ -1365,6 +1649,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest memory usage sampled on the GPU instance in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "17825792"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a01100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.mig.memory.peak
+            unit: By
+          - description: Time with the GPU instance's memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.mig.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a01100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Memory in use on the MIG device's GPU instance.
             name: nvidia.gpu.mig.memory.usage
             sum:
@@ -1550,6 +1866,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest memory usage sampled on the GPU instance in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "9437184"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a01100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.mig.memory.peak
+            unit: By
+          - description: Time with the GPU instance's memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.mig.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a01100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Memory in use on the MIG device's GPU instance.
             name: nvidia.gpu.mig.memory.usage
             sum:
@@ -1735,6 +2083,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest memory usage sampled on the GPU instance in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "9437184"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a01100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.mig.memory.peak
+            unit: By
+          - description: Time with the GPU instance's memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.mig.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a01100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Memory in use on the MIG device's GPU instance.
             name: nvidia.gpu.mig.memory.usage
             sum:

@@ -5680,6 +5680,23 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -5940,7 +5957,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.info
             unit: '{info}'
-          - description: Fraction of time that GPU memory was being read or written.
+          - description: Fraction of time since the last collection that GPU memory was being read or written.
             gauge:
               dataPoints:
                 - asDouble: 0.11
@@ -5954,6 +5971,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0.11
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization.peak
             unit: "1"
           - description: GPU memory that can still be allocated.
             name: nvidia.gpu.memory.free
@@ -5971,6 +6003,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "20780679168"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -6065,6 +6129,39 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: '{error}'
+          - description: Bytes over all NVLink links.
+            name: nvidia.gpu.nvlink.io
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: By
           - description: PCIe errors, as the driver counts them.
             name: nvidia.gpu.pcie.errors
             sum:
@@ -6212,6 +6309,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 6.498304e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 3.166208e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -6241,6 +6369,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
+            unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 629.45
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
             unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
@@ -6306,6 +6449,195 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.temperature.margin
             unit: Cel
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 1
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -6603,6 +6935,23 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -6863,7 +7212,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.info
             unit: '{info}'
-          - description: Fraction of time that GPU memory was being read or written.
+          - description: Fraction of time since the last collection that GPU memory was being read or written.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -6877,6 +7226,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization.peak
             unit: "1"
           - description: GPU memory that can still be allocated.
             name: nvidia.gpu.memory.free
@@ -6894,6 +7258,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -6988,6 +7384,39 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: '{error}'
+          - description: Bytes over all NVLink links.
+            name: nvidia.gpu.nvlink.io
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: By
           - description: PCIe errors, as the driver counts them.
             name: nvidia.gpu.pcie.errors
             sum:
@@ -7135,6 +7564,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 6.498304e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 3.166208e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -7164,6 +7624,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
+            unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
             unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
@@ -7229,6 +7704,195 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.temperature.margin
             unit: Cel
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -7526,6 +8190,23 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -7786,7 +8467,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.info
             unit: '{info}'
-          - description: Fraction of time that GPU memory was being read or written.
+          - description: Fraction of time since the last collection that GPU memory was being read or written.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -7800,6 +8481,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization.peak
             unit: "1"
           - description: GPU memory that can still be allocated.
             name: nvidia.gpu.memory.free
@@ -7817,6 +8513,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -7911,6 +8639,39 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: '{error}'
+          - description: Bytes over all NVLink links.
+            name: nvidia.gpu.nvlink.io
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: By
           - description: PCIe errors, as the driver counts them.
             name: nvidia.gpu.pcie.errors
             sum:
@@ -8058,6 +8819,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 6.498304e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 3.166208e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -8087,6 +8879,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
+            unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
             unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
@@ -8152,6 +8959,195 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.temperature.margin
             unit: Cel
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -8449,6 +9445,23 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -8709,7 +9722,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.info
             unit: '{info}'
-          - description: Fraction of time that GPU memory was being read or written.
+          - description: Fraction of time since the last collection that GPU memory was being read or written.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -8723,6 +9736,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization.peak
             unit: "1"
           - description: GPU memory that can still be allocated.
             name: nvidia.gpu.memory.free
@@ -8740,6 +9768,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -8834,6 +9894,39 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: '{error}'
+          - description: Bytes over all NVLink links.
+            name: nvidia.gpu.nvlink.io
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: By
           - description: PCIe errors, as the driver counts them.
             name: nvidia.gpu.pcie.errors
             sum:
@@ -8981,6 +10074,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 6.498304e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 3.166208e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -9010,6 +10134,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
+            unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
             unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
@@ -9075,6 +10214,195 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.temperature.margin
             unit: Cel
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -9372,6 +10700,23 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -9632,7 +10977,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.info
             unit: '{info}'
-          - description: Fraction of time that GPU memory was being read or written.
+          - description: Fraction of time since the last collection that GPU memory was being read or written.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -9646,6 +10991,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization.peak
             unit: "1"
           - description: GPU memory that can still be allocated.
             name: nvidia.gpu.memory.free
@@ -9663,6 +11023,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -9757,6 +11149,39 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: '{error}'
+          - description: Bytes over all NVLink links.
+            name: nvidia.gpu.nvlink.io
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: By
           - description: PCIe errors, as the driver counts them.
             name: nvidia.gpu.pcie.errors
             sum:
@@ -9904,6 +11329,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 6.498304e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 3.166208e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -9933,6 +11389,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
+            unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
             unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
@@ -9998,6 +11469,195 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.temperature.margin
             unit: Cel
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -10295,6 +11955,23 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -10555,7 +12232,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.info
             unit: '{info}'
-          - description: Fraction of time that GPU memory was being read or written.
+          - description: Fraction of time since the last collection that GPU memory was being read or written.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -10569,6 +12246,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization.peak
             unit: "1"
           - description: GPU memory that can still be allocated.
             name: nvidia.gpu.memory.free
@@ -10586,6 +12278,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -10680,6 +12404,39 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: '{error}'
+          - description: Bytes over all NVLink links.
+            name: nvidia.gpu.nvlink.io
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: By
           - description: PCIe errors, as the driver counts them.
             name: nvidia.gpu.pcie.errors
             sum:
@@ -10827,6 +12584,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 6.498304e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 3.166208e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -10856,6 +12644,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
+            unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
             unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
@@ -10921,6 +12724,195 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.temperature.margin
             unit: Cel
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -11218,6 +13210,23 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -11478,7 +13487,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.info
             unit: '{info}'
-          - description: Fraction of time that GPU memory was being read or written.
+          - description: Fraction of time since the last collection that GPU memory was being read or written.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -11492,6 +13501,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization.peak
             unit: "1"
           - description: GPU memory that can still be allocated.
             name: nvidia.gpu.memory.free
@@ -11509,6 +13533,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -11603,6 +13659,39 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: '{error}'
+          - description: Bytes over all NVLink links.
+            name: nvidia.gpu.nvlink.io
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: By
           - description: PCIe errors, as the driver counts them.
             name: nvidia.gpu.pcie.errors
             sum:
@@ -11750,6 +13839,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 6.498304e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 3.166208e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -11779,6 +13899,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
+            unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
             unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
@@ -11844,6 +13979,195 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.temperature.margin
             unit: Cel
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -12141,6 +14465,23 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -12401,7 +14742,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.info
             unit: '{info}'
-          - description: Fraction of time that GPU memory was being read or written.
+          - description: Fraction of time since the last collection that GPU memory was being read or written.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -12415,6 +14756,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization.peak
             unit: "1"
           - description: GPU memory that can still be allocated.
             name: nvidia.gpu.memory.free
@@ -12432,6 +14788,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -12526,6 +14914,39 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: '{error}'
+          - description: Bytes over all NVLink links.
+            name: nvidia.gpu.nvlink.io
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: By
           - description: PCIe errors, as the driver counts them.
             name: nvidia.gpu.pcie.errors
             sum:
@@ -12673,6 +15094,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 6.498304e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 3.166208e+06
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -12702,6 +15154,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
+            unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
             unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
@@ -12767,6 +15234,195 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.temperature.margin
             unit: Cel
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest

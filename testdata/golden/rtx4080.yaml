@@ -1010,6 +1010,23 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.
+            name: nvidia.gpu.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -1166,7 +1183,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.info
             unit: '{info}'
-          - description: Fraction of time that GPU memory was being read or written.
+          - description: Fraction of time since the last collection that GPU memory was being read or written.
             gauge:
               dataPoints:
                 - asDouble: 0.02
@@ -1180,6 +1197,21 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.memory.bandwidth.utilization
+            unit: "1"
+          - description: Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0.02
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.bandwidth.utilization.peak
             unit: "1"
           - description: GPU memory that can still be allocated.
             name: nvidia.gpu.memory.free
@@ -1197,6 +1229,38 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
+          - description: Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asInt: "1545601024"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.memory.peak
+            unit: By
+          - description: Time with GPU memory usage at or over memory_pressure_threshold.
+            name: nvidia.gpu.memory.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: GPU memory reserved by the driver and firmware.
             name: nvidia.gpu.memory.reserved
             sum:
@@ -1360,6 +1424,37 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.pcie.link.width
             unit: '{lane}'
+          - description: 'PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.'
+            gauge:
+              dataPoints:
+                - asDouble: 1.47069952e+09
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: receive
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 1.78349056e+08
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: network.io.direction
+                      value:
+                        stringValue: transmit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.pcie.throughput
+            unit: By/s
           - description: Performance state, from 0 (fastest) to 15.
             gauge:
               dataPoints:
@@ -1390,6 +1485,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.power.limit
             unit: W
+          - description: Highest power sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 84.03
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.peak
+            unit: W
           - description: Processes on the device, whatever processes.limit says.
             name: nvidia.gpu.process.count
             sum:
@@ -1406,6 +1516,195 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: '{process}'
+          - description: Time with the clocks held down, by reason, from the sampled flags.
+            name: nvidia.gpu.throttle.reason.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_power_brake
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_slowdown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: hw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_power_cap
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sw_thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.throttle.reason
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.
+            name: nvidia.gpu.throttle.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Highest utilization sample in the last minute, or since the last collection if that is longer.
+            gauge:
+              dataPoints:
+                - asDouble: 0.07
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.utilization.peak
+            unit: "1"
+          - description: Time with the clocks held down, by policy, from the driver's own counters.
+            name: nvidia.gpu.violation.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: board_limit
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: power
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: reliability
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: sync_boost
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.violation.policy
+                      value:
+                        stringValue: thermal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest

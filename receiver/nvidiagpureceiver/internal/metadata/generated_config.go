@@ -67,6 +67,26 @@ func (ms *HwFanSpeedRatioMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// HwGpuIoMetricConfig provides config for the hw.gpu.io metric.
+type HwGpuIoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwGpuIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwGpuMemoryLimitMetricConfig provides config for the hw.gpu.memory.limit metric.
 type HwGpuMemoryLimitMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -207,6 +227,26 @@ func (ms *HwTemperatureLimitMetricConfig) Unmarshal(parser *confmap.Conf) error 
 	return nil
 }
 
+// NvidiaGpuActivityMetricConfig provides config for the nvidia.gpu.activity metric.
+type NvidiaGpuActivityMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuActivityMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuBar1LimitMetricConfig provides config for the nvidia.gpu.bar1.limit metric.
 type NvidiaGpuBar1LimitMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -234,6 +274,46 @@ type NvidiaGpuBar1UsageMetricConfig struct {
 }
 
 func (ms *NvidiaGpuBar1UsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuBusyTimeMetricConfig provides config for the nvidia.gpu.busy.time metric.
+type NvidiaGpuBusyTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuBusyTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuClockEventReasonsMetricConfig provides config for the nvidia.gpu.clock.event_reasons metric.
+type NvidiaGpuClockEventReasonsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuClockEventReasonsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -407,6 +487,26 @@ func (ms *NvidiaGpuMemoryBandwidthUtilizationMetricConfig) Unmarshal(parser *con
 	return nil
 }
 
+// NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig provides config for the nvidia.gpu.memory.bandwidth.utilization.peak metric.
+type NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuMemoryFreeMetricConfig provides config for the nvidia.gpu.memory.free metric.
 type NvidiaGpuMemoryFreeMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -414,6 +514,46 @@ type NvidiaGpuMemoryFreeMetricConfig struct {
 }
 
 func (ms *NvidiaGpuMemoryFreeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuMemoryPeakMetricConfig provides config for the nvidia.gpu.memory.peak metric.
+type NvidiaGpuMemoryPeakMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuMemoryPeakMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuMemoryPressureTimeMetricConfig provides config for the nvidia.gpu.memory.pressure.time metric.
+type NvidiaGpuMemoryPressureTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuMemoryPressureTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -474,6 +614,46 @@ type NvidiaGpuMigMemoryLimitMetricConfig struct {
 }
 
 func (ms *NvidiaGpuMigMemoryLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuMigMemoryPeakMetricConfig provides config for the nvidia.gpu.mig.memory.peak metric.
+type NvidiaGpuMigMemoryPeakMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuMigMemoryPeakMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuMigMemoryPressureTimeMetricConfig provides config for the nvidia.gpu.mig.memory.pressure.time metric.
+type NvidiaGpuMigMemoryPressureTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuMigMemoryPressureTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -567,6 +747,46 @@ func (ms *NvidiaGpuNvlinkErrorsMetricConfig) Unmarshal(parser *confmap.Conf) err
 	return nil
 }
 
+// NvidiaGpuNvlinkIoMetricConfig provides config for the nvidia.gpu.nvlink.io metric.
+type NvidiaGpuNvlinkIoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuNvlinkIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuNvlinkThroughputMetricConfig provides config for the nvidia.gpu.nvlink.throughput metric.
+type NvidiaGpuNvlinkThroughputMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuNvlinkThroughputMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuPciDeviceCountMetricConfig provides config for the nvidia.gpu.pci.device.count metric.
 type NvidiaGpuPciDeviceCountMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -647,6 +867,26 @@ func (ms *NvidiaGpuPcieLinkWidthMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// NvidiaGpuPcieThroughputMetricConfig provides config for the nvidia.gpu.pcie.throughput metric.
+type NvidiaGpuPcieThroughputMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuPcieThroughputMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuPerformanceStateMetricConfig provides config for the nvidia.gpu.performance_state metric.
 type NvidiaGpuPerformanceStateMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -674,6 +914,26 @@ type NvidiaGpuPowerLimitMetricConfig struct {
 }
 
 func (ms *NvidiaGpuPowerLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuPowerPeakMetricConfig provides config for the nvidia.gpu.power.peak metric.
+type NvidiaGpuPowerPeakMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuPowerPeakMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -827,6 +1087,26 @@ func (ms *NvidiaGpuRetiredPagesMetricConfig) Unmarshal(parser *confmap.Conf) err
 	return nil
 }
 
+// NvidiaGpuSmOccupancyMetricConfig provides config for the nvidia.gpu.sm.occupancy metric.
+type NvidiaGpuSmOccupancyMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuSmOccupancyMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuTemperatureMarginMetricConfig provides config for the nvidia.gpu.temperature.margin metric.
 type NvidiaGpuTemperatureMarginMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -847,50 +1127,148 @@ func (ms *NvidiaGpuTemperatureMarginMetricConfig) Unmarshal(parser *confmap.Conf
 	return nil
 }
 
+// NvidiaGpuThrottleReasonTimeMetricConfig provides config for the nvidia.gpu.throttle.reason.time metric.
+type NvidiaGpuThrottleReasonTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuThrottleReasonTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuThrottleTimeMetricConfig provides config for the nvidia.gpu.throttle.time metric.
+type NvidiaGpuThrottleTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuThrottleTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuUtilizationPeakMetricConfig provides config for the nvidia.gpu.utilization.peak metric.
+type NvidiaGpuUtilizationPeakMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuUtilizationPeakMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuViolationTimeMetricConfig provides config for the nvidia.gpu.violation.time metric.
+type NvidiaGpuViolationTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuViolationTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for nvidia_gpu metrics.
 type MetricsConfig struct {
-	HwEnergy                            HwEnergyMetricConfig                            `mapstructure:"hw.energy"`
-	HwErrors                            HwErrorsMetricConfig                            `mapstructure:"hw.errors"`
-	HwFanSpeedRatio                     HwFanSpeedRatioMetricConfig                     `mapstructure:"hw.fan.speed_ratio"`
-	HwGpuMemoryLimit                    HwGpuMemoryLimitMetricConfig                    `mapstructure:"hw.gpu.memory.limit"`
-	HwGpuMemoryUsage                    HwGpuMemoryUsageMetricConfig                    `mapstructure:"hw.gpu.memory.usage"`
-	HwGpuMemoryUtilization              HwGpuMemoryUtilizationMetricConfig              `mapstructure:"hw.gpu.memory.utilization"`
-	HwGpuUtilization                    HwGpuUtilizationMetricConfig                    `mapstructure:"hw.gpu.utilization"`
-	HwPower                             HwPowerMetricConfig                             `mapstructure:"hw.power"`
-	HwTemperature                       HwTemperatureMetricConfig                       `mapstructure:"hw.temperature"`
-	HwTemperatureLimit                  HwTemperatureLimitMetricConfig                  `mapstructure:"hw.temperature.limit"`
-	NvidiaGpuBar1Limit                  NvidiaGpuBar1LimitMetricConfig                  `mapstructure:"nvidia.gpu.bar1.limit"`
-	NvidiaGpuBar1Usage                  NvidiaGpuBar1UsageMetricConfig                  `mapstructure:"nvidia.gpu.bar1.usage"`
-	NvidiaGpuClockFrequency             NvidiaGpuClockFrequencyMetricConfig             `mapstructure:"nvidia.gpu.clock.frequency"`
-	NvidiaGpuClockLimit                 NvidiaGpuClockLimitMetricConfig                 `mapstructure:"nvidia.gpu.clock.limit"`
-	NvidiaGpuDeviceCount                NvidiaGpuDeviceCountMetricConfig                `mapstructure:"nvidia.gpu.device.count"`
-	NvidiaGpuDriverStatus               NvidiaGpuDriverStatusMetricConfig               `mapstructure:"nvidia.gpu.driver.status"`
-	NvidiaGpuEccErrors                  NvidiaGpuEccErrorsMetricConfig                  `mapstructure:"nvidia.gpu.ecc.errors"`
-	NvidiaGpuEccLifetimeErrors          NvidiaGpuEccLifetimeErrorsMetricConfig          `mapstructure:"nvidia.gpu.ecc.lifetime_errors"`
-	NvidiaGpuInfo                       NvidiaGpuInfoMetricConfig                       `mapstructure:"nvidia.gpu.info"`
-	NvidiaGpuMemoryBandwidthUtilization NvidiaGpuMemoryBandwidthUtilizationMetricConfig `mapstructure:"nvidia.gpu.memory.bandwidth.utilization"`
-	NvidiaGpuMemoryFree                 NvidiaGpuMemoryFreeMetricConfig                 `mapstructure:"nvidia.gpu.memory.free"`
-	NvidiaGpuMemoryReserved             NvidiaGpuMemoryReservedMetricConfig             `mapstructure:"nvidia.gpu.memory.reserved"`
-	NvidiaGpuMigMemoryFree              NvidiaGpuMigMemoryFreeMetricConfig              `mapstructure:"nvidia.gpu.mig.memory.free"`
-	NvidiaGpuMigMemoryLimit             NvidiaGpuMigMemoryLimitMetricConfig             `mapstructure:"nvidia.gpu.mig.memory.limit"`
-	NvidiaGpuMigMemoryUsage             NvidiaGpuMigMemoryUsageMetricConfig             `mapstructure:"nvidia.gpu.mig.memory.usage"`
-	NvidiaGpuMigShare                   NvidiaGpuMigShareMetricConfig                   `mapstructure:"nvidia.gpu.mig.share"`
-	NvidiaGpuNvlinkCount                NvidiaGpuNvlinkCountMetricConfig                `mapstructure:"nvidia.gpu.nvlink.count"`
-	NvidiaGpuNvlinkErrors               NvidiaGpuNvlinkErrorsMetricConfig               `mapstructure:"nvidia.gpu.nvlink.errors"`
-	NvidiaGpuPciDeviceCount             NvidiaGpuPciDeviceCountMetricConfig             `mapstructure:"nvidia.gpu.pci.device.count"`
-	NvidiaGpuPcieErrors                 NvidiaGpuPcieErrorsMetricConfig                 `mapstructure:"nvidia.gpu.pcie.errors"`
-	NvidiaGpuPcieLinkGeneration         NvidiaGpuPcieLinkGenerationMetricConfig         `mapstructure:"nvidia.gpu.pcie.link.generation"`
-	NvidiaGpuPcieLinkWidth              NvidiaGpuPcieLinkWidthMetricConfig              `mapstructure:"nvidia.gpu.pcie.link.width"`
-	NvidiaGpuPerformanceState           NvidiaGpuPerformanceStateMetricConfig           `mapstructure:"nvidia.gpu.performance_state"`
-	NvidiaGpuPowerLimit                 NvidiaGpuPowerLimitMetricConfig                 `mapstructure:"nvidia.gpu.power.limit"`
-	NvidiaGpuProcessCount               NvidiaGpuProcessCountMetricConfig               `mapstructure:"nvidia.gpu.process.count"`
-	NvidiaGpuProcessCPUTime             NvidiaGpuProcessCPUTimeMetricConfig             `mapstructure:"nvidia.gpu.process.cpu.time"`
-	NvidiaGpuProcessHostMemoryUsage     NvidiaGpuProcessHostMemoryUsageMetricConfig     `mapstructure:"nvidia.gpu.process.host_memory.usage"`
-	NvidiaGpuProcessMemoryUsage         NvidiaGpuProcessMemoryUsageMetricConfig         `mapstructure:"nvidia.gpu.process.memory.usage"`
-	NvidiaGpuProcessUtilization         NvidiaGpuProcessUtilizationMetricConfig         `mapstructure:"nvidia.gpu.process.utilization"`
-	NvidiaGpuRemappedRows               NvidiaGpuRemappedRowsMetricConfig               `mapstructure:"nvidia.gpu.remapped_rows"`
-	NvidiaGpuRetiredPages               NvidiaGpuRetiredPagesMetricConfig               `mapstructure:"nvidia.gpu.retired_pages"`
-	NvidiaGpuTemperatureMargin          NvidiaGpuTemperatureMarginMetricConfig          `mapstructure:"nvidia.gpu.temperature.margin"`
+	HwEnergy                                HwEnergyMetricConfig                                `mapstructure:"hw.energy"`
+	HwErrors                                HwErrorsMetricConfig                                `mapstructure:"hw.errors"`
+	HwFanSpeedRatio                         HwFanSpeedRatioMetricConfig                         `mapstructure:"hw.fan.speed_ratio"`
+	HwGpuIo                                 HwGpuIoMetricConfig                                 `mapstructure:"hw.gpu.io"`
+	HwGpuMemoryLimit                        HwGpuMemoryLimitMetricConfig                        `mapstructure:"hw.gpu.memory.limit"`
+	HwGpuMemoryUsage                        HwGpuMemoryUsageMetricConfig                        `mapstructure:"hw.gpu.memory.usage"`
+	HwGpuMemoryUtilization                  HwGpuMemoryUtilizationMetricConfig                  `mapstructure:"hw.gpu.memory.utilization"`
+	HwGpuUtilization                        HwGpuUtilizationMetricConfig                        `mapstructure:"hw.gpu.utilization"`
+	HwPower                                 HwPowerMetricConfig                                 `mapstructure:"hw.power"`
+	HwTemperature                           HwTemperatureMetricConfig                           `mapstructure:"hw.temperature"`
+	HwTemperatureLimit                      HwTemperatureLimitMetricConfig                      `mapstructure:"hw.temperature.limit"`
+	NvidiaGpuActivity                       NvidiaGpuActivityMetricConfig                       `mapstructure:"nvidia.gpu.activity"`
+	NvidiaGpuBar1Limit                      NvidiaGpuBar1LimitMetricConfig                      `mapstructure:"nvidia.gpu.bar1.limit"`
+	NvidiaGpuBar1Usage                      NvidiaGpuBar1UsageMetricConfig                      `mapstructure:"nvidia.gpu.bar1.usage"`
+	NvidiaGpuBusyTime                       NvidiaGpuBusyTimeMetricConfig                       `mapstructure:"nvidia.gpu.busy.time"`
+	NvidiaGpuClockEventReasons              NvidiaGpuClockEventReasonsMetricConfig              `mapstructure:"nvidia.gpu.clock.event_reasons"`
+	NvidiaGpuClockFrequency                 NvidiaGpuClockFrequencyMetricConfig                 `mapstructure:"nvidia.gpu.clock.frequency"`
+	NvidiaGpuClockLimit                     NvidiaGpuClockLimitMetricConfig                     `mapstructure:"nvidia.gpu.clock.limit"`
+	NvidiaGpuDeviceCount                    NvidiaGpuDeviceCountMetricConfig                    `mapstructure:"nvidia.gpu.device.count"`
+	NvidiaGpuDriverStatus                   NvidiaGpuDriverStatusMetricConfig                   `mapstructure:"nvidia.gpu.driver.status"`
+	NvidiaGpuEccErrors                      NvidiaGpuEccErrorsMetricConfig                      `mapstructure:"nvidia.gpu.ecc.errors"`
+	NvidiaGpuEccLifetimeErrors              NvidiaGpuEccLifetimeErrorsMetricConfig              `mapstructure:"nvidia.gpu.ecc.lifetime_errors"`
+	NvidiaGpuInfo                           NvidiaGpuInfoMetricConfig                           `mapstructure:"nvidia.gpu.info"`
+	NvidiaGpuMemoryBandwidthUtilization     NvidiaGpuMemoryBandwidthUtilizationMetricConfig     `mapstructure:"nvidia.gpu.memory.bandwidth.utilization"`
+	NvidiaGpuMemoryBandwidthUtilizationPeak NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig `mapstructure:"nvidia.gpu.memory.bandwidth.utilization.peak"`
+	NvidiaGpuMemoryFree                     NvidiaGpuMemoryFreeMetricConfig                     `mapstructure:"nvidia.gpu.memory.free"`
+	NvidiaGpuMemoryPeak                     NvidiaGpuMemoryPeakMetricConfig                     `mapstructure:"nvidia.gpu.memory.peak"`
+	NvidiaGpuMemoryPressureTime             NvidiaGpuMemoryPressureTimeMetricConfig             `mapstructure:"nvidia.gpu.memory.pressure.time"`
+	NvidiaGpuMemoryReserved                 NvidiaGpuMemoryReservedMetricConfig                 `mapstructure:"nvidia.gpu.memory.reserved"`
+	NvidiaGpuMigMemoryFree                  NvidiaGpuMigMemoryFreeMetricConfig                  `mapstructure:"nvidia.gpu.mig.memory.free"`
+	NvidiaGpuMigMemoryLimit                 NvidiaGpuMigMemoryLimitMetricConfig                 `mapstructure:"nvidia.gpu.mig.memory.limit"`
+	NvidiaGpuMigMemoryPeak                  NvidiaGpuMigMemoryPeakMetricConfig                  `mapstructure:"nvidia.gpu.mig.memory.peak"`
+	NvidiaGpuMigMemoryPressureTime          NvidiaGpuMigMemoryPressureTimeMetricConfig          `mapstructure:"nvidia.gpu.mig.memory.pressure.time"`
+	NvidiaGpuMigMemoryUsage                 NvidiaGpuMigMemoryUsageMetricConfig                 `mapstructure:"nvidia.gpu.mig.memory.usage"`
+	NvidiaGpuMigShare                       NvidiaGpuMigShareMetricConfig                       `mapstructure:"nvidia.gpu.mig.share"`
+	NvidiaGpuNvlinkCount                    NvidiaGpuNvlinkCountMetricConfig                    `mapstructure:"nvidia.gpu.nvlink.count"`
+	NvidiaGpuNvlinkErrors                   NvidiaGpuNvlinkErrorsMetricConfig                   `mapstructure:"nvidia.gpu.nvlink.errors"`
+	NvidiaGpuNvlinkIo                       NvidiaGpuNvlinkIoMetricConfig                       `mapstructure:"nvidia.gpu.nvlink.io"`
+	NvidiaGpuNvlinkThroughput               NvidiaGpuNvlinkThroughputMetricConfig               `mapstructure:"nvidia.gpu.nvlink.throughput"`
+	NvidiaGpuPciDeviceCount                 NvidiaGpuPciDeviceCountMetricConfig                 `mapstructure:"nvidia.gpu.pci.device.count"`
+	NvidiaGpuPcieErrors                     NvidiaGpuPcieErrorsMetricConfig                     `mapstructure:"nvidia.gpu.pcie.errors"`
+	NvidiaGpuPcieLinkGeneration             NvidiaGpuPcieLinkGenerationMetricConfig             `mapstructure:"nvidia.gpu.pcie.link.generation"`
+	NvidiaGpuPcieLinkWidth                  NvidiaGpuPcieLinkWidthMetricConfig                  `mapstructure:"nvidia.gpu.pcie.link.width"`
+	NvidiaGpuPcieThroughput                 NvidiaGpuPcieThroughputMetricConfig                 `mapstructure:"nvidia.gpu.pcie.throughput"`
+	NvidiaGpuPerformanceState               NvidiaGpuPerformanceStateMetricConfig               `mapstructure:"nvidia.gpu.performance_state"`
+	NvidiaGpuPowerLimit                     NvidiaGpuPowerLimitMetricConfig                     `mapstructure:"nvidia.gpu.power.limit"`
+	NvidiaGpuPowerPeak                      NvidiaGpuPowerPeakMetricConfig                      `mapstructure:"nvidia.gpu.power.peak"`
+	NvidiaGpuProcessCount                   NvidiaGpuProcessCountMetricConfig                   `mapstructure:"nvidia.gpu.process.count"`
+	NvidiaGpuProcessCPUTime                 NvidiaGpuProcessCPUTimeMetricConfig                 `mapstructure:"nvidia.gpu.process.cpu.time"`
+	NvidiaGpuProcessHostMemoryUsage         NvidiaGpuProcessHostMemoryUsageMetricConfig         `mapstructure:"nvidia.gpu.process.host_memory.usage"`
+	NvidiaGpuProcessMemoryUsage             NvidiaGpuProcessMemoryUsageMetricConfig             `mapstructure:"nvidia.gpu.process.memory.usage"`
+	NvidiaGpuProcessUtilization             NvidiaGpuProcessUtilizationMetricConfig             `mapstructure:"nvidia.gpu.process.utilization"`
+	NvidiaGpuRemappedRows                   NvidiaGpuRemappedRowsMetricConfig                   `mapstructure:"nvidia.gpu.remapped_rows"`
+	NvidiaGpuRetiredPages                   NvidiaGpuRetiredPagesMetricConfig                   `mapstructure:"nvidia.gpu.retired_pages"`
+	NvidiaGpuSmOccupancy                    NvidiaGpuSmOccupancyMetricConfig                    `mapstructure:"nvidia.gpu.sm.occupancy"`
+	NvidiaGpuTemperatureMargin              NvidiaGpuTemperatureMarginMetricConfig              `mapstructure:"nvidia.gpu.temperature.margin"`
+	NvidiaGpuThrottleReasonTime             NvidiaGpuThrottleReasonTimeMetricConfig             `mapstructure:"nvidia.gpu.throttle.reason.time"`
+	NvidiaGpuThrottleTime                   NvidiaGpuThrottleTimeMetricConfig                   `mapstructure:"nvidia.gpu.throttle.time"`
+	NvidiaGpuUtilizationPeak                NvidiaGpuUtilizationPeakMetricConfig                `mapstructure:"nvidia.gpu.utilization.peak"`
+	NvidiaGpuViolationTime                  NvidiaGpuViolationTimeMetricConfig                  `mapstructure:"nvidia.gpu.violation.time"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -902,6 +1280,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwFanSpeedRatio: HwFanSpeedRatioMetricConfig{
+			Enabled: true,
+		},
+		HwGpuIo: HwGpuIoMetricConfig{
 			Enabled: true,
 		},
 		HwGpuMemoryLimit: HwGpuMemoryLimitMetricConfig{
@@ -925,11 +1306,20 @@ func DefaultMetricsConfig() MetricsConfig {
 		HwTemperatureLimit: HwTemperatureLimitMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuActivity: NvidiaGpuActivityMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuBar1Limit: NvidiaGpuBar1LimitMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuBar1Usage: NvidiaGpuBar1UsageMetricConfig{
 			Enabled: true,
+		},
+		NvidiaGpuBusyTime: NvidiaGpuBusyTimeMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuClockEventReasons: NvidiaGpuClockEventReasonsMetricConfig{
+			Enabled: false,
 		},
 		NvidiaGpuClockFrequency: NvidiaGpuClockFrequencyMetricConfig{
 			Enabled: true,
@@ -955,7 +1345,16 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuMemoryBandwidthUtilization: NvidiaGpuMemoryBandwidthUtilizationMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuMemoryBandwidthUtilizationPeak: NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuMemoryFree: NvidiaGpuMemoryFreeMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuMemoryPeak: NvidiaGpuMemoryPeakMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuMemoryPressureTime: NvidiaGpuMemoryPressureTimeMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuMemoryReserved: NvidiaGpuMemoryReservedMetricConfig{
@@ -965,6 +1364,12 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		NvidiaGpuMigMemoryLimit: NvidiaGpuMigMemoryLimitMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuMigMemoryPeak: NvidiaGpuMigMemoryPeakMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuMigMemoryPressureTime: NvidiaGpuMigMemoryPressureTimeMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuMigMemoryUsage: NvidiaGpuMigMemoryUsageMetricConfig{
@@ -979,6 +1384,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuNvlinkErrors: NvidiaGpuNvlinkErrorsMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuNvlinkIo: NvidiaGpuNvlinkIoMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuNvlinkThroughput: NvidiaGpuNvlinkThroughputMetricConfig{
+			Enabled: false,
+		},
 		NvidiaGpuPciDeviceCount: NvidiaGpuPciDeviceCountMetricConfig{
 			Enabled: true,
 		},
@@ -991,10 +1402,16 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuPcieLinkWidth: NvidiaGpuPcieLinkWidthMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuPcieThroughput: NvidiaGpuPcieThroughputMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuPerformanceState: NvidiaGpuPerformanceStateMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuPowerLimit: NvidiaGpuPowerLimitMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuPowerPeak: NvidiaGpuPowerPeakMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuProcessCount: NvidiaGpuProcessCountMetricConfig{
@@ -1018,7 +1435,22 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuRetiredPages: NvidiaGpuRetiredPagesMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuSmOccupancy: NvidiaGpuSmOccupancyMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuTemperatureMargin: NvidiaGpuTemperatureMarginMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuThrottleReasonTime: NvidiaGpuThrottleReasonTimeMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuThrottleTime: NvidiaGpuThrottleTimeMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuUtilizationPeak: NvidiaGpuUtilizationPeakMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuViolationTime: NvidiaGpuViolationTimeMetricConfig{
 			Enabled: true,
 		},
 	}

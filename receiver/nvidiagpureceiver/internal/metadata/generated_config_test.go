@@ -35,6 +35,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwFanSpeedRatio: HwFanSpeedRatioMetricConfig{
 						Enabled: true,
 					},
+					HwGpuIo: HwGpuIoMetricConfig{
+						Enabled: true,
+					},
 					HwGpuMemoryLimit: HwGpuMemoryLimitMetricConfig{
 						Enabled: true,
 					},
@@ -56,10 +59,19 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwTemperatureLimit: HwTemperatureLimitMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuActivity: NvidiaGpuActivityMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuBar1Limit: NvidiaGpuBar1LimitMetricConfig{
 						Enabled: true,
 					},
 					NvidiaGpuBar1Usage: NvidiaGpuBar1UsageMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuBusyTime: NvidiaGpuBusyTimeMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuClockEventReasons: NvidiaGpuClockEventReasonsMetricConfig{
 						Enabled: true,
 					},
 					NvidiaGpuClockFrequency: NvidiaGpuClockFrequencyMetricConfig{
@@ -86,7 +98,16 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuMemoryBandwidthUtilization: NvidiaGpuMemoryBandwidthUtilizationMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuMemoryBandwidthUtilizationPeak: NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuMemoryFree: NvidiaGpuMemoryFreeMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuMemoryPeak: NvidiaGpuMemoryPeakMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuMemoryPressureTime: NvidiaGpuMemoryPressureTimeMetricConfig{
 						Enabled: true,
 					},
 					NvidiaGpuMemoryReserved: NvidiaGpuMemoryReservedMetricConfig{
@@ -96,6 +117,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					NvidiaGpuMigMemoryLimit: NvidiaGpuMigMemoryLimitMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuMigMemoryPeak: NvidiaGpuMigMemoryPeakMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuMigMemoryPressureTime: NvidiaGpuMigMemoryPressureTimeMetricConfig{
 						Enabled: true,
 					},
 					NvidiaGpuMigMemoryUsage: NvidiaGpuMigMemoryUsageMetricConfig{
@@ -110,6 +137,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuNvlinkErrors: NvidiaGpuNvlinkErrorsMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuNvlinkIo: NvidiaGpuNvlinkIoMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuNvlinkThroughput: NvidiaGpuNvlinkThroughputMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuPciDeviceCount: NvidiaGpuPciDeviceCountMetricConfig{
 						Enabled: true,
 					},
@@ -122,10 +155,16 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuPcieLinkWidth: NvidiaGpuPcieLinkWidthMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuPcieThroughput: NvidiaGpuPcieThroughputMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuPerformanceState: NvidiaGpuPerformanceStateMetricConfig{
 						Enabled: true,
 					},
 					NvidiaGpuPowerLimit: NvidiaGpuPowerLimitMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuPowerPeak: NvidiaGpuPowerPeakMetricConfig{
 						Enabled: true,
 					},
 					NvidiaGpuProcessCount: NvidiaGpuProcessCountMetricConfig{
@@ -149,7 +188,22 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuRetiredPages: NvidiaGpuRetiredPagesMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuSmOccupancy: NvidiaGpuSmOccupancyMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuTemperatureMargin: NvidiaGpuTemperatureMarginMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuThrottleReasonTime: NvidiaGpuThrottleReasonTimeMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuThrottleTime: NvidiaGpuThrottleTimeMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuUtilizationPeak: NvidiaGpuUtilizationPeakMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuViolationTime: NvidiaGpuViolationTimeMetricConfig{
 						Enabled: true,
 					},
 				},
@@ -194,6 +248,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwFanSpeedRatio: HwFanSpeedRatioMetricConfig{
 						Enabled: false,
 					},
+					HwGpuIo: HwGpuIoMetricConfig{
+						Enabled: false,
+					},
 					HwGpuMemoryLimit: HwGpuMemoryLimitMetricConfig{
 						Enabled: false,
 					},
@@ -215,10 +272,19 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwTemperatureLimit: HwTemperatureLimitMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuActivity: NvidiaGpuActivityMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuBar1Limit: NvidiaGpuBar1LimitMetricConfig{
 						Enabled: false,
 					},
 					NvidiaGpuBar1Usage: NvidiaGpuBar1UsageMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuBusyTime: NvidiaGpuBusyTimeMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuClockEventReasons: NvidiaGpuClockEventReasonsMetricConfig{
 						Enabled: false,
 					},
 					NvidiaGpuClockFrequency: NvidiaGpuClockFrequencyMetricConfig{
@@ -245,7 +311,16 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuMemoryBandwidthUtilization: NvidiaGpuMemoryBandwidthUtilizationMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuMemoryBandwidthUtilizationPeak: NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuMemoryFree: NvidiaGpuMemoryFreeMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuMemoryPeak: NvidiaGpuMemoryPeakMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuMemoryPressureTime: NvidiaGpuMemoryPressureTimeMetricConfig{
 						Enabled: false,
 					},
 					NvidiaGpuMemoryReserved: NvidiaGpuMemoryReservedMetricConfig{
@@ -255,6 +330,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					NvidiaGpuMigMemoryLimit: NvidiaGpuMigMemoryLimitMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuMigMemoryPeak: NvidiaGpuMigMemoryPeakMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuMigMemoryPressureTime: NvidiaGpuMigMemoryPressureTimeMetricConfig{
 						Enabled: false,
 					},
 					NvidiaGpuMigMemoryUsage: NvidiaGpuMigMemoryUsageMetricConfig{
@@ -269,6 +350,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuNvlinkErrors: NvidiaGpuNvlinkErrorsMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuNvlinkIo: NvidiaGpuNvlinkIoMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuNvlinkThroughput: NvidiaGpuNvlinkThroughputMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuPciDeviceCount: NvidiaGpuPciDeviceCountMetricConfig{
 						Enabled: false,
 					},
@@ -281,10 +368,16 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuPcieLinkWidth: NvidiaGpuPcieLinkWidthMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuPcieThroughput: NvidiaGpuPcieThroughputMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuPerformanceState: NvidiaGpuPerformanceStateMetricConfig{
 						Enabled: false,
 					},
 					NvidiaGpuPowerLimit: NvidiaGpuPowerLimitMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuPowerPeak: NvidiaGpuPowerPeakMetricConfig{
 						Enabled: false,
 					},
 					NvidiaGpuProcessCount: NvidiaGpuProcessCountMetricConfig{
@@ -308,7 +401,22 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuRetiredPages: NvidiaGpuRetiredPagesMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuSmOccupancy: NvidiaGpuSmOccupancyMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuTemperatureMargin: NvidiaGpuTemperatureMarginMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuThrottleReasonTime: NvidiaGpuThrottleReasonTimeMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuThrottleTime: NvidiaGpuThrottleTimeMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuUtilizationPeak: NvidiaGpuUtilizationPeakMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuViolationTime: NvidiaGpuViolationTimeMetricConfig{
 						Enabled: false,
 					},
 				},
@@ -344,7 +452,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

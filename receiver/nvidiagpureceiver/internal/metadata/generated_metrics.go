@@ -130,6 +130,32 @@ var MapAttributeHwType = map[string]AttributeHwType{
 	"gpu": AttributeHwTypeGpu,
 }
 
+// AttributeNetworkIoDirection specifies the value network.io.direction attribute.
+type AttributeNetworkIoDirection int
+
+const (
+	_ AttributeNetworkIoDirection = iota
+	AttributeNetworkIoDirectionTransmit
+	AttributeNetworkIoDirectionReceive
+)
+
+// String returns the string representation of the AttributeNetworkIoDirection.
+func (av AttributeNetworkIoDirection) String() string {
+	switch av {
+	case AttributeNetworkIoDirectionTransmit:
+		return "transmit"
+	case AttributeNetworkIoDirectionReceive:
+		return "receive"
+	}
+	return ""
+}
+
+// MapAttributeNetworkIoDirection is a helper map of string to AttributeNetworkIoDirection attribute value.
+var MapAttributeNetworkIoDirection = map[string]AttributeNetworkIoDirection{
+	"transmit": AttributeNetworkIoDirectionTransmit,
+	"receive":  AttributeNetworkIoDirectionReceive,
+}
+
 // AttributeNvidiaGpuClockDomain specifies the value nvidia.gpu.clock.domain attribute.
 type AttributeNvidiaGpuClockDomain int
 
@@ -248,6 +274,56 @@ var MapAttributeNvidiaGpuEccLocation = map[string]AttributeNvidiaGpuEccLocation{
 	"sram":     AttributeNvidiaGpuEccLocationSram,
 }
 
+// AttributeNvidiaGpuEngine specifies the value nvidia.gpu.engine attribute.
+type AttributeNvidiaGpuEngine int
+
+const (
+	_ AttributeNvidiaGpuEngine = iota
+	AttributeNvidiaGpuEngineGraphics
+	AttributeNvidiaGpuEngineSm
+	AttributeNvidiaGpuEngineTensor
+	AttributeNvidiaGpuEngineFp64
+	AttributeNvidiaGpuEngineFp32
+	AttributeNvidiaGpuEngineFp16
+	AttributeNvidiaGpuEngineInteger
+	AttributeNvidiaGpuEngineDram
+)
+
+// String returns the string representation of the AttributeNvidiaGpuEngine.
+func (av AttributeNvidiaGpuEngine) String() string {
+	switch av {
+	case AttributeNvidiaGpuEngineGraphics:
+		return "graphics"
+	case AttributeNvidiaGpuEngineSm:
+		return "sm"
+	case AttributeNvidiaGpuEngineTensor:
+		return "tensor"
+	case AttributeNvidiaGpuEngineFp64:
+		return "fp64"
+	case AttributeNvidiaGpuEngineFp32:
+		return "fp32"
+	case AttributeNvidiaGpuEngineFp16:
+		return "fp16"
+	case AttributeNvidiaGpuEngineInteger:
+		return "integer"
+	case AttributeNvidiaGpuEngineDram:
+		return "dram"
+	}
+	return ""
+}
+
+// MapAttributeNvidiaGpuEngine is a helper map of string to AttributeNvidiaGpuEngine attribute value.
+var MapAttributeNvidiaGpuEngine = map[string]AttributeNvidiaGpuEngine{
+	"graphics": AttributeNvidiaGpuEngineGraphics,
+	"sm":       AttributeNvidiaGpuEngineSm,
+	"tensor":   AttributeNvidiaGpuEngineTensor,
+	"fp64":     AttributeNvidiaGpuEngineFp64,
+	"fp32":     AttributeNvidiaGpuEngineFp32,
+	"fp16":     AttributeNvidiaGpuEngineFp16,
+	"integer":  AttributeNvidiaGpuEngineInteger,
+	"dram":     AttributeNvidiaGpuEngineDram,
+}
+
 // AttributeNvidiaGpuLinkBound specifies the value nvidia.gpu.link.bound attribute.
 type AttributeNvidiaGpuLinkBound int
 
@@ -298,6 +374,86 @@ func (av AttributeNvidiaGpuLinkState) String() string {
 var MapAttributeNvidiaGpuLinkState = map[string]AttributeNvidiaGpuLinkState{
 	"up":   AttributeNvidiaGpuLinkStateUp,
 	"down": AttributeNvidiaGpuLinkStateDown,
+}
+
+// AttributeNvidiaGpuThrottleReason specifies the value nvidia.gpu.throttle.reason attribute.
+type AttributeNvidiaGpuThrottleReason int
+
+const (
+	_ AttributeNvidiaGpuThrottleReason = iota
+	AttributeNvidiaGpuThrottleReasonSwPowerCap
+	AttributeNvidiaGpuThrottleReasonHwSlowdown
+	AttributeNvidiaGpuThrottleReasonSyncBoost
+	AttributeNvidiaGpuThrottleReasonSwThermal
+	AttributeNvidiaGpuThrottleReasonHwThermal
+	AttributeNvidiaGpuThrottleReasonHwPowerBrake
+)
+
+// String returns the string representation of the AttributeNvidiaGpuThrottleReason.
+func (av AttributeNvidiaGpuThrottleReason) String() string {
+	switch av {
+	case AttributeNvidiaGpuThrottleReasonSwPowerCap:
+		return "sw_power_cap"
+	case AttributeNvidiaGpuThrottleReasonHwSlowdown:
+		return "hw_slowdown"
+	case AttributeNvidiaGpuThrottleReasonSyncBoost:
+		return "sync_boost"
+	case AttributeNvidiaGpuThrottleReasonSwThermal:
+		return "sw_thermal"
+	case AttributeNvidiaGpuThrottleReasonHwThermal:
+		return "hw_thermal"
+	case AttributeNvidiaGpuThrottleReasonHwPowerBrake:
+		return "hw_power_brake"
+	}
+	return ""
+}
+
+// MapAttributeNvidiaGpuThrottleReason is a helper map of string to AttributeNvidiaGpuThrottleReason attribute value.
+var MapAttributeNvidiaGpuThrottleReason = map[string]AttributeNvidiaGpuThrottleReason{
+	"sw_power_cap":   AttributeNvidiaGpuThrottleReasonSwPowerCap,
+	"hw_slowdown":    AttributeNvidiaGpuThrottleReasonHwSlowdown,
+	"sync_boost":     AttributeNvidiaGpuThrottleReasonSyncBoost,
+	"sw_thermal":     AttributeNvidiaGpuThrottleReasonSwThermal,
+	"hw_thermal":     AttributeNvidiaGpuThrottleReasonHwThermal,
+	"hw_power_brake": AttributeNvidiaGpuThrottleReasonHwPowerBrake,
+}
+
+// AttributeNvidiaGpuViolationPolicy specifies the value nvidia.gpu.violation.policy attribute.
+type AttributeNvidiaGpuViolationPolicy int
+
+const (
+	_ AttributeNvidiaGpuViolationPolicy = iota
+	AttributeNvidiaGpuViolationPolicyPower
+	AttributeNvidiaGpuViolationPolicyThermal
+	AttributeNvidiaGpuViolationPolicySyncBoost
+	AttributeNvidiaGpuViolationPolicyBoardLimit
+	AttributeNvidiaGpuViolationPolicyReliability
+)
+
+// String returns the string representation of the AttributeNvidiaGpuViolationPolicy.
+func (av AttributeNvidiaGpuViolationPolicy) String() string {
+	switch av {
+	case AttributeNvidiaGpuViolationPolicyPower:
+		return "power"
+	case AttributeNvidiaGpuViolationPolicyThermal:
+		return "thermal"
+	case AttributeNvidiaGpuViolationPolicySyncBoost:
+		return "sync_boost"
+	case AttributeNvidiaGpuViolationPolicyBoardLimit:
+		return "board_limit"
+	case AttributeNvidiaGpuViolationPolicyReliability:
+		return "reliability"
+	}
+	return ""
+}
+
+// MapAttributeNvidiaGpuViolationPolicy is a helper map of string to AttributeNvidiaGpuViolationPolicy attribute value.
+var MapAttributeNvidiaGpuViolationPolicy = map[string]AttributeNvidiaGpuViolationPolicy{
+	"power":       AttributeNvidiaGpuViolationPolicyPower,
+	"thermal":     AttributeNvidiaGpuViolationPolicyThermal,
+	"sync_boost":  AttributeNvidiaGpuViolationPolicySyncBoost,
+	"board_limit": AttributeNvidiaGpuViolationPolicyBoardLimit,
+	"reliability": AttributeNvidiaGpuViolationPolicyReliability,
 }
 
 // AttributeNvlinkError specifies the value nvlink_error attribute.
@@ -397,6 +553,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hw.fan.speed_ratio",
 		Attributes: []string{"host.name", "hw.id", "hw.sensor_location"},
 	},
+	HwGpuIo: metricInfo{
+		Name:       "hw.gpu.io",
+		Attributes: []string{"host.name", "hw.id", "network.io.direction"},
+	},
 	HwGpuMemoryLimit: metricInfo{
 		Name:       "hw.gpu.memory.limit",
 		Attributes: []string{"host.name", "hw.id"},
@@ -425,12 +585,24 @@ var MetricsInfo = metricsInfo{
 		Name:       "hw.temperature.limit",
 		Attributes: []string{"host.name", "hw.id", "hw.sensor_location", "hw.limit_type"},
 	},
+	NvidiaGpuActivity: metricInfo{
+		Name:       "nvidia.gpu.activity",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.engine"},
+	},
 	NvidiaGpuBar1Limit: metricInfo{
 		Name:       "nvidia.gpu.bar1.limit",
 		Attributes: []string{"host.name", "hw.id"},
 	},
 	NvidiaGpuBar1Usage: metricInfo{
 		Name:       "nvidia.gpu.bar1.usage",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuBusyTime: metricInfo{
+		Name:       "nvidia.gpu.busy.time",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuClockEventReasons: metricInfo{
+		Name:       "nvidia.gpu.clock.event_reasons",
 		Attributes: []string{"host.name", "hw.id"},
 	},
 	NvidiaGpuClockFrequency: metricInfo{
@@ -465,8 +637,20 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.memory.bandwidth.utilization",
 		Attributes: []string{"host.name", "hw.id"},
 	},
+	NvidiaGpuMemoryBandwidthUtilizationPeak: metricInfo{
+		Name:       "nvidia.gpu.memory.bandwidth.utilization.peak",
+		Attributes: []string{"host.name", "hw.id"},
+	},
 	NvidiaGpuMemoryFree: metricInfo{
 		Name:       "nvidia.gpu.memory.free",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuMemoryPeak: metricInfo{
+		Name:       "nvidia.gpu.memory.peak",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuMemoryPressureTime: metricInfo{
+		Name:       "nvidia.gpu.memory.pressure.time",
 		Attributes: []string{"host.name", "hw.id"},
 	},
 	NvidiaGpuMemoryReserved: metricInfo{
@@ -479,6 +663,14 @@ var MetricsInfo = metricsInfo{
 	},
 	NvidiaGpuMigMemoryLimit: metricInfo{
 		Name:       "nvidia.gpu.mig.memory.limit",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuMigMemoryPeak: metricInfo{
+		Name:       "nvidia.gpu.mig.memory.peak",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuMigMemoryPressureTime: metricInfo{
+		Name:       "nvidia.gpu.mig.memory.pressure.time",
 		Attributes: []string{"host.name", "hw.id"},
 	},
 	NvidiaGpuMigMemoryUsage: metricInfo{
@@ -497,6 +689,14 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.nvlink.errors",
 		Attributes: []string{"host.name", "hw.id", "nvlink_error"},
 	},
+	NvidiaGpuNvlinkIo: metricInfo{
+		Name:       "nvidia.gpu.nvlink.io",
+		Attributes: []string{"host.name", "hw.id", "network.io.direction"},
+	},
+	NvidiaGpuNvlinkThroughput: metricInfo{
+		Name:       "nvidia.gpu.nvlink.throughput",
+		Attributes: []string{"host.name", "hw.id", "network.io.direction"},
+	},
 	NvidiaGpuPciDeviceCount: metricInfo{
 		Name:       "nvidia.gpu.pci.device.count",
 		Attributes: []string{"host.name"},
@@ -513,12 +713,20 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.pcie.link.width",
 		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.link.bound"},
 	},
+	NvidiaGpuPcieThroughput: metricInfo{
+		Name:       "nvidia.gpu.pcie.throughput",
+		Attributes: []string{"host.name", "hw.id", "network.io.direction"},
+	},
 	NvidiaGpuPerformanceState: metricInfo{
 		Name:       "nvidia.gpu.performance_state",
 		Attributes: []string{"host.name", "hw.id"},
 	},
 	NvidiaGpuPowerLimit: metricInfo{
 		Name:       "nvidia.gpu.power.limit",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuPowerPeak: metricInfo{
+		Name:       "nvidia.gpu.power.peak",
 		Attributes: []string{"host.name", "hw.id"},
 	},
 	NvidiaGpuProcessCount: metricInfo{
@@ -549,55 +757,93 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.retired_pages",
 		Attributes: []string{"host.name", "hw.id", "ecc_error"},
 	},
+	NvidiaGpuSmOccupancy: metricInfo{
+		Name:       "nvidia.gpu.sm.occupancy",
+		Attributes: []string{"host.name", "hw.id"},
+	},
 	NvidiaGpuTemperatureMargin: metricInfo{
 		Name:       "nvidia.gpu.temperature.margin",
 		Attributes: []string{"host.name", "hw.id"},
 	},
+	NvidiaGpuThrottleReasonTime: metricInfo{
+		Name:       "nvidia.gpu.throttle.reason.time",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.throttle.reason"},
+	},
+	NvidiaGpuThrottleTime: metricInfo{
+		Name:       "nvidia.gpu.throttle.time",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuUtilizationPeak: metricInfo{
+		Name:       "nvidia.gpu.utilization.peak",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuViolationTime: metricInfo{
+		Name:       "nvidia.gpu.violation.time",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.violation.policy"},
+	},
 }
 
 type metricsInfo struct {
-	HwEnergy                            metricInfo
-	HwErrors                            metricInfo
-	HwFanSpeedRatio                     metricInfo
-	HwGpuMemoryLimit                    metricInfo
-	HwGpuMemoryUsage                    metricInfo
-	HwGpuMemoryUtilization              metricInfo
-	HwGpuUtilization                    metricInfo
-	HwPower                             metricInfo
-	HwTemperature                       metricInfo
-	HwTemperatureLimit                  metricInfo
-	NvidiaGpuBar1Limit                  metricInfo
-	NvidiaGpuBar1Usage                  metricInfo
-	NvidiaGpuClockFrequency             metricInfo
-	NvidiaGpuClockLimit                 metricInfo
-	NvidiaGpuDeviceCount                metricInfo
-	NvidiaGpuDriverStatus               metricInfo
-	NvidiaGpuEccErrors                  metricInfo
-	NvidiaGpuEccLifetimeErrors          metricInfo
-	NvidiaGpuInfo                       metricInfo
-	NvidiaGpuMemoryBandwidthUtilization metricInfo
-	NvidiaGpuMemoryFree                 metricInfo
-	NvidiaGpuMemoryReserved             metricInfo
-	NvidiaGpuMigMemoryFree              metricInfo
-	NvidiaGpuMigMemoryLimit             metricInfo
-	NvidiaGpuMigMemoryUsage             metricInfo
-	NvidiaGpuMigShare                   metricInfo
-	NvidiaGpuNvlinkCount                metricInfo
-	NvidiaGpuNvlinkErrors               metricInfo
-	NvidiaGpuPciDeviceCount             metricInfo
-	NvidiaGpuPcieErrors                 metricInfo
-	NvidiaGpuPcieLinkGeneration         metricInfo
-	NvidiaGpuPcieLinkWidth              metricInfo
-	NvidiaGpuPerformanceState           metricInfo
-	NvidiaGpuPowerLimit                 metricInfo
-	NvidiaGpuProcessCount               metricInfo
-	NvidiaGpuProcessCPUTime             metricInfo
-	NvidiaGpuProcessHostMemoryUsage     metricInfo
-	NvidiaGpuProcessMemoryUsage         metricInfo
-	NvidiaGpuProcessUtilization         metricInfo
-	NvidiaGpuRemappedRows               metricInfo
-	NvidiaGpuRetiredPages               metricInfo
-	NvidiaGpuTemperatureMargin          metricInfo
+	HwEnergy                                metricInfo
+	HwErrors                                metricInfo
+	HwFanSpeedRatio                         metricInfo
+	HwGpuIo                                 metricInfo
+	HwGpuMemoryLimit                        metricInfo
+	HwGpuMemoryUsage                        metricInfo
+	HwGpuMemoryUtilization                  metricInfo
+	HwGpuUtilization                        metricInfo
+	HwPower                                 metricInfo
+	HwTemperature                           metricInfo
+	HwTemperatureLimit                      metricInfo
+	NvidiaGpuActivity                       metricInfo
+	NvidiaGpuBar1Limit                      metricInfo
+	NvidiaGpuBar1Usage                      metricInfo
+	NvidiaGpuBusyTime                       metricInfo
+	NvidiaGpuClockEventReasons              metricInfo
+	NvidiaGpuClockFrequency                 metricInfo
+	NvidiaGpuClockLimit                     metricInfo
+	NvidiaGpuDeviceCount                    metricInfo
+	NvidiaGpuDriverStatus                   metricInfo
+	NvidiaGpuEccErrors                      metricInfo
+	NvidiaGpuEccLifetimeErrors              metricInfo
+	NvidiaGpuInfo                           metricInfo
+	NvidiaGpuMemoryBandwidthUtilization     metricInfo
+	NvidiaGpuMemoryBandwidthUtilizationPeak metricInfo
+	NvidiaGpuMemoryFree                     metricInfo
+	NvidiaGpuMemoryPeak                     metricInfo
+	NvidiaGpuMemoryPressureTime             metricInfo
+	NvidiaGpuMemoryReserved                 metricInfo
+	NvidiaGpuMigMemoryFree                  metricInfo
+	NvidiaGpuMigMemoryLimit                 metricInfo
+	NvidiaGpuMigMemoryPeak                  metricInfo
+	NvidiaGpuMigMemoryPressureTime          metricInfo
+	NvidiaGpuMigMemoryUsage                 metricInfo
+	NvidiaGpuMigShare                       metricInfo
+	NvidiaGpuNvlinkCount                    metricInfo
+	NvidiaGpuNvlinkErrors                   metricInfo
+	NvidiaGpuNvlinkIo                       metricInfo
+	NvidiaGpuNvlinkThroughput               metricInfo
+	NvidiaGpuPciDeviceCount                 metricInfo
+	NvidiaGpuPcieErrors                     metricInfo
+	NvidiaGpuPcieLinkGeneration             metricInfo
+	NvidiaGpuPcieLinkWidth                  metricInfo
+	NvidiaGpuPcieThroughput                 metricInfo
+	NvidiaGpuPerformanceState               metricInfo
+	NvidiaGpuPowerLimit                     metricInfo
+	NvidiaGpuPowerPeak                      metricInfo
+	NvidiaGpuProcessCount                   metricInfo
+	NvidiaGpuProcessCPUTime                 metricInfo
+	NvidiaGpuProcessHostMemoryUsage         metricInfo
+	NvidiaGpuProcessMemoryUsage             metricInfo
+	NvidiaGpuProcessUtilization             metricInfo
+	NvidiaGpuRemappedRows                   metricInfo
+	NvidiaGpuRetiredPages                   metricInfo
+	NvidiaGpuSmOccupancy                    metricInfo
+	NvidiaGpuTemperatureMargin              metricInfo
+	NvidiaGpuThrottleReasonTime             metricInfo
+	NvidiaGpuThrottleTime                   metricInfo
+	NvidiaGpuUtilizationPeak                metricInfo
+	NvidiaGpuViolationTime                  metricInfo
 }
 
 type metricInfo struct {
@@ -864,6 +1110,62 @@ func (m *metricHwFanSpeedRatio) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwFanSpeedRatio(cfg HwFanSpeedRatioMetricConfig) metricHwFanSpeedRatio {
 	m := metricHwFanSpeedRatio{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwGpuIo struct {
+	data     pmetric.Metric      // data buffer for generated metric.
+	config   HwGpuIoMetricConfig // metric config provided by user.
+	capacity int                 // max observed number of data points added to the metric.
+}
+
+// init fills hw.gpu.io metric with initial data.
+func (m *metricHwGpuIo) init() {
+	m.data.SetName("hw.gpu.io")
+	m.data.SetDescription("Bytes over PCIe (Hopper on).")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwGpuIo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwGpuIo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwGpuIo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwGpuIo(cfg HwGpuIoMetricConfig) metricHwGpuIo {
+	m := metricHwGpuIo{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1252,6 +1554,60 @@ func newMetricHwTemperatureLimit(cfg HwTemperatureLimitMetricConfig) metricHwTem
 	return m
 }
 
+type metricNvidiaGpuActivity struct {
+	data     pmetric.Metric                // data buffer for generated metric.
+	config   NvidiaGpuActivityMetricConfig // metric config provided by user.
+	capacity int                           // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.activity metric with initial data.
+func (m *metricNvidiaGpuActivity) init() {
+	m.data.SetName("nvidia.gpu.activity")
+	m.data.SetDescription("How much of the engine's capacity was used since the last collection (Hopper on).")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuActivity) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuEngineAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.engine", nvidiaGpuEngineAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuActivity) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuActivity) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuActivity(cfg NvidiaGpuActivityMetricConfig) metricNvidiaGpuActivity {
+	m := metricNvidiaGpuActivity{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuBar1Limit struct {
 	data     pmetric.Metric                 // data buffer for generated metric.
 	config   NvidiaGpuBar1LimitMetricConfig // metric config provided by user.
@@ -1354,6 +1710,114 @@ func (m *metricNvidiaGpuBar1Usage) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuBar1Usage(cfg NvidiaGpuBar1UsageMetricConfig) metricNvidiaGpuBar1Usage {
 	m := metricNvidiaGpuBar1Usage{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuBusyTime struct {
+	data     pmetric.Metric                // data buffer for generated metric.
+	config   NvidiaGpuBusyTimeMetricConfig // metric config provided by user.
+	capacity int                           // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.busy.time metric with initial data.
+func (m *metricNvidiaGpuBusyTime) init() {
+	m.data.SetName("nvidia.gpu.busy.time")
+	m.data.SetDescription("GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuBusyTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuBusyTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuBusyTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuBusyTime(cfg NvidiaGpuBusyTimeMetricConfig) metricNvidiaGpuBusyTime {
+	m := metricNvidiaGpuBusyTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuClockEventReasons struct {
+	data     pmetric.Metric                         // data buffer for generated metric.
+	config   NvidiaGpuClockEventReasonsMetricConfig // metric config provided by user.
+	capacity int                                    // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.clock.event_reasons metric with initial data.
+func (m *metricNvidiaGpuClockEventReasons) init() {
+	m.data.SetName("nvidia.gpu.clock.event_reasons")
+	m.data.SetDescription("NVML's bit mask of the reasons for the present clocks.")
+	m.data.SetUnit("{mask}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuClockEventReasons) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuClockEventReasons) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuClockEventReasons) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuClockEventReasons(cfg NvidiaGpuClockEventReasonsMetricConfig) metricNvidiaGpuClockEventReasons {
+	m := metricNvidiaGpuClockEventReasons{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1757,7 +2221,7 @@ type metricNvidiaGpuMemoryBandwidthUtilization struct {
 // init fills nvidia.gpu.memory.bandwidth.utilization metric with initial data.
 func (m *metricNvidiaGpuMemoryBandwidthUtilization) init() {
 	m.data.SetName("nvidia.gpu.memory.bandwidth.utilization")
-	m.data.SetDescription("Fraction of time that GPU memory was being read or written.")
+	m.data.SetDescription("Fraction of time since the last collection that GPU memory was being read or written.")
 	m.data.SetUnit("1")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
@@ -1793,6 +2257,59 @@ func (m *metricNvidiaGpuMemoryBandwidthUtilization) emit(metrics pmetric.MetricS
 
 func newMetricNvidiaGpuMemoryBandwidthUtilization(cfg NvidiaGpuMemoryBandwidthUtilizationMetricConfig) metricNvidiaGpuMemoryBandwidthUtilization {
 	m := metricNvidiaGpuMemoryBandwidthUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuMemoryBandwidthUtilizationPeak struct {
+	data     pmetric.Metric                                      // data buffer for generated metric.
+	config   NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig // metric config provided by user.
+	capacity int                                                 // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.memory.bandwidth.utilization.peak metric with initial data.
+func (m *metricNvidiaGpuMemoryBandwidthUtilizationPeak) init() {
+	m.data.SetName("nvidia.gpu.memory.bandwidth.utilization.peak")
+	m.data.SetDescription("Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuMemoryBandwidthUtilizationPeak) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuMemoryBandwidthUtilizationPeak) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuMemoryBandwidthUtilizationPeak) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuMemoryBandwidthUtilizationPeak(cfg NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig) metricNvidiaGpuMemoryBandwidthUtilizationPeak {
+	m := metricNvidiaGpuMemoryBandwidthUtilizationPeak{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1848,6 +2365,114 @@ func (m *metricNvidiaGpuMemoryFree) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuMemoryFree(cfg NvidiaGpuMemoryFreeMetricConfig) metricNvidiaGpuMemoryFree {
 	m := metricNvidiaGpuMemoryFree{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuMemoryPeak struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   NvidiaGpuMemoryPeakMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.memory.peak metric with initial data.
+func (m *metricNvidiaGpuMemoryPeak) init() {
+	m.data.SetName("nvidia.gpu.memory.peak")
+	m.data.SetDescription("Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.")
+	m.data.SetUnit("By")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuMemoryPeak) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuMemoryPeak) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuMemoryPeak) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuMemoryPeak(cfg NvidiaGpuMemoryPeakMetricConfig) metricNvidiaGpuMemoryPeak {
+	m := metricNvidiaGpuMemoryPeak{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuMemoryPressureTime struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   NvidiaGpuMemoryPressureTimeMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.memory.pressure.time metric with initial data.
+func (m *metricNvidiaGpuMemoryPressureTime) init() {
+	m.data.SetName("nvidia.gpu.memory.pressure.time")
+	m.data.SetDescription("Time with GPU memory usage at or over memory_pressure_threshold.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuMemoryPressureTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuMemoryPressureTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuMemoryPressureTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuMemoryPressureTime(cfg NvidiaGpuMemoryPressureTimeMetricConfig) metricNvidiaGpuMemoryPressureTime {
+	m := metricNvidiaGpuMemoryPressureTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -2013,6 +2638,114 @@ func (m *metricNvidiaGpuMigMemoryLimit) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuMigMemoryLimit(cfg NvidiaGpuMigMemoryLimitMetricConfig) metricNvidiaGpuMigMemoryLimit {
 	m := metricNvidiaGpuMigMemoryLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuMigMemoryPeak struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   NvidiaGpuMigMemoryPeakMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.mig.memory.peak metric with initial data.
+func (m *metricNvidiaGpuMigMemoryPeak) init() {
+	m.data.SetName("nvidia.gpu.mig.memory.peak")
+	m.data.SetDescription("Highest memory usage sampled on the GPU instance in the last minute, or since the last collection if that is longer.")
+	m.data.SetUnit("By")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuMigMemoryPeak) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuMigMemoryPeak) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuMigMemoryPeak) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuMigMemoryPeak(cfg NvidiaGpuMigMemoryPeakMetricConfig) metricNvidiaGpuMigMemoryPeak {
+	m := metricNvidiaGpuMigMemoryPeak{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuMigMemoryPressureTime struct {
+	data     pmetric.Metric                             // data buffer for generated metric.
+	config   NvidiaGpuMigMemoryPressureTimeMetricConfig // metric config provided by user.
+	capacity int                                        // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.mig.memory.pressure.time metric with initial data.
+func (m *metricNvidiaGpuMigMemoryPressureTime) init() {
+	m.data.SetName("nvidia.gpu.mig.memory.pressure.time")
+	m.data.SetDescription("Time with the GPU instance's memory usage at or over memory_pressure_threshold.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuMigMemoryPressureTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuMigMemoryPressureTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuMigMemoryPressureTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuMigMemoryPressureTime(cfg NvidiaGpuMigMemoryPressureTimeMetricConfig) metricNvidiaGpuMigMemoryPressureTime {
+	m := metricNvidiaGpuMigMemoryPressureTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -2241,6 +2974,116 @@ func newMetricNvidiaGpuNvlinkErrors(cfg NvidiaGpuNvlinkErrorsMetricConfig) metri
 	return m
 }
 
+type metricNvidiaGpuNvlinkIo struct {
+	data     pmetric.Metric                // data buffer for generated metric.
+	config   NvidiaGpuNvlinkIoMetricConfig // metric config provided by user.
+	capacity int                           // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.nvlink.io metric with initial data.
+func (m *metricNvidiaGpuNvlinkIo) init() {
+	m.data.SetName("nvidia.gpu.nvlink.io")
+	m.data.SetDescription("Bytes over all NVLink links.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuNvlinkIo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuNvlinkIo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuNvlinkIo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuNvlinkIo(cfg NvidiaGpuNvlinkIoMetricConfig) metricNvidiaGpuNvlinkIo {
+	m := metricNvidiaGpuNvlinkIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuNvlinkThroughput struct {
+	data     pmetric.Metric                        // data buffer for generated metric.
+	config   NvidiaGpuNvlinkThroughputMetricConfig // metric config provided by user.
+	capacity int                                   // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.nvlink.throughput metric with initial data.
+func (m *metricNvidiaGpuNvlinkThroughput) init() {
+	m.data.SetName("nvidia.gpu.nvlink.throughput")
+	m.data.SetDescription("NVLink traffic since the last collection.")
+	m.data.SetUnit("By/s")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuNvlinkThroughput) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuNvlinkThroughput) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuNvlinkThroughput) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuNvlinkThroughput(cfg NvidiaGpuNvlinkThroughputMetricConfig) metricNvidiaGpuNvlinkThroughput {
+	m := metricNvidiaGpuNvlinkThroughput{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuPciDeviceCount struct {
 	data     pmetric.Metric                      // data buffer for generated metric.
 	config   NvidiaGpuPciDeviceCountMetricConfig // metric config provided by user.
@@ -2459,6 +3302,60 @@ func newMetricNvidiaGpuPcieLinkWidth(cfg NvidiaGpuPcieLinkWidthMetricConfig) met
 	return m
 }
 
+type metricNvidiaGpuPcieThroughput struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   NvidiaGpuPcieThroughputMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.pcie.throughput metric with initial data.
+func (m *metricNvidiaGpuPcieThroughput) init() {
+	m.data.SetName("nvidia.gpu.pcie.throughput")
+	m.data.SetDescription("PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.")
+	m.data.SetUnit("By/s")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuPcieThroughput) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuPcieThroughput) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuPcieThroughput) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuPcieThroughput(cfg NvidiaGpuPcieThroughputMetricConfig) metricNvidiaGpuPcieThroughput {
+	m := metricNvidiaGpuPcieThroughput{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuPerformanceState struct {
 	data     pmetric.Metric                        // data buffer for generated metric.
 	config   NvidiaGpuPerformanceStateMetricConfig // metric config provided by user.
@@ -2557,6 +3454,59 @@ func (m *metricNvidiaGpuPowerLimit) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuPowerLimit(cfg NvidiaGpuPowerLimitMetricConfig) metricNvidiaGpuPowerLimit {
 	m := metricNvidiaGpuPowerLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuPowerPeak struct {
+	data     pmetric.Metric                 // data buffer for generated metric.
+	config   NvidiaGpuPowerPeakMetricConfig // metric config provided by user.
+	capacity int                            // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.power.peak metric with initial data.
+func (m *metricNvidiaGpuPowerPeak) init() {
+	m.data.SetName("nvidia.gpu.power.peak")
+	m.data.SetDescription("Highest power sample in the last minute, or since the last collection if that is longer.")
+	m.data.SetUnit("W")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuPowerPeak) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuPowerPeak) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuPowerPeak) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuPowerPeak(cfg NvidiaGpuPowerPeakMetricConfig) metricNvidiaGpuPowerPeak {
+	m := metricNvidiaGpuPowerPeak{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -2965,6 +3915,59 @@ func newMetricNvidiaGpuRetiredPages(cfg NvidiaGpuRetiredPagesMetricConfig) metri
 	return m
 }
 
+type metricNvidiaGpuSmOccupancy struct {
+	data     pmetric.Metric                   // data buffer for generated metric.
+	config   NvidiaGpuSmOccupancyMetricConfig // metric config provided by user.
+	capacity int                              // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.sm.occupancy metric with initial data.
+func (m *metricNvidiaGpuSmOccupancy) init() {
+	m.data.SetName("nvidia.gpu.sm.occupancy")
+	m.data.SetDescription("Warps resident on the SMs since the last collection, over the most possible (Hopper on).")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuSmOccupancy) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuSmOccupancy) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuSmOccupancy) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuSmOccupancy(cfg NvidiaGpuSmOccupancyMetricConfig) metricNvidiaGpuSmOccupancy {
+	m := metricNvidiaGpuSmOccupancy{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuTemperatureMargin struct {
 	data     pmetric.Metric                         // data buffer for generated metric.
 	config   NvidiaGpuTemperatureMarginMetricConfig // metric config provided by user.
@@ -3018,58 +4021,296 @@ func newMetricNvidiaGpuTemperatureMargin(cfg NvidiaGpuTemperatureMarginMetricCon
 	return m
 }
 
+type metricNvidiaGpuThrottleReasonTime struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   NvidiaGpuThrottleReasonTimeMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.throttle.reason.time metric with initial data.
+func (m *metricNvidiaGpuThrottleReasonTime) init() {
+	m.data.SetName("nvidia.gpu.throttle.reason.time")
+	m.data.SetDescription("Time with the clocks held down, by reason, from the sampled flags.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuThrottleReasonTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuThrottleReasonAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.throttle.reason", nvidiaGpuThrottleReasonAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuThrottleReasonTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuThrottleReasonTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuThrottleReasonTime(cfg NvidiaGpuThrottleReasonTimeMetricConfig) metricNvidiaGpuThrottleReasonTime {
+	m := metricNvidiaGpuThrottleReasonTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuThrottleTime struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   NvidiaGpuThrottleTimeMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.throttle.time metric with initial data.
+func (m *metricNvidiaGpuThrottleTime) init() {
+	m.data.SetName("nvidia.gpu.throttle.time")
+	m.data.SetDescription("Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuThrottleTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuThrottleTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuThrottleTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuThrottleTime(cfg NvidiaGpuThrottleTimeMetricConfig) metricNvidiaGpuThrottleTime {
+	m := metricNvidiaGpuThrottleTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuUtilizationPeak struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   NvidiaGpuUtilizationPeakMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.utilization.peak metric with initial data.
+func (m *metricNvidiaGpuUtilizationPeak) init() {
+	m.data.SetName("nvidia.gpu.utilization.peak")
+	m.data.SetDescription("Highest utilization sample in the last minute, or since the last collection if that is longer.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuUtilizationPeak) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuUtilizationPeak) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuUtilizationPeak) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuUtilizationPeak(cfg NvidiaGpuUtilizationPeakMetricConfig) metricNvidiaGpuUtilizationPeak {
+	m := metricNvidiaGpuUtilizationPeak{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuViolationTime struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   NvidiaGpuViolationTimeMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.violation.time metric with initial data.
+func (m *metricNvidiaGpuViolationTime) init() {
+	m.data.SetName("nvidia.gpu.violation.time")
+	m.data.SetDescription("Time with the clocks held down, by policy, from the driver's own counters.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuViolationTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuViolationPolicyAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.violation.policy", nvidiaGpuViolationPolicyAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuViolationTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuViolationTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuViolationTime(cfg NvidiaGpuViolationTimeMetricConfig) metricNvidiaGpuViolationTime {
+	m := metricNvidiaGpuViolationTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
-	config                                    MetricsBuilderConfig // config of the metrics builder.
-	startTime                                 pcommon.Timestamp    // start time that will be applied to all recorded data points.
-	metricsCapacity                           int                  // maximum observed number of metrics per resource.
-	metricsBuffer                             pmetric.Metrics      // accumulates metrics data before emitting.
-	buildInfo                                 component.BuildInfo  // contains version information.
-	resourceAttributeIncludeFilter            map[string]filter.Filter
-	resourceAttributeExcludeFilter            map[string]filter.Filter
-	metricHwEnergy                            metricHwEnergy
-	metricHwErrors                            metricHwErrors
-	metricHwFanSpeedRatio                     metricHwFanSpeedRatio
-	metricHwGpuMemoryLimit                    metricHwGpuMemoryLimit
-	metricHwGpuMemoryUsage                    metricHwGpuMemoryUsage
-	metricHwGpuMemoryUtilization              metricHwGpuMemoryUtilization
-	metricHwGpuUtilization                    metricHwGpuUtilization
-	metricHwPower                             metricHwPower
-	metricHwTemperature                       metricHwTemperature
-	metricHwTemperatureLimit                  metricHwTemperatureLimit
-	metricNvidiaGpuBar1Limit                  metricNvidiaGpuBar1Limit
-	metricNvidiaGpuBar1Usage                  metricNvidiaGpuBar1Usage
-	metricNvidiaGpuClockFrequency             metricNvidiaGpuClockFrequency
-	metricNvidiaGpuClockLimit                 metricNvidiaGpuClockLimit
-	metricNvidiaGpuDeviceCount                metricNvidiaGpuDeviceCount
-	metricNvidiaGpuDriverStatus               metricNvidiaGpuDriverStatus
-	metricNvidiaGpuEccErrors                  metricNvidiaGpuEccErrors
-	metricNvidiaGpuEccLifetimeErrors          metricNvidiaGpuEccLifetimeErrors
-	metricNvidiaGpuInfo                       metricNvidiaGpuInfo
-	metricNvidiaGpuMemoryBandwidthUtilization metricNvidiaGpuMemoryBandwidthUtilization
-	metricNvidiaGpuMemoryFree                 metricNvidiaGpuMemoryFree
-	metricNvidiaGpuMemoryReserved             metricNvidiaGpuMemoryReserved
-	metricNvidiaGpuMigMemoryFree              metricNvidiaGpuMigMemoryFree
-	metricNvidiaGpuMigMemoryLimit             metricNvidiaGpuMigMemoryLimit
-	metricNvidiaGpuMigMemoryUsage             metricNvidiaGpuMigMemoryUsage
-	metricNvidiaGpuMigShare                   metricNvidiaGpuMigShare
-	metricNvidiaGpuNvlinkCount                metricNvidiaGpuNvlinkCount
-	metricNvidiaGpuNvlinkErrors               metricNvidiaGpuNvlinkErrors
-	metricNvidiaGpuPciDeviceCount             metricNvidiaGpuPciDeviceCount
-	metricNvidiaGpuPcieErrors                 metricNvidiaGpuPcieErrors
-	metricNvidiaGpuPcieLinkGeneration         metricNvidiaGpuPcieLinkGeneration
-	metricNvidiaGpuPcieLinkWidth              metricNvidiaGpuPcieLinkWidth
-	metricNvidiaGpuPerformanceState           metricNvidiaGpuPerformanceState
-	metricNvidiaGpuPowerLimit                 metricNvidiaGpuPowerLimit
-	metricNvidiaGpuProcessCount               metricNvidiaGpuProcessCount
-	metricNvidiaGpuProcessCPUTime             metricNvidiaGpuProcessCPUTime
-	metricNvidiaGpuProcessHostMemoryUsage     metricNvidiaGpuProcessHostMemoryUsage
-	metricNvidiaGpuProcessMemoryUsage         metricNvidiaGpuProcessMemoryUsage
-	metricNvidiaGpuProcessUtilization         metricNvidiaGpuProcessUtilization
-	metricNvidiaGpuRemappedRows               metricNvidiaGpuRemappedRows
-	metricNvidiaGpuRetiredPages               metricNvidiaGpuRetiredPages
-	metricNvidiaGpuTemperatureMargin          metricNvidiaGpuTemperatureMargin
+	config                                        MetricsBuilderConfig // config of the metrics builder.
+	startTime                                     pcommon.Timestamp    // start time that will be applied to all recorded data points.
+	metricsCapacity                               int                  // maximum observed number of metrics per resource.
+	metricsBuffer                                 pmetric.Metrics      // accumulates metrics data before emitting.
+	buildInfo                                     component.BuildInfo  // contains version information.
+	resourceAttributeIncludeFilter                map[string]filter.Filter
+	resourceAttributeExcludeFilter                map[string]filter.Filter
+	metricHwEnergy                                metricHwEnergy
+	metricHwErrors                                metricHwErrors
+	metricHwFanSpeedRatio                         metricHwFanSpeedRatio
+	metricHwGpuIo                                 metricHwGpuIo
+	metricHwGpuMemoryLimit                        metricHwGpuMemoryLimit
+	metricHwGpuMemoryUsage                        metricHwGpuMemoryUsage
+	metricHwGpuMemoryUtilization                  metricHwGpuMemoryUtilization
+	metricHwGpuUtilization                        metricHwGpuUtilization
+	metricHwPower                                 metricHwPower
+	metricHwTemperature                           metricHwTemperature
+	metricHwTemperatureLimit                      metricHwTemperatureLimit
+	metricNvidiaGpuActivity                       metricNvidiaGpuActivity
+	metricNvidiaGpuBar1Limit                      metricNvidiaGpuBar1Limit
+	metricNvidiaGpuBar1Usage                      metricNvidiaGpuBar1Usage
+	metricNvidiaGpuBusyTime                       metricNvidiaGpuBusyTime
+	metricNvidiaGpuClockEventReasons              metricNvidiaGpuClockEventReasons
+	metricNvidiaGpuClockFrequency                 metricNvidiaGpuClockFrequency
+	metricNvidiaGpuClockLimit                     metricNvidiaGpuClockLimit
+	metricNvidiaGpuDeviceCount                    metricNvidiaGpuDeviceCount
+	metricNvidiaGpuDriverStatus                   metricNvidiaGpuDriverStatus
+	metricNvidiaGpuEccErrors                      metricNvidiaGpuEccErrors
+	metricNvidiaGpuEccLifetimeErrors              metricNvidiaGpuEccLifetimeErrors
+	metricNvidiaGpuInfo                           metricNvidiaGpuInfo
+	metricNvidiaGpuMemoryBandwidthUtilization     metricNvidiaGpuMemoryBandwidthUtilization
+	metricNvidiaGpuMemoryBandwidthUtilizationPeak metricNvidiaGpuMemoryBandwidthUtilizationPeak
+	metricNvidiaGpuMemoryFree                     metricNvidiaGpuMemoryFree
+	metricNvidiaGpuMemoryPeak                     metricNvidiaGpuMemoryPeak
+	metricNvidiaGpuMemoryPressureTime             metricNvidiaGpuMemoryPressureTime
+	metricNvidiaGpuMemoryReserved                 metricNvidiaGpuMemoryReserved
+	metricNvidiaGpuMigMemoryFree                  metricNvidiaGpuMigMemoryFree
+	metricNvidiaGpuMigMemoryLimit                 metricNvidiaGpuMigMemoryLimit
+	metricNvidiaGpuMigMemoryPeak                  metricNvidiaGpuMigMemoryPeak
+	metricNvidiaGpuMigMemoryPressureTime          metricNvidiaGpuMigMemoryPressureTime
+	metricNvidiaGpuMigMemoryUsage                 metricNvidiaGpuMigMemoryUsage
+	metricNvidiaGpuMigShare                       metricNvidiaGpuMigShare
+	metricNvidiaGpuNvlinkCount                    metricNvidiaGpuNvlinkCount
+	metricNvidiaGpuNvlinkErrors                   metricNvidiaGpuNvlinkErrors
+	metricNvidiaGpuNvlinkIo                       metricNvidiaGpuNvlinkIo
+	metricNvidiaGpuNvlinkThroughput               metricNvidiaGpuNvlinkThroughput
+	metricNvidiaGpuPciDeviceCount                 metricNvidiaGpuPciDeviceCount
+	metricNvidiaGpuPcieErrors                     metricNvidiaGpuPcieErrors
+	metricNvidiaGpuPcieLinkGeneration             metricNvidiaGpuPcieLinkGeneration
+	metricNvidiaGpuPcieLinkWidth                  metricNvidiaGpuPcieLinkWidth
+	metricNvidiaGpuPcieThroughput                 metricNvidiaGpuPcieThroughput
+	metricNvidiaGpuPerformanceState               metricNvidiaGpuPerformanceState
+	metricNvidiaGpuPowerLimit                     metricNvidiaGpuPowerLimit
+	metricNvidiaGpuPowerPeak                      metricNvidiaGpuPowerPeak
+	metricNvidiaGpuProcessCount                   metricNvidiaGpuProcessCount
+	metricNvidiaGpuProcessCPUTime                 metricNvidiaGpuProcessCPUTime
+	metricNvidiaGpuProcessHostMemoryUsage         metricNvidiaGpuProcessHostMemoryUsage
+	metricNvidiaGpuProcessMemoryUsage             metricNvidiaGpuProcessMemoryUsage
+	metricNvidiaGpuProcessUtilization             metricNvidiaGpuProcessUtilization
+	metricNvidiaGpuRemappedRows                   metricNvidiaGpuRemappedRows
+	metricNvidiaGpuRetiredPages                   metricNvidiaGpuRetiredPages
+	metricNvidiaGpuSmOccupancy                    metricNvidiaGpuSmOccupancy
+	metricNvidiaGpuTemperatureMargin              metricNvidiaGpuTemperatureMargin
+	metricNvidiaGpuThrottleReasonTime             metricNvidiaGpuThrottleReasonTime
+	metricNvidiaGpuThrottleTime                   metricNvidiaGpuThrottleTime
+	metricNvidiaGpuUtilizationPeak                metricNvidiaGpuUtilizationPeak
+	metricNvidiaGpuViolationTime                  metricNvidiaGpuViolationTime
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -3091,54 +4332,72 @@ func WithStartTime(startTime pcommon.Timestamp) MetricBuilderOption {
 }
 func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, options ...MetricBuilderOption) *MetricsBuilder {
 	mb := &MetricsBuilder{
-		config:                                    mbc,
-		startTime:                                 pcommon.NewTimestampFromTime(time.Now()),
-		metricsBuffer:                             pmetric.NewMetrics(),
-		buildInfo:                                 settings.BuildInfo,
-		metricHwEnergy:                            newMetricHwEnergy(mbc.Metrics.HwEnergy),
-		metricHwErrors:                            newMetricHwErrors(mbc.Metrics.HwErrors),
-		metricHwFanSpeedRatio:                     newMetricHwFanSpeedRatio(mbc.Metrics.HwFanSpeedRatio),
-		metricHwGpuMemoryLimit:                    newMetricHwGpuMemoryLimit(mbc.Metrics.HwGpuMemoryLimit),
-		metricHwGpuMemoryUsage:                    newMetricHwGpuMemoryUsage(mbc.Metrics.HwGpuMemoryUsage),
-		metricHwGpuMemoryUtilization:              newMetricHwGpuMemoryUtilization(mbc.Metrics.HwGpuMemoryUtilization),
-		metricHwGpuUtilization:                    newMetricHwGpuUtilization(mbc.Metrics.HwGpuUtilization),
-		metricHwPower:                             newMetricHwPower(mbc.Metrics.HwPower),
-		metricHwTemperature:                       newMetricHwTemperature(mbc.Metrics.HwTemperature),
-		metricHwTemperatureLimit:                  newMetricHwTemperatureLimit(mbc.Metrics.HwTemperatureLimit),
-		metricNvidiaGpuBar1Limit:                  newMetricNvidiaGpuBar1Limit(mbc.Metrics.NvidiaGpuBar1Limit),
-		metricNvidiaGpuBar1Usage:                  newMetricNvidiaGpuBar1Usage(mbc.Metrics.NvidiaGpuBar1Usage),
-		metricNvidiaGpuClockFrequency:             newMetricNvidiaGpuClockFrequency(mbc.Metrics.NvidiaGpuClockFrequency),
-		metricNvidiaGpuClockLimit:                 newMetricNvidiaGpuClockLimit(mbc.Metrics.NvidiaGpuClockLimit),
-		metricNvidiaGpuDeviceCount:                newMetricNvidiaGpuDeviceCount(mbc.Metrics.NvidiaGpuDeviceCount),
-		metricNvidiaGpuDriverStatus:               newMetricNvidiaGpuDriverStatus(mbc.Metrics.NvidiaGpuDriverStatus),
-		metricNvidiaGpuEccErrors:                  newMetricNvidiaGpuEccErrors(mbc.Metrics.NvidiaGpuEccErrors),
-		metricNvidiaGpuEccLifetimeErrors:          newMetricNvidiaGpuEccLifetimeErrors(mbc.Metrics.NvidiaGpuEccLifetimeErrors),
-		metricNvidiaGpuInfo:                       newMetricNvidiaGpuInfo(mbc.Metrics.NvidiaGpuInfo),
-		metricNvidiaGpuMemoryBandwidthUtilization: newMetricNvidiaGpuMemoryBandwidthUtilization(mbc.Metrics.NvidiaGpuMemoryBandwidthUtilization),
-		metricNvidiaGpuMemoryFree:                 newMetricNvidiaGpuMemoryFree(mbc.Metrics.NvidiaGpuMemoryFree),
-		metricNvidiaGpuMemoryReserved:             newMetricNvidiaGpuMemoryReserved(mbc.Metrics.NvidiaGpuMemoryReserved),
-		metricNvidiaGpuMigMemoryFree:              newMetricNvidiaGpuMigMemoryFree(mbc.Metrics.NvidiaGpuMigMemoryFree),
-		metricNvidiaGpuMigMemoryLimit:             newMetricNvidiaGpuMigMemoryLimit(mbc.Metrics.NvidiaGpuMigMemoryLimit),
-		metricNvidiaGpuMigMemoryUsage:             newMetricNvidiaGpuMigMemoryUsage(mbc.Metrics.NvidiaGpuMigMemoryUsage),
-		metricNvidiaGpuMigShare:                   newMetricNvidiaGpuMigShare(mbc.Metrics.NvidiaGpuMigShare),
-		metricNvidiaGpuNvlinkCount:                newMetricNvidiaGpuNvlinkCount(mbc.Metrics.NvidiaGpuNvlinkCount),
-		metricNvidiaGpuNvlinkErrors:               newMetricNvidiaGpuNvlinkErrors(mbc.Metrics.NvidiaGpuNvlinkErrors),
-		metricNvidiaGpuPciDeviceCount:             newMetricNvidiaGpuPciDeviceCount(mbc.Metrics.NvidiaGpuPciDeviceCount),
-		metricNvidiaGpuPcieErrors:                 newMetricNvidiaGpuPcieErrors(mbc.Metrics.NvidiaGpuPcieErrors),
-		metricNvidiaGpuPcieLinkGeneration:         newMetricNvidiaGpuPcieLinkGeneration(mbc.Metrics.NvidiaGpuPcieLinkGeneration),
-		metricNvidiaGpuPcieLinkWidth:              newMetricNvidiaGpuPcieLinkWidth(mbc.Metrics.NvidiaGpuPcieLinkWidth),
-		metricNvidiaGpuPerformanceState:           newMetricNvidiaGpuPerformanceState(mbc.Metrics.NvidiaGpuPerformanceState),
-		metricNvidiaGpuPowerLimit:                 newMetricNvidiaGpuPowerLimit(mbc.Metrics.NvidiaGpuPowerLimit),
-		metricNvidiaGpuProcessCount:               newMetricNvidiaGpuProcessCount(mbc.Metrics.NvidiaGpuProcessCount),
-		metricNvidiaGpuProcessCPUTime:             newMetricNvidiaGpuProcessCPUTime(mbc.Metrics.NvidiaGpuProcessCPUTime),
-		metricNvidiaGpuProcessHostMemoryUsage:     newMetricNvidiaGpuProcessHostMemoryUsage(mbc.Metrics.NvidiaGpuProcessHostMemoryUsage),
-		metricNvidiaGpuProcessMemoryUsage:         newMetricNvidiaGpuProcessMemoryUsage(mbc.Metrics.NvidiaGpuProcessMemoryUsage),
-		metricNvidiaGpuProcessUtilization:         newMetricNvidiaGpuProcessUtilization(mbc.Metrics.NvidiaGpuProcessUtilization),
-		metricNvidiaGpuRemappedRows:               newMetricNvidiaGpuRemappedRows(mbc.Metrics.NvidiaGpuRemappedRows),
-		metricNvidiaGpuRetiredPages:               newMetricNvidiaGpuRetiredPages(mbc.Metrics.NvidiaGpuRetiredPages),
-		metricNvidiaGpuTemperatureMargin:          newMetricNvidiaGpuTemperatureMargin(mbc.Metrics.NvidiaGpuTemperatureMargin),
-		resourceAttributeIncludeFilter:            make(map[string]filter.Filter),
-		resourceAttributeExcludeFilter:            make(map[string]filter.Filter),
+		config:                                        mbc,
+		startTime:                                     pcommon.NewTimestampFromTime(time.Now()),
+		metricsBuffer:                                 pmetric.NewMetrics(),
+		buildInfo:                                     settings.BuildInfo,
+		metricHwEnergy:                                newMetricHwEnergy(mbc.Metrics.HwEnergy),
+		metricHwErrors:                                newMetricHwErrors(mbc.Metrics.HwErrors),
+		metricHwFanSpeedRatio:                         newMetricHwFanSpeedRatio(mbc.Metrics.HwFanSpeedRatio),
+		metricHwGpuIo:                                 newMetricHwGpuIo(mbc.Metrics.HwGpuIo),
+		metricHwGpuMemoryLimit:                        newMetricHwGpuMemoryLimit(mbc.Metrics.HwGpuMemoryLimit),
+		metricHwGpuMemoryUsage:                        newMetricHwGpuMemoryUsage(mbc.Metrics.HwGpuMemoryUsage),
+		metricHwGpuMemoryUtilization:                  newMetricHwGpuMemoryUtilization(mbc.Metrics.HwGpuMemoryUtilization),
+		metricHwGpuUtilization:                        newMetricHwGpuUtilization(mbc.Metrics.HwGpuUtilization),
+		metricHwPower:                                 newMetricHwPower(mbc.Metrics.HwPower),
+		metricHwTemperature:                           newMetricHwTemperature(mbc.Metrics.HwTemperature),
+		metricHwTemperatureLimit:                      newMetricHwTemperatureLimit(mbc.Metrics.HwTemperatureLimit),
+		metricNvidiaGpuActivity:                       newMetricNvidiaGpuActivity(mbc.Metrics.NvidiaGpuActivity),
+		metricNvidiaGpuBar1Limit:                      newMetricNvidiaGpuBar1Limit(mbc.Metrics.NvidiaGpuBar1Limit),
+		metricNvidiaGpuBar1Usage:                      newMetricNvidiaGpuBar1Usage(mbc.Metrics.NvidiaGpuBar1Usage),
+		metricNvidiaGpuBusyTime:                       newMetricNvidiaGpuBusyTime(mbc.Metrics.NvidiaGpuBusyTime),
+		metricNvidiaGpuClockEventReasons:              newMetricNvidiaGpuClockEventReasons(mbc.Metrics.NvidiaGpuClockEventReasons),
+		metricNvidiaGpuClockFrequency:                 newMetricNvidiaGpuClockFrequency(mbc.Metrics.NvidiaGpuClockFrequency),
+		metricNvidiaGpuClockLimit:                     newMetricNvidiaGpuClockLimit(mbc.Metrics.NvidiaGpuClockLimit),
+		metricNvidiaGpuDeviceCount:                    newMetricNvidiaGpuDeviceCount(mbc.Metrics.NvidiaGpuDeviceCount),
+		metricNvidiaGpuDriverStatus:                   newMetricNvidiaGpuDriverStatus(mbc.Metrics.NvidiaGpuDriverStatus),
+		metricNvidiaGpuEccErrors:                      newMetricNvidiaGpuEccErrors(mbc.Metrics.NvidiaGpuEccErrors),
+		metricNvidiaGpuEccLifetimeErrors:              newMetricNvidiaGpuEccLifetimeErrors(mbc.Metrics.NvidiaGpuEccLifetimeErrors),
+		metricNvidiaGpuInfo:                           newMetricNvidiaGpuInfo(mbc.Metrics.NvidiaGpuInfo),
+		metricNvidiaGpuMemoryBandwidthUtilization:     newMetricNvidiaGpuMemoryBandwidthUtilization(mbc.Metrics.NvidiaGpuMemoryBandwidthUtilization),
+		metricNvidiaGpuMemoryBandwidthUtilizationPeak: newMetricNvidiaGpuMemoryBandwidthUtilizationPeak(mbc.Metrics.NvidiaGpuMemoryBandwidthUtilizationPeak),
+		metricNvidiaGpuMemoryFree:                     newMetricNvidiaGpuMemoryFree(mbc.Metrics.NvidiaGpuMemoryFree),
+		metricNvidiaGpuMemoryPeak:                     newMetricNvidiaGpuMemoryPeak(mbc.Metrics.NvidiaGpuMemoryPeak),
+		metricNvidiaGpuMemoryPressureTime:             newMetricNvidiaGpuMemoryPressureTime(mbc.Metrics.NvidiaGpuMemoryPressureTime),
+		metricNvidiaGpuMemoryReserved:                 newMetricNvidiaGpuMemoryReserved(mbc.Metrics.NvidiaGpuMemoryReserved),
+		metricNvidiaGpuMigMemoryFree:                  newMetricNvidiaGpuMigMemoryFree(mbc.Metrics.NvidiaGpuMigMemoryFree),
+		metricNvidiaGpuMigMemoryLimit:                 newMetricNvidiaGpuMigMemoryLimit(mbc.Metrics.NvidiaGpuMigMemoryLimit),
+		metricNvidiaGpuMigMemoryPeak:                  newMetricNvidiaGpuMigMemoryPeak(mbc.Metrics.NvidiaGpuMigMemoryPeak),
+		metricNvidiaGpuMigMemoryPressureTime:          newMetricNvidiaGpuMigMemoryPressureTime(mbc.Metrics.NvidiaGpuMigMemoryPressureTime),
+		metricNvidiaGpuMigMemoryUsage:                 newMetricNvidiaGpuMigMemoryUsage(mbc.Metrics.NvidiaGpuMigMemoryUsage),
+		metricNvidiaGpuMigShare:                       newMetricNvidiaGpuMigShare(mbc.Metrics.NvidiaGpuMigShare),
+		metricNvidiaGpuNvlinkCount:                    newMetricNvidiaGpuNvlinkCount(mbc.Metrics.NvidiaGpuNvlinkCount),
+		metricNvidiaGpuNvlinkErrors:                   newMetricNvidiaGpuNvlinkErrors(mbc.Metrics.NvidiaGpuNvlinkErrors),
+		metricNvidiaGpuNvlinkIo:                       newMetricNvidiaGpuNvlinkIo(mbc.Metrics.NvidiaGpuNvlinkIo),
+		metricNvidiaGpuNvlinkThroughput:               newMetricNvidiaGpuNvlinkThroughput(mbc.Metrics.NvidiaGpuNvlinkThroughput),
+		metricNvidiaGpuPciDeviceCount:                 newMetricNvidiaGpuPciDeviceCount(mbc.Metrics.NvidiaGpuPciDeviceCount),
+		metricNvidiaGpuPcieErrors:                     newMetricNvidiaGpuPcieErrors(mbc.Metrics.NvidiaGpuPcieErrors),
+		metricNvidiaGpuPcieLinkGeneration:             newMetricNvidiaGpuPcieLinkGeneration(mbc.Metrics.NvidiaGpuPcieLinkGeneration),
+		metricNvidiaGpuPcieLinkWidth:                  newMetricNvidiaGpuPcieLinkWidth(mbc.Metrics.NvidiaGpuPcieLinkWidth),
+		metricNvidiaGpuPcieThroughput:                 newMetricNvidiaGpuPcieThroughput(mbc.Metrics.NvidiaGpuPcieThroughput),
+		metricNvidiaGpuPerformanceState:               newMetricNvidiaGpuPerformanceState(mbc.Metrics.NvidiaGpuPerformanceState),
+		metricNvidiaGpuPowerLimit:                     newMetricNvidiaGpuPowerLimit(mbc.Metrics.NvidiaGpuPowerLimit),
+		metricNvidiaGpuPowerPeak:                      newMetricNvidiaGpuPowerPeak(mbc.Metrics.NvidiaGpuPowerPeak),
+		metricNvidiaGpuProcessCount:                   newMetricNvidiaGpuProcessCount(mbc.Metrics.NvidiaGpuProcessCount),
+		metricNvidiaGpuProcessCPUTime:                 newMetricNvidiaGpuProcessCPUTime(mbc.Metrics.NvidiaGpuProcessCPUTime),
+		metricNvidiaGpuProcessHostMemoryUsage:         newMetricNvidiaGpuProcessHostMemoryUsage(mbc.Metrics.NvidiaGpuProcessHostMemoryUsage),
+		metricNvidiaGpuProcessMemoryUsage:             newMetricNvidiaGpuProcessMemoryUsage(mbc.Metrics.NvidiaGpuProcessMemoryUsage),
+		metricNvidiaGpuProcessUtilization:             newMetricNvidiaGpuProcessUtilization(mbc.Metrics.NvidiaGpuProcessUtilization),
+		metricNvidiaGpuRemappedRows:                   newMetricNvidiaGpuRemappedRows(mbc.Metrics.NvidiaGpuRemappedRows),
+		metricNvidiaGpuRetiredPages:                   newMetricNvidiaGpuRetiredPages(mbc.Metrics.NvidiaGpuRetiredPages),
+		metricNvidiaGpuSmOccupancy:                    newMetricNvidiaGpuSmOccupancy(mbc.Metrics.NvidiaGpuSmOccupancy),
+		metricNvidiaGpuTemperatureMargin:              newMetricNvidiaGpuTemperatureMargin(mbc.Metrics.NvidiaGpuTemperatureMargin),
+		metricNvidiaGpuThrottleReasonTime:             newMetricNvidiaGpuThrottleReasonTime(mbc.Metrics.NvidiaGpuThrottleReasonTime),
+		metricNvidiaGpuThrottleTime:                   newMetricNvidiaGpuThrottleTime(mbc.Metrics.NvidiaGpuThrottleTime),
+		metricNvidiaGpuUtilizationPeak:                newMetricNvidiaGpuUtilizationPeak(mbc.Metrics.NvidiaGpuUtilizationPeak),
+		metricNvidiaGpuViolationTime:                  newMetricNvidiaGpuViolationTime(mbc.Metrics.NvidiaGpuViolationTime),
+		resourceAttributeIncludeFilter:                make(map[string]filter.Filter),
+		resourceAttributeExcludeFilter:                make(map[string]filter.Filter),
 	}
 	if mbc.ResourceAttributes.HostName.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["host.name"] = filter.CreateFilter(mbc.ResourceAttributes.HostName.MetricsInclude)
@@ -3356,6 +4615,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwEnergy.emit(ils.Metrics())
 	mb.metricHwErrors.emit(ils.Metrics())
 	mb.metricHwFanSpeedRatio.emit(ils.Metrics())
+	mb.metricHwGpuIo.emit(ils.Metrics())
 	mb.metricHwGpuMemoryLimit.emit(ils.Metrics())
 	mb.metricHwGpuMemoryUsage.emit(ils.Metrics())
 	mb.metricHwGpuMemoryUtilization.emit(ils.Metrics())
@@ -3363,8 +4623,11 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwPower.emit(ils.Metrics())
 	mb.metricHwTemperature.emit(ils.Metrics())
 	mb.metricHwTemperatureLimit.emit(ils.Metrics())
+	mb.metricNvidiaGpuActivity.emit(ils.Metrics())
 	mb.metricNvidiaGpuBar1Limit.emit(ils.Metrics())
 	mb.metricNvidiaGpuBar1Usage.emit(ils.Metrics())
+	mb.metricNvidiaGpuBusyTime.emit(ils.Metrics())
+	mb.metricNvidiaGpuClockEventReasons.emit(ils.Metrics())
 	mb.metricNvidiaGpuClockFrequency.emit(ils.Metrics())
 	mb.metricNvidiaGpuClockLimit.emit(ils.Metrics())
 	mb.metricNvidiaGpuDeviceCount.emit(ils.Metrics())
@@ -3373,20 +4636,29 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuEccLifetimeErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuInfo.emit(ils.Metrics())
 	mb.metricNvidiaGpuMemoryBandwidthUtilization.emit(ils.Metrics())
+	mb.metricNvidiaGpuMemoryBandwidthUtilizationPeak.emit(ils.Metrics())
 	mb.metricNvidiaGpuMemoryFree.emit(ils.Metrics())
+	mb.metricNvidiaGpuMemoryPeak.emit(ils.Metrics())
+	mb.metricNvidiaGpuMemoryPressureTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuMemoryReserved.emit(ils.Metrics())
 	mb.metricNvidiaGpuMigMemoryFree.emit(ils.Metrics())
 	mb.metricNvidiaGpuMigMemoryLimit.emit(ils.Metrics())
+	mb.metricNvidiaGpuMigMemoryPeak.emit(ils.Metrics())
+	mb.metricNvidiaGpuMigMemoryPressureTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuMigMemoryUsage.emit(ils.Metrics())
 	mb.metricNvidiaGpuMigShare.emit(ils.Metrics())
 	mb.metricNvidiaGpuNvlinkCount.emit(ils.Metrics())
 	mb.metricNvidiaGpuNvlinkErrors.emit(ils.Metrics())
+	mb.metricNvidiaGpuNvlinkIo.emit(ils.Metrics())
+	mb.metricNvidiaGpuNvlinkThroughput.emit(ils.Metrics())
 	mb.metricNvidiaGpuPciDeviceCount.emit(ils.Metrics())
 	mb.metricNvidiaGpuPcieErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuPcieLinkGeneration.emit(ils.Metrics())
 	mb.metricNvidiaGpuPcieLinkWidth.emit(ils.Metrics())
+	mb.metricNvidiaGpuPcieThroughput.emit(ils.Metrics())
 	mb.metricNvidiaGpuPerformanceState.emit(ils.Metrics())
 	mb.metricNvidiaGpuPowerLimit.emit(ils.Metrics())
+	mb.metricNvidiaGpuPowerPeak.emit(ils.Metrics())
 	mb.metricNvidiaGpuProcessCount.emit(ils.Metrics())
 	mb.metricNvidiaGpuProcessCPUTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuProcessHostMemoryUsage.emit(ils.Metrics())
@@ -3394,7 +4666,12 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuProcessUtilization.emit(ils.Metrics())
 	mb.metricNvidiaGpuRemappedRows.emit(ils.Metrics())
 	mb.metricNvidiaGpuRetiredPages.emit(ils.Metrics())
+	mb.metricNvidiaGpuSmOccupancy.emit(ils.Metrics())
 	mb.metricNvidiaGpuTemperatureMargin.emit(ils.Metrics())
+	mb.metricNvidiaGpuThrottleReasonTime.emit(ils.Metrics())
+	mb.metricNvidiaGpuThrottleTime.emit(ils.Metrics())
+	mb.metricNvidiaGpuUtilizationPeak.emit(ils.Metrics())
+	mb.metricNvidiaGpuViolationTime.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -3441,6 +4718,11 @@ func (mb *MetricsBuilder) RecordHwFanSpeedRatioDataPoint(ts pcommon.Timestamp, v
 	mb.metricHwFanSpeedRatio.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwSensorLocationAttributeValue)
 }
 
+// RecordHwGpuIoDataPoint adds a data point to hw.gpu.io metric.
+func (mb *MetricsBuilder) RecordHwGpuIoDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricHwGpuIo.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
 // RecordHwGpuMemoryLimitDataPoint adds a data point to hw.gpu.memory.limit metric.
 func (mb *MetricsBuilder) RecordHwGpuMemoryLimitDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricHwGpuMemoryLimit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
@@ -3476,6 +4758,11 @@ func (mb *MetricsBuilder) RecordHwTemperatureLimitDataPoint(ts pcommon.Timestamp
 	mb.metricHwTemperatureLimit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwSensorLocationAttributeValue, hwLimitTypeAttributeValue.String())
 }
 
+// RecordNvidiaGpuActivityDataPoint adds a data point to nvidia.gpu.activity metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuActivityDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuEngineAttributeValue AttributeNvidiaGpuEngine) {
+	mb.metricNvidiaGpuActivity.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuEngineAttributeValue.String())
+}
+
 // RecordNvidiaGpuBar1LimitDataPoint adds a data point to nvidia.gpu.bar1.limit metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuBar1LimitDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuBar1Limit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
@@ -3484,6 +4771,16 @@ func (mb *MetricsBuilder) RecordNvidiaGpuBar1LimitDataPoint(ts pcommon.Timestamp
 // RecordNvidiaGpuBar1UsageDataPoint adds a data point to nvidia.gpu.bar1.usage metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuBar1UsageDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuBar1Usage.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuBusyTimeDataPoint adds a data point to nvidia.gpu.busy.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuBusyTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuBusyTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuClockEventReasonsDataPoint adds a data point to nvidia.gpu.clock.event_reasons metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuClockEventReasonsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuClockEventReasons.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
 }
 
 // RecordNvidiaGpuClockFrequencyDataPoint adds a data point to nvidia.gpu.clock.frequency metric.
@@ -3526,9 +4823,24 @@ func (mb *MetricsBuilder) RecordNvidiaGpuMemoryBandwidthUtilizationDataPoint(ts 
 	mb.metricNvidiaGpuMemoryBandwidthUtilization.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
 }
 
+// RecordNvidiaGpuMemoryBandwidthUtilizationPeakDataPoint adds a data point to nvidia.gpu.memory.bandwidth.utilization.peak metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuMemoryBandwidthUtilizationPeakDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuMemoryBandwidthUtilizationPeak.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
 // RecordNvidiaGpuMemoryFreeDataPoint adds a data point to nvidia.gpu.memory.free metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuMemoryFreeDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuMemoryFree.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuMemoryPeakDataPoint adds a data point to nvidia.gpu.memory.peak metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuMemoryPeakDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuMemoryPeak.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuMemoryPressureTimeDataPoint adds a data point to nvidia.gpu.memory.pressure.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuMemoryPressureTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuMemoryPressureTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
 }
 
 // RecordNvidiaGpuMemoryReservedDataPoint adds a data point to nvidia.gpu.memory.reserved metric.
@@ -3544,6 +4856,16 @@ func (mb *MetricsBuilder) RecordNvidiaGpuMigMemoryFreeDataPoint(ts pcommon.Times
 // RecordNvidiaGpuMigMemoryLimitDataPoint adds a data point to nvidia.gpu.mig.memory.limit metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuMigMemoryLimitDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuMigMemoryLimit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuMigMemoryPeakDataPoint adds a data point to nvidia.gpu.mig.memory.peak metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuMigMemoryPeakDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuMigMemoryPeak.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuMigMemoryPressureTimeDataPoint adds a data point to nvidia.gpu.mig.memory.pressure.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuMigMemoryPressureTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuMigMemoryPressureTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
 }
 
 // RecordNvidiaGpuMigMemoryUsageDataPoint adds a data point to nvidia.gpu.mig.memory.usage metric.
@@ -3566,6 +4888,16 @@ func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkErrorsDataPoint(ts pcommon.Timest
 	mb.metricNvidiaGpuNvlinkErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvlinkErrorAttributeValue.String())
 }
 
+// RecordNvidiaGpuNvlinkIoDataPoint adds a data point to nvidia.gpu.nvlink.io metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkIoDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricNvidiaGpuNvlinkIo.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
+// RecordNvidiaGpuNvlinkThroughputDataPoint adds a data point to nvidia.gpu.nvlink.throughput metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkThroughputDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricNvidiaGpuNvlinkThroughput.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
 // RecordNvidiaGpuPciDeviceCountDataPoint adds a data point to nvidia.gpu.pci.device.count metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuPciDeviceCountDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string) {
 	mb.metricNvidiaGpuPciDeviceCount.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue)
@@ -3586,6 +4918,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuPcieLinkWidthDataPoint(ts pcommon.Times
 	mb.metricNvidiaGpuPcieLinkWidth.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuLinkBoundAttributeValue.String())
 }
 
+// RecordNvidiaGpuPcieThroughputDataPoint adds a data point to nvidia.gpu.pcie.throughput metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuPcieThroughputDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricNvidiaGpuPcieThroughput.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
 // RecordNvidiaGpuPerformanceStateDataPoint adds a data point to nvidia.gpu.performance_state metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuPerformanceStateDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuPerformanceState.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
@@ -3594,6 +4931,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuPerformanceStateDataPoint(ts pcommon.Ti
 // RecordNvidiaGpuPowerLimitDataPoint adds a data point to nvidia.gpu.power.limit metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuPowerLimitDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuPowerLimit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuPowerPeakDataPoint adds a data point to nvidia.gpu.power.peak metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuPowerPeakDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuPowerPeak.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
 }
 
 // RecordNvidiaGpuProcessCountDataPoint adds a data point to nvidia.gpu.process.count metric.
@@ -3631,9 +4973,34 @@ func (mb *MetricsBuilder) RecordNvidiaGpuRetiredPagesDataPoint(ts pcommon.Timest
 	mb.metricNvidiaGpuRetiredPages.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, eccErrorAttributeValue.String())
 }
 
+// RecordNvidiaGpuSmOccupancyDataPoint adds a data point to nvidia.gpu.sm.occupancy metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuSmOccupancyDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuSmOccupancy.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
 // RecordNvidiaGpuTemperatureMarginDataPoint adds a data point to nvidia.gpu.temperature.margin metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuTemperatureMarginDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuTemperatureMargin.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuThrottleReasonTimeDataPoint adds a data point to nvidia.gpu.throttle.reason.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuThrottleReasonTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuThrottleReasonAttributeValue AttributeNvidiaGpuThrottleReason) {
+	mb.metricNvidiaGpuThrottleReasonTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuThrottleReasonAttributeValue.String())
+}
+
+// RecordNvidiaGpuThrottleTimeDataPoint adds a data point to nvidia.gpu.throttle.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuThrottleTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuThrottleTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuUtilizationPeakDataPoint adds a data point to nvidia.gpu.utilization.peak metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuUtilizationPeakDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuUtilizationPeak.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuViolationTimeDataPoint adds a data point to nvidia.gpu.violation.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuViolationTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuViolationPolicyAttributeValue AttributeNvidiaGpuViolationPolicy) {
+	mb.metricNvidiaGpuViolationTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuViolationPolicyAttributeValue.String())
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

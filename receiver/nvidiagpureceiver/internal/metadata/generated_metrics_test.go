@@ -77,6 +77,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwFanSpeedRatioDataPoint(ts, 1, "host.name-val", "hw.id-val", "hw.sensor_location-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwGpuIoDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNetworkIoDirectionTransmit)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwGpuMemoryLimitDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
@@ -98,10 +101,19 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwTemperatureLimitDataPoint(ts, 1, "host.name-val", "hw.id-val", "hw.sensor_location-val", AttributeHwLimitTypeHighDegraded)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordNvidiaGpuActivityDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNvidiaGpuEngineGraphics)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordNvidiaGpuBar1LimitDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuBar1UsageDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuBusyTimeDataPoint(ts, 1, "host.name-val", "hw.id-val")
+
+			allMetricsCount++
+			mb.RecordNvidiaGpuClockEventReasonsDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuClockFrequencyDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNvidiaGpuClockDomainGraphics)
@@ -128,7 +140,16 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuMemoryBandwidthUtilizationDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordNvidiaGpuMemoryBandwidthUtilizationPeakDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordNvidiaGpuMemoryFreeDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuMemoryPeakDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuMemoryPressureTimeDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuMemoryReservedDataPoint(ts, 1, "host.name-val", "hw.id-val")
@@ -138,6 +159,12 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuMigMemoryLimitDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuMigMemoryPeakDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuMigMemoryPressureTimeDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuMigMemoryUsageDataPoint(ts, 1, "host.name-val", "hw.id-val")
@@ -152,6 +179,12 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuNvlinkErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNvlinkErrorReplay)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordNvidiaGpuNvlinkIoDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNetworkIoDirectionTransmit)
+
+			allMetricsCount++
+			mb.RecordNvidiaGpuNvlinkThroughputDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNetworkIoDirectionTransmit)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordNvidiaGpuPciDeviceCountDataPoint(ts, 1, "host.name-val")
 			defaultMetricsCount++
 			allMetricsCount++
@@ -164,10 +197,16 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuPcieLinkWidthDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNvidiaGpuLinkBoundCurrent)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordNvidiaGpuPcieThroughputDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNetworkIoDirectionTransmit)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordNvidiaGpuPerformanceStateDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuPowerLimitDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuPowerPeakDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuProcessCountDataPoint(ts, 1, "host.name-val", "hw.id-val")
@@ -191,7 +230,22 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuRetiredPagesDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeEccErrorCorrected)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordNvidiaGpuSmOccupancyDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordNvidiaGpuTemperatureMarginDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuThrottleReasonTimeDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNvidiaGpuThrottleReasonSwPowerCap)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuThrottleTimeDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuUtilizationPeakDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuViolationTimeDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNvidiaGpuViolationPolicyPower)
 
 			rb := mb.NewResourceBuilder()
 			rb.SetHostName("host.name-val")
@@ -316,6 +370,29 @@ func TestMetricsBuilder(t *testing.T) {
 					hwSensorLocationAttrVal, ok := dp.Attributes().Get("hw.sensor_location")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.sensor_location-val", hwSensorLocationAttrVal.Str())
+				case "hw.gpu.io":
+					assert.False(t, validatedMetrics["hw.gpu.io"], "Found a duplicate in the metrics slice: hw.gpu.io")
+					validatedMetrics["hw.gpu.io"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Bytes over PCIe (Hopper on).", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "transmit", networkIoDirectionAttrVal.Str())
 				case "hw.gpu.memory.limit":
 					assert.False(t, validatedMetrics["hw.gpu.memory.limit"], "Found a duplicate in the metrics slice: hw.gpu.memory.limit")
 					validatedMetrics["hw.gpu.memory.limit"] = true
@@ -461,6 +538,27 @@ func TestMetricsBuilder(t *testing.T) {
 					hwLimitTypeAttrVal, ok := dp.Attributes().Get("hw.limit_type")
 					assert.True(t, ok)
 					assert.Equal(t, "high.degraded", hwLimitTypeAttrVal.Str())
+				case "nvidia.gpu.activity":
+					assert.False(t, validatedMetrics["nvidia.gpu.activity"], "Found a duplicate in the metrics slice: nvidia.gpu.activity")
+					validatedMetrics["nvidia.gpu.activity"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "How much of the engine's capacity was used since the last collection (Hopper on).", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuEngineAttrVal, ok := dp.Attributes().Get("nvidia.gpu.engine")
+					assert.True(t, ok)
+					assert.Equal(t, "graphics", nvidiaGpuEngineAttrVal.Str())
 				case "nvidia.gpu.bar1.limit":
 					assert.False(t, validatedMetrics["nvidia.gpu.bar1.limit"], "Found a duplicate in the metrics slice: nvidia.gpu.bar1.limit")
 					validatedMetrics["nvidia.gpu.bar1.limit"] = true
@@ -491,6 +589,44 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.False(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
 					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.busy.time":
+					assert.False(t, validatedMetrics["nvidia.gpu.busy.time"], "Found a duplicate in the metrics slice: nvidia.gpu.busy.time")
+					validatedMetrics["nvidia.gpu.busy.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "GPU-seconds with work. A MIG device's are scaled by its GPU instance's share.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.clock.event_reasons":
+					assert.False(t, validatedMetrics["nvidia.gpu.clock.event_reasons"], "Found a duplicate in the metrics slice: nvidia.gpu.clock.event_reasons")
+					validatedMetrics["nvidia.gpu.clock.event_reasons"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "NVML's bit mask of the reasons for the present clocks.", mi.Description())
+					assert.Equal(t, "{mask}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
@@ -694,7 +830,25 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["nvidia.gpu.memory.bandwidth.utilization"] = true
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "Fraction of time that GPU memory was being read or written.", mi.Description())
+					assert.Equal(t, "Fraction of time since the last collection that GPU memory was being read or written.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.memory.bandwidth.utilization.peak":
+					assert.False(t, validatedMetrics["nvidia.gpu.memory.bandwidth.utilization.peak"], "Found a duplicate in the metrics slice: nvidia.gpu.memory.bandwidth.utilization.peak")
+					validatedMetrics["nvidia.gpu.memory.bandwidth.utilization.peak"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Highest memory bandwidth utilization sample in the last minute, or since the last collection if that is longer.", mi.Description())
 					assert.Equal(t, "1", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
@@ -721,6 +875,44 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
 					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.memory.peak":
+					assert.False(t, validatedMetrics["nvidia.gpu.memory.peak"], "Found a duplicate in the metrics slice: nvidia.gpu.memory.peak")
+					validatedMetrics["nvidia.gpu.memory.peak"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Highest GPU memory usage sampled in the last minute, or since the last collection if that is longer.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.memory.pressure.time":
+					assert.False(t, validatedMetrics["nvidia.gpu.memory.pressure.time"], "Found a duplicate in the metrics slice: nvidia.gpu.memory.pressure.time")
+					validatedMetrics["nvidia.gpu.memory.pressure.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time with GPU memory usage at or over memory_pressure_threshold.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
 					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
 					assert.True(t, ok)
 					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
@@ -781,6 +973,44 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
 					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.mig.memory.peak":
+					assert.False(t, validatedMetrics["nvidia.gpu.mig.memory.peak"], "Found a duplicate in the metrics slice: nvidia.gpu.mig.memory.peak")
+					validatedMetrics["nvidia.gpu.mig.memory.peak"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Highest memory usage sampled on the GPU instance in the last minute, or since the last collection if that is longer.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.mig.memory.pressure.time":
+					assert.False(t, validatedMetrics["nvidia.gpu.mig.memory.pressure.time"], "Found a duplicate in the metrics slice: nvidia.gpu.mig.memory.pressure.time")
+					validatedMetrics["nvidia.gpu.mig.memory.pressure.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time with the GPU instance's memory usage at or over memory_pressure_threshold.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
 					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
 					assert.True(t, ok)
 					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
@@ -871,6 +1101,50 @@ func TestMetricsBuilder(t *testing.T) {
 					nvlinkErrorAttrVal, ok := dp.Attributes().Get("error.type")
 					assert.True(t, ok)
 					assert.Equal(t, "replay", nvlinkErrorAttrVal.Str())
+				case "nvidia.gpu.nvlink.io":
+					assert.False(t, validatedMetrics["nvidia.gpu.nvlink.io"], "Found a duplicate in the metrics slice: nvidia.gpu.nvlink.io")
+					validatedMetrics["nvidia.gpu.nvlink.io"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Bytes over all NVLink links.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "transmit", networkIoDirectionAttrVal.Str())
+				case "nvidia.gpu.nvlink.throughput":
+					assert.False(t, validatedMetrics["nvidia.gpu.nvlink.throughput"], "Found a duplicate in the metrics slice: nvidia.gpu.nvlink.throughput")
+					validatedMetrics["nvidia.gpu.nvlink.throughput"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "NVLink traffic since the last collection.", mi.Description())
+					assert.Equal(t, "By/s", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "transmit", networkIoDirectionAttrVal.Str())
 				case "nvidia.gpu.pci.device.count":
 					assert.False(t, validatedMetrics["nvidia.gpu.pci.device.count"], "Found a duplicate in the metrics slice: nvidia.gpu.pci.device.count")
 					validatedMetrics["nvidia.gpu.pci.device.count"] = true
@@ -953,6 +1227,27 @@ func TestMetricsBuilder(t *testing.T) {
 					nvidiaGpuLinkBoundAttrVal, ok := dp.Attributes().Get("nvidia.gpu.link.bound")
 					assert.True(t, ok)
 					assert.Equal(t, "current", nvidiaGpuLinkBoundAttrVal.Str())
+				case "nvidia.gpu.pcie.throughput":
+					assert.False(t, validatedMetrics["nvidia.gpu.pcie.throughput"], "Found a duplicate in the metrics slice: nvidia.gpu.pcie.throughput")
+					validatedMetrics["nvidia.gpu.pcie.throughput"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "PCIe traffic: the mean since the last collection from Hopper on, else a 20 ms sample.", mi.Description())
+					assert.Equal(t, "By/s", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "transmit", networkIoDirectionAttrVal.Str())
 				case "nvidia.gpu.performance_state":
 					assert.False(t, validatedMetrics["nvidia.gpu.performance_state"], "Found a duplicate in the metrics slice: nvidia.gpu.performance_state")
 					validatedMetrics["nvidia.gpu.performance_state"] = true
@@ -977,6 +1272,24 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
 					assert.Equal(t, "The power limit in force.", mi.Description())
+					assert.Equal(t, "W", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.power.peak":
+					assert.False(t, validatedMetrics["nvidia.gpu.power.peak"], "Found a duplicate in the metrics slice: nvidia.gpu.power.peak")
+					validatedMetrics["nvidia.gpu.power.peak"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Highest power sample in the last minute, or since the last collection if that is longer.", mi.Description())
 					assert.Equal(t, "W", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
@@ -1154,6 +1467,24 @@ func TestMetricsBuilder(t *testing.T) {
 					eccErrorAttrVal, ok := dp.Attributes().Get("error.type")
 					assert.True(t, ok)
 					assert.Equal(t, "corrected", eccErrorAttrVal.Str())
+				case "nvidia.gpu.sm.occupancy":
+					assert.False(t, validatedMetrics["nvidia.gpu.sm.occupancy"], "Found a duplicate in the metrics slice: nvidia.gpu.sm.occupancy")
+					validatedMetrics["nvidia.gpu.sm.occupancy"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Warps resident on the SMs since the last collection, over the most possible (Hopper on).", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
 				case "nvidia.gpu.temperature.margin":
 					assert.False(t, validatedMetrics["nvidia.gpu.temperature.margin"], "Found a duplicate in the metrics slice: nvidia.gpu.temperature.margin")
 					validatedMetrics["nvidia.gpu.temperature.margin"] = true
@@ -1172,6 +1503,90 @@ func TestMetricsBuilder(t *testing.T) {
 					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.throttle.reason.time":
+					assert.False(t, validatedMetrics["nvidia.gpu.throttle.reason.time"], "Found a duplicate in the metrics slice: nvidia.gpu.throttle.reason.time")
+					validatedMetrics["nvidia.gpu.throttle.reason.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time with the clocks held down, by reason, from the sampled flags.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuThrottleReasonAttrVal, ok := dp.Attributes().Get("nvidia.gpu.throttle.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "sw_power_cap", nvidiaGpuThrottleReasonAttrVal.Str())
+				case "nvidia.gpu.throttle.time":
+					assert.False(t, validatedMetrics["nvidia.gpu.throttle.time"], "Found a duplicate in the metrics slice: nvidia.gpu.throttle.time")
+					validatedMetrics["nvidia.gpu.throttle.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time with the clocks held down for any reason of nvidia.gpu.throttle.reason.time.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.utilization.peak":
+					assert.False(t, validatedMetrics["nvidia.gpu.utilization.peak"], "Found a duplicate in the metrics slice: nvidia.gpu.utilization.peak")
+					validatedMetrics["nvidia.gpu.utilization.peak"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Highest utilization sample in the last minute, or since the last collection if that is longer.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.violation.time":
+					assert.False(t, validatedMetrics["nvidia.gpu.violation.time"], "Found a duplicate in the metrics slice: nvidia.gpu.violation.time")
+					validatedMetrics["nvidia.gpu.violation.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time with the clocks held down, by policy, from the driver's own counters.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuViolationPolicyAttrVal, ok := dp.Attributes().Get("nvidia.gpu.violation.policy")
+					assert.True(t, ok)
+					assert.Equal(t, "power", nvidiaGpuViolationPolicyAttrVal.Str())
 				}
 			}
 		})

@@ -7,6 +7,8 @@ all_set:
       enabled: true
     hw.fan.speed_ratio:
       enabled: true
+    hw.gpu.io:
+      enabled: true
     hw.gpu.memory.limit:
       enabled: true
     hw.gpu.memory.usage:
@@ -21,9 +23,15 @@ all_set:
       enabled: true
     hw.temperature.limit:
       enabled: true
+    nvidia.gpu.activity:
+      enabled: true
     nvidia.gpu.bar1.limit:
       enabled: true
     nvidia.gpu.bar1.usage:
+      enabled: true
+    nvidia.gpu.busy.time:
+      enabled: true
+    nvidia.gpu.clock.event_reasons:
       enabled: true
     nvidia.gpu.clock.frequency:
       enabled: true
@@ -41,13 +49,23 @@ all_set:
       enabled: true
     nvidia.gpu.memory.bandwidth.utilization:
       enabled: true
+    nvidia.gpu.memory.bandwidth.utilization.peak:
+      enabled: true
     nvidia.gpu.memory.free:
+      enabled: true
+    nvidia.gpu.memory.peak:
+      enabled: true
+    nvidia.gpu.memory.pressure.time:
       enabled: true
     nvidia.gpu.memory.reserved:
       enabled: true
     nvidia.gpu.mig.memory.free:
       enabled: true
     nvidia.gpu.mig.memory.limit:
+      enabled: true
+    nvidia.gpu.mig.memory.peak:
+      enabled: true
+    nvidia.gpu.mig.memory.pressure.time:
       enabled: true
     nvidia.gpu.mig.memory.usage:
       enabled: true
@@ -57,6 +75,10 @@ all_set:
       enabled: true
     nvidia.gpu.nvlink.errors:
       enabled: true
+    nvidia.gpu.nvlink.io:
+      enabled: true
+    nvidia.gpu.nvlink.throughput:
+      enabled: true
     nvidia.gpu.pci.device.count:
       enabled: true
     nvidia.gpu.pcie.errors:
@@ -65,9 +87,13 @@ all_set:
       enabled: true
     nvidia.gpu.pcie.link.width:
       enabled: true
+    nvidia.gpu.pcie.throughput:
+      enabled: true
     nvidia.gpu.performance_state:
       enabled: true
     nvidia.gpu.power.limit:
+      enabled: true
+    nvidia.gpu.power.peak:
       enabled: true
     nvidia.gpu.process.count:
       enabled: true
@@ -83,7 +109,17 @@ all_set:
       enabled: true
     nvidia.gpu.retired_pages:
       enabled: true
+    nvidia.gpu.sm.occupancy:
+      enabled: true
     nvidia.gpu.temperature.margin:
+      enabled: true
+    nvidia.gpu.throttle.reason.time:
+      enabled: true
+    nvidia.gpu.throttle.time:
+      enabled: true
+    nvidia.gpu.utilization.peak:
+      enabled: true
+    nvidia.gpu.violation.time:
       enabled: true
   resource_attributes:
     host.name:
@@ -142,6 +178,8 @@ none_set:
       enabled: false
     hw.fan.speed_ratio:
       enabled: false
+    hw.gpu.io:
+      enabled: false
     hw.gpu.memory.limit:
       enabled: false
     hw.gpu.memory.usage:
@@ -156,9 +194,15 @@ none_set:
       enabled: false
     hw.temperature.limit:
       enabled: false
+    nvidia.gpu.activity:
+      enabled: false
     nvidia.gpu.bar1.limit:
       enabled: false
     nvidia.gpu.bar1.usage:
+      enabled: false
+    nvidia.gpu.busy.time:
+      enabled: false
+    nvidia.gpu.clock.event_reasons:
       enabled: false
     nvidia.gpu.clock.frequency:
       enabled: false
@@ -176,13 +220,23 @@ none_set:
       enabled: false
     nvidia.gpu.memory.bandwidth.utilization:
       enabled: false
+    nvidia.gpu.memory.bandwidth.utilization.peak:
+      enabled: false
     nvidia.gpu.memory.free:
+      enabled: false
+    nvidia.gpu.memory.peak:
+      enabled: false
+    nvidia.gpu.memory.pressure.time:
       enabled: false
     nvidia.gpu.memory.reserved:
       enabled: false
     nvidia.gpu.mig.memory.free:
       enabled: false
     nvidia.gpu.mig.memory.limit:
+      enabled: false
+    nvidia.gpu.mig.memory.peak:
+      enabled: false
+    nvidia.gpu.mig.memory.pressure.time:
       enabled: false
     nvidia.gpu.mig.memory.usage:
       enabled: false
@@ -192,6 +246,10 @@ none_set:
       enabled: false
     nvidia.gpu.nvlink.errors:
       enabled: false
+    nvidia.gpu.nvlink.io:
+      enabled: false
+    nvidia.gpu.nvlink.throughput:
+      enabled: false
     nvidia.gpu.pci.device.count:
       enabled: false
     nvidia.gpu.pcie.errors:
@@ -200,9 +258,13 @@ none_set:
       enabled: false
     nvidia.gpu.pcie.link.width:
       enabled: false
+    nvidia.gpu.pcie.throughput:
+      enabled: false
     nvidia.gpu.performance_state:
       enabled: false
     nvidia.gpu.power.limit:
+      enabled: false
+    nvidia.gpu.power.peak:
       enabled: false
     nvidia.gpu.process.count:
       enabled: false
@@ -218,7 +280,17 @@ none_set:
       enabled: false
     nvidia.gpu.retired_pages:
       enabled: false
+    nvidia.gpu.sm.occupancy:
+      enabled: false
     nvidia.gpu.temperature.margin:
+      enabled: false
+    nvidia.gpu.throttle.reason.time:
+      enabled: false
+    nvidia.gpu.throttle.time:
+      enabled: false
+    nvidia.gpu.utilization.peak:
+      enabled: false
+    nvidia.gpu.violation.time:
       enabled: false
   resource_attributes:
     host.name:

@@ -1,0 +1,165 @@
+//go:build linux && cgo
+
+package driver
+
+import (
+	"math"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+var (
+	activities  = gpu.Span(gpu.GraphicsActivity, gpu.SMOccupancy)
+	pcieTraffic = gpu.Span(gpu.PCIeTransmitRate, gpu.PCIeReceived)
+)
+
+// gpmMetrics are means between two samples of the GPU's performance counters.
+var gpmMetrics = []struct {
+	id      nvml.GpmMetricId
+	reading gpu.Reading
+	unit    unit
+	// total, if present, is the reading that adds the rate up.
+	total gpu.Opt[gpu.Reading]
+}{
+	{id: nvml.GPM_METRIC_GRAPHICS_UTIL, reading: gpu.GraphicsActivity, unit: percent},
+	{id: nvml.GPM_METRIC_SM_UTIL, reading: gpu.SMActivity, unit: percent},
+	{id: nvml.GPM_METRIC_SM_OCCUPANCY, reading: gpu.SMOccupancy, unit: percent},
+	{id: nvml.GPM_METRIC_INTEGER_UTIL, reading: gpu.IntegerActivity, unit: percent},
+	{id: nvml.GPM_METRIC_ANY_TENSOR_UTIL, reading: gpu.TensorActivity, unit: percent},
+	{id: nvml.GPM_METRIC_DRAM_BW_UTIL, reading: gpu.DRAMActivity, unit: percent},
+	{id: nvml.GPM_METRIC_FP64_UTIL, reading: gpu.FP64Activity, unit: percent},
+	{id: nvml.GPM_METRIC_FP32_UTIL, reading: gpu.FP32Activity, unit: percent},
+	{id: nvml.GPM_METRIC_FP16_UTIL, reading: gpu.FP16Activity, unit: percent},
+	{nvml.GPM_METRIC_PCIE_TX_PER_SEC, gpu.PCIeTransmitRate, mebibytesPerSecond, gpu.Some(gpu.PCIeTransmitted)},
+	{nvml.GPM_METRIC_PCIE_RX_PER_SEC, gpu.PCIeReceiveRate, mebibytesPerSecond, gpu.Some(gpu.PCIeReceived)},
+}
+
+// minWindow is a little over the 100 ms that NVML needs between two samples.
+const minWindow = 105 * time.Millisecond
+
+// gpm is the GPM state of a GPU or a GPU instance.
+type gpm struct {
+	offered gpu.Opt[gpu.Fault]
+	// samples has the baseline first, and room for the next.
+	samples []nvml.GpmSample
+	// taken is when the baseline was, if there is one.
+	taken  gpu.Opt[time.Time]
+	totals map[gpu.Reading]float64
+}
+
+func (g *gpm) free() {
+	for _, sample := range g.samples {
+		_ = sample.Free() // it is host memory, and there is no other way to free it
+	}
+	g.samples, g.taken = nil, gpu.Opt[time.Time]{}
+}
+
+func (d *device) readGPM() {
+	gives := activities.Or(pcieTraffic)
+	if d.parent != nil {
+		gives.Add(gpu.Utilization)
+	}
+	if gives = gives.And(d.pass.want); gives.Empty() {
+		return
+	}
+	if fault := d.measure(); fault != gpu.NoFault {
+		d.gpm.taken.OK = false // what cannot be measured in one piece is not measured
+		d.pass.out.Fail(gives, fault)
+	}
+}
+
+func (d *device) measure() gpu.Fault {
+	g := &d.gpm
+	if fault := d.prepareGPM(); fault != gpu.NoFault {
+		return fault
+	}
+	if g.taken.OK && time.Since(g.taken.Value) < minWindow {
+		return gpu.NoFault
+	}
+	older, newer := g.samples[0], g.samples[1]
+	var fault gpu.Fault
+	if d.parent == nil {
+		fault = d.call("nvmlGpmSampleGet", 0, func() nvml.Return { return newer.Get(d.nv) })
+	} else {
+		fault = d.call("nvmlGpmMigSampleGet", 0, func() nvml.Return { return newer.MigGet(d.parent.nv, d.id.MIG.Value.GPUInstance) })
+	}
+	if fault != gpu.NoFault {
+		return fault
+	}
+	since := g.taken
+	g.samples[0], g.samples[1], g.taken = newer, older, gpu.Some(time.Now())
+	if !since.OK {
+		return gpu.NoFault
+	}
+
+	request := nvml.GpmMetricsGetType{Sample1: older, Sample2: newer, NumMetrics: uint32(len(gpmMetrics))}
+	for i, m := range gpmMetrics {
+		request.Metrics[i] = nvml.GpmMetric{MetricId: uint32(m.id), NvmlReturn: uint32(nvml.ERROR_NOT_SUPPORTED)}
+	}
+	if fault := d.call("nvmlGpmMetricsGet", 0, func() nvml.Return { return d.lib.nvml.GpmMetricsGet(&request) }); fault != gpu.NoFault {
+		return fault
+	}
+	d.putGPM(request.Metrics[:len(gpmMetrics)], g.taken.Value.Sub(since.Value).Seconds())
+	return gpu.NoFault
+}
+
+func (d *device) putGPM(answers []nvml.GpmMetric, window float64) {
+	d.pass.out.Put(gpu.Window, window)
+	for i, m := range gpmMetrics {
+		raw := answers[i].Value
+		if fault := faultOf(nvml.Return(answers[i].NvmlReturn)); fault != gpu.NoFault {
+			d.pass.out.Fail(gpu.SetOf(m.reading).And(d.pass.want), fault)
+			continue
+		}
+		// The counters behind a ratio are not read at one instant, so full load can come out a hair over.
+		if m.unit == percent && raw < 101 {
+			raw = math.Min(raw, 100)
+		}
+		d.put(m.reading, m.unit, raw)
+		if m.reading == gpu.GraphicsActivity && d.parent != nil {
+			d.put(gpu.Utilization, m.unit, raw)
+		}
+		if rate, ok := m.unit.convert(raw); ok && m.total.OK {
+			d.gpm.totals[m.total.Value] += rate * window
+			d.put(m.total.Value, tally, d.gpm.totals[m.total.Value])
+		}
+	}
+}
+
+// prepareGPM finds whether GPM is on offer, and allocates the two samples.
+func (d *device) prepareGPM() gpu.Fault {
+	g, whole := &d.gpm, d
+	if d.parent != nil {
+		whole = d.parent
+	}
+	if !whole.gpm.offered.OK {
+		fault := d.call("nvmlGpmQueryDeviceSupport", 0, func() nvml.Return {
+			support, ret := whole.nv.GpmQueryDeviceSupport()
+			if ret == nvml.SUCCESS && support.IsSupportedDevice == 0 {
+				return nvml.ERROR_NOT_SUPPORTED
+			}
+			return ret
+		})
+		if fault > gpu.Missing {
+			return fault
+		}
+		if fault == gpu.NoFault && (!d.lib.has("nvmlGpmSampleFree") || !d.lib.has("nvmlGpmMetricsGet")) {
+			fault = gpu.Missing
+		}
+		whole.gpm.offered = gpu.Some(fault)
+	}
+	fault := whole.gpm.offered.Value
+	for fault == gpu.NoFault && len(g.samples) < 2 {
+		fault = d.call("nvmlGpmSampleAlloc", 0, func() nvml.Return {
+			sample, ret := d.lib.nvml.GpmSampleAlloc()
+			if ret == nvml.SUCCESS {
+				g.samples, g.totals = append(g.samples, sample), map[gpu.Reading]float64{}
+			}
+			return ret
+		})
+	}
+	return fault
+}

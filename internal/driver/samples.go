@@ -1,0 +1,47 @@
+//go:build linux && cgo
+
+package driver
+
+import (
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+var buffered = map[gpu.Reading]struct {
+	kind nvml.SamplingType
+	unit unit
+}{
+	gpu.Utilization:          {nvml.GPU_UTILIZATION_SAMPLES, percent},
+	gpu.BandwidthUtilization: {nvml.MEMORY_UTILIZATION_SAMPLES, percent},
+	gpu.Power:                {nvml.TOTAL_POWER_SAMPLES, milliwatts},
+}
+
+type sampleBuffer struct {
+	raw   []nvml.Sample
+	valid []gpu.Sample
+}
+
+// Samples implements gpu.Handle.
+func (d *device) Samples(of gpu.Reading, after uint64) []gpu.Sample {
+	const symbol = "nvmlDeviceGetSamples"
+	if d.never.Has(of) || d.parent != nil {
+		return nil
+	}
+	source, valid := buffered[of], d.samples.valid[:0]
+	d.call(symbol, int(of), func() nvml.Return {
+		entries, valueType, ret := d.listSamples(symbol, source.kind, after)
+		for _, e := range entries {
+			// The list can end in entries of zeros (NVIDIA/go-nvml#212).
+			if value, ok := source.unit.convert(decode(valueType, e.SampleValue)); ok && e.TimeStamp != 0 {
+				valid = append(valid, gpu.Sample{Stamp: e.TimeStamp, Value: value})
+			}
+		}
+		if ret == nvml.ERROR_NOT_FOUND {
+			return nvml.SUCCESS
+		}
+		return ret
+	})
+	d.samples.valid = valid
+	return valid
+}

@@ -1,0 +1,112 @@
+package monitor
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// load is a utilization, which the driver buffers and the worker samples too: a
+// buffer can turn out empty, and the time is gone by then.
+type load struct {
+	buffer buffer
+	own    integral
+	peak   peak
+}
+
+// conclude replaces the driver's latest reading by the mean over the window. It
+// returns the seconds with work, if the window was measured.
+func (l *load) conclude(handle gpu.Handle, now time.Time, window time.Duration, readings *gpu.Readings) gpu.Opt[float64] {
+	l.buffer.drain(handle, &l.peak, true)
+	buffered, own := l.buffer.take(), l.own.take()
+	// The buffer's samples do not begin and end with the window.
+	slack := 1.5*l.buffer.period + 0.02*window.Seconds()
+	var mean, seconds float64
+	switch {
+	case window > 0 && buffered.covered > 0 && math.Abs(buffered.covered-window.Seconds()) <= slack:
+		mean, seconds = buffered.sum/buffered.covered, window.Seconds()
+	case own.covered > 0:
+		mean, seconds = own.sum/own.covered, own.covered
+	default:
+		return gpu.Opt[float64]{OK: l.own.last.Equal(now) || window == 0 && l.buffer.works()}
+	}
+	mean = min(mean, 1)
+	readings.Put(l.buffer.of, mean)
+	l.peak.add(now, mean)
+	return gpu.Some(mean * seconds)
+}
+
+// buffer follows one of the driver's ring buffers. Their stamps are on a clock
+// of the driver's choosing, so only the differences between them are used.
+type buffer struct {
+	of gpu.Reading
+	// cursor is the stamp of the newest sample seen.
+	cursor  uint64
+	drained time.Time
+	// period and span are the seconds between samples and in the whole buffer.
+	// span is 0 while the buffer is not being filled.
+	period, span float64
+	area
+}
+
+func (b *buffer) works() bool { return b.span > 0 }
+
+// due reports whether samples could be lost by waiting for the next chance.
+func (b *buffer) due(now time.Time, next time.Duration) bool {
+	return b.works() && (now.Sub(b.drained)+next).Seconds() > 0.8*b.span
+}
+
+// drain takes in the samples that are new. With whole it reads the old ones too,
+// at no extra call, to learn the buffer's size and to notice a clock set back.
+func (b *buffer) drain(handle gpu.Handle, highest *peak, whole bool) {
+	after := b.cursor
+	if whole {
+		after = 0
+	}
+	samples := handle.Samples(b.of, after)
+	now, first := time.Now(), b.drained.IsZero()
+	b.drained = now
+	slices.SortFunc(samples, func(a, b gpu.Sample) int { return cmp.Compare(a.Stamp, b.Stamp) })
+	if whole && len(samples) > 0 {
+		b.learn(samples)
+		if newest := samples[len(samples)-1].Stamp; first || newest < b.cursor {
+			b.cursor = newest
+			return
+		}
+	}
+	top, fresh := 0.0, false
+	for _, s := range samples {
+		if s.Stamp <= b.cursor {
+			continue
+		}
+		// After a gap, as when the buffer has run over or stood still, a sample is worth one period.
+		seconds := float64(s.Stamp-b.cursor) / 1e6
+		if seconds > 2*b.period {
+			seconds = b.period
+		}
+		b.extend(s.Value, seconds)
+		b.cursor, top, fresh = s.Stamp, max(top, s.Value), true
+	}
+	if fresh {
+		highest.add(now, top)
+	} else {
+		b.span = 0
+	}
+}
+
+// learn uses the median step, which gaps do not move.
+func (b *buffer) learn(samples []gpu.Sample) {
+	if len(samples) < 3 {
+		return
+	}
+	steps := make([]uint64, len(samples)-1)
+	for i := range steps {
+		steps[i] = samples[i+1].Stamp - samples[i].Stamp
+	}
+	slices.Sort(steps)
+	b.period = float64(steps[(len(steps)-1)/2]) / 1e6
+	b.span = b.period * float64(len(samples))
+}

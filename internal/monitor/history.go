@@ -1,0 +1,158 @@
+package monitor
+
+import (
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// history is what has been seen of one device between collections. Its totals
+// are raw, like the driver's: they begin again with a new history.
+type history struct {
+	plan   *plan
+	handle gpu.Handle
+	// instance is true for a MIG device, which has only memory to sample.
+	instance  bool
+	concluded gpu.Opt[time.Time]
+
+	utilization, bandwidth load
+	power                  buffer
+	memoryPeak, powerPeak  peak
+	pressure               integral
+	throttle               [len(throttles)]integral
+	busy                   float64
+}
+
+// throttles leaves out idleness, and the clocks that the user or a display has set.
+var throttles = [...]struct {
+	reading gpu.Reading
+	reasons gpu.Reasons
+}{
+	{gpu.ThrottleTime, gpu.ReasonPowerCap | gpu.ReasonHardwareSlowdown | gpu.ReasonSyncBoost |
+		gpu.ReasonSoftwareThermal | gpu.ReasonHardwareThermal | gpu.ReasonPowerBrake},
+	{gpu.PowerCapTime, gpu.ReasonPowerCap},
+	{gpu.HardwareSlowdownTime, gpu.ReasonHardwareSlowdown},
+	{gpu.SyncBoostTime, gpu.ReasonSyncBoost},
+	{gpu.SoftwareThermalTime, gpu.ReasonSoftwareThermal},
+	{gpu.HardwareThermalTime, gpu.ReasonHardwareThermal},
+	{gpu.PowerBrakeTime, gpu.ReasonPowerBrake},
+}
+
+func newHistory(p *plan, handle gpu.Handle) *history {
+	return &history{
+		plan: p, handle: handle, instance: handle.Identity().MIG.OK,
+		utilization: load{buffer: buffer{of: gpu.Utilization}},
+		bandwidth:   load{buffer: buffer{of: gpu.BandwidthUtilization}},
+		power:       buffer{of: gpu.Power},
+	}
+}
+
+// sample runs between collections.
+func (h *history) sample() {
+	want, every := h.plan.sampled, h.plan.SampleInterval
+	if h.instance {
+		want = want.And(gpu.SetOf(gpu.MemoryUsed, gpu.MemoryFree))
+	}
+	if want.Has(gpu.Power) && h.power.works() {
+		want.Remove(gpu.Power)
+	}
+	var sheet gpu.Sheet
+	if want.Empty() && !h.power.works() || h.handle.Read(want, &sheet) != nil {
+		return
+	}
+	now, result := time.Now(), sheet.Result()
+	h.observe(now, &result.Readings)
+	for _, l := range []*load{&h.utilization, &h.bandwidth} {
+		if l.buffer.due(now, every) {
+			l.buffer.drain(h.handle, &l.peak, false)
+		}
+	}
+	if h.power.due(now, every) {
+		h.power.drain(h.handle, &h.powerPeak, false)
+	}
+}
+
+// observe takes in the readings of one moment, from a sample or a collection.
+func (h *history) observe(now time.Time, readings *gpu.Readings) {
+	if h.plan.SampleInterval == 0 {
+		return
+	}
+	// A longer gap is a hang or a failure, and what happened in it is not guessed.
+	gap := 2*h.plan.SampleInterval + time.Second
+	for _, l := range []*load{&h.utilization, &h.bandwidth} {
+		if v, ok := readings.Get(l.buffer.of); ok {
+			l.own.add(now, v, gap)
+			l.peak.add(now, v)
+		}
+	}
+	if watts, ok := readings.Get(gpu.Power); ok {
+		h.powerPeak.add(now, watts)
+	}
+	if used, ok := readings.Get(gpu.MemoryUsed); ok {
+		h.memoryPeak.add(now, used)
+		if free, ok := readings.Get(gpu.MemoryFree); ok && used+free > 0 {
+			h.pressure.add(now, oneIf(used/(used+free) >= h.plan.PressureThreshold), gap)
+		}
+	}
+	if mask, ok := readings.Get(gpu.ClockReasons); ok {
+		reasons := gpu.Reasons(mask)
+		if reasons&gpu.ReasonIdle != 0 {
+			reasons &^= gpu.ReasonPowerCap // a cap holds nothing back on an idle GPU
+		}
+		for i, t := range throttles {
+			h.throttle[i].add(now, oneIf(reasons&t.reasons != 0), gap)
+		}
+	}
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// conclude turns a collection's readings into means, peaks and times.
+func (h *history) conclude(device *gpu.Device) {
+	now, last := time.Now(), h.concluded
+	h.concluded = gpu.Some(now)
+	var window time.Duration
+	if last.OK {
+		window = now.Sub(last.Value)
+	}
+	put := func(r gpu.Reading, v gpu.Opt[float64]) {
+		if v.OK && h.plan.Want.Has(r) {
+			device.Put(r, v.Value)
+		}
+	}
+	h.observe(now, &device.Readings)
+
+	if h.instance {
+		share := device.MIG.Value.InstanceShare
+		if utilization, ok := device.Get(gpu.Utilization); ok && share > 0 {
+			h.busy += utilization * device.Opt(gpu.Window).Value * share
+			put(gpu.BusyTime, gpu.Some(h.busy))
+		}
+	} else {
+		if h.plan.read.Has(gpu.Utilization) {
+			if seconds, measured := h.utilization.conclude(h.handle, now, window, &device.Readings).Get(); measured {
+				h.busy += seconds
+				put(gpu.BusyTime, gpu.Some(h.busy))
+			}
+			put(gpu.UtilizationPeak, h.utilization.peak.over(now, window))
+		}
+		if h.plan.read.Has(gpu.BandwidthUtilization) {
+			h.bandwidth.conclude(h.handle, now, window, &device.Readings)
+			put(gpu.BandwidthPeak, h.bandwidth.peak.over(now, window))
+		}
+		if h.plan.Want.Has(gpu.PowerPeak) {
+			h.power.drain(h.handle, &h.powerPeak, true)
+		}
+	}
+	put(gpu.PowerPeak, h.powerPeak.over(now, window))
+	put(gpu.MemoryPeak, h.memoryPeak.over(now, window))
+	put(gpu.PressureTime, h.pressure.asOf(now))
+	for i, t := range throttles {
+		put(t.reading, h.throttle[i].asOf(now))
+	}
+}

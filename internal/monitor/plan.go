@@ -1,0 +1,51 @@
+package monitor
+
+import "github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+
+// derivation is a reading that the monitor makes from others.
+type derivation struct {
+	readings, sources gpu.Set
+	// sampled is true if the sources are also read between collections.
+	sampled bool
+	// needsSamples is true if the readings mean nothing without that.
+	needsSamples bool
+}
+
+var derivations = []derivation{
+	{gpu.SetOf(gpu.Utilization, gpu.BusyTime), gpu.SetOf(gpu.Utilization), true, false},
+	{gpu.SetOf(gpu.BandwidthUtilization), gpu.SetOf(gpu.BandwidthUtilization), true, false},
+	{gpu.SetOf(gpu.UtilizationPeak), gpu.SetOf(gpu.Utilization), true, true},
+	{gpu.SetOf(gpu.BandwidthPeak), gpu.SetOf(gpu.BandwidthUtilization), true, true},
+	{gpu.SetOf(gpu.PowerPeak), gpu.SetOf(gpu.Power), true, true},
+	{gpu.SetOf(gpu.MemoryPeak), gpu.SetOf(gpu.MemoryUsed), true, true},
+	{gpu.SetOf(gpu.PressureTime), gpu.SetOf(gpu.MemoryUsed, gpu.MemoryFree), true, true},
+	{gpu.Span(gpu.ThrottleTime, gpu.PowerBrakeTime), gpu.SetOf(gpu.ClockReasons), true, true},
+	{gpu.SetOf(gpu.NVLinkTransmitRate), gpu.SetOf(gpu.NVLinkTransmitted), false, false},
+	{gpu.SetOf(gpu.NVLinkReceiveRate), gpu.SetOf(gpu.NVLinkReceived), false, false},
+}
+
+// plan is a config with what follows from it for the driver.
+type plan struct {
+	Config
+	// read is what a collection asks the driver for, and sampled what a sample does.
+	read, sampled gpu.Set
+}
+
+func newPlan(cfg Config) *plan {
+	p := &plan{Config: cfg, read: cfg.Want}
+	var sources gpu.Set
+	for _, d := range derivations {
+		p.read = p.read.Without(d.readings)
+		if d.needsSamples && cfg.SampleInterval == 0 {
+			p.Want = p.Want.Without(d.readings)
+		}
+		if p.Want.Meets(d.readings) {
+			sources = sources.Or(d.sources)
+			if d.sampled && cfg.SampleInterval > 0 {
+				p.sampled = p.sampled.Or(d.sources)
+			}
+		}
+	}
+	p.read = p.read.Or(sources)
+	return p
+}

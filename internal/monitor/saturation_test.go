@@ -1,0 +1,162 @@
+package monitor
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// pulse is high for width seconds in every period, from start on.
+func pulse(low, high, period, start, width float64) func(float64) float64 {
+	return func(t float64) float64 {
+		if phase := t - start; phase-period*math.Floor(phase/period) < width {
+			return high
+		}
+		return low
+	}
+}
+
+// once is high from one time to another.
+func once(low, high, from, to float64) func(float64) float64 {
+	return pulse(low, high, 1e6, from, to-from)
+}
+
+func loaded(load func(float64) float64, b fakeBuffer) *fakeDriver {
+	d := newFake(1)
+	d.gpus[0].values[gpu.Utilization], d.gpus[0].values[gpu.BandwidthUtilization] = load, load
+	d.gpus[0].buffers = map[gpu.Reading]fakeBuffer{gpu.Utilization: b, gpu.BandwidthUtilization: b}
+	return d
+}
+
+func TestOneSecondInFourIsMeasuredAtAnyInterval(t *testing.T) {
+	for _, every := range []float64{1, 10, 60} {
+		for _, b := range []fakeBuffer{{period: 1.0 / 6, capacity: 100}, {period: 1.0 / 6, capacity: 30, epoch: true}} {
+			for _, phase := range []float64{0, 0.37, 2.9} {
+				t.Run(fmt.Sprint(every, b, phase), func(t *testing.T) {
+					synctest.Test(t, func(t *testing.T) {
+						load := pulse(0, 1, 4, phase, 1)
+						m := start(t, NewAccess(loaded(load, b)), testConfig())
+						snapshot := m.after(0)
+						require.Zero(t, value(t, snapshot, 0, gpu.BusyTime))
+						for now := every; now <= 60; now += every {
+							snapshot = m.after(time.Duration(every) * time.Second)
+							truth := integrate(load, now-every, now, 6000) / every
+							require.InDelta(t, truth, value(t, snapshot, 0, gpu.Utilization), 0.02)
+							require.InDelta(t, truth, value(t, snapshot, 0, gpu.BandwidthUtilization), 0.02)
+						}
+						require.InDelta(t, 1, value(t, snapshot, 0, gpu.UtilizationPeak), 1e-9)
+						require.InDelta(t, 1, value(t, snapshot, 0, gpu.BandwidthPeak), 1e-9)
+						require.InEpsilon(t, 15, value(t, snapshot, 0, gpu.BusyTime), 0.02)
+					})
+				})
+			}
+		}
+	}
+}
+
+func TestOwnSamplesStandInForABufferThatIsEmptyOrHasGaps(t *testing.T) {
+	for _, b := range []fakeBuffer{{}, {period: 1.0 / 6, capacity: 100, skipIdle: true}} {
+		synctest.Test(t, func(t *testing.T) {
+			m := start(t, NewAccess(loaded(pulse(0, 1, 4, 0.5, 1), b)), testConfig())
+			m.after(0)
+			var snapshot *gpu.Snapshot
+			for range 3 {
+				snapshot = m.after(20 * time.Second)
+				require.InDelta(t, 0.25, value(t, snapshot, 0, gpu.Utilization), 0.02)
+			}
+			require.InEpsilon(t, 15, value(t, snapshot, 0, gpu.BusyTime), 0.02)
+		})
+	}
+}
+
+func TestPeakCatchesABurstBetweenSamplesAndLastsAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(1)
+		d.gpus[0].values[gpu.Power] = once(100, 700, 3.3, 3.4)
+		d.gpus[0].values[gpu.MemoryUsed] = once(10, 70, 3, 4.5)
+		d.gpus[0].buffers = map[gpu.Reading]fakeBuffer{gpu.Power: {period: 0.02, capacity: 120}}
+		m := start(t, NewAccess(d), testConfig())
+		m.after(0)
+		for range 6 {
+			snapshot := m.after(interval)
+			require.InDelta(t, 700, value(t, snapshot, 0, gpu.PowerPeak), 1e-6)
+			require.InDelta(t, 70, value(t, snapshot, 0, gpu.MemoryPeak), 0)
+		}
+		snapshot := m.after(interval)
+		require.InDelta(t, 100, value(t, snapshot, 0, gpu.PowerPeak), 1e-6)
+		require.InDelta(t, 10, value(t, snapshot, 0, gpu.MemoryPeak), 0)
+
+		d.set(func() { d.gpus[0].values[gpu.MemoryUsed] = once(10, 80, 75, 77) })
+		require.InDelta(t, 80, value(t, m.after(5*time.Minute), 0, gpu.MemoryPeak), 0, "a longer interval is covered whole")
+	})
+}
+
+func TestThrottlingAndPressureAreTimedToASample(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(1)
+		capped, hot := once(0, 0x4, 3.3, 20.8), once(0, 0x48, 15.5, 27.2)
+		idle := once(0, 0x1|0x2|0x4|0x100, 30, 55) // with application and display clocks
+		used := once(89, 90, 7.7, 41.1)
+		values := map[gpu.Reading]func(float64) float64{
+			gpu.ClockReasons: func(t float64) float64 { return capped(t) + hot(t) + idle(t) },
+			gpu.MemoryUsed:   used,
+			gpu.MemoryFree:   func(t float64) float64 { return 100 - used(t) },
+		}
+		instance := &fakeGPU{driver: d, values: values, id: gpu.Identity{UUID: "MIG-0", MIG: gpu.Some(gpu.Instance{First: true})}}
+		d.gpus[0].values, d.gpus[0].instances = values, []*fakeGPU{instance}
+		m := start(t, NewAccess(d), testConfig())
+		snapshot := m.after(0)
+		for range 6 {
+			snapshot = m.after(interval)
+		}
+		for reading, want := range map[gpu.Reading]float64{
+			gpu.ThrottleTime: 23.9, gpu.PowerCapTime: 17.5, gpu.HardwareSlowdownTime: 11.7, gpu.HardwareThermalTime: 11.7, gpu.PressureTime: 33.4,
+		} {
+			require.InDelta(t, want, value(t, snapshot, 0, reading), 1, reading.String())
+		}
+		for _, reading := range []gpu.Reading{gpu.SyncBoostTime, gpu.SoftwareThermalTime, gpu.PowerBrakeTime} {
+			require.Zero(t, value(t, snapshot, 0, reading))
+		}
+		require.InDelta(t, 33.4, value(t, snapshot, 1, gpu.PressureTime), 1)
+		require.InDelta(t, 90, value(t, snapshot, 1, gpu.MemoryPeak), 0)
+	})
+}
+
+func TestTimeInAHangIsNotGuessed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, hang := loaded(constant(1), fakeBuffer{}), make(chan struct{})
+		d.gpus[0].values[gpu.ClockReasons] = constant(0x4)
+		m := start(t, NewAccess(d), testConfig())
+		m.after(0)
+		m.after(interval)
+		d.set(func() { d.gpus[0].hang = hang })
+		require.False(t, m.after(interval).Devices[0].Present().Has(gpu.ThrottleTime))
+		time.Sleep(time.Minute)
+		close(hang)
+		snapshot := m.after(interval)
+		require.InDelta(t, 20, value(t, snapshot, 0, gpu.ThrottleTime), 1)
+		require.InDelta(t, 20, value(t, snapshot, 0, gpu.BusyTime), 1)
+	})
+}
+
+func TestWithoutSamplingOnlyTheDriversBufferCounts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := loaded(pulse(0, 1, 4, 0, 1), fakeBuffer{period: 1.0 / 6, capacity: 100})
+		d.gpus[0].values[gpu.ClockReasons], d.gpus[0].values[gpu.MemoryUsed] = constant(0x4), constant(1)
+		cfg := testConfig()
+		cfg.SampleInterval = 0
+		m := start(t, NewAccess(d), cfg)
+		m.after(0)
+		snapshot := m.after(8 * time.Second)
+		require.InDelta(t, 2, value(t, snapshot, 0, gpu.BusyTime), 0.01)
+		require.False(t, snapshot.Devices[0].Present().Meets(gpu.Span(gpu.UtilizationPeak, gpu.PowerBrakeTime)))
+		require.False(t, m.after(time.Minute).Devices[0].Present().Has(gpu.BusyTime), "the buffer is shorter than this")
+		d.set(func() { require.Equal(t, 3, d.gpus[0].reads) })
+	})
+}
