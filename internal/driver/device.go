@@ -54,7 +54,7 @@ type pass struct {
 }
 
 func (l *Library) newDevice(nv nvml.Device, id gpu.Identity) *device {
-	return &device{lib: l, nv: nv, id: id, calls: map[callKey]*support{}}
+	return &device{lib: l, nv: nv, id: id, calls: map[callKey]*support{}, gpm: gpm{totals: map[gpu.Reading]float64{}}}
 }
 
 // GPU implements gpu.Driver.
@@ -76,6 +76,7 @@ func (l *Library) GPU(index int, known gpu.Handle) (gpu.Handle, error) {
 	partitioned := d.migMode()
 	if d.attempts > 0 && (d.broken || d.nv != nv || d.partitioned != partitioned) {
 		d = l.newDevice(nv, d.id)
+		d.gpm.totals = old.gpm.totals
 	}
 	d.nv, d.partitioned = nv, partitioned
 	if !d.settled && d.attempts < identifyAttempts {

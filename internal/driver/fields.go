@@ -24,7 +24,6 @@ type scope uint8
 
 const (
 	wholeGPU scope = iota
-	allLinks       // summed over the links by the driver
 	eachLink       // asked of every NVLink, and summed
 )
 
@@ -61,10 +60,10 @@ var fields = []field{
 	{gpu.ReliabilityViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_RELIABILITY, wholeGPU},
 
 	// NVLink 5 counts in bytes, and earlier generations in KiB.
-	{gpu.NVLinkTransmitted, tally, nvml.FI_DEV_NVLINK_COUNT_XMIT_BYTES, allLinks},
-	{gpu.NVLinkTransmitted, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_TX, allLinks},
-	{gpu.NVLinkReceived, tally, nvml.FI_DEV_NVLINK_COUNT_RCV_BYTES, allLinks},
-	{gpu.NVLinkReceived, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX, allLinks},
+	{gpu.NVLinkTransmitted, tally, nvml.FI_DEV_NVLINK_COUNT_XMIT_BYTES, eachLink},
+	{gpu.NVLinkTransmitted, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_TX, eachLink},
+	{gpu.NVLinkReceived, tally, nvml.FI_DEV_NVLINK_COUNT_RCV_BYTES, eachLink},
+	{gpu.NVLinkReceived, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX, eachLink},
 	{gpu.NVLinksUp, linkState, nvml.FI_DEV_NVLINK_GET_STATE, eachLink},
 	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY, eachLink},
 	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, wholeGPU},
@@ -127,11 +126,7 @@ func (d *device) readFields() {
 	b.entries = b.entries[:0]
 	for i, f := range fields {
 		for link := range d.width(i) {
-			id := uint32(link)
-			if f.scope == allLinks {
-				id = math.MaxUint32
-			}
-			b.entries = append(b.entries, fieldEntry(f.id, id))
+			b.entries = append(b.entries, fieldEntry(f.id, uint32(link)))
 		}
 	}
 	if fault := d.fetch(b.entries); fault != gpu.NoFault {

@@ -156,7 +156,7 @@ func (d *device) prepareGPM() gpu.Fault {
 		fault = d.call("nvmlGpmSampleAlloc", 0, func() nvml.Return {
 			sample, ret := d.lib.nvml.GpmSampleAlloc()
 			if ret == nvml.SUCCESS {
-				g.samples, g.totals = append(g.samples, sample), map[gpu.Reading]float64{}
+				g.samples = append(g.samples, sample)
 			}
 			return ret
 		})

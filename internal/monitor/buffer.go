@@ -14,19 +14,18 @@ import (
 type load struct {
 	buffer buffer
 	own    integral
-	peak   peak
 }
 
 // conclude replaces the driver's latest reading by the mean over the window. It
 // returns the seconds with work, if the window was measured.
 func (l *load) conclude(handle gpu.Handle, now time.Time, window time.Duration, readings *gpu.Readings) gpu.Opt[float64] {
-	l.buffer.drain(handle, &l.peak, true)
+	l.buffer.drain(handle, true)
 	buffered, own := l.buffer.take(), l.own.take()
 	// The buffer's samples do not begin and end with the window.
 	slack := 1.5*l.buffer.period + 0.02*window.Seconds()
 	var mean, seconds float64
 	switch {
-	case window > 0 && buffered.covered > 0 && math.Abs(buffered.covered-window.Seconds()) <= slack:
+	case window > 0 && !l.buffer.patchy && buffered.covered > 0 && math.Abs(buffered.covered-window.Seconds()) <= slack:
 		mean, seconds = buffered.sum/buffered.covered, window.Seconds()
 	case own.covered > 0:
 		mean, seconds = own.sum/own.covered, own.covered
@@ -35,7 +34,7 @@ func (l *load) conclude(handle gpu.Handle, now time.Time, window time.Duration, 
 	}
 	mean = min(mean, 1)
 	readings.Put(l.buffer.of, mean)
-	l.peak.add(now, mean)
+	l.buffer.peak.add(now, mean)
 	return gpu.Some(mean * seconds)
 }
 
@@ -49,19 +48,24 @@ type buffer struct {
 	// period and span are the seconds between samples and in the whole buffer.
 	// span is 0 while the buffer is not being filled.
 	period, span float64
+	// patchy is true if the buffer has gaps. A driver may leave out idle time, and the mean of the rest is then too high.
+	patchy bool
+	peak   peak
 	area
 }
 
 func (b *buffer) works() bool { return b.span > 0 }
 
-// due reports whether samples could be lost by waiting for the next chance.
-func (b *buffer) due(now time.Time, next time.Duration) bool {
-	return b.works() && (now.Sub(b.drained)+next).Seconds() > 0.8*b.span
+// full returns when samples could begin to be lost.
+func (b *buffer) full() time.Time {
+	return b.drained.Add(max(time.Duration(0.8*b.span*float64(time.Second)), 100*time.Millisecond))
 }
+
+func (b *buffer) fullBefore(t time.Time) bool { return b.works() && b.full().Before(t) }
 
 // drain takes in the samples that are new. With whole it reads the old ones too,
 // at no extra call, to learn the buffer's size and to notice a clock set back.
-func (b *buffer) drain(handle gpu.Handle, highest *peak, whole bool) {
+func (b *buffer) drain(handle gpu.Handle, whole bool) {
 	after := b.cursor
 	if whole {
 		after = 0
@@ -91,11 +95,14 @@ func (b *buffer) drain(handle gpu.Handle, highest *peak, whole bool) {
 		b.cursor, top, fresh = s.Stamp, max(top, s.Value), true
 	}
 	if fresh {
-		highest.add(now, top)
+		b.peak.add(now, top)
 	} else {
 		b.span = 0
 	}
 }
+
+// longestPeriod is a little over the 1 s that NVML documents.
+const longestPeriod = 1.1
 
 // learn uses the median step, which gaps do not move.
 func (b *buffer) learn(samples []gpu.Sample) {
@@ -109,4 +116,5 @@ func (b *buffer) learn(samples []gpu.Sample) {
 	slices.Sort(steps)
 	b.period = float64(steps[(len(steps)-1)/2]) / 1e6
 	b.span = b.period * float64(len(samples))
+	b.patchy = b.period > longestPeriod || float64(steps[len(steps)-1])/1e6 > 1.5*b.period
 }

@@ -17,7 +17,7 @@ type history struct {
 
 	utilization, bandwidth load
 	power                  buffer
-	memoryPeak, powerPeak  peak
+	memoryPeak             peak
 	pressure               integral
 	throttle               [len(throttles)]integral
 	busy                   float64
@@ -38,9 +38,9 @@ var throttles = [...]struct {
 	{gpu.PowerBrakeTime, gpu.ReasonPowerBrake},
 }
 
-func newHistory(p *plan, handle gpu.Handle) *history {
+func newHistory(p *plan, instance bool) *history {
 	return &history{
-		plan: p, handle: handle, instance: handle.Identity().MIG.OK,
+		plan: p, instance: instance,
 		utilization: load{buffer: buffer{of: gpu.Utilization}},
 		bandwidth:   load{buffer: buffer{of: gpu.BandwidthUtilization}},
 		power:       buffer{of: gpu.Power},
@@ -49,7 +49,7 @@ func newHistory(p *plan, handle gpu.Handle) *history {
 
 // sample runs between collections.
 func (h *history) sample() {
-	want, every := h.plan.sampled, h.plan.SampleInterval
+	want := h.plan.sampled
 	if h.instance {
 		want = want.And(gpu.SetOf(gpu.MemoryUsed, gpu.MemoryFree))
 	}
@@ -57,18 +57,32 @@ func (h *history) sample() {
 		want.Remove(gpu.Power)
 	}
 	var sheet gpu.Sheet
-	if want.Empty() && !h.power.works() || h.handle.Read(want, &sheet) != nil {
-		return
+	if !want.Empty() && h.handle.Read(want, &sheet) == nil {
+		result := sheet.Result()
+		h.observe(time.Now(), &result.Readings)
 	}
-	now, result := time.Now(), sheet.Result()
-	h.observe(now, &result.Readings)
-	for _, l := range []*load{&h.utilization, &h.bandwidth} {
-		if l.buffer.due(now, every) {
-			l.buffer.drain(h.handle, &l.peak, false)
+}
+
+func (h *history) buffers() [3]*buffer {
+	return [...]*buffer{&h.utilization.buffer, &h.bandwidth.buffer, &h.power}
+}
+
+// fullBy returns the earlier of t and the time when one of the driver's buffers must be drained.
+func (h *history) fullBy(t time.Time) time.Time {
+	for _, b := range h.buffers() {
+		if b.fullBefore(t) {
+			t = b.full()
 		}
 	}
-	if h.power.due(now, every) {
-		h.power.drain(h.handle, &h.powerPeak, false)
+	return t
+}
+
+// drainBefore drains the buffers that would not last until t.
+func (h *history) drainBefore(t time.Time) {
+	for _, b := range h.buffers() {
+		if b.fullBefore(t) {
+			b.drain(h.handle, false)
+		}
 	}
 }
 
@@ -82,11 +96,11 @@ func (h *history) observe(now time.Time, readings *gpu.Readings) {
 	for _, l := range []*load{&h.utilization, &h.bandwidth} {
 		if v, ok := readings.Get(l.buffer.of); ok {
 			l.own.add(now, v, gap)
-			l.peak.add(now, v)
+			l.buffer.peak.add(now, v)
 		}
 	}
 	if watts, ok := readings.Get(gpu.Power); ok {
-		h.powerPeak.add(now, watts)
+		h.power.peak.add(now, watts)
 	}
 	if used, ok := readings.Get(gpu.MemoryUsed); ok {
 		h.memoryPeak.add(now, used)
@@ -139,17 +153,17 @@ func (h *history) conclude(device *gpu.Device) {
 				h.busy += seconds
 				put(gpu.BusyTime, gpu.Some(h.busy))
 			}
-			put(gpu.UtilizationPeak, h.utilization.peak.over(now, window))
+			put(gpu.UtilizationPeak, h.utilization.buffer.peak.over(now, window))
 		}
 		if h.plan.read.Has(gpu.BandwidthUtilization) {
 			h.bandwidth.conclude(h.handle, now, window, &device.Readings)
-			put(gpu.BandwidthPeak, h.bandwidth.peak.over(now, window))
+			put(gpu.BandwidthPeak, h.bandwidth.buffer.peak.over(now, window))
 		}
 		if h.plan.Want.Has(gpu.PowerPeak) {
-			h.power.drain(h.handle, &h.powerPeak, true)
+			h.power.drain(h.handle, true)
 		}
 	}
-	put(gpu.PowerPeak, h.powerPeak.over(now, window))
+	put(gpu.PowerPeak, h.power.peak.over(now, window))
 	put(gpu.MemoryPeak, h.memoryPeak.over(now, window))
 	put(gpu.PressureTime, h.pressure.asOf(now))
 	for i, t := range throttles {

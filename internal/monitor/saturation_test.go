@@ -160,3 +160,55 @@ func TestWithoutSamplingOnlyTheDriversBufferCounts(t *testing.T) {
 		d.set(func() { require.Equal(t, 3, d.gpus[0].reads) })
 	})
 }
+
+func TestBufferThatLeavesOutIdleTimeDoesNotInflateBusyTime(t *testing.T) {
+	for _, c := range []struct{ width, period, every float64 }{{1, 1.0 / 6, 1}, {3, 1.0 / 6, 2}, {1, 1, 10}} {
+		synctest.Test(t, func(t *testing.T) {
+			m := start(t, NewAccess(loaded(pulse(0, 1, 4, 0.5, c.width), fakeBuffer{period: c.period, capacity: 100, skipIdle: true})), testConfig())
+			snapshot := m.after(0)
+			for range int(120 / c.every) {
+				snapshot = m.after(time.Duration(c.every) * time.Second)
+			}
+			require.InEpsilon(t, 30*c.width, value(t, snapshot, 0, gpu.BusyTime), 0.04, "%v", c)
+		})
+	}
+}
+
+func TestBuffersAreDrainedInTimeWhateverTheSampleInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := loaded(pulse(0, 1, 4, 0.5, 1), fakeBuffer{period: 1.0 / 6, capacity: 100})
+		d.gpus[0].values[gpu.Power], d.gpus[0].buffers[gpu.Power] = once(100, 700, 11, 12), fakeBuffer{period: 0.02, capacity: 120}
+		cfg := testConfig()
+		cfg.SampleInterval = 30 * time.Second
+		m := start(t, NewAccess(d), cfg)
+		m.after(0)
+		snapshot := m.after(time.Minute)
+		require.InDelta(t, 0.25, value(t, snapshot, 0, gpu.Utilization), 0.005)
+		require.InDelta(t, 700, value(t, snapshot, 0, gpu.PowerPeak), 1e-6)
+	})
+}
+
+func TestBriefFailureLosesOnlyItsOwnTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(1)
+		d.gpus[0].values[gpu.ClockReasons] = constant(0x4)
+		m := start(t, NewAccess(d), testConfig())
+		m.after(0)
+		time.Sleep(9500 * time.Millisecond)
+		d.set(func() { d.gpus[0].err = gpu.ErrLost })
+		m.after(500 * time.Millisecond)
+		d.set(func() { d.gpus[0].err = nil })
+		require.InDelta(t, 9, value(t, m.after(interval), 0, gpu.ThrottleTime), 0.1)
+		require.InDelta(t, 19, value(t, m.after(interval), 0, gpu.ThrottleTime), 0.1)
+	})
+}
+
+func TestCounterThatDipsAndReturnsCountsNothing(t *testing.T) {
+	for _, terabytes := range [][]float64{{18, 17, 17, 18}, {18, 6, 6}, {18, 0, 0, 18}} {
+		c := counter{raw: terabytes[0] * 1e12, at: time.Now()}
+		for _, raw := range terabytes {
+			c.advance(raw*1e12, c.at.Add(interval), ceilings[gpu.NVLinkReceived])
+		}
+		require.Zero(t, c.total, "%v", terabytes)
+	}
+}

@@ -11,7 +11,7 @@ var ceilings = func() map[gpu.Reading]float64 {
 	all := map[gpu.Reading]float64{
 		gpu.Energy:          10e3,
 		gpu.PCIeTransmitted: 1e12, gpu.PCIeReceived: 1e12,
-		gpu.NVLinkTransmitted: 1e13, gpu.NVLinkReceived: 1e13,
+		gpu.NVLinkTransmitted: 4e12, gpu.NVLinkReceived: 4e12,
 		gpu.BusyTime: 1,
 	}
 	for seconds := range gpu.Span(gpu.PowerViolation, gpu.ReliabilityViolation).Or(gpu.Span(gpu.PressureTime, gpu.PowerBrakeTime)).All {
@@ -87,7 +87,7 @@ type counter struct {
 	// owed is growth held back to stay under the ceiling. The source is not read
 	// at the very instant of the snapshot, so it can run a little ahead.
 	owed float64
-	// fallenFrom is the raw value before the last one, if that fell.
+	// fallenFrom is the raw value before a fall, until the counter grows again.
 	fallenFrom gpu.Opt[float64]
 }
 
@@ -99,12 +99,12 @@ func (c *counter) advance(raw float64, now time.Time, ceiling float64) bool {
 	elapsed := now.Sub(c.at).Seconds()
 	growth, fell, known := raw-c.raw, raw < c.raw, false
 	switch from, fallen := c.fallenFrom.Get(); {
-	case fell && raw < c.raw/2:
+	case fell && raw < c.raw/10:
 		growth = raw // a reset or a wrap: it began again from 0
 	case fell:
 		growth = 0 // a part of it was reset, as one link of many
 	case fallen && raw >= from:
-		growth = 0 // the fall was one bad answer, and coming back is no growth
+		growth = 0 // the fall was a bad answer, and coming back is no growth
 	default:
 		known = true
 	}
@@ -113,7 +113,10 @@ func (c *counter) advance(raw float64, now time.Time, ceiling float64) bool {
 	}
 	growth += c.owed
 	granted := min(growth, ceiling*elapsed)
-	c.fallenFrom = gpu.Opt[float64]{Value: c.raw, OK: fell}
+	if raw != c.raw {
+		// A time needs no such guard, since its ceiling is exact.
+		c.fallenFrom = gpu.Opt[float64]{Value: c.raw, OK: fell && ceiling > 1}
+	}
 	c.total, c.raw, c.at = c.total+granted, raw, now
 	c.owed = min(growth-granted, ceiling*readSlack)
 	return known

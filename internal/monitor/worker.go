@@ -20,8 +20,8 @@ type worker struct {
 	pending *survey
 
 	handle gpu.Handle
-	// histories has the devices of the last survey, which are sampled until the next.
-	histories map[gpu.Handle]*history
+	// histories has the devices of the last survey that succeeded, by UUID.
+	histories map[string]*history
 }
 
 // survey is one collection's pass over one GPU.
@@ -57,20 +57,36 @@ func (w *worker) ask(now time.Time) *survey {
 const sampleLag = 25 * time.Millisecond
 
 func (w *worker) run(ctx context.Context) {
-	// Every worker counts from the start of the collection, so that the process wakes once for all.
-	var origin time.Time
-	sampler := time.NewTimer(0)
-	sampler.Stop()
+	var (
+		// Every worker counts from the start of the collection, so that the process wakes once for all.
+		origin, nextSample time.Time
+		healthy            bool
+	)
+	alarm := time.NewTimer(0)
+	alarm.Stop()
+	after := func(now time.Time) time.Time {
+		every := w.plan.SampleInterval
+		return now.Add(every - now.Sub(origin)%every + sampleLag)
+	}
 	for {
 		select {
 		case s := <-w.surveys:
-			origin = s.began
 			s.err = w.slot.gate.do(ctx, func() error { return w.survey(s) })
+			if origin, healthy = s.began, s.err == nil && !w.plan.sampled.Empty(); healthy {
+				nextSample = after(time.Now())
+			}
 			close(s.done)
-		case <-sampler.C:
+		case now := <-alarm.C:
+			sampling := !now.Before(nextSample)
+			if sampling {
+				nextSample = after(time.Now())
+			}
 			_ = w.slot.gate.do(ctx, func() error { // fails only when ctx ends
 				for _, h := range w.histories {
-					h.sample()
+					if sampling {
+						h.sample()
+					}
+					h.drainBefore(nextSample)
 				}
 				return nil
 			})
@@ -80,25 +96,29 @@ func (w *worker) run(ctx context.Context) {
 			}
 			return
 		}
-		if every := w.plan.SampleInterval; !w.plan.sampled.Empty() && len(w.histories) > 0 {
-			sampler.Reset(every - time.Since(origin)%every + sampleLag)
+		alarm.Stop()
+		if healthy && len(w.histories) > 0 {
+			wake := nextSample
+			for _, h := range w.histories {
+				wake = h.fullBy(wake)
+			}
+			alarm.Reset(time.Until(wake))
 		}
 	}
 }
 
 func (w *worker) survey(s *survey) error {
-	began, before := time.Now(), w.histories
-	w.histories = map[gpu.Handle]*history{}
+	began, histories := time.Now(), map[string]*history{}
 	read := func(handle gpu.Handle, sheet *gpu.Sheet) (gpu.Device, error) {
 		device := gpu.Device{Identity: handle.Identity(), Partitioned: handle.Partitioned()}
+		h := w.histories[device.UUID]
+		if h == nil {
+			h = newHistory(w.plan, device.MIG.OK)
+		}
+		h.handle, histories[device.UUID] = handle, h
 		if err := handle.Read(w.plan.read, sheet); err != nil {
 			return device, err
 		}
-		h := before[handle]
-		if h == nil {
-			h = newHistory(w.plan, handle)
-		}
-		w.histories[handle] = h
 		device.Clients = handle.Clients(w.plan.read, sheet)
 		device.Result = sheet.Result()
 		h.conclude(&device)
@@ -113,6 +133,7 @@ func (w *worker) survey(s *survey) error {
 	w.access.remember(w.slot, handle.Identity())
 	id := w.access.identity(w.slot)
 	if !w.plan.Devices.Takes(id) {
+		w.histories = nil
 		return nil
 	}
 	whole, err := read(handle, &s.sheet)
@@ -129,6 +150,6 @@ func (w *worker) survey(s *survey) error {
 		devices = append(devices, part)
 	}
 	devices[0].ReadTime = time.Since(began)
-	s.devices = devices
+	s.devices, w.histories = devices, histories
 	return nil
 }
