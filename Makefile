@@ -11,7 +11,7 @@ SOURCES := $(shell find internal provider receiver \
 	\( -path internal/tools -o -name testdata \) -prune -o \
 	\( -type d -o -name '*.go' ! -name '*_test.go' \) -print)
 
-.PHONY: build run test generate golden format lint
+.PHONY: build run test fuzz generate golden format lint
 .DELETE_ON_ERROR:
 
 build: bin/otelcol-gpu
@@ -30,6 +30,12 @@ run: build build/simulator/libnvidia-ml.so.1
 test: build
 	go test -race -p 1 ./...
 	go -C test test -race -p 1 -count=1 ./...
+
+FUZZTIME ?= 3s
+fuzz:
+	@grep -rHo --include='*_test.go' '^func Fuzz\w*' internal receiver | sed 's/:func / /' | while read -r file target; do \
+		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
 
 generate: build/tools/mdatagen build/tools/stringer
 	PATH="$(TOOLS):$$PATH" go generate ./...

@@ -7,10 +7,14 @@ status:
   class: receiver
   disable_codecov_badge: true
   stability:
-    alpha: [metrics]
+    alpha: [logs, metrics]
   unsupported_platforms: [darwin, windows]
 
 resource_attributes:
+  container.id:
+    description: The id of the process's container, or of a workload of kind container.
+    type: string
+    enabled: true
   host.name:
     description: The name of the host.
     type: string
@@ -47,6 +51,22 @@ resource_attributes:
     description: Always NVIDIA.
     type: string
     enabled: true
+  k8s.container.name:
+    description: The container's name in its pod.
+    type: string
+    enabled: true
+  k8s.namespace.name:
+    description: The pod's namespace.
+    type: string
+    enabled: true
+  k8s.pod.name:
+    description: The pod's name.
+    type: string
+    enabled: true
+  k8s.pod.uid:
+    description: The pod's UID.
+    type: string
+    enabled: true
   nvidia.gpu.architecture:
     description: The architecture, such as ampere or hopper.
     type: string
@@ -71,6 +91,10 @@ resource_attributes:
     description: The N of /dev/nvidiaN.
     type: int
     enabled: true
+  nvidia.gpu.mps.role:
+    description: server or client, for a process that takes part in MPS.
+    type: string
+    enabled: true
   nvidia.gpu.pci.bus_id:
     description: The PCI address as nvidia-smi prints it.
     type: string
@@ -78,6 +102,14 @@ resource_attributes:
   nvidia.gpu.unified_memory:
     description: True on a part that shares the host's memory, and absent elsewhere.
     type: bool
+    enabled: true
+  nvidia.gpu.workload.id:
+    description: "The workload: namespace/pod/container, a container id, a job id, a unit, a user's name, or the kind again."
+    type: string
+    enabled: true
+  nvidia.gpu.workload.kind:
+    description: "The kind of workload: pod, container, slurm_job, service, user, unknown or unattributed."
+    type: string
     enabled: true
   process.command_line:
     description: The command line, cut at 4096 bytes. It may hold secrets.
@@ -107,6 +139,22 @@ resource_attributes:
     description: The process id inside its container. Absent for a process in the host's PID namespace.
     type: int
     enabled: true
+  slurm.job.id:
+    description: The Slurm job id, or the SLUID where the id cannot be read.
+    type: string
+    enabled: true
+  slurm.job.sluid:
+    description: The job's SLUID, from Slurm 26.05 on.
+    type: string
+    enabled: true
+  systemd.unit.name:
+    description: The system service.
+    type: string
+    enabled: true
+  user.name:
+    description: The user of a Slurm job, a service or a user workload.
+    type: string
+    enabled: true
 
 attributes:
   ecc_error:
@@ -115,6 +163,31 @@ attributes:
     type: string
     enum: [corrected, uncorrected]
     requirement_level: required
+  event_busy_time:
+    name_override: nvidia.gpu.workload.busy.time
+    description: GPU-seconds of work.
+    type: double
+    requirement_level: conditionally_required
+  event_duration:
+    name_override: nvidia.gpu.workload.duration
+    description: Seconds for which the workload held a GPU.
+    type: double
+    requirement_level: required
+  event_energy:
+    name_override: nvidia.gpu.workload.energy
+    description: Energy in joules.
+    type: double
+    requirement_level: conditionally_required
+  event_gpu_time:
+    name_override: nvidia.gpu.workload.gpu.time
+    description: GPU-seconds held.
+    type: double
+    requirement_level: conditionally_required
+  event_memory_peak:
+    name_override: nvidia.gpu.workload.memory.peak
+    description: The most GPU memory held at a collection, over all devices, in bytes.
+    type: int
+    requirement_level: conditionally_required
   host.name:
     description: The name of the host.
     type: string
@@ -164,6 +237,18 @@ attributes:
     requirement_level: required
   hw.vendor:
     description: Always NVIDIA.
+    type: string
+    requirement_level: conditionally_required
+  k8s.container.name:
+    description: The container's name in its pod.
+    type: string
+    requirement_level: conditionally_required
+  k8s.namespace.name:
+    description: The pod's namespace.
+    type: string
+    requirement_level: conditionally_required
+  k8s.pod.name:
+    description: The pod's name.
     type: string
     requirement_level: conditionally_required
   network.io.direction:
@@ -229,6 +314,11 @@ attributes:
     description: The PCI address as nvidia-smi prints it.
     type: string
     requirement_level: conditionally_required
+  nvidia.gpu.quota.source:
+    description: Where the quota is declared.
+    type: string
+    enum: [cgroup, hami, flexai]
+    requirement_level: required
   nvidia.gpu.throttle.reason:
     description: Why the clocks were held down. Reasons overlap.
     type: string
@@ -242,6 +332,14 @@ attributes:
     description: The policy that held the clocks down.
     type: string
     enum: [power, thermal, sync_boost, board_limit, reliability]
+    requirement_level: required
+  nvidia.gpu.workload.id:
+    description: "The workload: namespace/pod/container, a container id, a job id, a unit, a user's name, or the kind again."
+    type: string
+    requirement_level: required
+  nvidia.gpu.workload.kind:
+    description: "The kind of workload: pod, container, slurm_job, service, user, unknown or unattributed."
+    type: string
     requirement_level: required
   nvlink_error:
     name_override: error.type
@@ -263,6 +361,16 @@ attributes:
     description: The process id as the driver gives it.
     type: int
     requirement_level: required
+  user.name:
+    description: The user of a Slurm job, a service or a user workload.
+    type: string
+    requirement_level: conditionally_required
+
+events:
+  nvidia.gpu.workload.end:
+    enabled: true
+    description: A workload has let go of its last GPU. The figures are those since it last took one.
+    attributes: [event_duration, event_gpu_time, event_busy_time, event_energy, event_memory_peak]
 
 metrics:
   hw.energy:
@@ -611,14 +719,14 @@ metrics:
     description: CPU time, user and system, used by the process since it was first reported.
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [host.name, process.pid, process.executable.name]
+    attributes: [host.name, process.pid, nvidia.gpu.workload.id, process.executable.name]
   nvidia.gpu.process.host_memory.usage:
     enabled: true
     stability: development
     description: Resident host memory of the process.
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [host.name, process.pid, process.executable.name]
+    attributes: [host.name, process.pid, nvidia.gpu.workload.id, process.executable.name]
   nvidia.gpu.process.memory.usage:
     enabled: true
     stability: development
@@ -626,7 +734,7 @@ metrics:
     extended_documentation: The driver leaves most managed (unified) allocations out, so a device's usage can be far above the sum of its processes.
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [host.name, process.pid, hw.id, process.executable.name]
+    attributes: [host.name, process.pid, hw.id, nvidia.gpu.workload.id, process.executable.name]
   nvidia.gpu.process.utilization:
     enabled: true
     stability: development
@@ -634,7 +742,7 @@ metrics:
     extended_documentation: The first point covers as long as the driver remembers. Absent under MIG, and for an MPS client whose work the driver charges to the server.
     unit: "1"
     gauge: {value_type: double}
-    attributes: [host.name, process.pid, hw.id, hw.gpu.task, process.executable.name]
+    attributes: [host.name, process.pid, hw.id, hw.gpu.task, nvidia.gpu.workload.id, process.executable.name]
   nvidia.gpu.remapped_rows:
     enabled: true
     stability: development
@@ -691,9 +799,71 @@ metrics:
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, nvidia.gpu.violation.policy]
+  nvidia.gpu.workload.allocation:
+    enabled: true
+    stability: development
+    description: 1 while the kubelet has given the workload this device, used or not.
+    unit: "{device}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+  nvidia.gpu.workload.busy.time:
+    enabled: true
+    stability: development
+    description: GPU-seconds of work.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+  nvidia.gpu.workload.compute.limit:
+    enabled: true
+    stability: development
+    description: The workload's declared compute quota on the device.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, nvidia.gpu.quota.source, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+  nvidia.gpu.workload.energy:
+    enabled: true
+    stability: development
+    description: The workload's part of hw.energy. An estimate on a shared GPU.
+    unit: J
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+  nvidia.gpu.workload.gpu.time:
+    enabled: true
+    stability: development
+    description: GPU-seconds held, split evenly between the device's holders.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+  nvidia.gpu.workload.memory.limit:
+    enabled: true
+    stability: development
+    description: The workload's declared memory quota on the device.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, nvidia.gpu.quota.source, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+  nvidia.gpu.workload.memory.usage:
+    enabled: true
+    stability: development
+    description: GPU memory that the workload's processes hold on the device.
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+  nvidia.gpu.workload.utilization:
+    enabled: true
+    stability: development
+    description: Fraction of time since the last collection that the workload had work on the device.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
 
 telemetry:
   metrics:
+    nvidia_gpu_dropped_events:
+      enabled: true
+      stability: development
+      description: Events that the logs pipeline refused, or was too slow to take.
+      unit: "{event}"
+      sum: {value_type: int, monotonic: true}
     nvidia_gpu_processes_over_limit:
       enabled: true
       stability: development
@@ -712,3 +882,9 @@ telemetry:
       description: Readings left out because the driver's answer was out of range.
       unit: "{reading}"
       sum: {value_type: int, monotonic: true}
+    nvidia_gpu_workloads_over_limit:
+      enabled: true
+      stability: development
+      description: Workloads that the last collection folded into kind unknown.
+      unit: "{workload}"
+      gauge: {value_type: int}

@@ -1,4 +1,4 @@
-# An overlay on config.yaml that also sends every metric over OTLP/HTTP:
+# An overlay on config.yaml that also sends every metric and event over OTLP/HTTP:
 #
 #   OTELCOL_GPU_OTLP_ENDPOINT=https://backend.example:4318 \
 #     bin/otelcol-gpu --config deploy/config.yaml --config deploy/otlp.yaml
@@ -13,3 +13,7 @@ service:
       exporters: [prometheus, otlp_http]
     metrics/host:
       exporters: [prometheus, otlp_http]
+    logs/gpu:
+      receivers: [nvidia_gpu]
+      processors: [memory_limiter]
+      exporters: [otlp_http]

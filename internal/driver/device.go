@@ -29,6 +29,7 @@ type device struct {
 	fields          fieldBatch
 	clients         clientLists
 	gpm             gpm
+	cgroups         map[string]cgroupLimit
 	samples         sampleBuffer
 	parent          *device // of a MIG device
 	mig             partitions

@@ -37,6 +37,8 @@ type Device struct {
 	// Partitioned is true for a GPU in MIG mode.
 	Partitioned bool
 	Clients     Clients
+	// CgroupLimits has the memory limits, in bytes, of the cgroups that were asked about. 0 is none.
+	CgroupLimits map[string]float64
 	// ReadTime is how long the driver took over a GPU and its MIG devices.
 	ReadTime time.Duration
 }

@@ -33,6 +33,8 @@ type Handle interface {
 	// BandwidthUtilization or Power, in any order, newer than after if it honours
 	// that. The slice is good until the next call.
 	Samples(of Reading, after uint64) []Sample
+	// CgroupLimits returns the GPU memory limit of each cgroup, given by its path in sysfs. 0 is none.
+	CgroupLimits(paths []string) map[string]float64
 	// Close frees what a GPU and its MIG devices hold in the driver.
 	Close()
 }

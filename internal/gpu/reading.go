@@ -1,6 +1,6 @@
 package gpu
 
-//go:generate stringer -type=Reading,Fault,DriverState -linecomment -output=generated_names.go
+//go:generate stringer -type=Reading,Fault,DriverState,WorkloadKind,QuotaSource -linecomment -output=generated_names.go
 
 // Reading names one figure of a device. Values are in base units: ratios from
 // 0 to 1, bytes, watts, joules, hertz, seconds and degrees Celsius.

@@ -14,13 +14,20 @@ type Snapshot struct {
 	Processes []Process
 	// ProcessesOverLimit counts those that Processes leaves out.
 	ProcessesOverLimit int
+	Workloads          []Workload
+	// WorkloadsOverLimit counts those that are folded into kind unknown.
+	WorkloadsOverLimit int
+	// Ended has the workloads that this collection found to hold no GPU any more.
+	Ended []WorkloadEnd
 }
 
 // Process is a process that uses at least one device. Where it cannot be
-// identified it has only its PID and its uses.
+// identified it has only its PID and its uses, and its workload is unknown.
 type Process struct {
 	PID int
 	ProcessIdentity
+	Workload  WorkloadIdentity
+	MPSServer bool
 	// CPUTime counts seconds from when the process was first reported.
 	CPUTime  Opt[float64]
 	Resident Opt[float64]
@@ -35,6 +42,7 @@ type ProcessIdentity struct {
 	Path        string
 	Owner       string
 	CommandLine string
+	ContainerID string
 }
 
 // Use is a process's usage of the device with this UUID.

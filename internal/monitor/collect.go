@@ -32,7 +32,11 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
 
-	state, answers := m.gather(deadline, snapshot.Time)
+	r := request{began: snapshot.Time}
+	if m.workloads != nil {
+		r.cgroups = m.workloads.Prepare()
+	}
+	state, answers := m.gather(deadline, r)
 	if m.ctx.Err() != nil || ctx.Err() != nil {
 		return nil
 	}
@@ -48,17 +52,20 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	if m.workloads != nil {
 		m.workloads.Observe(snapshot)
 	}
+	for _, end := range snapshot.Ended {
+		m.cfg.OnEvent(end)
+	}
 	m.journal.note(snapshot, answers, m.cfg.Devices)
 	return snapshot
 }
 
 // gather asks the workers and the link side by side, so that neither can hold up the other.
-func (m *Monitor) gather(deadline context.Context, now time.Time) (linkState, []answer) {
+func (m *Monitor) gather(deadline context.Context, r request) (linkState, []answer) {
 	surveys := map[*worker]*survey{}
 	ask := func(workers []*worker) {
 		for _, w := range workers {
 			if _, asked := surveys[w]; !asked {
-				surveys[w] = w.ask(now)
+				surveys[w] = w.ask(r)
 			}
 		}
 	}

@@ -156,6 +156,8 @@ func (g *fakeGPU) Instances() (all []gpu.Handle, _ gpu.Fault) {
 
 func (g *fakeGPU) Close() {}
 
+func (g *fakeGPU) CgroupLimits([]string) map[string]float64 { return nil }
+
 // Samples gives the mean over each period, newest first, whatever the cursor.
 func (g *fakeGPU) Samples(of gpu.Reading, _ uint64) (samples []gpu.Sample) {
 	g.driver.mu.Lock()

@@ -32,6 +32,8 @@ type Config struct {
 	Workloads gpu.Opt[workload.Config]
 	// OnStatus, if set, is told each change of the driver's state.
 	OnStatus func(gpu.DriverStatus)
+	// OnEvent, if set, is told each event, from any goroutine. It must not block.
+	OnEvent func(gpu.Event)
 }
 
 // Monitor watches the GPUs of this host.
@@ -55,13 +57,16 @@ type Monitor struct {
 // Start returns a running monitor at once. It connects in the background.
 func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
+	if cfg.OnEvent == nil {
+		cfg.OnEvent = func(gpu.Event) {}
+	}
 	m := &Monitor{
 		cfg: cfg, access: access, ctx: ctx, stop: stop,
 		journal: journal{log: log, onStatus: cfg.OnStatus},
 		bus:     bus{root: cfg.RootPath},
 	}
 	if workloads, ok := cfg.Workloads.Get(); ok {
-		m.workloads = workload.NewTracker(cfg.RootPath, workloads, log)
+		m.workloads = workload.NewTracker(ctx, cfg.RootPath, workloads, log)
 	}
 	m.link = startLink(ctx, access, newPlan(cfg))
 	return m

@@ -24,9 +24,16 @@ type worker struct {
 	histories map[string]*history
 }
 
+// request is what a collection tells every worker.
+type request struct {
+	began time.Time
+	// cgroups lists, by GPU, the cgroups whose memory limits are wanted.
+	cgroups map[string][]string
+}
+
 // survey is one collection's pass over one GPU.
 type survey struct {
-	began time.Time
+	request
 	// sheet may be read at any time, the rest once done is closed.
 	sheet   gpu.Sheet
 	done    chan struct{}
@@ -43,11 +50,11 @@ func startWorker(ctx context.Context, access *Access, plan *plan, index int, run
 
 // ask starts a survey, or returns nil if the worker is still stuck on the last
 // one. What that one finds in the end is never used.
-func (w *worker) ask(now time.Time) *survey {
+func (w *worker) ask(r request) *survey {
 	if w.pending != nil && !closed(w.pending.done) {
 		return nil
 	}
-	w.pending = &survey{began: now, done: make(chan struct{})}
+	w.pending = &survey{request: r, done: make(chan struct{})}
 	w.surveys <- w.pending
 	return w.pending
 }
@@ -141,6 +148,9 @@ func (w *worker) survey(s *survey) error {
 		return err
 	}
 	whole.Identity = id
+	if paths := s.cgroups[id.UUID]; len(paths) > 0 {
+		whole.CgroupLimits = handle.CgroupLimits(paths)
+	}
 	instances, fault := handle.Instances()
 	whole.Faults[gpu.Share] = fault
 	devices := []gpu.Device{whole}

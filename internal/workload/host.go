@@ -34,6 +34,12 @@ type identity struct {
 	comm    string
 	// unnamed is the owner's id while its name is still being looked up.
 	unnamed     gpu.Opt[uint64]
+	environment lookup[*hami]
+	hami        *hami
+	where       placement
+	// Workload is final once attributed is true.
+	Workload    gpu.WorkloadIdentity
+	attributed  bool
 	commandLine lookup[string]
 }
 
@@ -99,10 +105,21 @@ func (h *host) identify(proc procfs.Proc, s procfs.ProcStat) *identity {
 			who.InnerPID = gpu.Some(int(status.NSpids[depth-1]))
 		}
 	}
+	who.where = h.placement(proc.PID)
+	who.ContainerID = who.where.containerID
 	if again, err := proc.Stat(); err != nil || again.Starttime != s.Starttime {
 		return nil
 	}
 	return who
+}
+
+// placement is of kind unknown if the process's cgroups cannot be read.
+func (h *host) placement(pid int) placement {
+	content := readStart(h.path(pid, "cgroup"), 64<<10)
+	if len(content) == 0 {
+		return placement{}
+	}
+	return parseCgroups(string(content))
 }
 
 // complete adds the facts that can be slow to come.
@@ -111,6 +128,11 @@ func (h *host) complete(pid int, who *identity) {
 		var final bool
 		who.Owner, final = h.users.name(uid, &h.patience)
 		who.unnamed.OK = !final
+	}
+	if h.cfg.Quotas {
+		who.hami, _ = who.environment.get(memoryLanes, &h.patience, func() *hami {
+			return parseHAMi(h.readOwn(pid, who.started, "environ", longestEnvironment))
+		})
 	}
 	if h.cfg.CommandLine {
 		who.CommandLine, _ = who.commandLine.get(memoryLanes, &h.patience, func() string {

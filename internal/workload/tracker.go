@@ -1,8 +1,11 @@
-// Package workload says which process is behind each PID that the driver lists.
+// Package workload says which process and workload is behind each PID that the
+// driver lists, and keeps the ledger of what each workload has held and used.
 package workload
 
 import (
 	"cmp"
+	"context"
+	"path/filepath"
 	"slices"
 
 	"go.uber.org/zap"
@@ -16,13 +19,24 @@ type Config struct {
 	ProcessLimit int
 	// CommandLine asks for command lines, which are not even read otherwise.
 	CommandLine bool
+	// Quotas asks for quotas. Environments are not read otherwise.
+	Quotas bool
+	// KubeletSocket is the pod-resources socket under the root directory, or empty for none.
+	KubeletSocket string
 }
+
+// DefaultKubeletSocket is where a kubelet with default settings listens.
+const DefaultKubeletSocket = "/var/lib/kubelet/pod-resources/kubelet.sock"
 
 // Tracker follows processes from one collection to the next.
 type Tracker struct {
-	cfg       Config
-	host      *host
-	processes map[int]*process
+	cfg         Config
+	host        *host
+	processes   map[int]*process
+	attribution attribution
+	kubelet     *kubelet
+	ledger      ledger
+	cgroups     map[string][]string
 }
 
 // process is one life of a PID.
@@ -42,21 +56,38 @@ type process struct {
 }
 
 type use struct {
+	*process
 	device *gpu.Device
 	gpu.Usage
 }
 
-// NewTracker returns a tracker for the host whose root directory is root.
-func NewTracker(root string, cfg Config, log *zap.Logger) *Tracker {
-	return &Tracker{cfg: cfg, host: newHost(root, cfg, log)}
+// NewTracker returns a tracker for the host whose root directory is root. It works until ctx ends.
+func NewTracker(ctx context.Context, root string, cfg Config, log *zap.Logger) *Tracker {
+	t := &Tracker{cfg: cfg, host: newHost(root, cfg, log), ledger: newLedger()}
+	t.attribution.host = t.host
+	if cfg.KubeletSocket != "" {
+		t.kubelet = startKubelet(ctx, filepath.Join(root, cfg.KubeletSocket), log)
+	}
+	return t
 }
 
-// Observe adds the processes of the snapshot's devices to it.
+// Prepare begins a collection. It returns, by GPU, the cgroups whose memory limits Observe would use.
+func (t *Tracker) Prepare() map[string][]string {
+	if t.kubelet != nil {
+		t.kubelet.refresh()
+	}
+	return t.cgroups
+}
+
+// Observe adds the processes and workloads of the snapshot's devices to it.
 func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
 	all := t.list(snapshot.Devices)
+	t.attribution.begin()
 	t.host.patience = fullPatience
 	for _, p := range all {
-		t.host.refresh(p)
+		if t.host.refresh(p); p.who != nil {
+			t.attribution.attribute(p.pid, p.who)
+		}
 	}
 	slices.SortFunc(all, func(a, b *process) int { return cmp.Or(cmp.Compare(b.memory, a.memory), cmp.Compare(a.pid, b.pid)) })
 	reported := all[:min(len(all), t.cfg.ProcessLimit)]
@@ -64,6 +95,17 @@ func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
 	for _, p := range reported {
 		snapshot.Processes = append(snapshot.Processes, p.report())
 	}
+
+	claims := t.gather(snapshot.Devices, all)
+	if t.cfg.Quotas {
+		t.cgroups = map[string][]string{}
+		for device, on := range claims {
+			for _, c := range on {
+				t.cgroups[device.UUID] = append(t.cgroups[device.UUID], c.addQuota(t.host.root)...)
+			}
+		}
+	}
+	t.ledger.post(snapshot, claims)
 }
 
 // list gathers each PID's uses, and forgets the PIDs that have none.
@@ -85,7 +127,7 @@ func (t *Tracker) list(devices []gpu.Device) []*process {
 			if device.Clients.Strays && t.host.foreign && usage.Utilization.Value == (gpu.Tasks{}) {
 				usage.Utilization.OK = false
 			}
-			p.uses = append(p.uses, use{device, usage})
+			p.uses = append(p.uses, use{p, device, usage})
 			p.memory += usage.Memory.Value
 		}
 	}
@@ -93,8 +135,20 @@ func (t *Tracker) list(devices []gpu.Device) []*process {
 	return all
 }
 
+func (p *process) workload() *gpu.WorkloadIdentity {
+	if p.who == nil {
+		return &unknown
+	}
+	return &p.who.Workload
+}
+
+// servesMPS knows the server by its executable, or by the kernel's short form of that.
+func (p *process) servesMPS() bool {
+	return p.who != nil && (p.who.Name == "nvidia-cuda-mps-server" || p.who.Name == "nvidia-cuda-mps")
+}
+
 func (p *process) report() gpu.Process {
-	out := gpu.Process{PID: p.pid, Uses: make([]gpu.Use, len(p.uses))}
+	out := gpu.Process{PID: p.pid, Workload: *p.workload(), MPSServer: p.servesMPS(), Uses: make([]gpu.Use, len(p.uses))}
 	for i, u := range p.uses {
 		out.Uses[i] = gpu.Use{Device: u.device.UUID, Usage: u.Usage}
 	}

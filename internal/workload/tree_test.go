@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"testing"
@@ -24,9 +25,9 @@ type tree struct {
 
 // task is a process to put in a tree.
 type task struct {
-	pid, uid, inner    int
-	name, exe, cgroup  string
-	started, cpu, page int
+	pid, uid, inner, parent int
+	name, exe, cgroup       string
+	started, cpu, page      int
 }
 
 func newTree(tb testing.TB) *tree {
@@ -52,8 +53,8 @@ func (h *tree) link(name, target string) { require.NoError(h.t, os.Symlink(targe
 
 func (h *tree) run(p task) {
 	dir := fmt.Sprint("proc/", p.pid, "/")
-	h.write(dir+"stat", fmt.Sprintf("%d (%s) S 1 1 1 0 -1 0 0 0 0 0 %d 0 0 0 20 0 1 0 %d 1000 %d 0 0 0 0 0 0 0 0 0 0 0 0 0 17 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n",
-		p.pid, cmp.Or(p.name, "python"), p.cpu, p.started, p.page))
+	h.write(dir+"stat", fmt.Sprintf("%d (%s) S %d 1 1 0 -1 0 0 0 0 0 %d 0 0 0 20 0 1 0 %d 1000 %d 0 0 0 0 0 0 0 0 0 0 0 0 0 17 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n",
+		p.pid, cmp.Or(p.name, "python"), p.parent, p.cpu, p.started, p.page))
 	pids := fmt.Sprint(p.pid)
 	if p.inner != 0 {
 		pids += fmt.Sprint("\t", p.inner)
@@ -70,10 +71,10 @@ func (h *tree) exit(pid int) { h.prepare(fmt.Sprint("proc/", pid)) }
 func (h *tree) tracker(cfg Config) *Tracker {
 	core, logs := observer.New(zap.DebugLevel)
 	h.logs = logs
-	return NewTracker(h.root, cfg, zap.New(core))
+	return NewTracker(h.t.Context(), h.root, cfg, zap.New(core))
 }
 
-func testConfig() Config { return Config{ProcessLimit: 256} }
+func testConfig() Config { return Config{ProcessLimit: 256, Quotas: true} }
 
 // device returns GPU n, which is /dev/nvidia<n>, with these processes.
 func device(n int, usages ...gpu.Usage) gpu.Device {
@@ -91,4 +92,56 @@ func observe(tracker *Tracker, second float64, devices ...gpu.Device) *gpu.Snaps
 	snapshot := &gpu.Snapshot{Time: time.Unix(1800000000, 0).Add(time.Duration(second * float64(time.Second))), Devices: devices}
 	tracker.Observe(snapshot)
 	return snapshot
+}
+
+// pod runs a process in the container "main" of a pod in the namespace "ml", and returns the container's id.
+func (h *tree) pod(pid int, name string) string {
+	id, uid := fmt.Sprintf("%012d", pid)+cid[12:], uidOf(name)
+	h.run(task{pid: pid, cgroup: "/kubepods/burstable/pod" + uid + "/" + id})
+	h.link("var/log/containers/"+name+"_ml_main-"+id+".log", "/var/log/pods/ml_"+name+"_"+uid+"/main/0.log")
+	h.write("var/log/pods/ml_"+name+"_"+uid+"/main/0.log", "")
+	return id
+}
+
+func uidOf(pod string) string {
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(pod))) + podUID[8:]
+}
+
+// allocate stands in for the kubelet's answer.
+func allocate(tracker *Tracker, device string, pods ...string) {
+	all := allocations{}
+	for _, pod := range pods {
+		all[device] = append(all[device], gpu.PodNames{Namespace: "ml", Pod: pod, Container: "main"})
+	}
+	tracker.kubelet = &kubelet{latest: all}
+}
+
+// metered adds the totals of a device that has been busy for this fraction of the time, at 100 W.
+func metered(d gpu.Device, second, busy float64) gpu.Device {
+	d.Put(gpu.BusyTime, second*busy)
+	d.Put(gpu.Energy, second*100)
+	return d
+}
+
+func find(snapshot *gpu.Snapshot, id string) gpu.Opt[gpu.Workload] {
+	for _, w := range snapshot.Workloads {
+		if w.ID == id {
+			return gpu.Some(w)
+		}
+	}
+	return gpu.Opt[gpu.Workload]{}
+}
+
+// holding returns a workload's one holding.
+func holding(t *testing.T, snapshot *gpu.Snapshot, id string) gpu.Holding {
+	t.Helper()
+	w := find(snapshot, id)
+	require.Len(t, w.Value.Holdings, 1, id)
+	return w.Value.Holdings[0]
+}
+
+func requireSpent(t *testing.T, got gpu.Spent, held, busy, energy float64) {
+	t.Helper()
+	require.True(t, got.GPUTime.OK && got.BusyTime.OK && got.Energy.OK, "%+v", got)
+	require.InDeltaSlice(t, []float64{held, busy, energy}, []float64{got.GPUTime.Value, got.BusyTime.Value, got.Energy.Value}, 1e-6)
 }

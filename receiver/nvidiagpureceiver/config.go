@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -16,11 +17,13 @@ import (
 type Config struct {
 	Controller scraperhelper.ControllerConfig `mapstructure:",squash"`
 	Metrics    metadata.MetricsBuilderConfig  `mapstructure:",squash"`
+	Events     metadata.EventsConfig          `mapstructure:"events"`
 
 	SampleInterval          time.Duration   `mapstructure:"sample_interval"`
 	HostName                string          `mapstructure:"host_name"`
 	LibraryPath             string          `mapstructure:"library_path"`
 	RootPath                string          `mapstructure:"root_path"`
+	KubeletSocket           string          `mapstructure:"kubelet_socket"`
 	ReleaseFile             string          `mapstructure:"release_file"`
 	ExitOnDriverUpgrade     bool            `mapstructure:"exit_on_driver_upgrade"`
 	MemoryPressureThreshold float64         `mapstructure:"memory_pressure_threshold"`
@@ -52,6 +55,8 @@ func defaultConfig() *Config {
 	return &Config{
 		Controller:              controller,
 		Metrics:                 metadata.NewDefaultMetricsBuilderConfig(),
+		Events:                  metadata.DefaultEventsConfig(),
+		KubeletSocket:           workload.DefaultKubeletSocket,
 		SampleInterval:          time.Second,
 		RootPath:                "/",
 		ReleaseFile:             "/run/otelcol-gpu/release",

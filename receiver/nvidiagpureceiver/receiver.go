@@ -1,40 +1,91 @@
 package nvidiagpureceiver
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/receiver/receiverhelper"
 	"go.opentelemetry.io/collector/scraper"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
-// gpuReceiver ties one monitor to the Collector's pipelines.
+// gpuReceiver ties one monitor to a metrics pipeline, a logs pipeline or both.
 type gpuReceiver struct {
-	cfg *Config
-	set receiver.Settings
+	cfg     *Config
+	set     receiver.Settings
+	metrics consumer.Metrics
+	logs    consumer.Logs
 
-	controller receiver.Metrics
-	recorder   *recorder
-	telemetry  *metadata.TelemetryBuilder
-	monitor    *monitor.Monitor
-	stopping   sync.Once
+	starting, stopping sync.Once
+	controller         receiver.Metrics
+	recorder           *recorder
+	events             *eventQueue
+	telemetry          *metadata.TelemetryBuilder
+	monitor            *monitor.Monitor
+
+	mu sync.Mutex
+	// hosts has one for each pipeline type.
+	hosts []component.Host
 }
 
-func (r *gpuReceiver) sendMetricsTo(next consumer.Metrics) error {
+// Start never waits for the driver.
+func (r *gpuReceiver) Start(ctx context.Context, host component.Host) (err error) {
+	r.mu.Lock()
+	r.hosts = append(r.hosts, host)
+	r.mu.Unlock()
+	r.starting.Do(func() { err = r.start(ctx, host) })
+	return err
+}
+
+func (r *gpuReceiver) start(ctx context.Context, host component.Host) error {
+	if err := r.assemble(); err != nil {
+		return err
+	}
+	cfg, err := r.monitorConfig()
+	if err != nil {
+		return err
+	}
+	access, err := processLibrary.claim(r.cfg.LibraryPath)
+	if err != nil {
+		return err
+	}
+	r.events.start()
+	r.monitor = monitor.Start(access, cfg, r.set.Logger)
+	return r.controller.Start(ctx, host)
+}
+
+func (r *gpuReceiver) assemble() error {
+	hostName, err := r.cfg.hostName()
+	if err != nil {
+		return err
+	}
+	if r.telemetry, err = metadata.NewTelemetryBuilder(r.set.TelemetrySettings); err != nil {
+		return err
+	}
+	report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: r.set.ID, ReceiverCreateSettings: r.set})
+	if err != nil {
+		return err
+	}
+	r.recorder = newRecorder(r.cfg, r.set, hostName)
+	r.events = &eventQueue{writer: newEventWriter(r.cfg, r.set, hostName), next: r.logs, report: report, telemetry: r.telemetry}
+
+	// Events are found by collections too, so these run even with no metrics pipeline.
+	next := r.metrics
+	if next == nil {
+		if next, err = consumer.NewMetrics(func(context.Context, pmetric.Metrics) error { return nil }); err != nil {
+			return err
+		}
+	}
 	s, err := scraper.NewMetrics(r.scrape)
 	if err != nil {
 		return err
@@ -46,68 +97,33 @@ func (r *gpuReceiver) sendMetricsTo(next consumer.Metrics) error {
 	return err
 }
 
-// Start never waits for the driver.
-func (r *gpuReceiver) Start(ctx context.Context, host component.Host) error {
-	hostName, err := r.cfg.hostName()
-	if err != nil {
-		return err
+func (r *gpuReceiver) reportStatus(status gpu.DriverStatus) {
+	event := componentstatus.NewEvent(componentstatus.StatusOK)
+	if status.State != gpu.DriverOK {
+		event = componentstatus.NewRecoverableErrorEvent(&status)
 	}
-	r.recorder = newRecorder(r.cfg, r.set, hostName)
-	cfg, err := r.monitorConfig(host)
-	if err != nil {
-		return err
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, host := range r.hosts {
+		componentstatus.ReportStatus(host, event)
 	}
-	if r.telemetry, err = metadata.NewTelemetryBuilder(r.set.TelemetrySettings); err != nil {
-		return err
-	}
-	access, err := processLibrary.claim(r.cfg.LibraryPath)
-	if err != nil {
-		return err
-	}
-	r.monitor = monitor.Start(access, cfg, r.set.Logger)
-	return r.controller.Start(ctx, host)
 }
 
-func (r *gpuReceiver) monitorConfig(host component.Host) (monitor.Config, error) {
-	root := filepath.Clean(cmp.Or(r.cfg.RootPath, "/"))
-	if _, err := os.Stat(root + "/."); err != nil {
-		return monitor.Config{}, fmt.Errorf("root_path must be a directory: %w", err)
-	}
-	selection, err := r.cfg.Devices.selection()
-	cfg := monitor.Config{
-		Want:              r.recorder.wanted(),
-		CountBus:          r.cfg.Metrics.Metrics.NvidiaGpuPciDeviceCount.Enabled,
-		Timeout:           r.cfg.timeout(),
-		SampleInterval:    r.cfg.SampleInterval,
-		PressureThreshold: r.cfg.MemoryPressureThreshold,
-		RootPath:          root,
-		Devices:           selection,
-		OnStatus:          func(status gpu.DriverStatus) { componentstatus.ReportStatus(host, statusEvent(status)) },
-	}
-	if r.recorder.wantsProcesses() {
-		cfg.Workloads = gpu.Some(workload.Config{
-			ProcessLimit: r.cfg.Processes.Limit,
-			CommandLine:  r.cfg.Metrics.ResourceAttributes.ProcessCommandLine.Enabled,
-		})
-	}
-	return cfg, err
-}
-
-func statusEvent(status gpu.DriverStatus) *componentstatus.Event {
-	if status.State == gpu.DriverOK {
-		return componentstatus.NewEvent(componentstatus.StatusOK)
-	}
-	return componentstatus.NewRecoverableErrorEvent(&status)
-}
+// flushTimeout is how long Shutdown waits for the logs pipeline.
+const flushTimeout = time.Second
 
 // Shutdown stops the monitor first, which ends a scrape that is waiting for the driver.
 func (r *gpuReceiver) Shutdown(ctx context.Context) (err error) {
 	r.stopping.Do(func() {
+		receivers.forget(r.cfg)
 		if r.monitor == nil {
 			return
 		}
 		r.monitor.Stop(ctx)
 		err = r.controller.Shutdown(ctx)
+		ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+		defer cancel()
+		r.events.stop(ctx)
 		r.telemetry.Shutdown()
 		processLibrary.unclaim()
 	})
@@ -117,10 +133,12 @@ func (r *gpuReceiver) Shutdown(ctx context.Context) (err error) {
 // scrape has no error to return: a lasting state is a metric and one log line.
 func (r *gpuReceiver) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	snapshot := r.monitor.Collect(ctx)
-	if snapshot == nil {
+	if snapshot != nil {
+		r.observe(ctx, snapshot)
+	}
+	if snapshot == nil || r.metrics == nil {
 		return pmetric.NewMetrics(), nil
 	}
-	r.observe(ctx, snapshot)
 	return r.recorder.record(snapshot), nil
 }
 
@@ -138,4 +156,5 @@ func (r *gpuReceiver) observe(ctx context.Context, snapshot *gpu.Snapshot) {
 	}
 	r.telemetry.NvidiaGpuRejectedReadings.Add(ctx, rejected)
 	r.telemetry.NvidiaGpuProcessesOverLimit.Record(ctx, int64(snapshot.ProcessesOverLimit))
+	r.telemetry.NvidiaGpuWorkloadsOverLimit.Record(ctx, int64(snapshot.WorkloadsOverLimit))
 }

@@ -1,6 +1,8 @@
 package nvidiagpureceiver
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -66,5 +68,27 @@ func (r resources) process(p *gpu.Process) pcommon.Resource {
 	setText(rb.SetProcessExecutablePath, p.Path)
 	setText(rb.SetProcessOwner, p.Owner)
 	setText(rb.SetProcessCommandLine, p.CommandLine)
+	setText(rb.SetContainerID, p.ContainerID)
+	if p.MPSServer {
+		rb.SetNvidiaGpuMpsRole("server")
+	} else if slices.ContainsFunc(p.Uses, func(u gpu.Use) bool { return u.MPSClient }) {
+		rb.SetNvidiaGpuMpsRole("client")
+	}
+	return r.workload(&p.Workload)
+}
+
+func (r resources) workload(w *gpu.WorkloadIdentity) pcommon.Resource {
+	rb := r.rb
+	rb.SetNvidiaGpuWorkloadKind(w.Kind.String())
+	rb.SetNvidiaGpuWorkloadID(w.ID)
+	setText(rb.SetUserName, w.User)
+	setText(rb.SetK8sNamespaceName, w.Namespace)
+	setText(rb.SetK8sPodName, w.Pod)
+	setText(rb.SetK8sContainerName, w.Container)
+	setText(rb.SetK8sPodUID, w.PodUID)
+	setText(rb.SetContainerID, w.ContainerID)
+	setText(rb.SetSlurmJobID, w.SlurmJob)
+	setText(rb.SetSlurmJobSluid, w.SLUID)
+	setText(rb.SetSystemdUnitName, w.Unit)
 	return r.host()
 }

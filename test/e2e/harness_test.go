@@ -79,11 +79,11 @@ type launch struct {
 
 // A collector is a running binary. It is killed when the test ends, and its log shown on failure.
 type collector struct {
-	t                     *testing.T
-	cmd                   *exec.Cmd
-	logPath               string
-	exited                chan struct{}
-	metricsURL, healthURL string // as the default config serves them
+	t                                   *testing.T
+	cmd                                 *exec.Cmd
+	logPath                             string
+	exited                              chan struct{}
+	metricsURL, healthURL, telemetryURL string // as the default config serves them
 }
 
 func start(t *testing.T, l launch) *collector {
@@ -103,12 +103,13 @@ func start(t *testing.T, l launch) *collector {
 
 	ports := freePorts(t, 3)
 	c := &collector{
-		t:          t,
-		cmd:        exec.Command(binary, args...),
-		logPath:    filepath.Join(dir, "collector.log"),
-		exited:     make(chan struct{}),
-		metricsURL: "http://127.0.0.1:" + ports[0] + "/metrics",
-		healthURL:  "http://127.0.0.1:" + ports[1],
+		t:            t,
+		cmd:          exec.Command(binary, args...),
+		logPath:      filepath.Join(dir, "collector.log"),
+		exited:       make(chan struct{}),
+		metricsURL:   "http://127.0.0.1:" + ports[0] + "/metrics",
+		telemetryURL: "http://127.0.0.1:" + ports[2] + "/metrics",
+		healthURL:    "http://127.0.0.1:" + ports[1],
 	}
 	// Nothing is inherited, so that a developer's own settings cannot change the outcome.
 	c.cmd.Env = append([]string{

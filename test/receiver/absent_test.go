@@ -66,7 +66,7 @@ func TestEachCountLandsOnItsOwnPoint(t *testing.T) {
 
 // readings maps scenario keys, all that give one reading, to the points that depend on it.
 var readings = map[string][]string{
-	"utilization.gpu":               {"hw.gpu.utilization general", "nvidia.gpu.memory.bandwidth.utilization", "nvidia.gpu.utilization.peak", "nvidia.gpu.busy.time", "nvidia.gpu.memory.bandwidth.utilization.peak"},
+	"utilization.gpu":               {"hw.gpu.utilization general", "nvidia.gpu.memory.bandwidth.utilization", "nvidia.gpu.utilization.peak", "nvidia.gpu.busy.time", "nvidia.gpu.workload.busy.time", "nvidia.gpu.memory.bandwidth.utilization.peak"},
 	"utilization.memory":            {"nvidia.gpu.memory.bandwidth.*"},
 	"clock.reasons":                 {"nvidia.gpu.throttle.*"},
 	"field.74":                      {"nvidia.gpu.violation.time power"},
@@ -86,7 +86,7 @@ var readings = map[string][]string{
 	"bar1.used":                     {"nvidia.gpu.bar1.*"},
 	"power":                         {"hw.power", "nvidia.gpu.power.peak"},
 	"power.limit":                   {"nvidia.gpu.power.limit"},
-	"energy":                        {"hw.energy"},
+	"energy":                        {"hw.energy", "nvidia.gpu.workload.energy"},
 	"temperature":                   {"hw.temperature gpu"},
 	"temperature.memory":            {"hw.temperature memory"},
 	"temperature.margin":            {"nvidia.gpu.temperature.margin"},
@@ -149,11 +149,11 @@ func TestUnsupportedReadingIsAbsentAndTheRestUnchanged(t *testing.T) {
 	}
 	t.Run("process utilization", func(t *testing.T) {
 		b := collect(t, "h100", everything+"fault.nvmlDeviceGetProcessUtilization = NOT_SUPPORTED", "")
-		b.expectAllBut(t, baseline, "nvidia.gpu.process.utilization")
+		b.expectAllBut(t, baseline, "nvidia.gpu.process.utilization", "nvidia.gpu.workload.utilization", "nvidia.gpu.workload.busy.time")
 	})
 	t.Run("process lists", func(t *testing.T) {
 		b := collect(t, "h100", everything+"fault.nvmlDeviceGet*RunningProcesses* = NOT_SUPPORTED", "")
-		b.expectAllBut(t, baseline, "nvidia.gpu.process.*")
+		b.expectAllBut(t, baseline, "nvidia.gpu.process.*", "nvidia.gpu.workload.* train", "nvidia.gpu.workload.* container")
 	})
 }
 
@@ -210,7 +210,7 @@ var onlySource = map[string][]string{
 	"nvmlDeviceGetCurrPcieLinkWidth":      {"nvidia.gpu.pcie.link.width current"},
 	"nvmlDeviceGetMaxPcieLinkWidth":       {"nvidia.gpu.pcie.link.width max"},
 	"nvmlDeviceGetMemoryErrorCounter":     {"nvidia.gpu.ecc.errors sram"},
-	"nvmlDeviceGetProcessUtilization":     {"nvidia.gpu.process.utilization"},
+	"nvmlDeviceGetProcessUtilization":     {"nvidia.gpu.process.utilization", "nvidia.gpu.workload.utilization", "nvidia.gpu.workload.busy.time"},
 }
 
 // unsettledBy maps a symbol to the points that may differ without it: a fact is left off the info point,

@@ -77,7 +77,11 @@ slices = 1`)
 	assert.Equal(t, 1, r.endings("nvidia.gpu.mig.memory.usage "+h100MIG(2)))
 
 	b = r.change("[gpu 0]\nmig.mode = 0\nremapped.corrected = 7")
-	assert.Equal(t, []string{h100Parent}, b.distinct("*", "hw.id"))
+	for _, p := range b.live {
+		if id, ok := p.attributes["hw.id"]; ok && id != h100Parent {
+			assert.Regexp(t, `^nvidia.gpu.workload.(energy|\w+\.time)$`, p.name, "only ended workloads' counters linger")
+		}
+	}
 	b.expect(t, figures{"hw.gpu.utilization general": 1, "nvidia.gpu.process.count": 0, "nvidia.gpu.remapped_rows corrected": 7})
 
 	b = r.change("")

@@ -51,7 +51,7 @@ func TestProcessOnManyGPUsIsOneResource(t *testing.T) {
 	b := collect(t, "h100x8", "", "")
 	assert.Len(t, b.find("nvidia.gpu.process.memory.usage"), 64)
 	assert.Len(t, b.find("nvidia.gpu.process.cpu.time"), 8)
-	assert.Equal(t, 1+8+8, b.metrics.ResourceMetrics().Len(), "the host, its GPUs and its processes")
+	assert.Equal(t, 1+8+8+4+1, b.metrics.ResourceMetrics().Len(), "the host, its GPUs, its processes, their workloads and nobody")
 }
 
 func TestLimitKeepsTheLargestProcessesAndCountsAll(t *testing.T) {

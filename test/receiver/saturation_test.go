@@ -69,7 +69,7 @@ func TestMIGActivityStandsOnTheInstances(t *testing.T) {
 
 	const again = "MIG-00000000-0000-4000-8000-00000000beef"
 	b = r.change("[mig 0.0]\nuuid = " + again + "\ngpm.1 = 20")
-	b.expectNone(t, "* "+id, "nvidia.gpu.activity "+again, "hw.gpu.utilization "+again)
+	b.expectNone(t, "nvidia.gpu.[^w]* "+id, "hw.* "+id, "nvidia.gpu.activity "+again, "hw.gpu.utilization "+again)
 	r.until("the new instance", func(b batch) bool { return b.has("nvidia.gpu.activity " + again) }).
 		expect(t, figures{"hw.gpu.utilization general " + again: 0.2, "nvidia.gpu.busy.time " + again: 0})
 	assert.EqualValues(t, 2*5, r.driver.Stats().GPMSamples, "the old instance's samples are freed")
@@ -154,6 +154,8 @@ func TestDisabledSaturationMetricsCostNoCall(t *testing.T) {
 		"nvidia.gpu.memory.peak", "nvidia.gpu.memory.pressure.time", "nvidia.gpu.mig.memory.peak", "nvidia.gpu.mig.memory.pressure.time",
 		"nvidia.gpu.power.peak", "nvidia.gpu.throttle.time", "nvidia.gpu.throttle.reason.time", "nvidia.gpu.violation.time",
 		"nvidia.gpu.pcie.throughput", "nvidia.gpu.nvlink.io",
+		// These are made from the same readings.
+		"nvidia.gpu.workload.busy.time", "nvidia.gpu.workload.utilization", "nvidia.gpu.workload.energy",
 	))
 	assert.True(t, r.skip(3).has("hw.power"))
 	r.stop()

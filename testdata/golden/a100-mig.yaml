@@ -113,25 +113,16 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
-        - key: process.creation.time
+        - key: nvidia.gpu.workload.id
           value:
-            stringValue: "2026-01-01T01:08:21.000Z"
-        - key: process.executable.name
+            stringValue: unattributed
+        - key: nvidia.gpu.workload.kind
           value:
-            stringValue: python3.12
-        - key: process.executable.path
-          value:
-            stringValue: /usr/bin/python3.12
-        - key: process.owner
-          value:
-            stringValue: train
-        - key: process.pid
-          value:
-            intValue: "4101"
+            stringValue: unattributed
     scopeMetrics:
       - metrics:
-          - description: CPU time, user and system, used by the process since it was first reported.
-            name: nvidia.gpu.process.cpu.time
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
             sum:
               aggregationTemporality: 2
               dataPoints:
@@ -140,37 +131,220 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: process.executable.name
+                    - key: hw.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: GPU-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
                       value:
-                        intValue: "4101"
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
-            unit: s
-          - description: Resident host memory of the process.
-            name: nvidia.gpu.process.host_memory.usage
+            unit: J
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: container.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: container
+    scopeMetrics:
+      - metrics:
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
             sum:
               aggregationTemporality: 2
               dataPoints:
-                - asInt: "4294967296"
+                - asDouble: 0
                   attributes:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: process.executable.name
+                    - key: hw.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
                       value:
-                        intValue: "4101"
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "2147483648"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
-          - description: GPU memory that the process holds on the device.
-            name: nvidia.gpu.process.memory.usage
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: "7312"
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: slurm_job
+        - key: slurm.job.id
+          value:
+            stringValue: "7312"
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
             sum:
               aggregationTemporality: 2
               dataPoints:
@@ -182,84 +356,17 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: MIG-51a1a100-0000-4000-8000-000000000000
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4101"
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-            unit: By
-        scope:
-          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
-          version: latest
-  - resource:
-      attributes:
-        - key: host.name
-          value:
-            stringValue: node-1
-        - key: process.creation.time
-          value:
-            stringValue: "2026-01-01T01:08:22.000Z"
-        - key: process.executable.name
-          value:
-            stringValue: python3.12
-        - key: process.executable.path
-          value:
-            stringValue: /usr/bin/python3.12
-        - key: process.owner
-          value:
-            stringValue: train
-        - key: process.pid
-          value:
-            intValue: "4102"
-    scopeMetrics:
-      - metrics:
-          - description: CPU time, user and system, used by the process since it was first reported.
-            name: nvidia.gpu.process.cpu.time
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-              isMonotonic: true
-            unit: s
-          - description: Resident host memory of the process.
-            name: nvidia.gpu.process.host_memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "1073741824"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: GPU memory that the process holds on the device.
-            name: nvidia.gpu.process.memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
                 - asInt: "2147483648"
                   attributes:
                     - key: host.name
@@ -268,12 +375,15 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: MIG-51a1a100-0000-4000-8000-000000000001
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
@@ -282,9 +392,18 @@ resourceMetrics:
           version: latest
   - resource:
       attributes:
+        - key: container.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: container
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:25.000Z"
@@ -315,6 +434,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -335,6 +457,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -357,12 +482,229 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: MIG-51a1a100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
                     - key: process.pid
                       value:
                         intValue: "4105"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: "7312"
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: slurm_job
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:21.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: python3.12
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/python3.12
+        - key: process.owner
+          value:
+            stringValue: train
+        - key: process.pid
+          value:
+            intValue: "4101"
+        - key: slurm.job.id
+          value:
+            stringValue: "7312"
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "4294967296"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "4294967296"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: "7312"
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: slurm_job
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:22.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: python3.12
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/python3.12
+        - key: process.owner
+          value:
+            stringValue: train
+        - key: process.pid
+          value:
+            intValue: "4102"
+        - key: slurm.job.id
+          value:
+            stringValue: "7312"
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "2147483648"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: MIG-51a1a100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By

@@ -113,6 +113,185 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: unattributed
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: unattributed
+    scopeMetrics:
+      - metrics:
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: container.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: container
+    scopeMetrics:
+      - metrics:
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the workload had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.workload.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: container.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: container
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:25.000Z"
@@ -143,6 +322,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -163,6 +345,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -185,6 +370,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -208,6 +396,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -227,6 +418,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -246,6 +440,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00004-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server

@@ -113,6 +113,61 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: unattributed
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: unattributed
+    scopeMetrics:
+      - metrics:
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
         - key: hw.driver_version
           value:
             stringValue: 580.173.02

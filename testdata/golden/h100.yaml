@@ -113,25 +113,16 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
-        - key: process.creation.time
+        - key: nvidia.gpu.workload.id
           value:
-            stringValue: "2026-01-01T01:08:21.000Z"
-        - key: process.executable.name
+            stringValue: unattributed
+        - key: nvidia.gpu.workload.kind
           value:
-            stringValue: python3.12
-        - key: process.executable.path
-          value:
-            stringValue: /usr/bin/python3.12
-        - key: process.owner
-          value:
-            stringValue: train
-        - key: process.pid
-          value:
-            intValue: "4101"
+            stringValue: unattributed
     scopeMetrics:
       - metrics:
-          - description: CPU time, user and system, used by the process since it was first reported.
-            name: nvidia.gpu.process.cpu.time
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
             sum:
               aggregationTemporality: 2
               dataPoints:
@@ -140,41 +131,44 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: process.executable.name
+                    - key: hw.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
                       value:
-                        intValue: "4101"
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
-            unit: s
-          - description: Resident host memory of the process.
-            name: nvidia.gpu.process.host_memory.usage
+            unit: J
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: train
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: user
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
             sum:
               aggregationTemporality: 2
               dataPoints:
-                - asInt: "4294967296"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: GPU memory that the process holds on the device.
-            name: nvidia.gpu.process.memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "16452157440"
+                - asDouble: 0
                   attributes:
                     - key: host.name
                       value:
@@ -182,16 +176,97 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00100-0000-4000-8000-000000000000
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4101"
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1616904192"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
-          - description: Fraction of time since the last collection that the process had work on the device.
+          - description: Fraction of time since the last collection that the workload had work on the device.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -199,59 +274,170 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00100-0000-4000-8000-000000000000
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4101"
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
+            name: nvidia.gpu.workload.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: "7312"
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: slurm_job
+        - key: slurm.job.id
+          value:
+            stringValue: "7312"
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
                 - asDouble: 0
                   attributes:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00100-0000-4000-8000-000000000000
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4101"
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "19142803456"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the workload had work on the device.
+            gauge:
+              dataPoints:
                 - asDouble: 0.99
                   attributes:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00100-0000-4000-8000-000000000000
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4101"
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-            name: nvidia.gpu.process.utilization
+            name: nvidia.gpu.workload.utilization
             unit: "1"
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
@@ -261,154 +447,12 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
-        - key: process.creation.time
-          value:
-            stringValue: "2026-01-01T01:08:22.000Z"
-        - key: process.executable.name
-          value:
-            stringValue: python3.12
-        - key: process.executable.path
-          value:
-            stringValue: /usr/bin/python3.12
-        - key: process.owner
+        - key: nvidia.gpu.workload.id
           value:
             stringValue: train
-        - key: process.pid
+        - key: nvidia.gpu.workload.kind
           value:
-            intValue: "4102"
-    scopeMetrics:
-      - metrics:
-          - description: CPU time, user and system, used by the process since it was first reported.
-            name: nvidia.gpu.process.cpu.time
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-              isMonotonic: true
-            unit: s
-          - description: Resident host memory of the process.
-            name: nvidia.gpu.process.host_memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "1073741824"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: GPU memory that the process holds on the device.
-            name: nvidia.gpu.process.memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "2690646016"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: Fraction of time since the last collection that the process had work on the device.
-            gauge:
-              dataPoints:
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            name: nvidia.gpu.process.utilization
-            unit: "1"
-        scope:
-          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
-          version: latest
-  - resource:
-      attributes:
-        - key: host.name
-          value:
-            stringValue: node-1
+            stringValue: user
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:23.000Z"
@@ -424,6 +468,9 @@ resourceMetrics:
         - key: process.pid
           value:
             intValue: "4103"
+        - key: user.name
+          value:
+            stringValue: train
     scopeMetrics:
       - metrics:
           - description: CPU time, user and system, used by the process since it was first reported.
@@ -436,6 +483,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -456,6 +506,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -478,6 +531,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -501,6 +557,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -520,6 +579,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -539,12 +601,371 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
                     - key: process.pid
                       value:
                         intValue: "4103"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: "7312"
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: slurm_job
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:21.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: python3.12
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/python3.12
+        - key: process.owner
+          value:
+            stringValue: train
+        - key: process.pid
+          value:
+            intValue: "4101"
+        - key: slurm.job.id
+          value:
+            stringValue: "7312"
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "4294967296"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "16452157440"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.99
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: "7312"
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: slurm_job
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:22.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: python3.12
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/python3.12
+        - key: process.owner
+          value:
+            stringValue: train
+        - key: process.pid
+          value:
+            intValue: "4102"
+        - key: slurm.job.id
+          value:
+            stringValue: "7312"
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "2690646016"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.process.utilization

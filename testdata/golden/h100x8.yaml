@@ -113,25 +113,16 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
-        - key: process.creation.time
+        - key: nvidia.gpu.workload.id
           value:
-            stringValue: "2026-01-01T01:08:21.000Z"
-        - key: process.executable.name
+            stringValue: unattributed
+        - key: nvidia.gpu.workload.kind
           value:
-            stringValue: python3.12
-        - key: process.executable.path
-          value:
-            stringValue: /usr/bin/python3.12
-        - key: process.owner
-          value:
-            stringValue: train
-        - key: process.pid
-          value:
-            intValue: "4101"
+            stringValue: unattributed
     scopeMetrics:
       - metrics:
-          - description: CPU time, user and system, used by the process since it was first reported.
-            name: nvidia.gpu.process.cpu.time
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
             sum:
               aggregationTemporality: 2
               dataPoints:
@@ -140,657 +131,152 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: process.executable.name
+                    - key: hw.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
                       value:
-                        intValue: "4101"
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
-            unit: s
-          - description: Resident host memory of the process.
-            name: nvidia.gpu.process.host_memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "4294967296"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: GPU memory that the process holds on the device.
-            name: nvidia.gpu.process.memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "16452157440"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "0"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "0"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "0"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "0"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "0"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "0"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "0"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: Fraction of time since the last collection that the process had work on the device.
-            gauge:
-              dataPoints:
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0.99
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4101"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            name: nvidia.gpu.process.utilization
-            unit: "1"
+            unit: J
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
   - resource:
       attributes:
+        - key: container.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
         - key: host.name
           value:
             stringValue: node-1
-        - key: process.creation.time
+        - key: nvidia.gpu.workload.id
           value:
-            stringValue: "2026-01-01T01:08:22.000Z"
-        - key: process.executable.name
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: nvidia.gpu.workload.kind
           value:
-            stringValue: python3.12
-        - key: process.executable.path
-          value:
-            stringValue: /usr/bin/python3.12
-        - key: process.owner
-          value:
-            stringValue: train
-        - key: process.pid
-          value:
-            intValue: "4102"
+            stringValue: container
     scopeMetrics:
       - metrics:
-          - description: CPU time, user and system, used by the process since it was first reported.
-            name: nvidia.gpu.process.cpu.time
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
             sum:
               aggregationTemporality: 2
               dataPoints:
@@ -799,18 +285,403 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: process.executable.name
+                    - key: hw.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
                       value:
-                        intValue: "4102"
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: Resident host memory of the process.
-            name: nvidia.gpu.process.host_memory.usage
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: container
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
             sum:
               aggregationTemporality: 2
               dataPoints:
@@ -819,37 +690,18 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: GPU memory that the process holds on the device.
-            name: nvidia.gpu.process.memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-                - asInt: "536870912"
+                - asInt: "0"
                   attributes:
                     - key: host.name
                       value:
@@ -857,15 +709,15 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-                - asInt: "536870912"
+                - asInt: "0"
                   attributes:
                     - key: host.name
                       value:
@@ -873,15 +725,15 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-                - asInt: "536870912"
+                - asInt: "0"
                   attributes:
                     - key: host.name
                       value:
@@ -889,15 +741,15 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-                - asInt: "536870912"
+                - asInt: "0"
                   attributes:
                     - key: host.name
                       value:
@@ -905,15 +757,15 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-                - asInt: "536870912"
+                - asInt: "0"
                   attributes:
                     - key: host.name
                       value:
@@ -921,15 +773,15 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-                - asInt: "536870912"
+                - asInt: "0"
                   attributes:
                     - key: host.name
                       value:
@@ -937,15 +789,15 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-                - asInt: "536870912"
+                - asInt: "0"
                   attributes:
                     - key: host.name
                       value:
@@ -953,16 +805,16 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
-          - description: Fraction of time since the last collection that the process had work on the device.
+          - description: Fraction of time since the last collection that the workload had work on the device.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -970,18 +822,15 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -989,18 +838,15 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -1008,18 +854,15 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -1027,18 +870,15 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -1046,18 +886,15 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -1065,18 +902,15 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -1084,18 +918,15 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -1103,325 +934,18 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
+                    - key: nvidia.gpu.workload.id
                       value:
-                        stringValue: python3.12
-                    - key: process.pid
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+                    - key: nvidia.gpu.workload.kind
                       value:
-                        intValue: "4102"
+                        stringValue: container
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: python3.12
-                    - key: process.pid
-                      value:
-                        intValue: "4102"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            name: nvidia.gpu.process.utilization
+            name: nvidia.gpu.workload.utilization
             unit: "1"
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
@@ -1431,6 +955,2451 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: train
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: user
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the workload had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.workload.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: "7312"
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: slurm_job
+        - key: slurm.job.id
+          value:
+            stringValue: "7312"
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "16989028352"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the workload had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0.99
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: slurm_job
+                    - key: user.name
+                      value:
+                        stringValue: train
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.workload.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: transcode.service
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: service
+        - key: systemd.unit.name
+          value:
+            stringValue: transcode.service
+        - key: user.name
+          value:
+            stringValue: media
+    scopeMetrics:
+      - metrics:
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the workload had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.workload.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: train
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: user
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:23.000Z"
@@ -1446,6 +3415,9 @@ resourceMetrics:
         - key: process.pid
           value:
             intValue: "4103"
+        - key: user.name
+          value:
+            stringValue: train
     scopeMetrics:
       - metrics:
           - description: CPU time, user and system, used by the process since it was first reported.
@@ -1458,6 +3430,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1478,6 +3453,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1500,6 +3478,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1516,6 +3497,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1532,6 +3516,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1548,6 +3535,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1564,6 +3554,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1580,6 +3573,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1596,6 +3592,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1612,6 +3611,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1635,6 +3637,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1654,6 +3659,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1673,6 +3681,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1692,6 +3703,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1711,6 +3725,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1730,6 +3747,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1749,6 +3769,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1768,6 +3791,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1787,6 +3813,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1806,6 +3835,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1825,6 +3857,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1844,6 +3879,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1863,6 +3901,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1882,6 +3923,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1901,6 +3945,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1920,6 +3967,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1939,6 +3989,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1958,6 +4011,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1977,6 +4033,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -1996,6 +4055,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2015,6 +4077,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2034,6 +4099,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2053,6 +4121,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2072,6 +4143,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2090,6 +4164,12 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: train
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: user
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:24.000Z"
@@ -2105,6 +4185,9 @@ resourceMetrics:
         - key: process.pid
           value:
             intValue: "4104"
+        - key: user.name
+          value:
+            stringValue: train
     scopeMetrics:
       - metrics:
           - description: CPU time, user and system, used by the process since it was first reported.
@@ -2117,6 +4200,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2137,6 +4223,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2159,6 +4248,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2175,6 +4267,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2191,6 +4286,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2207,6 +4305,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2223,6 +4324,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2239,6 +4343,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2255,6 +4362,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2271,6 +4381,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2294,6 +4407,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2313,6 +4429,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2332,6 +4451,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2351,6 +4473,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2370,6 +4495,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2389,6 +4517,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2408,6 +4539,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2427,6 +4561,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2446,6 +4583,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2465,6 +4605,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2484,6 +4627,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2503,6 +4649,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2522,6 +4671,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2541,6 +4693,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2560,6 +4715,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2579,6 +4737,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2598,6 +4759,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2617,6 +4781,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2636,6 +4803,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2655,6 +4825,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2674,6 +4847,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2693,6 +4869,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2712,6 +4891,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2731,6 +4913,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: train
                     - key: process.executable.name
                       value:
                         stringValue: memhog
@@ -2746,1327 +4931,18 @@ resourceMetrics:
           version: latest
   - resource:
       attributes:
+        - key: container.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
         - key: host.name
           value:
             stringValue: node-1
-        - key: process.creation.time
+        - key: nvidia.gpu.workload.id
           value:
-            stringValue: "2026-01-01T01:08:27.000Z"
-        - key: process.executable.name
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: nvidia.gpu.workload.kind
           value:
-            stringValue: ffmpeg
-        - key: process.executable.path
-          value:
-            stringValue: /usr/bin/ffmpeg
-        - key: process.owner
-          value:
-            stringValue: media
-        - key: process.pid
-          value:
-            intValue: "4107"
-    scopeMetrics:
-      - metrics:
-          - description: CPU time, user and system, used by the process since it was first reported.
-            name: nvidia.gpu.process.cpu.time
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-              isMonotonic: true
-            unit: s
-          - description: Resident host memory of the process.
-            name: nvidia.gpu.process.host_memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "268435456"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: GPU memory that the process holds on the device.
-            name: nvidia.gpu.process.memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: Fraction of time since the last collection that the process had work on the device.
-            gauge:
-              dataPoints:
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4107"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            name: nvidia.gpu.process.utilization
-            unit: "1"
-        scope:
-          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
-          version: latest
-  - resource:
-      attributes:
-        - key: host.name
-          value:
-            stringValue: node-1
-        - key: process.creation.time
-          value:
-            stringValue: "2026-01-01T01:08:28.000Z"
-        - key: process.executable.name
-          value:
-            stringValue: ffmpeg
-        - key: process.executable.path
-          value:
-            stringValue: /usr/bin/ffmpeg
-        - key: process.owner
-          value:
-            stringValue: media
-        - key: process.pid
-          value:
-            intValue: "4108"
-    scopeMetrics:
-      - metrics:
-          - description: CPU time, user and system, used by the process since it was first reported.
-            name: nvidia.gpu.process.cpu.time
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-              isMonotonic: true
-            unit: s
-          - description: Resident host memory of the process.
-            name: nvidia.gpu.process.host_memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "268435456"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: GPU memory that the process holds on the device.
-            name: nvidia.gpu.process.memory.usage
-            sum:
-              aggregationTemporality: 2
-              dataPoints:
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asInt: "536870912"
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            unit: By
-          - description: Fraction of time since the last collection that the process had work on the device.
-            gauge:
-              dataPoints:
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: decoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: encoder
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-                - asDouble: 0
-                  attributes:
-                    - key: host.name
-                      value:
-                        stringValue: node-1
-                    - key: hw.gpu.task
-                      value:
-                        stringValue: general
-                    - key: hw.id
-                      value:
-                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
-                    - key: process.executable.name
-                      value:
-                        stringValue: ffmpeg
-                    - key: process.pid
-                      value:
-                        intValue: "4108"
-                  startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
-            name: nvidia.gpu.process.utilization
-            unit: "1"
-        scope:
-          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
-          version: latest
-  - resource:
-      attributes:
-        - key: host.name
-          value:
-            stringValue: node-1
+            stringValue: container
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:25.000Z"
@@ -4097,6 +4973,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4117,6 +4996,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4139,6 +5021,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4155,6 +5040,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4171,6 +5059,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4187,6 +5078,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4203,6 +5097,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4219,6 +5116,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4235,6 +5135,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4251,6 +5154,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4274,6 +5180,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4293,6 +5202,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4312,6 +5224,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4331,6 +5246,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4350,6 +5268,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4369,6 +5290,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4388,6 +5312,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4407,6 +5334,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4426,6 +5356,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4445,6 +5378,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4464,6 +5400,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4483,6 +5422,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4502,6 +5444,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4521,6 +5466,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4540,6 +5488,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4559,6 +5510,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4578,6 +5532,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4597,6 +5554,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4616,6 +5576,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4635,6 +5598,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4654,6 +5620,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4673,6 +5642,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4692,6 +5664,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4711,6 +5686,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4726,9 +5704,18 @@ resourceMetrics:
           version: latest
   - resource:
       attributes:
+        - key: container.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: container
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:26.000Z"
@@ -4759,6 +5746,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4779,6 +5769,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4801,6 +5794,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4817,6 +5813,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4833,6 +5832,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4849,6 +5851,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4865,6 +5870,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4881,6 +5889,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4897,6 +5908,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4913,6 +5927,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4936,6 +5953,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4955,6 +5975,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4974,6 +5997,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -4993,6 +6019,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5012,6 +6041,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5031,6 +6063,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5050,6 +6085,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5069,6 +6107,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5088,6 +6129,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5107,6 +6151,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5126,6 +6173,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5145,6 +6195,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5164,6 +6217,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5183,6 +6239,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5202,6 +6261,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5221,6 +6283,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5240,6 +6305,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5259,6 +6327,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5278,6 +6349,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5297,6 +6371,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5316,6 +6393,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5335,6 +6415,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5354,6 +6437,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
@@ -5373,12 +6459,3107 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: 24c458cfb46d9a456d314c7897601e51578e43c1f9dc007adf1a745bbc15e0f5
                     - key: process.executable.name
                       value:
                         stringValue: model-server
                     - key: process.pid
                       value:
                         intValue: "4106"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: "7312"
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: slurm_job
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:21.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: python3.12
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/python3.12
+        - key: process.owner
+          value:
+            stringValue: train
+        - key: process.pid
+          value:
+            intValue: "4101"
+        - key: slurm.job.id
+          value:
+            stringValue: "7312"
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "4294967296"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "16452157440"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0.99
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4101"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: "7312"
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: slurm_job
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:22.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: python3.12
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/python3.12
+        - key: process.owner
+          value:
+            stringValue: train
+        - key: process.pid
+          value:
+            intValue: "4102"
+        - key: slurm.job.id
+          value:
+            stringValue: "7312"
+        - key: user.name
+          value:
+            stringValue: train
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1073741824"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: "7312"
+                    - key: process.executable.name
+                      value:
+                        stringValue: python3.12
+                    - key: process.pid
+                      value:
+                        intValue: "4102"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: transcode.service
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: service
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:27.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: ffmpeg
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/ffmpeg
+        - key: process.owner
+          value:
+            stringValue: media
+        - key: process.pid
+          value:
+            intValue: "4107"
+        - key: systemd.unit.name
+          value:
+            stringValue: transcode.service
+        - key: user.name
+          value:
+            stringValue: media
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "268435456"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4107"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.process.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: transcode.service
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: service
+        - key: process.creation.time
+          value:
+            stringValue: "2026-01-01T01:08:28.000Z"
+        - key: process.executable.name
+          value:
+            stringValue: ffmpeg
+        - key: process.executable.path
+          value:
+            stringValue: /usr/bin/ffmpeg
+        - key: process.owner
+          value:
+            stringValue: media
+        - key: process.pid
+          value:
+            intValue: "4108"
+        - key: systemd.unit.name
+          value:
+            stringValue: transcode.service
+        - key: user.name
+          value:
+            stringValue: media
+    scopeMetrics:
+      - metrics:
+          - description: CPU time, user and system, used by the process since it was first reported.
+            name: nvidia.gpu.process.cpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: Resident host memory of the process.
+            name: nvidia.gpu.process.host_memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "268435456"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: GPU memory that the process holds on the device.
+            name: nvidia.gpu.process.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "536870912"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the process had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: decoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: encoder
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.gpu.task
+                      value:
+                        stringValue: general
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: process.executable.name
+                      value:
+                        stringValue: ffmpeg
+                    - key: process.pid
+                      value:
+                        intValue: "4108"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             name: nvidia.gpu.process.utilization

@@ -113,6 +113,200 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: unattributed
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: unattributed
+    scopeMetrics:
+      - metrics:
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: transcode.service
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: service
+        - key: systemd.unit.name
+          value:
+            stringValue: transcode.service
+        - key: user.name
+          value:
+            stringValue: media
+    scopeMetrics:
+      - metrics:
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "1278214144"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the workload had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0.08
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.workload.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: transcode.service
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: service
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:27.000Z"
@@ -128,6 +322,12 @@ resourceMetrics:
         - key: process.pid
           value:
             intValue: "4107"
+        - key: systemd.unit.name
+          value:
+            stringValue: transcode.service
+        - key: user.name
+          value:
+            stringValue: media
     scopeMetrics:
       - metrics:
           - description: CPU time, user and system, used by the process since it was first reported.
@@ -140,6 +340,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -160,6 +363,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -182,6 +388,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -205,6 +414,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -224,6 +436,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -243,6 +458,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -261,6 +479,12 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: transcode.service
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: service
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:28.000Z"
@@ -276,6 +500,12 @@ resourceMetrics:
         - key: process.pid
           value:
             intValue: "4108"
+        - key: systemd.unit.name
+          value:
+            stringValue: transcode.service
+        - key: user.name
+          value:
+            stringValue: media
     scopeMetrics:
       - metrics:
           - description: CPU time, user and system, used by the process since it was first reported.
@@ -288,6 +518,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -308,6 +541,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -330,6 +566,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -353,6 +592,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -372,6 +614,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -391,6 +636,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg

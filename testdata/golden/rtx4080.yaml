@@ -113,6 +113,346 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: unattributed
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: unattributed
+    scopeMetrics:
+      - metrics:
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: unattributed
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: unattributed
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: media
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: user
+        - key: user.name
+          value:
+            stringValue: media
+    scopeMetrics:
+      - metrics:
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "30408704"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the workload had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: user
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.workload.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: transcode.service
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: service
+        - key: systemd.unit.name
+          value:
+            stringValue: transcode.service
+        - key: user.name
+          value:
+            stringValue: media
+    scopeMetrics:
+      - metrics:
+          - description: GPU-seconds of work.
+            name: nvidia.gpu.workload.busy.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: The workload's part of hw.energy. An estimate on a shared GPU.
+            name: nvidia.gpu.workload.energy
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: J
+          - description: GPU-seconds held, split evenly between the device's holders.
+            name: nvidia.gpu.workload.gpu.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
+          - description: GPU memory that the workload's processes hold on the device.
+            name: nvidia.gpu.workload.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "904921088"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: By
+          - description: Fraction of time since the last collection that the workload had work on the device.
+            gauge:
+              dataPoints:
+                - asDouble: 0.07
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
+                    - key: nvidia.gpu.workload.kind
+                      value:
+                        stringValue: service
+                    - key: user.name
+                      value:
+                        stringValue: media
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.workload.utilization
+            unit: "1"
+        scope:
+          name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
+          version: latest
+  - resource:
+      attributes:
+        - key: host.name
+          value:
+            stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: media
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: user
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T00:36:05.000Z"
@@ -128,6 +468,9 @@ resourceMetrics:
         - key: process.pid
           value:
             intValue: "2165"
+        - key: user.name
+          value:
+            stringValue: media
     scopeMetrics:
       - metrics:
           - description: CPU time, user and system, used by the process since it was first reported.
@@ -140,6 +483,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: kwin_wayland
@@ -160,6 +506,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: kwin_wayland
@@ -182,6 +531,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: kwin_wayland
@@ -205,6 +557,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: kwin_wayland
@@ -224,6 +579,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: kwin_wayland
@@ -243,6 +601,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: kwin_wayland
@@ -261,6 +622,12 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: media
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: user
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T00:43:40.000Z"
@@ -276,6 +643,9 @@ resourceMetrics:
         - key: process.pid
           value:
             intValue: "2620"
+        - key: user.name
+          value:
+            stringValue: media
     scopeMetrics:
       - metrics:
           - description: CPU time, user and system, used by the process since it was first reported.
@@ -288,6 +658,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: Xwayland
@@ -308,6 +681,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: Xwayland
@@ -330,6 +706,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: Xwayland
@@ -353,6 +732,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: Xwayland
@@ -372,6 +754,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: Xwayland
@@ -391,6 +776,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: media
                     - key: process.executable.name
                       value:
                         stringValue: Xwayland
@@ -409,6 +797,12 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: transcode.service
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: service
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:27.000Z"
@@ -424,6 +818,12 @@ resourceMetrics:
         - key: process.pid
           value:
             intValue: "4107"
+        - key: systemd.unit.name
+          value:
+            stringValue: transcode.service
+        - key: user.name
+          value:
+            stringValue: media
     scopeMetrics:
       - metrics:
           - description: CPU time, user and system, used by the process since it was first reported.
@@ -436,6 +836,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -456,6 +859,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -478,6 +884,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -501,6 +910,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -520,6 +932,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -539,6 +954,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -557,6 +975,12 @@ resourceMetrics:
         - key: host.name
           value:
             stringValue: node-1
+        - key: nvidia.gpu.workload.id
+          value:
+            stringValue: transcode.service
+        - key: nvidia.gpu.workload.kind
+          value:
+            stringValue: service
         - key: process.creation.time
           value:
             stringValue: "2026-01-01T01:08:28.000Z"
@@ -572,6 +996,12 @@ resourceMetrics:
         - key: process.pid
           value:
             intValue: "4108"
+        - key: systemd.unit.name
+          value:
+            stringValue: transcode.service
+        - key: user.name
+          value:
+            stringValue: media
     scopeMetrics:
       - metrics:
           - description: CPU time, user and system, used by the process since it was first reported.
@@ -584,6 +1014,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -604,6 +1037,9 @@ resourceMetrics:
                     - key: host.name
                       value:
                         stringValue: node-1
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -626,6 +1062,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -649,6 +1088,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -668,6 +1110,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg
@@ -687,6 +1132,9 @@ resourceMetrics:
                     - key: hw.id
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.id
+                      value:
+                        stringValue: transcode.service
                     - key: process.executable.name
                       value:
                         stringValue: ffmpeg

@@ -1207,6 +1207,166 @@ func (ms *NvidiaGpuViolationTimeMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// NvidiaGpuWorkloadAllocationMetricConfig provides config for the nvidia.gpu.workload.allocation metric.
+type NvidiaGpuWorkloadAllocationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadAllocationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuWorkloadBusyTimeMetricConfig provides config for the nvidia.gpu.workload.busy.time metric.
+type NvidiaGpuWorkloadBusyTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadBusyTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuWorkloadComputeLimitMetricConfig provides config for the nvidia.gpu.workload.compute.limit metric.
+type NvidiaGpuWorkloadComputeLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadComputeLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuWorkloadEnergyMetricConfig provides config for the nvidia.gpu.workload.energy metric.
+type NvidiaGpuWorkloadEnergyMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadEnergyMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuWorkloadGpuTimeMetricConfig provides config for the nvidia.gpu.workload.gpu.time metric.
+type NvidiaGpuWorkloadGpuTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadGpuTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuWorkloadMemoryLimitMetricConfig provides config for the nvidia.gpu.workload.memory.limit metric.
+type NvidiaGpuWorkloadMemoryLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadMemoryLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuWorkloadMemoryUsageMetricConfig provides config for the nvidia.gpu.workload.memory.usage metric.
+type NvidiaGpuWorkloadMemoryUsageMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadMemoryUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuWorkloadUtilizationMetricConfig provides config for the nvidia.gpu.workload.utilization metric.
+type NvidiaGpuWorkloadUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for nvidia_gpu metrics.
 type MetricsConfig struct {
 	HwEnergy                                HwEnergyMetricConfig                                `mapstructure:"hw.energy"`
@@ -1269,6 +1429,14 @@ type MetricsConfig struct {
 	NvidiaGpuThrottleTime                   NvidiaGpuThrottleTimeMetricConfig                   `mapstructure:"nvidia.gpu.throttle.time"`
 	NvidiaGpuUtilizationPeak                NvidiaGpuUtilizationPeakMetricConfig                `mapstructure:"nvidia.gpu.utilization.peak"`
 	NvidiaGpuViolationTime                  NvidiaGpuViolationTimeMetricConfig                  `mapstructure:"nvidia.gpu.violation.time"`
+	NvidiaGpuWorkloadAllocation             NvidiaGpuWorkloadAllocationMetricConfig             `mapstructure:"nvidia.gpu.workload.allocation"`
+	NvidiaGpuWorkloadBusyTime               NvidiaGpuWorkloadBusyTimeMetricConfig               `mapstructure:"nvidia.gpu.workload.busy.time"`
+	NvidiaGpuWorkloadComputeLimit           NvidiaGpuWorkloadComputeLimitMetricConfig           `mapstructure:"nvidia.gpu.workload.compute.limit"`
+	NvidiaGpuWorkloadEnergy                 NvidiaGpuWorkloadEnergyMetricConfig                 `mapstructure:"nvidia.gpu.workload.energy"`
+	NvidiaGpuWorkloadGpuTime                NvidiaGpuWorkloadGpuTimeMetricConfig                `mapstructure:"nvidia.gpu.workload.gpu.time"`
+	NvidiaGpuWorkloadMemoryLimit            NvidiaGpuWorkloadMemoryLimitMetricConfig            `mapstructure:"nvidia.gpu.workload.memory.limit"`
+	NvidiaGpuWorkloadMemoryUsage            NvidiaGpuWorkloadMemoryUsageMetricConfig            `mapstructure:"nvidia.gpu.workload.memory.usage"`
+	NvidiaGpuWorkloadUtilization            NvidiaGpuWorkloadUtilizationMetricConfig            `mapstructure:"nvidia.gpu.workload.utilization"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -1453,6 +1621,62 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuViolationTime: NvidiaGpuViolationTimeMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuWorkloadAllocation: NvidiaGpuWorkloadAllocationMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadBusyTime: NvidiaGpuWorkloadBusyTimeMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadComputeLimit: NvidiaGpuWorkloadComputeLimitMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadEnergy: NvidiaGpuWorkloadEnergyMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadGpuTime: NvidiaGpuWorkloadGpuTimeMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadMemoryLimit: NvidiaGpuWorkloadMemoryLimitMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadMemoryUsage: NvidiaGpuWorkloadMemoryUsageMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadUtilization: NvidiaGpuWorkloadUtilizationMetricConfig{
+			Enabled: true,
+		},
+	}
+}
+
+// EventConfig provides common config for a particular event.
+type EventConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+
+	enabledSetByUser bool
+}
+
+func (ec *EventConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+	err := parser.Unmarshal(ec)
+	if err != nil {
+		return err
+	}
+	ec.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// EventsConfig provides config for nvidia_gpu events.
+type EventsConfig struct {
+	NvidiaGpuWorkloadEnd EventConfig `mapstructure:"nvidia.gpu.workload.end"`
+}
+
+func DefaultEventsConfig() EventsConfig {
+	return EventsConfig{
+		NvidiaGpuWorkloadEnd: EventConfig{
+			Enabled: true,
+		},
 	}
 }
 
@@ -1466,6 +1690,13 @@ type ResourceAttributeConfig struct {
 	// If the list is not empty, metrics with matching resource attribute values will not be emitted.
 	// MetricsInclude has higher priority than MetricsExclude.
 	MetricsExclude []filter.Config `mapstructure:"metrics_exclude"`
+	// Experimental: EventsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only events with matching resource attribute values will be emitted.
+	EventsInclude []filter.Config `mapstructure:"events_include"`
+	// Experimental: EventsExclude defines a list of filters for attribute values.
+	// If the list is not empty, events with matching resource attribute values will not be emitted.
+	// EventsInclude has higher priority than EventsExclude.
+	EventsExclude []filter.Config `mapstructure:"events_exclude"`
 
 	enabledSetByUser bool
 }
@@ -1484,6 +1715,7 @@ func (rac *ResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
 
 // ResourceAttributesConfig provides config for nvidia_gpu resource attributes.
 type ResourceAttributesConfig struct {
+	ContainerID                   ResourceAttributeConfig `mapstructure:"container.id"`
 	HostName                      ResourceAttributeConfig `mapstructure:"host.name"`
 	HwDriverVersion               ResourceAttributeConfig `mapstructure:"hw.driver_version"`
 	HwFirmwareVersion             ResourceAttributeConfig `mapstructure:"hw.firmware_version"`
@@ -1493,14 +1725,21 @@ type ResourceAttributesConfig struct {
 	HwParent                      ResourceAttributeConfig `mapstructure:"hw.parent"`
 	HwSerialNumber                ResourceAttributeConfig `mapstructure:"hw.serial_number"`
 	HwVendor                      ResourceAttributeConfig `mapstructure:"hw.vendor"`
+	K8sContainerName              ResourceAttributeConfig `mapstructure:"k8s.container.name"`
+	K8sNamespaceName              ResourceAttributeConfig `mapstructure:"k8s.namespace.name"`
+	K8sPodName                    ResourceAttributeConfig `mapstructure:"k8s.pod.name"`
+	K8sPodUID                     ResourceAttributeConfig `mapstructure:"k8s.pod.uid"`
 	NvidiaGpuArchitecture         ResourceAttributeConfig `mapstructure:"nvidia.gpu.architecture"`
 	NvidiaGpuIndex                ResourceAttributeConfig `mapstructure:"nvidia.gpu.index"`
 	NvidiaGpuMigComputeInstanceID ResourceAttributeConfig `mapstructure:"nvidia.gpu.mig.compute_instance_id"`
 	NvidiaGpuMigGpuInstanceID     ResourceAttributeConfig `mapstructure:"nvidia.gpu.mig.gpu_instance_id"`
 	NvidiaGpuMigProfile           ResourceAttributeConfig `mapstructure:"nvidia.gpu.mig.profile"`
 	NvidiaGpuMinorNumber          ResourceAttributeConfig `mapstructure:"nvidia.gpu.minor_number"`
+	NvidiaGpuMpsRole              ResourceAttributeConfig `mapstructure:"nvidia.gpu.mps.role"`
 	NvidiaGpuPciBusID             ResourceAttributeConfig `mapstructure:"nvidia.gpu.pci.bus_id"`
 	NvidiaGpuUnifiedMemory        ResourceAttributeConfig `mapstructure:"nvidia.gpu.unified_memory"`
+	NvidiaGpuWorkloadID           ResourceAttributeConfig `mapstructure:"nvidia.gpu.workload.id"`
+	NvidiaGpuWorkloadKind         ResourceAttributeConfig `mapstructure:"nvidia.gpu.workload.kind"`
 	ProcessCommandLine            ResourceAttributeConfig `mapstructure:"process.command_line"`
 	ProcessCreationTime           ResourceAttributeConfig `mapstructure:"process.creation.time"`
 	ProcessExecutableName         ResourceAttributeConfig `mapstructure:"process.executable.name"`
@@ -1508,10 +1747,17 @@ type ResourceAttributesConfig struct {
 	ProcessOwner                  ResourceAttributeConfig `mapstructure:"process.owner"`
 	ProcessPid                    ResourceAttributeConfig `mapstructure:"process.pid"`
 	ProcessVpid                   ResourceAttributeConfig `mapstructure:"process.vpid"`
+	SlurmJobID                    ResourceAttributeConfig `mapstructure:"slurm.job.id"`
+	SlurmJobSluid                 ResourceAttributeConfig `mapstructure:"slurm.job.sluid"`
+	SystemdUnitName               ResourceAttributeConfig `mapstructure:"systemd.unit.name"`
+	UserName                      ResourceAttributeConfig `mapstructure:"user.name"`
 }
 
 func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 	return ResourceAttributesConfig{
+		ContainerID: ResourceAttributeConfig{
+			Enabled: true,
+		},
 		HostName: ResourceAttributeConfig{
 			Enabled: true,
 		},
@@ -1539,6 +1785,18 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 		HwVendor: ResourceAttributeConfig{
 			Enabled: true,
 		},
+		K8sContainerName: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		K8sNamespaceName: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		K8sPodName: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		K8sPodUID: ResourceAttributeConfig{
+			Enabled: true,
+		},
 		NvidiaGpuArchitecture: ResourceAttributeConfig{
 			Enabled: true,
 		},
@@ -1557,10 +1815,19 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 		NvidiaGpuMinorNumber: ResourceAttributeConfig{
 			Enabled: true,
 		},
+		NvidiaGpuMpsRole: ResourceAttributeConfig{
+			Enabled: true,
+		},
 		NvidiaGpuPciBusID: ResourceAttributeConfig{
 			Enabled: true,
 		},
 		NvidiaGpuUnifiedMemory: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadID: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadKind: ResourceAttributeConfig{
 			Enabled: true,
 		},
 		ProcessCommandLine: ResourceAttributeConfig{
@@ -1584,6 +1851,18 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 		ProcessVpid: ResourceAttributeConfig{
 			Enabled: true,
 		},
+		SlurmJobID: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		SlurmJobSluid: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		SystemdUnitName: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		UserName: ResourceAttributeConfig{
+			Enabled: true,
+		},
 	}
 }
 
@@ -1596,6 +1875,19 @@ type MetricsBuilderConfig struct {
 func NewDefaultMetricsBuilderConfig() MetricsBuilderConfig {
 	return MetricsBuilderConfig{
 		Metrics:            DefaultMetricsConfig(),
+		ResourceAttributes: DefaultResourceAttributesConfig(),
+	}
+}
+
+// LogsBuilderConfig is a configuration for nvidia_gpu logs builder.
+type LogsBuilderConfig struct {
+	Events             EventsConfig             `mapstructure:"events"`
+	ResourceAttributes ResourceAttributesConfig `mapstructure:"resource_attributes"`
+}
+
+func DefaultLogsBuilderConfig() LogsBuilderConfig {
+	return LogsBuilderConfig{
+		Events:             DefaultEventsConfig(),
 		ResourceAttributes: DefaultResourceAttributesConfig(),
 	}
 }

@@ -206,8 +206,33 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuViolationTime: NvidiaGpuViolationTimeMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuWorkloadAllocation: NvidiaGpuWorkloadAllocationMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuWorkloadBusyTime: NvidiaGpuWorkloadBusyTimeMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuWorkloadComputeLimit: NvidiaGpuWorkloadComputeLimitMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuWorkloadEnergy: NvidiaGpuWorkloadEnergyMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuWorkloadGpuTime: NvidiaGpuWorkloadGpuTimeMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuWorkloadMemoryLimit: NvidiaGpuWorkloadMemoryLimitMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuWorkloadMemoryUsage: NvidiaGpuWorkloadMemoryUsageMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuWorkloadUtilization: NvidiaGpuWorkloadUtilizationMetricConfig{
+						Enabled: true,
+					},
 				},
 				ResourceAttributes: ResourceAttributesConfig{
+					ContainerID:                   ResourceAttributeConfig{Enabled: true},
 					HostName:                      ResourceAttributeConfig{Enabled: true},
 					HwDriverVersion:               ResourceAttributeConfig{Enabled: true},
 					HwFirmwareVersion:             ResourceAttributeConfig{Enabled: true},
@@ -217,14 +242,21 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwParent:                      ResourceAttributeConfig{Enabled: true},
 					HwSerialNumber:                ResourceAttributeConfig{Enabled: true},
 					HwVendor:                      ResourceAttributeConfig{Enabled: true},
+					K8sContainerName:              ResourceAttributeConfig{Enabled: true},
+					K8sNamespaceName:              ResourceAttributeConfig{Enabled: true},
+					K8sPodName:                    ResourceAttributeConfig{Enabled: true},
+					K8sPodUID:                     ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuArchitecture:         ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuIndex:                ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuMigComputeInstanceID: ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuMigGpuInstanceID:     ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuMigProfile:           ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuMinorNumber:          ResourceAttributeConfig{Enabled: true},
+					NvidiaGpuMpsRole:              ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuPciBusID:             ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuUnifiedMemory:        ResourceAttributeConfig{Enabled: true},
+					NvidiaGpuWorkloadID:           ResourceAttributeConfig{Enabled: true},
+					NvidiaGpuWorkloadKind:         ResourceAttributeConfig{Enabled: true},
 					ProcessCommandLine:            ResourceAttributeConfig{Enabled: true},
 					ProcessCreationTime:           ResourceAttributeConfig{Enabled: true},
 					ProcessExecutableName:         ResourceAttributeConfig{Enabled: true},
@@ -232,6 +264,10 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ProcessOwner:                  ResourceAttributeConfig{Enabled: true},
 					ProcessPid:                    ResourceAttributeConfig{Enabled: true},
 					ProcessVpid:                   ResourceAttributeConfig{Enabled: true},
+					SlurmJobID:                    ResourceAttributeConfig{Enabled: true},
+					SlurmJobSluid:                 ResourceAttributeConfig{Enabled: true},
+					SystemdUnitName:               ResourceAttributeConfig{Enabled: true},
+					UserName:                      ResourceAttributeConfig{Enabled: true},
 				},
 			},
 		},
@@ -419,8 +455,33 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuViolationTime: NvidiaGpuViolationTimeMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuWorkloadAllocation: NvidiaGpuWorkloadAllocationMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuWorkloadBusyTime: NvidiaGpuWorkloadBusyTimeMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuWorkloadComputeLimit: NvidiaGpuWorkloadComputeLimitMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuWorkloadEnergy: NvidiaGpuWorkloadEnergyMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuWorkloadGpuTime: NvidiaGpuWorkloadGpuTimeMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuWorkloadMemoryLimit: NvidiaGpuWorkloadMemoryLimitMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuWorkloadMemoryUsage: NvidiaGpuWorkloadMemoryUsageMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuWorkloadUtilization: NvidiaGpuWorkloadUtilizationMetricConfig{
+						Enabled: false,
+					},
 				},
 				ResourceAttributes: ResourceAttributesConfig{
+					ContainerID:                   ResourceAttributeConfig{Enabled: false},
 					HostName:                      ResourceAttributeConfig{Enabled: false},
 					HwDriverVersion:               ResourceAttributeConfig{Enabled: false},
 					HwFirmwareVersion:             ResourceAttributeConfig{Enabled: false},
@@ -430,14 +491,21 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwParent:                      ResourceAttributeConfig{Enabled: false},
 					HwSerialNumber:                ResourceAttributeConfig{Enabled: false},
 					HwVendor:                      ResourceAttributeConfig{Enabled: false},
+					K8sContainerName:              ResourceAttributeConfig{Enabled: false},
+					K8sNamespaceName:              ResourceAttributeConfig{Enabled: false},
+					K8sPodName:                    ResourceAttributeConfig{Enabled: false},
+					K8sPodUID:                     ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuArchitecture:         ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuIndex:                ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuMigComputeInstanceID: ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuMigGpuInstanceID:     ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuMigProfile:           ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuMinorNumber:          ResourceAttributeConfig{Enabled: false},
+					NvidiaGpuMpsRole:              ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuPciBusID:             ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuUnifiedMemory:        ResourceAttributeConfig{Enabled: false},
+					NvidiaGpuWorkloadID:           ResourceAttributeConfig{Enabled: false},
+					NvidiaGpuWorkloadKind:         ResourceAttributeConfig{Enabled: false},
 					ProcessCommandLine:            ResourceAttributeConfig{Enabled: false},
 					ProcessCreationTime:           ResourceAttributeConfig{Enabled: false},
 					ProcessExecutableName:         ResourceAttributeConfig{Enabled: false},
@@ -445,6 +513,10 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ProcessOwner:                  ResourceAttributeConfig{Enabled: false},
 					ProcessPid:                    ResourceAttributeConfig{Enabled: false},
 					ProcessVpid:                   ResourceAttributeConfig{Enabled: false},
+					SlurmJobID:                    ResourceAttributeConfig{Enabled: false},
+					SlurmJobSluid:                 ResourceAttributeConfig{Enabled: false},
+					SystemdUnitName:               ResourceAttributeConfig{Enabled: false},
+					UserName:                      ResourceAttributeConfig{Enabled: false},
 				},
 			},
 		},
@@ -452,7 +524,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -464,6 +536,16 @@ func loadMetricsBuilderConfig(t *testing.T, name string) MetricsBuilderConfig {
 	sub, err := cm.Sub(name)
 	require.NoError(t, err)
 	cfg := NewDefaultMetricsBuilderConfig()
+	require.NoError(t, sub.Unmarshal(&cfg, confmap.WithIgnoreUnused()))
+	return cfg
+}
+
+func loadLogsBuilderConfig(t *testing.T, name string) LogsBuilderConfig {
+	cm, err := confmaptest.LoadConf(filepath.Join("testdata", "config.yaml"))
+	require.NoError(t, err)
+	sub, err := cm.Sub(name)
+	require.NoError(t, err)
+	cfg := DefaultLogsBuilderConfig()
 	require.NoError(t, sub.Unmarshal(&cfg, confmap.WithIgnoreUnused()))
 	return cfg
 }
@@ -480,6 +562,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 		{
 			name: "all_set",
 			want: ResourceAttributesConfig{
+				ContainerID:                   ResourceAttributeConfig{Enabled: true},
 				HostName:                      ResourceAttributeConfig{Enabled: true},
 				HwDriverVersion:               ResourceAttributeConfig{Enabled: true},
 				HwFirmwareVersion:             ResourceAttributeConfig{Enabled: true},
@@ -489,14 +572,21 @@ func TestResourceAttributesConfig(t *testing.T) {
 				HwParent:                      ResourceAttributeConfig{Enabled: true},
 				HwSerialNumber:                ResourceAttributeConfig{Enabled: true},
 				HwVendor:                      ResourceAttributeConfig{Enabled: true},
+				K8sContainerName:              ResourceAttributeConfig{Enabled: true},
+				K8sNamespaceName:              ResourceAttributeConfig{Enabled: true},
+				K8sPodName:                    ResourceAttributeConfig{Enabled: true},
+				K8sPodUID:                     ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuArchitecture:         ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuIndex:                ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuMigComputeInstanceID: ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuMigGpuInstanceID:     ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuMigProfile:           ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuMinorNumber:          ResourceAttributeConfig{Enabled: true},
+				NvidiaGpuMpsRole:              ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuPciBusID:             ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuUnifiedMemory:        ResourceAttributeConfig{Enabled: true},
+				NvidiaGpuWorkloadID:           ResourceAttributeConfig{Enabled: true},
+				NvidiaGpuWorkloadKind:         ResourceAttributeConfig{Enabled: true},
 				ProcessCommandLine:            ResourceAttributeConfig{Enabled: true},
 				ProcessCreationTime:           ResourceAttributeConfig{Enabled: true},
 				ProcessExecutableName:         ResourceAttributeConfig{Enabled: true},
@@ -504,11 +594,16 @@ func TestResourceAttributesConfig(t *testing.T) {
 				ProcessOwner:                  ResourceAttributeConfig{Enabled: true},
 				ProcessPid:                    ResourceAttributeConfig{Enabled: true},
 				ProcessVpid:                   ResourceAttributeConfig{Enabled: true},
+				SlurmJobID:                    ResourceAttributeConfig{Enabled: true},
+				SlurmJobSluid:                 ResourceAttributeConfig{Enabled: true},
+				SystemdUnitName:               ResourceAttributeConfig{Enabled: true},
+				UserName:                      ResourceAttributeConfig{Enabled: true},
 			},
 		},
 		{
 			name: "none_set",
 			want: ResourceAttributesConfig{
+				ContainerID:                   ResourceAttributeConfig{Enabled: false},
 				HostName:                      ResourceAttributeConfig{Enabled: false},
 				HwDriverVersion:               ResourceAttributeConfig{Enabled: false},
 				HwFirmwareVersion:             ResourceAttributeConfig{Enabled: false},
@@ -518,14 +613,21 @@ func TestResourceAttributesConfig(t *testing.T) {
 				HwParent:                      ResourceAttributeConfig{Enabled: false},
 				HwSerialNumber:                ResourceAttributeConfig{Enabled: false},
 				HwVendor:                      ResourceAttributeConfig{Enabled: false},
+				K8sContainerName:              ResourceAttributeConfig{Enabled: false},
+				K8sNamespaceName:              ResourceAttributeConfig{Enabled: false},
+				K8sPodName:                    ResourceAttributeConfig{Enabled: false},
+				K8sPodUID:                     ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuArchitecture:         ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuIndex:                ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuMigComputeInstanceID: ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuMigGpuInstanceID:     ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuMigProfile:           ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuMinorNumber:          ResourceAttributeConfig{Enabled: false},
+				NvidiaGpuMpsRole:              ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuPciBusID:             ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuUnifiedMemory:        ResourceAttributeConfig{Enabled: false},
+				NvidiaGpuWorkloadID:           ResourceAttributeConfig{Enabled: false},
+				NvidiaGpuWorkloadKind:         ResourceAttributeConfig{Enabled: false},
 				ProcessCommandLine:            ResourceAttributeConfig{Enabled: false},
 				ProcessCreationTime:           ResourceAttributeConfig{Enabled: false},
 				ProcessExecutableName:         ResourceAttributeConfig{Enabled: false},
@@ -533,6 +635,10 @@ func TestResourceAttributesConfig(t *testing.T) {
 				ProcessOwner:                  ResourceAttributeConfig{Enabled: false},
 				ProcessPid:                    ResourceAttributeConfig{Enabled: false},
 				ProcessVpid:                   ResourceAttributeConfig{Enabled: false},
+				SlurmJobID:                    ResourceAttributeConfig{Enabled: false},
+				SlurmJobSluid:                 ResourceAttributeConfig{Enabled: false},
+				SystemdUnitName:               ResourceAttributeConfig{Enabled: false},
+				UserName:                      ResourceAttributeConfig{Enabled: false},
 			},
 		},
 	}

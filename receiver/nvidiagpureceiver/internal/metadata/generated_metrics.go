@@ -376,6 +376,36 @@ var MapAttributeNvidiaGpuLinkState = map[string]AttributeNvidiaGpuLinkState{
 	"down": AttributeNvidiaGpuLinkStateDown,
 }
 
+// AttributeNvidiaGpuQuotaSource specifies the value nvidia.gpu.quota.source attribute.
+type AttributeNvidiaGpuQuotaSource int
+
+const (
+	_ AttributeNvidiaGpuQuotaSource = iota
+	AttributeNvidiaGpuQuotaSourceCgroup
+	AttributeNvidiaGpuQuotaSourceHami
+	AttributeNvidiaGpuQuotaSourceFlexai
+)
+
+// String returns the string representation of the AttributeNvidiaGpuQuotaSource.
+func (av AttributeNvidiaGpuQuotaSource) String() string {
+	switch av {
+	case AttributeNvidiaGpuQuotaSourceCgroup:
+		return "cgroup"
+	case AttributeNvidiaGpuQuotaSourceHami:
+		return "hami"
+	case AttributeNvidiaGpuQuotaSourceFlexai:
+		return "flexai"
+	}
+	return ""
+}
+
+// MapAttributeNvidiaGpuQuotaSource is a helper map of string to AttributeNvidiaGpuQuotaSource attribute value.
+var MapAttributeNvidiaGpuQuotaSource = map[string]AttributeNvidiaGpuQuotaSource{
+	"cgroup": AttributeNvidiaGpuQuotaSourceCgroup,
+	"hami":   AttributeNvidiaGpuQuotaSourceHami,
+	"flexai": AttributeNvidiaGpuQuotaSourceFlexai,
+}
+
 // AttributeNvidiaGpuThrottleReason specifies the value nvidia.gpu.throttle.reason attribute.
 type AttributeNvidiaGpuThrottleReason int
 
@@ -735,19 +765,19 @@ var MetricsInfo = metricsInfo{
 	},
 	NvidiaGpuProcessCPUTime: metricInfo{
 		Name:       "nvidia.gpu.process.cpu.time",
-		Attributes: []string{"host.name", "process.pid", "process.executable.name"},
+		Attributes: []string{"host.name", "process.pid", "nvidia.gpu.workload.id", "process.executable.name"},
 	},
 	NvidiaGpuProcessHostMemoryUsage: metricInfo{
 		Name:       "nvidia.gpu.process.host_memory.usage",
-		Attributes: []string{"host.name", "process.pid", "process.executable.name"},
+		Attributes: []string{"host.name", "process.pid", "nvidia.gpu.workload.id", "process.executable.name"},
 	},
 	NvidiaGpuProcessMemoryUsage: metricInfo{
 		Name:       "nvidia.gpu.process.memory.usage",
-		Attributes: []string{"host.name", "process.pid", "hw.id", "process.executable.name"},
+		Attributes: []string{"host.name", "process.pid", "hw.id", "nvidia.gpu.workload.id", "process.executable.name"},
 	},
 	NvidiaGpuProcessUtilization: metricInfo{
 		Name:       "nvidia.gpu.process.utilization",
-		Attributes: []string{"host.name", "process.pid", "hw.id", "hw.gpu.task", "process.executable.name"},
+		Attributes: []string{"host.name", "process.pid", "hw.id", "hw.gpu.task", "nvidia.gpu.workload.id", "process.executable.name"},
 	},
 	NvidiaGpuRemappedRows: metricInfo{
 		Name:       "nvidia.gpu.remapped_rows",
@@ -780,6 +810,38 @@ var MetricsInfo = metricsInfo{
 	NvidiaGpuViolationTime: metricInfo{
 		Name:       "nvidia.gpu.violation.time",
 		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.violation.policy"},
+	},
+	NvidiaGpuWorkloadAllocation: metricInfo{
+		Name:       "nvidia.gpu.workload.allocation",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+	},
+	NvidiaGpuWorkloadBusyTime: metricInfo{
+		Name:       "nvidia.gpu.workload.busy.time",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+	},
+	NvidiaGpuWorkloadComputeLimit: metricInfo{
+		Name:       "nvidia.gpu.workload.compute.limit",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "nvidia.gpu.quota.source", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+	},
+	NvidiaGpuWorkloadEnergy: metricInfo{
+		Name:       "nvidia.gpu.workload.energy",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+	},
+	NvidiaGpuWorkloadGpuTime: metricInfo{
+		Name:       "nvidia.gpu.workload.gpu.time",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+	},
+	NvidiaGpuWorkloadMemoryLimit: metricInfo{
+		Name:       "nvidia.gpu.workload.memory.limit",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "nvidia.gpu.quota.source", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+	},
+	NvidiaGpuWorkloadMemoryUsage: metricInfo{
+		Name:       "nvidia.gpu.workload.memory.usage",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+	},
+	NvidiaGpuWorkloadUtilization: metricInfo{
+		Name:       "nvidia.gpu.workload.utilization",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
 	},
 }
 
@@ -844,6 +906,14 @@ type metricsInfo struct {
 	NvidiaGpuThrottleTime                   metricInfo
 	NvidiaGpuUtilizationPeak                metricInfo
 	NvidiaGpuViolationTime                  metricInfo
+	NvidiaGpuWorkloadAllocation             metricInfo
+	NvidiaGpuWorkloadBusyTime               metricInfo
+	NvidiaGpuWorkloadComputeLimit           metricInfo
+	NvidiaGpuWorkloadEnergy                 metricInfo
+	NvidiaGpuWorkloadGpuTime                metricInfo
+	NvidiaGpuWorkloadMemoryLimit            metricInfo
+	NvidiaGpuWorkloadMemoryUsage            metricInfo
+	NvidiaGpuWorkloadUtilization            metricInfo
 }
 
 type metricInfo struct {
@@ -894,6 +964,24 @@ func WithHwParentMetricAttribute(hwParentAttributeValue string) MetricAttributeO
 func WithHwVendorMetricAttribute(hwVendorAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("hw.vendor", hwVendorAttributeValue)
+	})
+}
+
+func WithK8sContainerNameMetricAttribute(k8sContainerNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("k8s.container.name", k8sContainerNameAttributeValue)
+	})
+}
+
+func WithK8sNamespaceNameMetricAttribute(k8sNamespaceNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("k8s.namespace.name", k8sNamespaceNameAttributeValue)
+	})
+}
+
+func WithK8sPodNameMetricAttribute(k8sPodNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("k8s.pod.name", k8sPodNameAttributeValue)
 	})
 }
 
@@ -948,6 +1036,12 @@ func WithNvidiaGpuUnifiedMemoryMetricAttribute(nvidiaGpuUnifiedMemoryAttributeVa
 func WithProcessExecutableNameMetricAttribute(processExecutableNameAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("process.executable.name", processExecutableNameAttributeValue)
+	})
+}
+
+func WithUserNameMetricAttribute(userNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("user.name", userNameAttributeValue)
 	})
 }
 
@@ -3587,7 +3681,7 @@ func (m *metricNvidiaGpuProcessCPUTime) init() {
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricNvidiaGpuProcessCPUTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, processPidAttributeValue int64, options ...MetricAttributeOption) {
+func (m *metricNvidiaGpuProcessCPUTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, processPidAttributeValue int64, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -3597,6 +3691,7 @@ func (m *metricNvidiaGpuProcessCPUTime) recordDataPoint(start pcommon.Timestamp,
 	dp.SetDoubleValue(val)
 	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
 	dp.Attributes().PutInt("process.pid", processPidAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
 	for _, op := range options {
 		op.apply(dp)
 	}
@@ -3645,7 +3740,7 @@ func (m *metricNvidiaGpuProcessHostMemoryUsage) init() {
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricNvidiaGpuProcessHostMemoryUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, processPidAttributeValue int64, options ...MetricAttributeOption) {
+func (m *metricNvidiaGpuProcessHostMemoryUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, processPidAttributeValue int64, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -3655,6 +3750,7 @@ func (m *metricNvidiaGpuProcessHostMemoryUsage) recordDataPoint(start pcommon.Ti
 	dp.SetIntValue(val)
 	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
 	dp.Attributes().PutInt("process.pid", processPidAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
 	for _, op := range options {
 		op.apply(dp)
 	}
@@ -3703,7 +3799,7 @@ func (m *metricNvidiaGpuProcessMemoryUsage) init() {
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricNvidiaGpuProcessMemoryUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, processPidAttributeValue int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+func (m *metricNvidiaGpuProcessMemoryUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, processPidAttributeValue int64, hwIDAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -3714,6 +3810,7 @@ func (m *metricNvidiaGpuProcessMemoryUsage) recordDataPoint(start pcommon.Timest
 	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
 	dp.Attributes().PutInt("process.pid", processPidAttributeValue)
 	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
 	for _, op := range options {
 		op.apply(dp)
 	}
@@ -3760,7 +3857,7 @@ func (m *metricNvidiaGpuProcessUtilization) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricNvidiaGpuProcessUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, processPidAttributeValue int64, hwIDAttributeValue string, hwGpuTaskAttributeValue string, options ...MetricAttributeOption) {
+func (m *metricNvidiaGpuProcessUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, processPidAttributeValue int64, hwIDAttributeValue string, hwGpuTaskAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -3772,6 +3869,7 @@ func (m *metricNvidiaGpuProcessUtilization) recordDataPoint(start pcommon.Timest
 	dp.Attributes().PutInt("process.pid", processPidAttributeValue)
 	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
 	dp.Attributes().PutStr("hw.gpu.task", hwGpuTaskAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
 	for _, op := range options {
 		op.apply(dp)
 	}
@@ -4241,6 +4339,482 @@ func newMetricNvidiaGpuViolationTime(cfg NvidiaGpuViolationTimeMetricConfig) met
 	return m
 }
 
+type metricNvidiaGpuWorkloadAllocation struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   NvidiaGpuWorkloadAllocationMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.allocation metric with initial data.
+func (m *metricNvidiaGpuWorkloadAllocation) init() {
+	m.data.SetName("nvidia.gpu.workload.allocation")
+	m.data.SetDescription("1 while the kubelet has given the workload this device, used or not.")
+	m.data.SetUnit("{device}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadAllocation) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadAllocation) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadAllocation) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadAllocation(cfg NvidiaGpuWorkloadAllocationMetricConfig) metricNvidiaGpuWorkloadAllocation {
+	m := metricNvidiaGpuWorkloadAllocation{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuWorkloadBusyTime struct {
+	data     pmetric.Metric                        // data buffer for generated metric.
+	config   NvidiaGpuWorkloadBusyTimeMetricConfig // metric config provided by user.
+	capacity int                                   // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.busy.time metric with initial data.
+func (m *metricNvidiaGpuWorkloadBusyTime) init() {
+	m.data.SetName("nvidia.gpu.workload.busy.time")
+	m.data.SetDescription("GPU-seconds of work.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadBusyTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadBusyTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadBusyTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadBusyTime(cfg NvidiaGpuWorkloadBusyTimeMetricConfig) metricNvidiaGpuWorkloadBusyTime {
+	m := metricNvidiaGpuWorkloadBusyTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuWorkloadComputeLimit struct {
+	data     pmetric.Metric                            // data buffer for generated metric.
+	config   NvidiaGpuWorkloadComputeLimitMetricConfig // metric config provided by user.
+	capacity int                                       // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.compute.limit metric with initial data.
+func (m *metricNvidiaGpuWorkloadComputeLimit) init() {
+	m.data.SetName("nvidia.gpu.workload.compute.limit")
+	m.data.SetDescription("The workload's declared compute quota on the device.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadComputeLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, nvidiaGpuQuotaSourceAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.quota.source", nvidiaGpuQuotaSourceAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadComputeLimit) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadComputeLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadComputeLimit(cfg NvidiaGpuWorkloadComputeLimitMetricConfig) metricNvidiaGpuWorkloadComputeLimit {
+	m := metricNvidiaGpuWorkloadComputeLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuWorkloadEnergy struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   NvidiaGpuWorkloadEnergyMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.energy metric with initial data.
+func (m *metricNvidiaGpuWorkloadEnergy) init() {
+	m.data.SetName("nvidia.gpu.workload.energy")
+	m.data.SetDescription("The workload's part of hw.energy. An estimate on a shared GPU.")
+	m.data.SetUnit("J")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadEnergy) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadEnergy) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadEnergy) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadEnergy(cfg NvidiaGpuWorkloadEnergyMetricConfig) metricNvidiaGpuWorkloadEnergy {
+	m := metricNvidiaGpuWorkloadEnergy{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuWorkloadGpuTime struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   NvidiaGpuWorkloadGpuTimeMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.gpu.time metric with initial data.
+func (m *metricNvidiaGpuWorkloadGpuTime) init() {
+	m.data.SetName("nvidia.gpu.workload.gpu.time")
+	m.data.SetDescription("GPU-seconds held, split evenly between the device's holders.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadGpuTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadGpuTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadGpuTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadGpuTime(cfg NvidiaGpuWorkloadGpuTimeMetricConfig) metricNvidiaGpuWorkloadGpuTime {
+	m := metricNvidiaGpuWorkloadGpuTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuWorkloadMemoryLimit struct {
+	data     pmetric.Metric                           // data buffer for generated metric.
+	config   NvidiaGpuWorkloadMemoryLimitMetricConfig // metric config provided by user.
+	capacity int                                      // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.memory.limit metric with initial data.
+func (m *metricNvidiaGpuWorkloadMemoryLimit) init() {
+	m.data.SetName("nvidia.gpu.workload.memory.limit")
+	m.data.SetDescription("The workload's declared memory quota on the device.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadMemoryLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, nvidiaGpuQuotaSourceAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.quota.source", nvidiaGpuQuotaSourceAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadMemoryLimit) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadMemoryLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadMemoryLimit(cfg NvidiaGpuWorkloadMemoryLimitMetricConfig) metricNvidiaGpuWorkloadMemoryLimit {
+	m := metricNvidiaGpuWorkloadMemoryLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuWorkloadMemoryUsage struct {
+	data     pmetric.Metric                           // data buffer for generated metric.
+	config   NvidiaGpuWorkloadMemoryUsageMetricConfig // metric config provided by user.
+	capacity int                                      // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.memory.usage metric with initial data.
+func (m *metricNvidiaGpuWorkloadMemoryUsage) init() {
+	m.data.SetName("nvidia.gpu.workload.memory.usage")
+	m.data.SetDescription("GPU memory that the workload's processes hold on the device.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadMemoryUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadMemoryUsage) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadMemoryUsage) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadMemoryUsage(cfg NvidiaGpuWorkloadMemoryUsageMetricConfig) metricNvidiaGpuWorkloadMemoryUsage {
+	m := metricNvidiaGpuWorkloadMemoryUsage{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuWorkloadUtilization struct {
+	data     pmetric.Metric                           // data buffer for generated metric.
+	config   NvidiaGpuWorkloadUtilizationMetricConfig // metric config provided by user.
+	capacity int                                      // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.utilization metric with initial data.
+func (m *metricNvidiaGpuWorkloadUtilization) init() {
+	m.data.SetName("nvidia.gpu.workload.utilization")
+	m.data.SetDescription("Fraction of time since the last collection that the workload had work on the device.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadUtilization(cfg NvidiaGpuWorkloadUtilizationMetricConfig) metricNvidiaGpuWorkloadUtilization {
+	m := metricNvidiaGpuWorkloadUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
@@ -4311,6 +4885,14 @@ type MetricsBuilder struct {
 	metricNvidiaGpuThrottleTime                   metricNvidiaGpuThrottleTime
 	metricNvidiaGpuUtilizationPeak                metricNvidiaGpuUtilizationPeak
 	metricNvidiaGpuViolationTime                  metricNvidiaGpuViolationTime
+	metricNvidiaGpuWorkloadAllocation             metricNvidiaGpuWorkloadAllocation
+	metricNvidiaGpuWorkloadBusyTime               metricNvidiaGpuWorkloadBusyTime
+	metricNvidiaGpuWorkloadComputeLimit           metricNvidiaGpuWorkloadComputeLimit
+	metricNvidiaGpuWorkloadEnergy                 metricNvidiaGpuWorkloadEnergy
+	metricNvidiaGpuWorkloadGpuTime                metricNvidiaGpuWorkloadGpuTime
+	metricNvidiaGpuWorkloadMemoryLimit            metricNvidiaGpuWorkloadMemoryLimit
+	metricNvidiaGpuWorkloadMemoryUsage            metricNvidiaGpuWorkloadMemoryUsage
+	metricNvidiaGpuWorkloadUtilization            metricNvidiaGpuWorkloadUtilization
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -4396,8 +4978,22 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuThrottleTime:                   newMetricNvidiaGpuThrottleTime(mbc.Metrics.NvidiaGpuThrottleTime),
 		metricNvidiaGpuUtilizationPeak:                newMetricNvidiaGpuUtilizationPeak(mbc.Metrics.NvidiaGpuUtilizationPeak),
 		metricNvidiaGpuViolationTime:                  newMetricNvidiaGpuViolationTime(mbc.Metrics.NvidiaGpuViolationTime),
+		metricNvidiaGpuWorkloadAllocation:             newMetricNvidiaGpuWorkloadAllocation(mbc.Metrics.NvidiaGpuWorkloadAllocation),
+		metricNvidiaGpuWorkloadBusyTime:               newMetricNvidiaGpuWorkloadBusyTime(mbc.Metrics.NvidiaGpuWorkloadBusyTime),
+		metricNvidiaGpuWorkloadComputeLimit:           newMetricNvidiaGpuWorkloadComputeLimit(mbc.Metrics.NvidiaGpuWorkloadComputeLimit),
+		metricNvidiaGpuWorkloadEnergy:                 newMetricNvidiaGpuWorkloadEnergy(mbc.Metrics.NvidiaGpuWorkloadEnergy),
+		metricNvidiaGpuWorkloadGpuTime:                newMetricNvidiaGpuWorkloadGpuTime(mbc.Metrics.NvidiaGpuWorkloadGpuTime),
+		metricNvidiaGpuWorkloadMemoryLimit:            newMetricNvidiaGpuWorkloadMemoryLimit(mbc.Metrics.NvidiaGpuWorkloadMemoryLimit),
+		metricNvidiaGpuWorkloadMemoryUsage:            newMetricNvidiaGpuWorkloadMemoryUsage(mbc.Metrics.NvidiaGpuWorkloadMemoryUsage),
+		metricNvidiaGpuWorkloadUtilization:            newMetricNvidiaGpuWorkloadUtilization(mbc.Metrics.NvidiaGpuWorkloadUtilization),
 		resourceAttributeIncludeFilter:                make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter:                make(map[string]filter.Filter),
+	}
+	if mbc.ResourceAttributes.ContainerID.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["container.id"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerID.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.ContainerID.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["container.id"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerID.MetricsExclude)
 	}
 	if mbc.ResourceAttributes.HostName.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["host.name"] = filter.CreateFilter(mbc.ResourceAttributes.HostName.MetricsInclude)
@@ -4453,6 +5049,30 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	if mbc.ResourceAttributes.HwVendor.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["hw.vendor"] = filter.CreateFilter(mbc.ResourceAttributes.HwVendor.MetricsExclude)
 	}
+	if mbc.ResourceAttributes.K8sContainerName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["k8s.container.name"] = filter.CreateFilter(mbc.ResourceAttributes.K8sContainerName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.K8sContainerName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["k8s.container.name"] = filter.CreateFilter(mbc.ResourceAttributes.K8sContainerName.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.K8sNamespaceName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["k8s.namespace.name"] = filter.CreateFilter(mbc.ResourceAttributes.K8sNamespaceName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.K8sNamespaceName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["k8s.namespace.name"] = filter.CreateFilter(mbc.ResourceAttributes.K8sNamespaceName.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.K8sPodName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["k8s.pod.name"] = filter.CreateFilter(mbc.ResourceAttributes.K8sPodName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.K8sPodName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["k8s.pod.name"] = filter.CreateFilter(mbc.ResourceAttributes.K8sPodName.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.K8sPodUID.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["k8s.pod.uid"] = filter.CreateFilter(mbc.ResourceAttributes.K8sPodUID.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.K8sPodUID.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["k8s.pod.uid"] = filter.CreateFilter(mbc.ResourceAttributes.K8sPodUID.MetricsExclude)
+	}
 	if mbc.ResourceAttributes.NvidiaGpuArchitecture.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["nvidia.gpu.architecture"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuArchitecture.MetricsInclude)
 	}
@@ -4489,6 +5109,12 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	if mbc.ResourceAttributes.NvidiaGpuMinorNumber.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["nvidia.gpu.minor_number"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuMinorNumber.MetricsExclude)
 	}
+	if mbc.ResourceAttributes.NvidiaGpuMpsRole.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["nvidia.gpu.mps.role"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuMpsRole.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.NvidiaGpuMpsRole.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["nvidia.gpu.mps.role"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuMpsRole.MetricsExclude)
+	}
 	if mbc.ResourceAttributes.NvidiaGpuPciBusID.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["nvidia.gpu.pci.bus_id"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuPciBusID.MetricsInclude)
 	}
@@ -4500,6 +5126,18 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	}
 	if mbc.ResourceAttributes.NvidiaGpuUnifiedMemory.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["nvidia.gpu.unified_memory"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuUnifiedMemory.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.NvidiaGpuWorkloadID.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["nvidia.gpu.workload.id"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuWorkloadID.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.NvidiaGpuWorkloadID.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["nvidia.gpu.workload.id"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuWorkloadID.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.NvidiaGpuWorkloadKind.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["nvidia.gpu.workload.kind"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuWorkloadKind.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.NvidiaGpuWorkloadKind.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["nvidia.gpu.workload.kind"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuWorkloadKind.MetricsExclude)
 	}
 	if mbc.ResourceAttributes.ProcessCommandLine.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["process.command_line"] = filter.CreateFilter(mbc.ResourceAttributes.ProcessCommandLine.MetricsInclude)
@@ -4542,6 +5180,30 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	}
 	if mbc.ResourceAttributes.ProcessVpid.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["process.vpid"] = filter.CreateFilter(mbc.ResourceAttributes.ProcessVpid.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobID.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["slurm.job.id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobID.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobID.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["slurm.job.id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobID.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobSluid.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["slurm.job.sluid"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobSluid.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobSluid.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["slurm.job.sluid"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobSluid.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.SystemdUnitName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["systemd.unit.name"] = filter.CreateFilter(mbc.ResourceAttributes.SystemdUnitName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SystemdUnitName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["systemd.unit.name"] = filter.CreateFilter(mbc.ResourceAttributes.SystemdUnitName.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.UserName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["user.name"] = filter.CreateFilter(mbc.ResourceAttributes.UserName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.UserName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["user.name"] = filter.CreateFilter(mbc.ResourceAttributes.UserName.MetricsExclude)
 	}
 
 	for _, op := range options {
@@ -4672,6 +5334,14 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuThrottleTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuUtilizationPeak.emit(ils.Metrics())
 	mb.metricNvidiaGpuViolationTime.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadAllocation.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadBusyTime.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadComputeLimit.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadEnergy.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadGpuTime.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadMemoryLimit.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadMemoryUsage.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadUtilization.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -4944,23 +5614,23 @@ func (mb *MetricsBuilder) RecordNvidiaGpuProcessCountDataPoint(ts pcommon.Timest
 }
 
 // RecordNvidiaGpuProcessCPUTimeDataPoint adds a data point to nvidia.gpu.process.cpu.time metric.
-func (mb *MetricsBuilder) RecordNvidiaGpuProcessCPUTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, processPidAttributeValue int64, options ...MetricAttributeOption) {
-	mb.metricNvidiaGpuProcessCPUTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, processPidAttributeValue, options...)
+func (mb *MetricsBuilder) RecordNvidiaGpuProcessCPUTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, processPidAttributeValue int64, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuProcessCPUTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, processPidAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
 }
 
 // RecordNvidiaGpuProcessHostMemoryUsageDataPoint adds a data point to nvidia.gpu.process.host_memory.usage metric.
-func (mb *MetricsBuilder) RecordNvidiaGpuProcessHostMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, processPidAttributeValue int64, options ...MetricAttributeOption) {
-	mb.metricNvidiaGpuProcessHostMemoryUsage.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, processPidAttributeValue, options...)
+func (mb *MetricsBuilder) RecordNvidiaGpuProcessHostMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, processPidAttributeValue int64, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuProcessHostMemoryUsage.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, processPidAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
 }
 
 // RecordNvidiaGpuProcessMemoryUsageDataPoint adds a data point to nvidia.gpu.process.memory.usage metric.
-func (mb *MetricsBuilder) RecordNvidiaGpuProcessMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, processPidAttributeValue int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
-	mb.metricNvidiaGpuProcessMemoryUsage.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, processPidAttributeValue, hwIDAttributeValue, options...)
+func (mb *MetricsBuilder) RecordNvidiaGpuProcessMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, processPidAttributeValue int64, hwIDAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuProcessMemoryUsage.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, processPidAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
 }
 
 // RecordNvidiaGpuProcessUtilizationDataPoint adds a data point to nvidia.gpu.process.utilization metric.
-func (mb *MetricsBuilder) RecordNvidiaGpuProcessUtilizationDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, processPidAttributeValue int64, hwIDAttributeValue string, hwGpuTaskAttributeValue AttributeHwGpuTask, options ...MetricAttributeOption) {
-	mb.metricNvidiaGpuProcessUtilization.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, processPidAttributeValue, hwIDAttributeValue, hwGpuTaskAttributeValue.String(), options...)
+func (mb *MetricsBuilder) RecordNvidiaGpuProcessUtilizationDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, processPidAttributeValue int64, hwIDAttributeValue string, hwGpuTaskAttributeValue AttributeHwGpuTask, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuProcessUtilization.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, processPidAttributeValue, hwIDAttributeValue, hwGpuTaskAttributeValue.String(), nvidiaGpuWorkloadIDAttributeValue, options...)
 }
 
 // RecordNvidiaGpuRemappedRowsDataPoint adds a data point to nvidia.gpu.remapped_rows metric.
@@ -5001,6 +5671,46 @@ func (mb *MetricsBuilder) RecordNvidiaGpuUtilizationPeakDataPoint(ts pcommon.Tim
 // RecordNvidiaGpuViolationTimeDataPoint adds a data point to nvidia.gpu.violation.time metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuViolationTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuViolationPolicyAttributeValue AttributeNvidiaGpuViolationPolicy) {
 	mb.metricNvidiaGpuViolationTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuViolationPolicyAttributeValue.String())
+}
+
+// RecordNvidiaGpuWorkloadAllocationDataPoint adds a data point to nvidia.gpu.workload.allocation metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadAllocationDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadAllocation.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
+}
+
+// RecordNvidiaGpuWorkloadBusyTimeDataPoint adds a data point to nvidia.gpu.workload.busy.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadBusyTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadBusyTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
+}
+
+// RecordNvidiaGpuWorkloadComputeLimitDataPoint adds a data point to nvidia.gpu.workload.compute.limit metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadComputeLimitDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, nvidiaGpuQuotaSourceAttributeValue AttributeNvidiaGpuQuotaSource, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadComputeLimit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, nvidiaGpuQuotaSourceAttributeValue.String(), options...)
+}
+
+// RecordNvidiaGpuWorkloadEnergyDataPoint adds a data point to nvidia.gpu.workload.energy metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadEnergyDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadEnergy.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
+}
+
+// RecordNvidiaGpuWorkloadGpuTimeDataPoint adds a data point to nvidia.gpu.workload.gpu.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadGpuTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadGpuTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
+}
+
+// RecordNvidiaGpuWorkloadMemoryLimitDataPoint adds a data point to nvidia.gpu.workload.memory.limit metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadMemoryLimitDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, nvidiaGpuQuotaSourceAttributeValue AttributeNvidiaGpuQuotaSource, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadMemoryLimit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, nvidiaGpuQuotaSourceAttributeValue.String(), options...)
+}
+
+// RecordNvidiaGpuWorkloadMemoryUsageDataPoint adds a data point to nvidia.gpu.workload.memory.usage metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadMemoryUsage.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
+}
+
+// RecordNvidiaGpuWorkloadUtilizationDataPoint adds a data point to nvidia.gpu.workload.utilization metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadUtilizationDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadUtilization.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

@@ -21,6 +21,13 @@ func NewResourceBuilder(rac ResourceAttributesConfig) *ResourceBuilder {
 	}
 }
 
+// SetContainerID sets provided value as "container.id" attribute.
+func (rb *ResourceBuilder) SetContainerID(val string) {
+	if rb.config.ContainerID.Enabled {
+		rb.res.Attributes().PutStr("container.id", val)
+	}
+}
+
 // SetHostName sets provided value as "host.name" attribute.
 func (rb *ResourceBuilder) SetHostName(val string) {
 	if rb.config.HostName.Enabled {
@@ -84,6 +91,34 @@ func (rb *ResourceBuilder) SetHwVendor(val string) {
 	}
 }
 
+// SetK8sContainerName sets provided value as "k8s.container.name" attribute.
+func (rb *ResourceBuilder) SetK8sContainerName(val string) {
+	if rb.config.K8sContainerName.Enabled {
+		rb.res.Attributes().PutStr("k8s.container.name", val)
+	}
+}
+
+// SetK8sNamespaceName sets provided value as "k8s.namespace.name" attribute.
+func (rb *ResourceBuilder) SetK8sNamespaceName(val string) {
+	if rb.config.K8sNamespaceName.Enabled {
+		rb.res.Attributes().PutStr("k8s.namespace.name", val)
+	}
+}
+
+// SetK8sPodName sets provided value as "k8s.pod.name" attribute.
+func (rb *ResourceBuilder) SetK8sPodName(val string) {
+	if rb.config.K8sPodName.Enabled {
+		rb.res.Attributes().PutStr("k8s.pod.name", val)
+	}
+}
+
+// SetK8sPodUID sets provided value as "k8s.pod.uid" attribute.
+func (rb *ResourceBuilder) SetK8sPodUID(val string) {
+	if rb.config.K8sPodUID.Enabled {
+		rb.res.Attributes().PutStr("k8s.pod.uid", val)
+	}
+}
+
 // SetNvidiaGpuArchitecture sets provided value as "nvidia.gpu.architecture" attribute.
 func (rb *ResourceBuilder) SetNvidiaGpuArchitecture(val string) {
 	if rb.config.NvidiaGpuArchitecture.Enabled {
@@ -126,6 +161,13 @@ func (rb *ResourceBuilder) SetNvidiaGpuMinorNumber(val int64) {
 	}
 }
 
+// SetNvidiaGpuMpsRole sets provided value as "nvidia.gpu.mps.role" attribute.
+func (rb *ResourceBuilder) SetNvidiaGpuMpsRole(val string) {
+	if rb.config.NvidiaGpuMpsRole.Enabled {
+		rb.res.Attributes().PutStr("nvidia.gpu.mps.role", val)
+	}
+}
+
 // SetNvidiaGpuPciBusID sets provided value as "nvidia.gpu.pci.bus_id" attribute.
 func (rb *ResourceBuilder) SetNvidiaGpuPciBusID(val string) {
 	if rb.config.NvidiaGpuPciBusID.Enabled {
@@ -137,6 +179,20 @@ func (rb *ResourceBuilder) SetNvidiaGpuPciBusID(val string) {
 func (rb *ResourceBuilder) SetNvidiaGpuUnifiedMemory(val bool) {
 	if rb.config.NvidiaGpuUnifiedMemory.Enabled {
 		rb.res.Attributes().PutBool("nvidia.gpu.unified_memory", val)
+	}
+}
+
+// SetNvidiaGpuWorkloadID sets provided value as "nvidia.gpu.workload.id" attribute.
+func (rb *ResourceBuilder) SetNvidiaGpuWorkloadID(val string) {
+	if rb.config.NvidiaGpuWorkloadID.Enabled {
+		rb.res.Attributes().PutStr("nvidia.gpu.workload.id", val)
+	}
+}
+
+// SetNvidiaGpuWorkloadKind sets provided value as "nvidia.gpu.workload.kind" attribute.
+func (rb *ResourceBuilder) SetNvidiaGpuWorkloadKind(val string) {
+	if rb.config.NvidiaGpuWorkloadKind.Enabled {
+		rb.res.Attributes().PutStr("nvidia.gpu.workload.kind", val)
 	}
 }
 
@@ -186,6 +242,34 @@ func (rb *ResourceBuilder) SetProcessPid(val int64) {
 func (rb *ResourceBuilder) SetProcessVpid(val int64) {
 	if rb.config.ProcessVpid.Enabled {
 		rb.res.Attributes().PutInt("process.vpid", val)
+	}
+}
+
+// SetSlurmJobID sets provided value as "slurm.job.id" attribute.
+func (rb *ResourceBuilder) SetSlurmJobID(val string) {
+	if rb.config.SlurmJobID.Enabled {
+		rb.res.Attributes().PutStr("slurm.job.id", val)
+	}
+}
+
+// SetSlurmJobSluid sets provided value as "slurm.job.sluid" attribute.
+func (rb *ResourceBuilder) SetSlurmJobSluid(val string) {
+	if rb.config.SlurmJobSluid.Enabled {
+		rb.res.Attributes().PutStr("slurm.job.sluid", val)
+	}
+}
+
+// SetSystemdUnitName sets provided value as "systemd.unit.name" attribute.
+func (rb *ResourceBuilder) SetSystemdUnitName(val string) {
+	if rb.config.SystemdUnitName.Enabled {
+		rb.res.Attributes().PutStr("systemd.unit.name", val)
+	}
+}
+
+// SetUserName sets provided value as "user.name" attribute.
+func (rb *ResourceBuilder) SetUserName(val string) {
+	if rb.config.UserName.Enabled {
+		rb.res.Attributes().PutStr("user.name", val)
 	}
 }
 

@@ -13,6 +13,7 @@ func TestResourceBuilder(t *testing.T) {
 		t.Run(tt, func(t *testing.T) {
 			cfg := loadResourceAttributesConfig(t, tt)
 			rb := NewResourceBuilder(cfg)
+			rb.SetContainerID("container.id-val")
 			rb.SetHostName("host.name-val")
 			rb.SetHwDriverVersion("hw.driver_version-val")
 			rb.SetHwFirmwareVersion("hw.firmware_version-val")
@@ -22,14 +23,21 @@ func TestResourceBuilder(t *testing.T) {
 			rb.SetHwParent("hw.parent-val")
 			rb.SetHwSerialNumber("hw.serial_number-val")
 			rb.SetHwVendor("hw.vendor-val")
+			rb.SetK8sContainerName("k8s.container.name-val")
+			rb.SetK8sNamespaceName("k8s.namespace.name-val")
+			rb.SetK8sPodName("k8s.pod.name-val")
+			rb.SetK8sPodUID("k8s.pod.uid-val")
 			rb.SetNvidiaGpuArchitecture("nvidia.gpu.architecture-val")
 			rb.SetNvidiaGpuIndex(16)
 			rb.SetNvidiaGpuMigComputeInstanceID(34)
 			rb.SetNvidiaGpuMigGpuInstanceID(30)
 			rb.SetNvidiaGpuMigProfile("nvidia.gpu.mig.profile-val")
 			rb.SetNvidiaGpuMinorNumber(23)
+			rb.SetNvidiaGpuMpsRole("nvidia.gpu.mps.role-val")
 			rb.SetNvidiaGpuPciBusID("nvidia.gpu.pci.bus_id-val")
 			rb.SetNvidiaGpuUnifiedMemory(false)
+			rb.SetNvidiaGpuWorkloadID("nvidia.gpu.workload.id-val")
+			rb.SetNvidiaGpuWorkloadKind("nvidia.gpu.workload.kind-val")
 			rb.SetProcessCommandLine("process.command_line-val")
 			rb.SetProcessCreationTime("process.creation.time-val")
 			rb.SetProcessExecutableName("process.executable.name-val")
@@ -37,20 +45,29 @@ func TestResourceBuilder(t *testing.T) {
 			rb.SetProcessOwner("process.owner-val")
 			rb.SetProcessPid(11)
 			rb.SetProcessVpid(12)
+			rb.SetSlurmJobID("slurm.job.id-val")
+			rb.SetSlurmJobSluid("slurm.job.sluid-val")
+			rb.SetSystemdUnitName("systemd.unit.name-val")
+			rb.SetUserName("user.name-val")
 
 			res := rb.Emit()
 			assert.Equal(t, 0, rb.Emit().Attributes().Len()) // Second call should return empty Resource
 
 			switch tt {
 			case "default":
-				assert.Equal(t, 22, res.Attributes().Len())
+				assert.Equal(t, 34, res.Attributes().Len())
 			case "all_set":
-				assert.Equal(t, 24, res.Attributes().Len())
+				assert.Equal(t, 36, res.Attributes().Len())
 			case "none_set":
 				assert.Equal(t, 0, res.Attributes().Len())
 				return
 			default:
 				assert.Failf(t, "unexpected test case: %s", tt)
+			}
+			containerIDAttrVal, ok := res.Attributes().Get("container.id")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "container.id-val", containerIDAttrVal.Str())
 			}
 			hostNameAttrVal, ok := res.Attributes().Get("host.name")
 			assert.True(t, ok)
@@ -97,6 +114,26 @@ func TestResourceBuilder(t *testing.T) {
 			if ok {
 				assert.Equal(t, "hw.vendor-val", hwVendorAttrVal.Str())
 			}
+			k8sContainerNameAttrVal, ok := res.Attributes().Get("k8s.container.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "k8s.container.name-val", k8sContainerNameAttrVal.Str())
+			}
+			k8sNamespaceNameAttrVal, ok := res.Attributes().Get("k8s.namespace.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "k8s.namespace.name-val", k8sNamespaceNameAttrVal.Str())
+			}
+			k8sPodNameAttrVal, ok := res.Attributes().Get("k8s.pod.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "k8s.pod.name-val", k8sPodNameAttrVal.Str())
+			}
+			k8sPodUIDAttrVal, ok := res.Attributes().Get("k8s.pod.uid")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "k8s.pod.uid-val", k8sPodUIDAttrVal.Str())
+			}
 			nvidiaGpuArchitectureAttrVal, ok := res.Attributes().Get("nvidia.gpu.architecture")
 			assert.True(t, ok)
 			if ok {
@@ -127,6 +164,11 @@ func TestResourceBuilder(t *testing.T) {
 			if ok {
 				assert.EqualValues(t, 23, nvidiaGpuMinorNumberAttrVal.Int())
 			}
+			nvidiaGpuMpsRoleAttrVal, ok := res.Attributes().Get("nvidia.gpu.mps.role")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "nvidia.gpu.mps.role-val", nvidiaGpuMpsRoleAttrVal.Str())
+			}
 			nvidiaGpuPciBusIDAttrVal, ok := res.Attributes().Get("nvidia.gpu.pci.bus_id")
 			assert.True(t, ok)
 			if ok {
@@ -136,6 +178,16 @@ func TestResourceBuilder(t *testing.T) {
 			assert.True(t, ok)
 			if ok {
 				assert.False(t, nvidiaGpuUnifiedMemoryAttrVal.Bool())
+			}
+			nvidiaGpuWorkloadIDAttrVal, ok := res.Attributes().Get("nvidia.gpu.workload.id")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "nvidia.gpu.workload.id-val", nvidiaGpuWorkloadIDAttrVal.Str())
+			}
+			nvidiaGpuWorkloadKindAttrVal, ok := res.Attributes().Get("nvidia.gpu.workload.kind")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "nvidia.gpu.workload.kind-val", nvidiaGpuWorkloadKindAttrVal.Str())
 			}
 			processCommandLineAttrVal, ok := res.Attributes().Get("process.command_line")
 			assert.Equal(t, tt == "all_set", ok)
@@ -171,6 +223,26 @@ func TestResourceBuilder(t *testing.T) {
 			assert.True(t, ok)
 			if ok {
 				assert.EqualValues(t, 12, processVpidAttrVal.Int())
+			}
+			slurmJobIDAttrVal, ok := res.Attributes().Get("slurm.job.id")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
+			}
+			slurmJobSluidAttrVal, ok := res.Attributes().Get("slurm.job.sluid")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "slurm.job.sluid-val", slurmJobSluidAttrVal.Str())
+			}
+			systemdUnitNameAttrVal, ok := res.Attributes().Get("systemd.unit.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "systemd.unit.name-val", systemdUnitNameAttrVal.Str())
+			}
+			userNameAttrVal, ok := res.Attributes().Get("user.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "user.name-val", userNameAttrVal.Str())
 			}
 		})
 	}

@@ -26,9 +26,11 @@ type TelemetryBuilder struct {
 	meter                       metric.Meter
 	mu                          sync.Mutex
 	registrations               []metric.Registration
+	NvidiaGpuDroppedEvents      metric.Int64Counter
 	NvidiaGpuProcessesOverLimit metric.Int64Gauge
 	NvidiaGpuReadDuration       metric.Float64Histogram
 	NvidiaGpuRejectedReadings   metric.Int64Counter
+	NvidiaGpuWorkloadsOverLimit metric.Int64Gauge
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -60,6 +62,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	}
 	builder.meter = Meter(settings)
 	var err, errs error
+	builder.NvidiaGpuDroppedEvents, err = builder.meter.Int64Counter(
+		"otelcol_nvidia_gpu_dropped_events",
+		metric.WithDescription("Events that the logs pipeline refused, or was too slow to take. [Development]"),
+		metric.WithUnit("{event}"),
+	)
+	errs = errors.Join(errs, err)
 	builder.NvidiaGpuProcessesOverLimit, err = builder.meter.Int64Gauge(
 		"otelcol_nvidia_gpu_processes_over_limit",
 		metric.WithDescription("Processes that the last collection did not report one by one because of processes.limit. [Development]"),
@@ -77,6 +85,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_nvidia_gpu_rejected_readings",
 		metric.WithDescription("Readings left out because the driver's answer was out of range. [Development]"),
 		metric.WithUnit("{reading}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.NvidiaGpuWorkloadsOverLimit, err = builder.meter.Int64Gauge(
+		"otelcol_nvidia_gpu_workloads_over_limit",
+		metric.WithDescription("Workloads that the last collection folded into kind unknown. [Development]"),
+		metric.WithUnit("{workload}"),
 	)
 	errs = errors.Join(errs, err)
 	return &builder, errs

@@ -19,9 +19,14 @@ func TestSetupTelemetry(t *testing.T) {
 	tb, err := metadata.NewTelemetryBuilder(testTel.NewTelemetrySettings())
 	require.NoError(t, err)
 	defer tb.Shutdown()
+	tb.NvidiaGpuDroppedEvents.Add(context.Background(), 1)
 	tb.NvidiaGpuProcessesOverLimit.Record(context.Background(), 1)
 	tb.NvidiaGpuReadDuration.Record(context.Background(), 1)
 	tb.NvidiaGpuRejectedReadings.Add(context.Background(), 1)
+	tb.NvidiaGpuWorkloadsOverLimit.Record(context.Background(), 1)
+	AssertEqualNvidiaGpuDroppedEvents(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
 	AssertEqualNvidiaGpuProcessesOverLimit(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
@@ -29,6 +34,9 @@ func TestSetupTelemetry(t *testing.T) {
 		[]metricdata.HistogramDataPoint[float64]{{}}, metricdatatest.IgnoreValue(),
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualNvidiaGpuRejectedReadings(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualNvidiaGpuWorkloadsOverLimit(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 

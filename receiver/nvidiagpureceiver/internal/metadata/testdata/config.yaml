@@ -121,7 +121,28 @@ all_set:
       enabled: true
     nvidia.gpu.violation.time:
       enabled: true
+    nvidia.gpu.workload.allocation:
+      enabled: true
+    nvidia.gpu.workload.busy.time:
+      enabled: true
+    nvidia.gpu.workload.compute.limit:
+      enabled: true
+    nvidia.gpu.workload.energy:
+      enabled: true
+    nvidia.gpu.workload.gpu.time:
+      enabled: true
+    nvidia.gpu.workload.memory.limit:
+      enabled: true
+    nvidia.gpu.workload.memory.usage:
+      enabled: true
+    nvidia.gpu.workload.utilization:
+      enabled: true
+  events:
+    nvidia.gpu.workload.end:
+      enabled: true
   resource_attributes:
+    container.id:
+      enabled: true
     host.name:
       enabled: true
     hw.driver_version:
@@ -140,6 +161,14 @@ all_set:
       enabled: true
     hw.vendor:
       enabled: true
+    k8s.container.name:
+      enabled: true
+    k8s.namespace.name:
+      enabled: true
+    k8s.pod.name:
+      enabled: true
+    k8s.pod.uid:
+      enabled: true
     nvidia.gpu.architecture:
       enabled: true
     nvidia.gpu.index:
@@ -152,9 +181,15 @@ all_set:
       enabled: true
     nvidia.gpu.minor_number:
       enabled: true
+    nvidia.gpu.mps.role:
+      enabled: true
     nvidia.gpu.pci.bus_id:
       enabled: true
     nvidia.gpu.unified_memory:
+      enabled: true
+    nvidia.gpu.workload.id:
+      enabled: true
+    nvidia.gpu.workload.kind:
       enabled: true
     process.command_line:
       enabled: true
@@ -169,6 +204,14 @@ all_set:
     process.pid:
       enabled: true
     process.vpid:
+      enabled: true
+    slurm.job.id:
+      enabled: true
+    slurm.job.sluid:
+      enabled: true
+    systemd.unit.name:
+      enabled: true
+    user.name:
       enabled: true
 none_set:
   metrics:
@@ -292,7 +335,28 @@ none_set:
       enabled: false
     nvidia.gpu.violation.time:
       enabled: false
+    nvidia.gpu.workload.allocation:
+      enabled: false
+    nvidia.gpu.workload.busy.time:
+      enabled: false
+    nvidia.gpu.workload.compute.limit:
+      enabled: false
+    nvidia.gpu.workload.energy:
+      enabled: false
+    nvidia.gpu.workload.gpu.time:
+      enabled: false
+    nvidia.gpu.workload.memory.limit:
+      enabled: false
+    nvidia.gpu.workload.memory.usage:
+      enabled: false
+    nvidia.gpu.workload.utilization:
+      enabled: false
+  events:
+    nvidia.gpu.workload.end:
+      enabled: false
   resource_attributes:
+    container.id:
+      enabled: false
     host.name:
       enabled: false
     hw.driver_version:
@@ -311,6 +375,14 @@ none_set:
       enabled: false
     hw.vendor:
       enabled: false
+    k8s.container.name:
+      enabled: false
+    k8s.namespace.name:
+      enabled: false
+    k8s.pod.name:
+      enabled: false
+    k8s.pod.uid:
+      enabled: false
     nvidia.gpu.architecture:
       enabled: false
     nvidia.gpu.index:
@@ -323,9 +395,15 @@ none_set:
       enabled: false
     nvidia.gpu.minor_number:
       enabled: false
+    nvidia.gpu.mps.role:
+      enabled: false
     nvidia.gpu.pci.bus_id:
       enabled: false
     nvidia.gpu.unified_memory:
+      enabled: false
+    nvidia.gpu.workload.id:
+      enabled: false
+    nvidia.gpu.workload.kind:
       enabled: false
     process.command_line:
       enabled: false
@@ -340,200 +418,448 @@ none_set:
     process.pid:
       enabled: false
     process.vpid:
+      enabled: false
+    slurm.job.id:
+      enabled: false
+    slurm.job.sluid:
+      enabled: false
+    systemd.unit.name:
+      enabled: false
+    user.name:
       enabled: false
 filter_set_include:
   resource_attributes:
+    container.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     host.name:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     hw.driver_version:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     hw.firmware_version:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     hw.id:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     hw.model:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     hw.name:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     hw.parent:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     hw.serial_number:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     hw.vendor:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    k8s.container.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    k8s.namespace.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    k8s.pod.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    k8s.pod.uid:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     nvidia.gpu.architecture:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     nvidia.gpu.index:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     nvidia.gpu.mig.compute_instance_id:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     nvidia.gpu.mig.gpu_instance_id:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     nvidia.gpu.mig.profile:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     nvidia.gpu.minor_number:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    nvidia.gpu.mps.role:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     nvidia.gpu.pci.bus_id:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     nvidia.gpu.unified_memory:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    nvidia.gpu.workload.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    nvidia.gpu.workload.kind:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     process.command_line:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     process.creation.time:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     process.executable.name:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     process.executable.path:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     process.owner:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     process.pid:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     process.vpid:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    slurm.job.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    slurm.job.sluid:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    systemd.unit.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    user.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
 filter_set_exclude:
   resource_attributes:
+    container.id:
+      enabled: true
+      metrics_exclude:
+        - strict: "container.id-val"
+      events_exclude:
+        - strict: "container.id-val"
     host.name:
       enabled: true
       metrics_exclude:
+        - strict: "host.name-val"
+      events_exclude:
         - strict: "host.name-val"
     hw.driver_version:
       enabled: true
       metrics_exclude:
         - strict: "hw.driver_version-val"
+      events_exclude:
+        - strict: "hw.driver_version-val"
     hw.firmware_version:
       enabled: true
       metrics_exclude:
+        - strict: "hw.firmware_version-val"
+      events_exclude:
         - strict: "hw.firmware_version-val"
     hw.id:
       enabled: true
       metrics_exclude:
         - strict: "hw.id-val"
+      events_exclude:
+        - strict: "hw.id-val"
     hw.model:
       enabled: true
       metrics_exclude:
+        - strict: "hw.model-val"
+      events_exclude:
         - strict: "hw.model-val"
     hw.name:
       enabled: true
       metrics_exclude:
         - strict: "hw.name-val"
+      events_exclude:
+        - strict: "hw.name-val"
     hw.parent:
       enabled: true
       metrics_exclude:
+        - strict: "hw.parent-val"
+      events_exclude:
         - strict: "hw.parent-val"
     hw.serial_number:
       enabled: true
       metrics_exclude:
         - strict: "hw.serial_number-val"
+      events_exclude:
+        - strict: "hw.serial_number-val"
     hw.vendor:
       enabled: true
       metrics_exclude:
         - strict: "hw.vendor-val"
+      events_exclude:
+        - strict: "hw.vendor-val"
+    k8s.container.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "k8s.container.name-val"
+      events_exclude:
+        - strict: "k8s.container.name-val"
+    k8s.namespace.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "k8s.namespace.name-val"
+      events_exclude:
+        - strict: "k8s.namespace.name-val"
+    k8s.pod.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "k8s.pod.name-val"
+      events_exclude:
+        - strict: "k8s.pod.name-val"
+    k8s.pod.uid:
+      enabled: true
+      metrics_exclude:
+        - strict: "k8s.pod.uid-val"
+      events_exclude:
+        - strict: "k8s.pod.uid-val"
     nvidia.gpu.architecture:
       enabled: true
       metrics_exclude:
+        - strict: "nvidia.gpu.architecture-val"
+      events_exclude:
         - strict: "nvidia.gpu.architecture-val"
     nvidia.gpu.index:
       enabled: true
       metrics_exclude:
         - regexp: ".*"
+      events_exclude:
+        - regexp: ".*"
     nvidia.gpu.mig.compute_instance_id:
       enabled: true
       metrics_exclude:
+        - regexp: ".*"
+      events_exclude:
         - regexp: ".*"
     nvidia.gpu.mig.gpu_instance_id:
       enabled: true
       metrics_exclude:
         - regexp: ".*"
+      events_exclude:
+        - regexp: ".*"
     nvidia.gpu.mig.profile:
       enabled: true
       metrics_exclude:
+        - strict: "nvidia.gpu.mig.profile-val"
+      events_exclude:
         - strict: "nvidia.gpu.mig.profile-val"
     nvidia.gpu.minor_number:
       enabled: true
       metrics_exclude:
         - regexp: ".*"
+      events_exclude:
+        - regexp: ".*"
+    nvidia.gpu.mps.role:
+      enabled: true
+      metrics_exclude:
+        - strict: "nvidia.gpu.mps.role-val"
+      events_exclude:
+        - strict: "nvidia.gpu.mps.role-val"
     nvidia.gpu.pci.bus_id:
       enabled: true
       metrics_exclude:
+        - strict: "nvidia.gpu.pci.bus_id-val"
+      events_exclude:
         - strict: "nvidia.gpu.pci.bus_id-val"
     nvidia.gpu.unified_memory:
       enabled: true
       metrics_exclude:
         - regexp: ".*"
+      events_exclude:
+        - regexp: ".*"
+    nvidia.gpu.workload.id:
+      enabled: true
+      metrics_exclude:
+        - strict: "nvidia.gpu.workload.id-val"
+      events_exclude:
+        - strict: "nvidia.gpu.workload.id-val"
+    nvidia.gpu.workload.kind:
+      enabled: true
+      metrics_exclude:
+        - strict: "nvidia.gpu.workload.kind-val"
+      events_exclude:
+        - strict: "nvidia.gpu.workload.kind-val"
     process.command_line:
       enabled: true
       metrics_exclude:
+        - strict: "process.command_line-val"
+      events_exclude:
         - strict: "process.command_line-val"
     process.creation.time:
       enabled: true
       metrics_exclude:
         - strict: "process.creation.time-val"
+      events_exclude:
+        - strict: "process.creation.time-val"
     process.executable.name:
       enabled: true
       metrics_exclude:
+        - strict: "process.executable.name-val"
+      events_exclude:
         - strict: "process.executable.name-val"
     process.executable.path:
       enabled: true
       metrics_exclude:
         - strict: "process.executable.path-val"
+      events_exclude:
+        - strict: "process.executable.path-val"
     process.owner:
       enabled: true
       metrics_exclude:
+        - strict: "process.owner-val"
+      events_exclude:
         - strict: "process.owner-val"
     process.pid:
       enabled: true
       metrics_exclude:
         - regexp: ".*"
+      events_exclude:
+        - regexp: ".*"
     process.vpid:
       enabled: true
       metrics_exclude:
         - regexp: ".*"
+      events_exclude:
+        - regexp: ".*"
+    slurm.job.id:
+      enabled: true
+      metrics_exclude:
+        - strict: "slurm.job.id-val"
+      events_exclude:
+        - strict: "slurm.job.id-val"
+    slurm.job.sluid:
+      enabled: true
+      metrics_exclude:
+        - strict: "slurm.job.sluid-val"
+      events_exclude:
+        - strict: "slurm.job.sluid-val"
+    systemd.unit.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "systemd.unit.name-val"
+      events_exclude:
+        - strict: "systemd.unit.name-val"
+    user.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "user.name-val"
+      events_exclude:
+        - strict: "user.name-val"

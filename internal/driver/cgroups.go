@@ -1,0 +1,50 @@
+//go:build linux && cgo
+
+package driver
+
+import (
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+const (
+	// limitLife is how long a cgroup's limit is used before it is read again.
+	limitLife = time.Minute
+	// mostLimitCalls bounds one collection. The other cgroups wait for a later one.
+	mostLimitCalls = 32
+)
+
+type cgroupLimit struct {
+	bytes float64 // 0 for none
+	read  time.Time
+}
+
+// CgroupLimits implements gpu.Handle.
+func (d *device) CgroupLimits(paths []string) map[string]float64 {
+	limits, kept, calls := map[string]float64{}, map[string]cgroupLimit{}, 0
+	for _, path := range paths {
+		limit := d.cgroups[path]
+		if time.Since(limit.read) > limitLife && calls < mostLimitCalls {
+			calls++
+			limit = cgroupLimit{read: time.Now()}
+			if fault := d.call("nvmlDeviceGetMemoryLimits_v1", 0, func() nvml.Return {
+				answer, ret := d.nv.GetMemoryLimits_v1(path)
+				if bytes, ok := capacity.convert(float64(answer.HardLimit)); ok && ret == nvml.SUCCESS {
+					limit.bytes = bytes
+				}
+				if ret == nvml.ERROR_NOT_FOUND || ret == nvml.ERROR_OPERATING_SYSTEM {
+					return nvml.SUCCESS // no limit, or no such cgroup any more
+				}
+				return ret
+			}); fault == gpu.Missing || fault == gpu.Unsupported {
+				return nil
+			}
+		}
+		kept[path], limits[path] = limit, limit.bytes
+	}
+	d.cgroups = kept
+	return limits
+}

@@ -1,0 +1,86 @@
+package gpu
+
+import "time"
+
+// WorkloadKind says what a workload is.
+type WorkloadKind uint8
+
+// The kinds.
+const (
+	KindUnknown      WorkloadKind = iota // unknown
+	KindUnattributed                     // unattributed
+	KindPod                              // pod
+	KindContainer                        // container
+	KindSlurmJob                         // slurm_job
+	KindService                          // service
+	KindUser                             // user
+)
+
+// WorkloadIdentity says who a workload is. What does not apply is empty.
+type WorkloadIdentity struct {
+	Kind WorkloadKind
+	ID   string
+	User string
+	PodNames
+	PodUID      string
+	ContainerID string
+	SlurmJob    string
+	SLUID       string
+	Unit        string
+}
+
+// PodNames names one container of a Kubernetes pod.
+type PodNames struct {
+	Namespace, Pod, Container string
+}
+
+// Workload is a pod's container, a container, a job, a service or a user, with what it has of each device.
+type Workload struct {
+	WorkloadIdentity
+	Holdings []Holding
+}
+
+// Holding is a workload's account with the device that has this UUID. One that
+// has ended keeps only its Spent for a while.
+type Holding struct {
+	Device string
+	Spent
+	Memory, Utilization Opt[float64]
+	Quota
+	Allocated bool
+}
+
+// Spent is GPU-seconds held, GPU-seconds of work, and joules.
+type Spent struct {
+	GPUTime, BusyTime, Energy Opt[float64]
+}
+
+// Quota is what a workload may use of a shared GPU.
+type Quota struct {
+	MemoryLimit, ComputeLimit Opt[Limit]
+}
+
+// Limit is a number of bytes or a ratio, and where it is declared.
+type Limit struct {
+	Value  float64
+	Source QuotaSource
+}
+
+// QuotaSource says where a quota is declared.
+type QuotaSource uint8
+
+// The sources.
+const (
+	SourceCgroup QuotaSource = iota // cgroup
+	SourceHAMi                      // hami
+	SourceFlexAI                    // flexai
+)
+
+// WorkloadEnd is a workload letting go of its last GPU, with the figures since it took its first.
+type WorkloadEnd struct {
+	Time     time.Time
+	Workload WorkloadIdentity
+	Duration time.Duration
+	Spent
+	PeakMemory Opt[float64]
+}

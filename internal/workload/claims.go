@@ -1,0 +1,124 @@
+package workload
+
+import (
+	"slices"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// claim is what one workload has of one device in one collection.
+type claim struct {
+	who       gpu.WorkloadIdentity
+	device    *gpu.Device
+	processes []use
+	allocated bool
+	// holder is true if it shares in the device's time and idle energy.
+	holder bool
+
+	memory, utilization gpu.Opt[float64]
+	quota               gpu.Quota
+	// spent is its part of the interval that the collection ends.
+	spent gpu.Spent
+}
+
+// claims lists the claims on each device, in a fixed order.
+type claims struct {
+	on    map[*gpu.Device][]*claim
+	index map[claimKey]*claim
+}
+
+type claimKey struct {
+	device *gpu.Device
+	key
+}
+
+func (cs *claims) get(device *gpu.Device, who *gpu.WorkloadIdentity) *claim {
+	k := claimKey{device, keyOf(who)}
+	if cs.index[k] == nil {
+		cs.index[k] = &claim{who: *who, device: device, holder: true}
+		cs.on[device] = append(cs.on[device], cs.index[k])
+	}
+	return cs.index[k]
+}
+
+// observed reports whether it is known who is on the device.
+func observed(device *gpu.Device) bool { return device.Present().Has(gpu.ProcessCount) }
+
+// gather groups the collection's processes and allocations by workload.
+func (t *Tracker) gather(devices []gpu.Device, processes []*process) map[*gpu.Device][]*claim {
+	cs := claims{on: map[*gpu.Device][]*claim{}, index: map[claimKey]*claim{}}
+	for _, p := range processes {
+		for _, u := range p.uses {
+			if observed(u.device) && !p.servesMPS() {
+				c := cs.get(u.device, t.ledger.admit(p.workload()))
+				c.processes = append(c.processes, u)
+			}
+		}
+	}
+	var given allocations
+	if t.kubelet != nil {
+		given = t.kubelet.allocations()
+	}
+	for i := range devices {
+		device := &devices[i]
+		if !observed(device) {
+			continue
+		}
+		for _, names := range given.of(device) {
+			who := podIdentity(names, "")
+			c := cs.get(device, t.ledger.admit(&who))
+			if c.allocated = c.who.Kind == gpu.KindPod; c.allocated && c.who.PodUID == "" {
+				c.who.PodUID = t.attribution.logs.uid(names)
+			}
+		}
+		weigh(cs.on[device])
+	}
+	return cs.on
+}
+
+// weigh sums each claim's processes, and keeps a pod from counting as two holders.
+func weigh(all []*claim) {
+	var vacant []*claim
+	for _, c := range all {
+		c.sum()
+		if len(c.processes) == 0 {
+			vacant = append(vacant, c)
+		}
+	}
+	for _, pod := range vacant {
+		for _, other := range all {
+			if len(other.processes) == 0 || !other.mayRunIn(&pod.who) {
+				continue
+			}
+			// The pod may be at work under another name, so it is not called idle.
+			pod.memory, pod.utilization = gpu.Opt[float64]{}, gpu.Opt[float64]{}
+			if other.who.Kind == gpu.KindSlurmJob {
+				pod.holder = false // the job is the one to bill
+			} else {
+				other.holder = false
+			}
+		}
+	}
+}
+
+func (c *claim) mayRunIn(pod *gpu.WorkloadIdentity) bool {
+	switch c.who.Kind {
+	case gpu.KindUnknown:
+		return pod.Kind == gpu.KindPod
+	case gpu.KindPod:
+		return false
+	}
+	return c.who.PodUID != "" && (c.who.PodUID == pod.PodUID || pod.PodUID == "")
+}
+
+// sum leaves out memory that is not known. Utilization counts only if all of it is.
+func (c *claim) sum() {
+	c.memory.OK = len(c.processes) == 0
+	c.utilization.OK = !slices.ContainsFunc(c.processes, func(u use) bool { return !u.Utilization.OK })
+	for _, u := range c.processes {
+		gpu.Add(&c.memory, u.Memory)
+		if c.utilization.OK {
+			c.utilization.Value = min(c.utilization.Value+u.Utilization.Value.General, 1)
+		}
+	}
+}

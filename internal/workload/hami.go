@@ -1,0 +1,127 @@
+package workload
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// longestEnvironment is how much of a process's environment is read.
+const longestEnvironment = 256 << 10
+
+// hami is the quotas that a process's environment declares. It keeps nothing else of it.
+type hami struct {
+	visible         []gpu.Selector
+	memory, compute perDevice
+}
+
+// perDevice has a value for each of the container's devices, and one under allDevices for the rest.
+type perDevice map[int]float64
+
+const (
+	allDevices  = -1
+	mostDevices = 64
+)
+
+// parseHAMi returns nil if no quota is declared, or none is enforced.
+func parseHAMi(environment []byte) *hami {
+	h := &hami{memory: perDevice{}, compute: perDevice{}}
+	for entry := range bytes.SplitAfterSeq(environment, []byte{0}) {
+		// An entry with no end was cut short, and would give another number.
+		if !bytes.HasSuffix(entry, []byte{0}) || !bytes.HasPrefix(entry, []byte("CUDA_D")) && !bytes.HasPrefix(entry, []byte("NVIDIA_V")) {
+			continue
+		}
+		name, value, _ := strings.Cut(string(entry[:len(entry)-1]), "=")
+		switch name {
+		case "CUDA_DISABLE_CONTROL":
+			if off, _ := strconv.ParseBool(value); off {
+				return nil
+			}
+		case "NVIDIA_VISIBLE_DEVICES":
+			h.visible = parseVisible(value)
+		}
+		h.memory.set(name, "CUDA_DEVICE_MEMORY_LIMIT", value)
+		h.compute.set(name, "CUDA_DEVICE_SM_LIMIT", value)
+	}
+	if len(h.memory)+len(h.compute) == 0 {
+		return nil
+	}
+	return h
+}
+
+func parseVisible(list string) (devices []gpu.Selector) {
+	for entry := range strings.SplitSeq(list, ",") {
+		selector, err := gpu.ParseSelector(entry)
+		if err != nil || len(devices) == mostDevices {
+			return nil
+		}
+		devices = append(devices, selector)
+	}
+	return devices
+}
+
+// set takes the variables base and base_<n>. As with getenv, the first of a name counts.
+func (p perDevice) set(name, base, value string) {
+	device := allDevices
+	if name != base {
+		suffix, ok := strings.CutPrefix(name, base+"_")
+		n, err := strconv.ParseUint(suffix, 10, 8)
+		if !ok || err != nil {
+			return
+		}
+		device = int(n)
+	}
+	if _, seen := p[device]; !seen {
+		if amount := parseAmount(value); amount > 0 {
+			p[device] = amount
+		}
+	}
+}
+
+// parseAmount reads leading digits, as HAMi does, with the last character alone as the unit.
+func parseAmount(value string) float64 {
+	digits := value[:len(value)-len(strings.TrimLeft(value, "0123456789"))]
+	amount, err := strconv.ParseUint(digits, 10, 50)
+	if err != nil {
+		return 0
+	}
+	power := strings.IndexByte("kmg", value[len(value)-1]|0x20) + 1
+	if scaled := math.Ldexp(float64(amount), 10*power); scaled < 1<<50 {
+		return scaled
+	}
+	return 0
+}
+
+// at returns the value for the container's device n. If n is not known, there is one only when all agree.
+func (p perDevice) at(n int) float64 {
+	if n >= 0 {
+		if value, ok := p[n]; ok {
+			return value
+		}
+		return p[allDevices]
+	}
+	agreed := 0.0
+	for _, value := range p {
+		if agreed != 0 && value != agreed {
+			return 0
+		}
+		agreed = value
+	}
+	return agreed
+}
+
+func (h *hami) quota(device *gpu.Device) gpu.Quota {
+	if h == nil {
+		return gpu.Quota{}
+	}
+	n := slices.IndexFunc(h.visible, func(s gpu.Selector) bool { return s.Matches(device.Identity) })
+	percent := h.compute.at(n)
+	if percent >= 100 {
+		percent = 0
+	}
+	return declared(gpu.SourceHAMi, h.memory.at(n), percent/100)
+}

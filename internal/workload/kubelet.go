@@ -1,0 +1,156 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+const (
+	kubeletTimeout = 10 * time.Second
+	// largestReply is far above gRPC's 4 MiB, which a node with many pods exceeds.
+	largestReply = 64 << 20
+	// kubeletGrace is how long an answer stands once the kubelet fails, as it does while it restarts.
+	kubeletGrace = time.Minute
+)
+
+// allocations lists the containers that have each device id.
+type allocations map[string][]gpu.PodNames
+
+// kubelet asks the pod-resources socket in the background. A collection takes the latest answer and never waits.
+type kubelet struct {
+	socket string
+	log    *zap.Logger
+	wake   chan struct{}
+
+	mu     sync.Mutex
+	latest allocations
+}
+
+func startKubelet(ctx context.Context, socket string, log *zap.Logger) *kubelet {
+	k := &kubelet{socket: socket, log: log, wake: make(chan struct{}, 1)}
+	k.refresh()
+	go k.run(ctx)
+	return k
+}
+
+func (k *kubelet) refresh() {
+	select {
+	case k.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (k *kubelet) allocations() allocations {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.latest
+}
+
+func (k *kubelet) run(ctx context.Context) {
+	var failingSince gpu.Opt[time.Time]
+	for {
+		select {
+		case <-k.wake:
+		case <-ctx.Done():
+			return
+		}
+		found, err := listAllocations(ctx, k.socket)
+		if err != nil && !failingSince.OK {
+			failingSince.Value = time.Now()
+			if !errors.Is(err, fs.ErrNotExist) && ctx.Err() == nil {
+				k.log.Warn("The kubelet gives no allocations, so a pod that holds a GPU and runs nothing on it is not seen. Its socket is open to root only.", zap.Error(err))
+			}
+		}
+		if failingSince.OK = err != nil; err == nil || time.Since(failingSince.Value) > kubeletGrace {
+			k.mu.Lock()
+			k.latest = found
+			k.mu.Unlock()
+		}
+	}
+}
+
+func listAllocations(ctx context.Context, socket string) (allocations, error) {
+	if _, err := os.Stat(socket); err != nil {
+		return nil, err
+	}
+	conn, err := grpc.NewClient("passthrough:///kubelet",
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", socket)
+		}))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = conn.Close() }() // the answer is in by then
+	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
+	defer cancel()
+	reply, err := podresources.NewPodResourcesListerClient(conn).List(ctx, &podresources.ListPodResourcesRequest{}, grpc.MaxCallRecvMsgSize(largestReply))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", socket, err)
+	}
+	return allocationsIn(reply), nil
+}
+
+func allocationsIn(reply *podresources.ListPodResourcesResponse) allocations {
+	all := allocations{}
+	for _, pod := range reply.GetPodResources() {
+		for _, container := range pod.GetContainers() {
+			for _, devices := range container.GetDevices() {
+				for _, id := range devices.GetDeviceIds() {
+					if id = deviceID(id); id == "" {
+						continue
+					}
+					names := gpu.PodNames{
+						Namespace: gpu.Text(pod.GetNamespace(), gpu.MaxName),
+						Pod:       gpu.Text(pod.GetName(), gpu.MaxName),
+						Container: gpu.Text(container.GetName(), gpu.MaxName),
+					}
+					if holders := all[id]; len(holders) == 0 || holders[len(holders)-1] != names {
+						all[id] = append(holders, names)
+					}
+				}
+			}
+		}
+	}
+	return all
+}
+
+// deviceID drops the replica from a time-sliced GPU's id: "::2" from NVIDIA's
+// plugin, "/vgpu2" from GKE's. It keeps the "-2" of HAMi and its like, whose
+// ids then match nothing: they are tokens, and the pod may be on any GPU.
+func deviceID(id string) string {
+	if !strings.HasPrefix(id, "GPU-") && !strings.HasPrefix(id, "MIG-") && !strings.HasPrefix(id, "nvidia") {
+		return ""
+	}
+	id, _, _ = strings.Cut(id, "::")
+	id, _, _ = strings.Cut(id, "/vgpu")
+	return id
+}
+
+// of returns the containers that have the device, by its UUID or by GKE's name for it.
+func (a allocations) of(device *gpu.Device) []gpu.PodNames {
+	minor, known := device.Minor.Get()
+	if len(a) == 0 || !known || device.MIG.OK && !device.MIG.Value.First {
+		return a[device.UUID]
+	}
+	name := fmt.Sprint("nvidia", minor)
+	if mig, ok := device.MIG.Get(); ok {
+		name = fmt.Sprint(name, "/gi", mig.GPUInstance)
+	}
+	return slices.Concat(a[device.UUID], a[name])
+}

@@ -1,0 +1,182 @@
+package workload
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+const (
+	// MaxWorkloads is how many workloads are kept apart, ended ones that linger included.
+	MaxWorkloads = 1000
+	// linger is how long ended counters stay, so that a backend sees their last growth.
+	linger = 2 * time.Minute
+	// suspense is how long a workload is thought to hold a device that cannot be observed.
+	suspense = 15 * time.Minute
+)
+
+// ledger keeps each workload's counters from one collection to the next.
+type ledger struct {
+	books  map[key]*book
+	folded map[key]bool // in this collection
+	meters meters
+}
+
+// book is one workload.
+type book struct {
+	who      gpu.WorkloadIdentity
+	accounts map[string]*account // by device
+	// stint runs from its taking a first GPU to its letting go of the last.
+	stint gpu.Opt[gpu.WorkloadEnd]
+	began time.Time
+}
+
+// account is a workload's use of one device.
+type account struct {
+	// gpu is the device itself, or a MIG device's parent.
+	gpu                       string
+	gpuTime, busyTime, energy tally
+	// claim is of this collection, or nil.
+	claim  *claim
+	seen   time.Time
+	closed gpu.Opt[time.Time]
+}
+
+// tally is a counter whose first point is 0. What it has by then goes into its second.
+type tally struct {
+	total float64
+	shown bool
+}
+
+func (t *tally) add(amount gpu.Opt[float64]) gpu.Opt[float64] {
+	if !amount.OK {
+		return amount
+	}
+	t.total += amount.Value
+	if !t.shown {
+		t.shown = true
+		return gpu.Some(0.0)
+	}
+	return t.final()
+}
+
+func (t *tally) final() gpu.Opt[float64] { return gpu.Opt[float64]{Value: t.total, OK: t.shown} }
+
+func newLedger() ledger {
+	return ledger{books: map[key]*book{}, folded: map[key]bool{}, meters: meters{energy: map[string]*energyMeter{}}}
+}
+
+// admit returns the workload under which who is booked: itself, or unknown past the limit.
+func (l *ledger) admit(who *gpu.WorkloadIdentity) *gpu.WorkloadIdentity {
+	k := keyOf(who)
+	if l.books[k] != nil {
+		return who
+	}
+	if len(l.books) >= MaxWorkloads && who.Kind != gpu.KindUnknown {
+		l.folded[k] = true
+		return l.admit(&unknown)
+	}
+	l.books[k] = &book{who: *who, accounts: map[string]*account{}}
+	return who
+}
+
+// post books one collection, and adds the workloads and their ends to its snapshot.
+func (l *ledger) post(snapshot *gpu.Snapshot, claims map[*gpu.Device][]*claim) {
+	now, earlier := snapshot.Time, l.meters.earlier
+	nobody := l.meters.split(now, snapshot.Devices, claims)
+	// settled has the devices on which a workload that is not seen is not there. For a GPU that covers MIG devices which are gone.
+	listed, settled := map[string]bool{}, map[string]bool{}
+	for i := range snapshot.Devices {
+		device := &snapshot.Devices[i]
+		listed[device.UUID] = true
+		settled[device.UUID] = observed(device) || device.Partitioned && device.Faults[gpu.Share] == gpu.NoFault
+		for _, c := range claims[device] {
+			l.books[keyOf(&c.who)].enter(c, now, cmp.Or(earlier[device.UUID].at, now))
+		}
+	}
+	isSettled := func(device string, a *account) bool { return settled[device] || !listed[device] && settled[a.gpu] }
+
+	for _, k := range slices.SortedFunc(maps.Keys(l.books), func(a, b key) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.id, b.id), cmp.Compare(a.user, b.user))
+	}) {
+		b := l.books[k]
+		holdings, open := b.holdings(now, isSettled)
+		if len(holdings) > 0 {
+			snapshot.Workloads = append(snapshot.Workloads, gpu.Workload{WorkloadIdentity: b.who, Holdings: holdings})
+		}
+		if end, running := b.stint.Get(); running && !open {
+			end.Workload, end.Duration = b.who, end.Time.Sub(b.began)
+			snapshot.Ended, b.stint = append(snapshot.Ended, end), gpu.Opt[gpu.WorkloadEnd]{}
+		}
+		if len(b.accounts) == 0 {
+			delete(l.books, k)
+		}
+	}
+	if len(nobody) > 0 {
+		snapshot.Workloads = append(snapshot.Workloads, gpu.Workload{WorkloadIdentity: unattributed, Holdings: nobody})
+	}
+	snapshot.WorkloadsOverLimit, l.folded = len(l.folded), map[key]bool{}
+}
+
+// enter books a claim for the interval from since to now.
+func (b *book) enter(c *claim, now, since time.Time) {
+	before := b.who
+	b.who = c.who
+	b.who.PodUID = cmp.Or(b.who.PodUID, before.PodUID)
+	// A job keeps a user that has a name, though a step of it may run as root or another.
+	if before.Kind == gpu.KindSlurmJob && before.User != "root" && strings.Trim(before.User, "0123456789") != "" {
+		b.who.User = before.User
+	}
+	a := b.accounts[c.device.UUID]
+	if a == nil {
+		a = &account{gpu: cmp.Or(c.device.MIG.Value.Parent, c.device.UUID)}
+		b.accounts[c.device.UUID] = a
+	}
+	a.claim, a.seen, a.closed = c, now, gpu.Opt[time.Time]{}
+	if !b.stint.OK {
+		b.stint.OK, b.began = true, since
+	}
+	stint := &b.stint.Value
+	stint.Time = now
+	gpu.Add(&stint.GPUTime, c.spent.GPUTime)
+	gpu.Add(&stint.BusyTime, c.spent.BusyTime)
+	gpu.Add(&stint.Energy, c.spent.Energy)
+}
+
+// holdings reports the accounts, closes those that have ended, and says whether any is still open.
+func (b *book) holdings(now time.Time, settled func(device string, a *account) bool) (holdings []gpu.Holding, open bool) {
+	var memory gpu.Opt[float64]
+	for _, device := range slices.Sorted(maps.Keys(b.accounts)) {
+		a := b.accounts[device]
+		if c := a.claim; c != nil {
+			a.claim, open = nil, true
+			gpu.Add(&memory, c.memory)
+			holdings = append(holdings, gpu.Holding{
+				Device: device, Memory: c.memory, Utilization: c.utilization, Quota: c.quota, Allocated: c.allocated,
+				Spent: gpu.Spent{GPUTime: a.gpuTime.add(c.spent.GPUTime), BusyTime: a.busyTime.add(c.spent.BusyTime), Energy: a.energy.add(c.spent.Energy)},
+			})
+			continue
+		}
+		if !a.closed.OK && (settled(device, a) || now.Sub(a.seen) > suspense) {
+			a.closed = gpu.Some(now)
+		}
+		switch {
+		case !a.closed.OK:
+			open = true
+		case now.Sub(a.closed.Value) > linger:
+			delete(b.accounts, device)
+		default:
+			holdings = append(holdings, gpu.Holding{
+				Device: device, Spent: gpu.Spent{GPUTime: a.gpuTime.final(), BusyTime: a.busyTime.final(), Energy: a.energy.final()},
+			})
+		}
+	}
+	if peak := &b.stint.Value.PeakMemory; memory.OK && memory.Value >= peak.Value {
+		*peak = memory
+	}
+	return holdings, open
+}

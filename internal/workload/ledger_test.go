@@ -1,0 +1,159 @@
+package workload
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+func TestFourPodsOnOneGPUEachGetTheirOwnFigure(t *testing.T) {
+	h, loads := newTree(t), []float64{0.1, 0.2, 0.3, 0}
+	var usages []gpu.Usage
+	for i, load := range loads {
+		h.pod(i+1, fmt.Sprint("p", i))
+		usages = append(usages, using(i+1, 100, load))
+	}
+	tracker := h.tracker(testConfig())
+	allocate(tracker, "GPU-0", "p0", "p1", "p3") // p2 asked for no GPU
+	observe(tracker, 0, metered(device(0, usages...), 0, 0.6))
+	snapshot := observe(tracker, 10, metered(device(0, usages...), 10, 0.6))
+	for i, load := range loads {
+		got := holding(t, snapshot, fmt.Sprint("ml/p", i, "/main"))
+		require.Equal(t, gpu.Some(load), got.Utilization)
+		require.Equal(t, i != 2, got.Allocated)
+		requireSpent(t, got.Spent, 2.5, 10*load, 1000*load+100)
+	}
+	require.InDelta(t, 0, holding(t, snapshot, "unattributed").Energy.Value, 1e-9)
+}
+
+func TestWorkloadFromItsFirstPointToItsEnd(t *testing.T) {
+	h := newTree(t)
+	h.pod(1, "a")
+	h.pod(2, "a") // its container, restarted
+	tracker := h.tracker(testConfig())
+	at := func(second float64, usages ...gpu.Usage) *gpu.Snapshot {
+		return observe(tracker, second, metered(device(0, usages...), second, 1))
+	}
+	at(0)
+	requireSpent(t, holding(t, at(10, using(1, 70, 0.5)), "ml/a/main").Spent, 0, 0, 0)
+	snapshot := at(20, using(2, 30, 0.5))
+	requireSpent(t, holding(t, snapshot, "ml/a/main").Spent, 20, 10, 2000)
+	require.Empty(t, snapshot.Ended)
+
+	snapshot = at(30)
+	require.Len(t, snapshot.Ended, 1)
+	end := snapshot.Ended[0]
+	requireSpent(t, end.Spent, 20, 10, 2000)
+	require.Equal(t, 20*time.Second, end.Duration)
+	require.Equal(t, gpu.Some(70.0), end.PeakMemory)
+	require.False(t, holding(t, snapshot, "ml/a/main").Memory.OK)
+	require.Equal(t, gpu.Some(1000.0), holding(t, snapshot, "unattributed").Energy, "a busy GPU with no process is charged to no one")
+
+	requireSpent(t, holding(t, at(40, using(2, 5, 0)), "ml/a/main").Spent, 30, 10, 3000)
+	requireSpent(t, at(50).Ended[0].Spent, 10, 0, 1000) // events add up
+	requireSpent(t, holding(t, at(170), "ml/a/main").Spent, 30, 10, 3000)
+	require.False(t, find(at(180), "ml/a/main").OK)
+}
+
+func TestUnobservedTimeIsNotBilledAndEndsNothing(t *testing.T) {
+	h := newTree(t)
+	h.pod(1, "a")
+	tracker := h.tracker(testConfig())
+	working := func(second float64) gpu.Device { return metered(device(0, using(1, 1, 1)), second, 1) }
+	observe(tracker, 0, working(0))
+	observe(tracker, 10, working(10))
+	for second, devices := range [][]gpu.Device{{{Identity: working(0).Identity}}, nil} {
+		snapshot := observe(tracker, float64(20+200*second), devices...)
+		require.Empty(t, snapshot.Workloads)
+		require.Empty(t, snapshot.Ended)
+	}
+	snapshot := observe(tracker, 300, working(300))
+	requireSpent(t, holding(t, snapshot, "ml/a/main").Spent, 10, 10, 1000)
+	require.Equal(t, gpu.Some(29_000.0), holding(t, snapshot, "unattributed").Energy)
+}
+
+func TestAllocatedPodIsIdleOnlyIfItsProcessesCouldBeTold(t *testing.T) {
+	h := newTree(t)
+	h.run(task{pid: 1, cgroup: fill("/kubepods/pod<uid>/<cid>")})
+	h.run(task{pid: 3, cgroup: fill("/kubepods/pod<uid>/<cid>/system.slice/slurmstepd.scope/job_42/step_0")})
+	for _, c := range []struct {
+		usages []gpu.Usage
+		holder string
+	}{
+		{nil, "ml/a/main"},
+		{[]gpu.Usage{using(1, 1, 0.5)}, "ml/a/main"}, // a pod's container with no names
+		{[]gpu.Usage{using(2, 1, 0.5)}, "ml/a/main"}, // unknown
+		{[]gpu.Usage{using(3, 1, 0.5)}, "42"},
+	} {
+		tracker := h.tracker(testConfig())
+		allocate(tracker, "GPU-0", "a")
+		observe(tracker, 0, metered(device(0, c.usages...), 0, 0.5))
+		snapshot := observe(tracker, 10, metered(device(0, c.usages...), 10, 0.5))
+		require.Equal(t, gpu.Some(10.0), holding(t, snapshot, c.holder).GPUTime)
+		pod, idle := holding(t, snapshot, "ml/a/main"), gpu.Opt[float64]{OK: c.usages == nil}
+		require.True(t, pod.Allocated)
+		require.Equal(t, []gpu.Opt[float64]{idle, idle, idle}, []gpu.Opt[float64]{pod.BusyTime, pod.Utilization, pod.Memory})
+	}
+}
+
+func TestMPSServerHoldsNothingAndNoSplitIsInvented(t *testing.T) {
+	h := newTree(t)
+	h.run(task{pid: 1, name: "nvidia-cuda-mps"})
+	h.pod(2, "a")
+	h.pod(3, "b")
+	usages := []gpu.Usage{using(1, 30, 0.9), {PID: 2, MPSClient: true}, {PID: 3, MPSClient: true}}
+	tracker := h.tracker(testConfig())
+	observe(tracker, 0, metered(device(0, usages...), 0, 0.9))
+	snapshot := observe(tracker, 10, metered(device(0, usages...), 10, 0.9))
+	require.True(t, snapshot.Processes[0].MPSServer)
+	require.Len(t, snapshot.Workloads, 3)
+	require.Equal(t, gpu.Holding{Device: "GPU-0", Spent: gpu.Spent{GPUTime: gpu.Some(5.0), Energy: gpu.Some(500.0)}}, holding(t, snapshot, "ml/a/main"))
+}
+
+// partitioned returns GPU 1 in MIG mode.
+func partitioned(second float64) gpu.Device {
+	d := gpu.Device{Identity: device(1).Identity, Partitioned: true}
+	d.Put(gpu.Energy, second*700)
+	return d
+}
+
+// instance returns compute instance ci of GPU instance gi on GPU 1.
+func instance(gi, ci int, sevenths float64, usages ...gpu.Usage) gpu.Device {
+	for i := range usages {
+		usages[i].Utilization = gpu.Opt[gpu.Tasks]{}
+	}
+	d := device(1, usages...)
+	d.UUID, d.MIG = fmt.Sprint("MIG-", gi, ".", ci), gpu.Some(gpu.Instance{Parent: "GPU-1", GPUInstance: gi, ComputeInstance: ci, First: ci == 0})
+	d.Put(gpu.Share, sevenths/7)
+	return d
+}
+
+func TestUnderMIGOnlyAWorkloadThatIsAloneGetsActivity(t *testing.T) {
+	h := newTree(t)
+	for i, name := range []string{"alone", "b", "c"} {
+		h.pod(i+1, name)
+	}
+	tracker := h.tracker(testConfig())
+	var snapshot *gpu.Snapshot
+	for _, second := range []float64{0, 7} {
+		own, shared := instance(1, 0, 3, using(1, 1, 0)), instance(2, 0, 1, using(2, 1, 0))
+		own.Put(gpu.Utilization, 0.5)
+		own.Put(gpu.BusyTime, second*0.5*3/7)
+		shared.Put(gpu.Utilization, 1)
+		shared.Put(gpu.BusyTime, second*2/7)
+		snapshot = observe(tracker, second, partitioned(second), own, shared, instance(2, 1, 1, using(3, 1, 0)))
+	}
+	requireSpent(t, holding(t, snapshot, "ml/alone/main").Spent, 3, 1.5, 2100)
+	require.Equal(t, gpu.Some(0.5), holding(t, snapshot, "ml/alone/main").Utilization)
+	for _, id := range []string{"ml/b/main", "ml/c/main"} {
+		got := holding(t, snapshot, id)
+		require.False(t, got.Utilization.OK || got.BusyTime.OK)
+		require.InDelta(t, 1, got.GPUTime.Value, 1e-9)
+	}
+	require.InDelta(t, 1400, holding(t, snapshot, "unattributed").Energy.Value, 1e-6)
+	require.Len(t, observe(tracker, 14, partitioned(14)).Ended, 3, "their MIG devices are gone")
+}

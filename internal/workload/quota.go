@@ -1,0 +1,66 @@
+package workload
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// declared makes a quota of bytes and a ratio, where 0 is no limit.
+func declared(source gpu.QuotaSource, memory, compute float64) gpu.Quota {
+	limit := func(value float64) gpu.Opt[gpu.Limit] {
+		if value == 0 {
+			return gpu.Opt[gpu.Limit]{}
+		}
+		return gpu.Some(gpu.Limit{Value: value, Source: source})
+	}
+	return gpu.Quota{MemoryLimit: limit(memory), ComputeLimit: limit(compute)}
+}
+
+// tightest returns the lowest of each limit.
+func tightest(quotas ...gpu.Quota) (all gpu.Quota) {
+	lower := func(into *gpu.Opt[gpu.Limit], limit gpu.Opt[gpu.Limit]) {
+		if limit.OK && (!into.OK || limit.Value.Value < into.Value.Value) {
+			*into = limit
+		}
+	}
+	for _, q := range quotas {
+		lower(&all.MemoryLimit, q.MemoryLimit)
+		lower(&all.ComputeLimit, q.ComputeLimit)
+	}
+	return all
+}
+
+// addQuota finds c's quota, and returns the cgroups whose limits the driver is to be asked for next time.
+func (c *claim) addQuota(root string) (cgroups []string) {
+	if c.who.Kind == gpu.KindUnknown {
+		return nil
+	}
+	quotas := []gpu.Quota{flexAIQuota(root, &c.who, c.device)}
+	// The oldest process has the environment that the workload was given.
+	var oldest *identity
+	for _, p := range c.processes {
+		if p.who.hami != nil && (oldest == nil || p.who.started < oldest.started) {
+			oldest = p.who
+		}
+	}
+	if oldest != nil {
+		quotas = append(quotas, oldest.hami.quota(c.device))
+	}
+	// A cgroup's limit is the workload's only if it covers all the processes.
+	for _, of := range []func(*placement) string{func(p *placement) string { return p.top }, func(p *placement) string { return p.leaf }} {
+		if len(c.processes) == 0 || c.device.MIG.OK {
+			break
+		}
+		path := of(&c.processes[0].who.where)
+		if len(path) < 2 || path != filepath.Clean(path) || slices.ContainsFunc(c.processes, func(p use) bool { return of(&p.who.where) != path }) {
+			continue
+		}
+		path = filepath.Join(root, "sys/fs/cgroup", path)
+		cgroups = append(cgroups, path)
+		quotas = append(quotas, declared(gpu.SourceCgroup, c.device.CgroupLimits[path], 0))
+	}
+	c.quota = tightest(quotas...)
+	return slices.Compact(cgroups)
+}

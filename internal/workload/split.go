@@ -1,0 +1,179 @@
+package workload
+
+import (
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// meters turns the devices' totals into what each interval adds, and splits that between the claims.
+type meters struct {
+	// earlier has the devices that the last collection observed.
+	earlier map[string]meter
+	energy  map[string]*energyMeter // by GPU
+}
+
+type meter struct {
+	at   time.Time
+	busy gpu.Opt[float64]
+}
+
+type energyMeter struct {
+	total, unattributed float64
+}
+
+// part is a device that can be held: a whole GPU or a MIG device.
+type part struct {
+	device *gpu.Device
+	claims []*claim
+	share  gpu.Opt[float64]
+	// seconds is 0 unless the device was observed at both ends of the interval.
+	seconds float64
+	busy    gpu.Opt[float64]
+}
+
+// split sets every claim's spent, and returns each GPU's unattributed energy so far.
+func (m *meters) split(now time.Time, devices []gpu.Device, claims map[*gpu.Device][]*claim) (nobody []gpu.Holding) {
+	parts, current := map[string][]*part{}, map[string]meter{}
+	for i := range devices {
+		device := &devices[i]
+		if !observed(device) {
+			continue
+		}
+		p, whole := &part{device: device, claims: claims[device], share: gpu.Some(1.0)}, device.UUID
+		if mig, ok := device.MIG.Get(); ok {
+			p.share, whole = device.Opt(gpu.Share), mig.Parent
+		}
+		busy := device.Opt(gpu.BusyTime)
+		p.busy.OK = busy.OK
+		if before, ok := m.earlier[device.UUID]; ok {
+			p.seconds = now.Sub(before.at).Seconds()
+			if busy.OK && before.busy.OK {
+				p.busy.Value = max(busy.Value-before.busy.Value, 0)
+			}
+		}
+		current[device.UUID] = meter{now, busy}
+		parts[whole] = append(parts[whole], p)
+	}
+	m.earlier = current
+
+	for i := range devices {
+		whole := &devices[i]
+		if whole.MIG.OK {
+			continue
+		}
+		splitBusyTime(parts[whole.UUID])
+		energy := m.readEnergy(whole)
+		left := energy.Value
+		shares := 0.0
+		for _, p := range parts[whole.UUID] {
+			shares += p.share.Value
+		}
+		for _, p := range parts[whole.UUID] {
+			// Shares can add up to more than the GPU in a listing made while it was reconfigured.
+			p.share.Value /= max(shares, 1)
+			left -= p.splitHolding(energy)
+		}
+		if energy.OK {
+			meter := m.energy[whole.UUID]
+			meter.unattributed += max(left, 0)
+			nobody = append(nobody, gpu.Holding{Device: whole.UUID, Spent: gpu.Spent{Energy: gpu.Some(meter.unattributed)}})
+		}
+	}
+	return nobody
+}
+
+func (m *meters) readEnergy(device *gpu.Device) gpu.Opt[float64] {
+	total, ok := device.Get(gpu.Energy)
+	if !ok {
+		return gpu.Opt[float64]{}
+	}
+	if m.energy[device.UUID] == nil {
+		m.energy[device.UUID] = &energyMeter{total: total}
+	}
+	meter := m.energy[device.UUID]
+	growth := total - meter.total
+	meter.total = total
+	return gpu.Some(growth)
+}
+
+// splitBusyTime gives each claim its own utilization, scaled down where they add up to more than the device did.
+func splitBusyTime(parts []*part) {
+	for _, p := range parts {
+		if p.device.MIG.OK {
+			p.splitInstance(parts)
+			continue
+		}
+		asked := 0.0
+		for _, c := range p.claims {
+			asked += c.utilization.Value * p.seconds
+		}
+		scale := 1.0
+		if given := min(p.busy.Value, p.seconds); asked > given {
+			scale = given / asked
+		}
+		for _, c := range p.claims {
+			if c.utilization.OK && p.busy.OK {
+				c.spent.BusyTime = gpu.Some(c.utilization.Value * p.seconds * scale)
+			}
+		}
+	}
+}
+
+// splitInstance gives a GPU instance's activity to a workload that is alone on it. The driver has none by process.
+func (p *part) splitInstance(all []*part) {
+	for _, c := range p.claims {
+		if len(c.processes) == 0 && c.utilization.OK {
+			c.spent.BusyTime = gpu.Some(0.0)
+		}
+	}
+	mig := p.device.MIG.Value
+	if !mig.First {
+		return
+	}
+	var active []*claim
+	for _, sibling := range all {
+		for _, c := range sibling.claims {
+			if sibling.device.MIG.Value.GPUInstance != mig.GPUInstance || len(c.processes) == 0 {
+				continue
+			}
+			if active = append(active, c); keyOf(&c.who) != keyOf(&active[0].who) {
+				return
+			}
+		}
+	}
+	if len(active) > 0 {
+		active[0].utilization = p.device.Opt(gpu.Utilization)
+		active[0].spent.BusyTime = p.busy
+	}
+}
+
+// splitHolding divides the part's GPU-seconds and its share of the GPU's energy, and returns the energy given out.
+func (p *part) splitHolding(energy gpu.Opt[float64]) (given float64) {
+	if !p.share.OK {
+		return 0
+	}
+	held, own := p.seconds*p.share.Value, energy.Value*p.share.Value
+	holders, busy := 0.0, 0.0
+	for _, c := range p.claims {
+		busy += c.spent.BusyTime.Value
+		if c.holder {
+			holders++
+		}
+	}
+	for _, c := range p.claims {
+		fraction := 0.0
+		if c.holder {
+			c.spent.GPUTime = gpu.Some(held / holders)
+		}
+		if held > 0 {
+			fraction = c.spent.BusyTime.Value / max(held, busy)
+			if c.holder {
+				fraction += max(1-busy/held, 0) / holders
+			}
+		}
+		c.spent.Energy = gpu.Opt[float64]{Value: own * fraction, OK: energy.OK}
+		given += own * fraction
+	}
+	return given
+}

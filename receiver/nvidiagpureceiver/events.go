@@ -1,0 +1,84 @@
+package nvidiagpureceiver
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/receiver/receiverhelper"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
+)
+
+// queueLength has room for every workload ending at once.
+const queueLength = 2048
+
+// eventQueue stands between the monitor and the logs pipeline, which may block.
+type eventQueue struct {
+	queue     chan gpu.Event
+	writer    *eventWriter
+	next      consumer.Logs
+	report    *receiverhelper.ObsReport
+	telemetry *metadata.TelemetryBuilder
+
+	closing, done chan struct{}
+	cancel        context.CancelFunc
+}
+
+func (q *eventQueue) start() {
+	var ctx context.Context
+	ctx, q.cancel = context.WithCancel(context.Background())
+	q.queue, q.closing, q.done = make(chan gpu.Event, queueLength), make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(q.done)
+		for {
+			select {
+			case event := <-q.queue:
+				q.send(ctx, event)
+			case <-q.closing:
+				if len(q.queue) == 0 {
+					return
+				}
+			}
+		}
+	}()
+}
+
+// offer never blocks.
+func (q *eventQueue) offer(event gpu.Event) {
+	select {
+	case q.queue <- event:
+	default:
+		q.telemetry.NvidiaGpuDroppedEvents.Add(context.Background(), 1)
+	}
+}
+
+// send passes on the event with those that are waiting behind it.
+func (q *eventQueue) send(ctx context.Context, first gpu.Event) {
+	logs := plog.NewLogs()
+	q.writer.write(ctx, first, logs)
+	for range len(q.queue) {
+		q.writer.write(ctx, <-q.queue, logs)
+	}
+	count := logs.LogRecordCount()
+	if count == 0 {
+		return
+	}
+	ctx = q.report.StartLogsOp(ctx)
+	err := q.next.ConsumeLogs(ctx, logs)
+	q.report.EndLogsOp(ctx, metadata.Type.String(), count, err)
+	if err != nil {
+		q.telemetry.NvidiaGpuDroppedEvents.Add(ctx, int64(count))
+	}
+}
+
+// stop sends what is waiting, unless ctx ends first.
+func (q *eventQueue) stop(ctx context.Context) {
+	defer q.cancel()
+	close(q.closing)
+	select {
+	case <-q.done:
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,70 @@
+package nvidiagpureceiver
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
+	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
+)
+
+// monitorConfig asks for what the enabled metrics and events need, and no more.
+func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
+	root := filepath.Clean(cmp.Or(r.cfg.RootPath, "/"))
+	if _, err := os.Stat(root + "/."); err != nil {
+		return monitor.Config{}, fmt.Errorf("root_path must be a directory: %w", err)
+	}
+	var (
+		m metadata.MetricsConfig
+		e metadata.EventsConfig
+	)
+	selection, err := r.cfg.Devices.selection()
+	cfg := monitor.Config{
+		Timeout:           r.cfg.timeout(),
+		SampleInterval:    r.cfg.SampleInterval,
+		PressureThreshold: r.cfg.MemoryPressureThreshold,
+		RootPath:          root,
+		Devices:           selection,
+		OnStatus:          r.reportStatus,
+	}
+	if r.metrics != nil {
+		m, cfg.CountBus = r.cfg.Metrics.Metrics, r.cfg.Metrics.Metrics.NvidiaGpuPciDeviceCount.Enabled
+		for _, row := range slices.Concat(r.recorder.gpuRows, r.recorder.migRows) {
+			cfg.Want.Add(row.reading)
+		}
+	}
+	if r.logs != nil {
+		e, cfg.OnEvent = r.cfg.Events, r.events.offer
+	}
+
+	processes := m.NvidiaGpuProcessMemoryUsage.Enabled || m.NvidiaGpuProcessUtilization.Enabled ||
+		m.NvidiaGpuProcessCPUTime.Enabled || m.NvidiaGpuProcessHostMemoryUsage.Enabled
+	quotas := m.NvidiaGpuWorkloadMemoryLimit.Enabled || m.NvidiaGpuWorkloadComputeLimit.Enabled
+	energy := m.NvidiaGpuWorkloadEnergy.Enabled || e.NvidiaGpuWorkloadEnd.Enabled
+	busy := energy || m.NvidiaGpuWorkloadBusyTime.Enabled
+	activity := busy || m.NvidiaGpuWorkloadUtilization.Enabled
+	ledger := activity || quotas || m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled || m.NvidiaGpuWorkloadAllocation.Enabled
+	for reading, needed := range map[gpu.Reading]bool{
+		gpu.ProcessCount:       processes || ledger,
+		gpu.ProcessUtilization: activity || m.NvidiaGpuProcessUtilization.Enabled,
+		gpu.Utilization:        activity,
+		gpu.BusyTime:           busy,
+		gpu.Energy:             energy,
+		gpu.Share:              ledger,
+	} {
+		if needed {
+			cfg.Want.Add(reading)
+		}
+	}
+	w := workload.Config{ProcessLimit: r.cfg.Processes.Limit, CommandLine: processes && r.cfg.Metrics.ResourceAttributes.ProcessCommandLine.Enabled, Quotas: quotas}
+	if ledger {
+		w.KubeletSocket = r.cfg.KubeletSocket
+	}
+	cfg.Workloads = gpu.Opt[workload.Config]{Value: w, OK: processes || ledger}
+	return cfg, err
+}

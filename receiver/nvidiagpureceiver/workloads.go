@@ -1,0 +1,78 @@
+package nvidiagpureceiver
+
+import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
+)
+
+// pointOptions collects the attributes that a point has only where they are known.
+type pointOptions []metadata.MetricAttributeOption
+
+func (o pointOptions) with(option func(string) metadata.MetricAttributeOption, value string) pointOptions {
+	if value == "" {
+		return o
+	}
+	return append(o, option(value))
+}
+
+func (r *recorder) recordProcess(now pcommon.Timestamp, p *gpu.Process) {
+	options := pointOptions(nil).with(metadata.WithProcessExecutableNameMetricAttribute, p.Name)
+	mb, pid, workload := r.mb, int64(p.PID), p.Workload.ID
+	for _, use := range p.Uses {
+		if memory, ok := use.Memory.Get(); ok {
+			mb.RecordNvidiaGpuProcessMemoryUsageDataPoint(now, int64(memory), r.host, pid, use.Device, workload, options...)
+		}
+		if tasks, ok := use.Utilization.Get(); ok {
+			record := mb.RecordNvidiaGpuProcessUtilizationDataPoint
+			record(now, tasks.General, r.host, pid, use.Device, metadata.AttributeHwGpuTaskGeneral, workload, options...)
+			record(now, tasks.Encoder, r.host, pid, use.Device, metadata.AttributeHwGpuTaskEncoder, workload, options...)
+			record(now, tasks.Decoder, r.host, pid, use.Device, metadata.AttributeHwGpuTaskDecoder, workload, options...)
+		}
+	}
+	if seconds, ok := p.CPUTime.Get(); ok {
+		mb.RecordNvidiaGpuProcessCPUTimeDataPoint(now, seconds, r.host, pid, workload, options...)
+	}
+	if resident, ok := p.Resident.Get(); ok {
+		mb.RecordNvidiaGpuProcessHostMemoryUsageDataPoint(now, int64(resident), r.host, pid, workload, options...)
+	}
+	mb.EmitForResource(metadata.WithResource(r.resources.process(p)))
+}
+
+func (r *recorder) recordWorkload(now pcommon.Timestamp, w *gpu.Workload) {
+	options := pointOptions(nil).
+		with(metadata.WithK8sNamespaceNameMetricAttribute, w.Namespace).
+		with(metadata.WithK8sPodNameMetricAttribute, w.Pod).
+		with(metadata.WithK8sContainerNameMetricAttribute, w.Container).
+		with(metadata.WithUserNameMetricAttribute, w.User)
+	mb, kind := r.mb, w.Kind.String()
+	source := func(limit gpu.Limit) metadata.AttributeNvidiaGpuQuotaSource {
+		return metadata.MapAttributeNvidiaGpuQuotaSource[limit.Source.String()]
+	}
+	for i := range w.Holdings {
+		h := &w.Holdings[i]
+		record := func(point func(pcommon.Timestamp, float64, string, string, string, string, ...metadata.MetricAttributeOption), value gpu.Opt[float64]) {
+			if value.OK {
+				point(now, value.Value, r.host, h.Device, kind, w.ID, options...)
+			}
+		}
+		record(mb.RecordNvidiaGpuWorkloadUtilizationDataPoint, h.Utilization)
+		record(mb.RecordNvidiaGpuWorkloadGpuTimeDataPoint, h.GPUTime)
+		record(mb.RecordNvidiaGpuWorkloadBusyTimeDataPoint, h.BusyTime)
+		record(mb.RecordNvidiaGpuWorkloadEnergyDataPoint, h.Energy)
+		if memory, ok := h.Memory.Get(); ok {
+			mb.RecordNvidiaGpuWorkloadMemoryUsageDataPoint(now, int64(memory), r.host, h.Device, kind, w.ID, options...)
+		}
+		if limit, ok := h.MemoryLimit.Get(); ok {
+			mb.RecordNvidiaGpuWorkloadMemoryLimitDataPoint(now, int64(limit.Value), r.host, h.Device, kind, w.ID, source(limit), options...)
+		}
+		if limit, ok := h.ComputeLimit.Get(); ok {
+			mb.RecordNvidiaGpuWorkloadComputeLimitDataPoint(now, limit.Value, r.host, h.Device, kind, w.ID, source(limit), options...)
+		}
+		if h.Allocated {
+			mb.RecordNvidiaGpuWorkloadAllocationDataPoint(now, 1, r.host, h.Device, kind, w.ID, options...)
+		}
+	}
+	mb.EmitForResource(metadata.WithResource(r.resources.workload(&w.WorkloadIdentity)))
+}

@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"go.opentelemetry.io/collector/pdata/plog"
+)
+
+// A record is a log record with its resource.
+type record struct {
+	plog.LogRecord
+	attributes, resource map[string]string
+}
+
+func (s *sink) records(event string) (all []record) {
+	for _, batch := range s.logs.all() {
+		for _, rl := range batch.ResourceLogs().All() {
+			for _, r := range rl.ScopeLogs().At(0).LogRecords().All() {
+				if r.EventName() == event {
+					all = append(all, record{r, texts(r.Attributes()), texts(rl.Resource().Attributes())})
+				}
+			}
+		}
+	}
+	return all
+}
+
+// recordWith returns the first record of the event that has all these attributes.
+func (c *collector) recordWith(s *sink, event string, attributes map[string]string) (found record) {
+	c.t.Helper()
+	c.until(fmt.Sprint(event, attributes), func() bool {
+		for _, found = range s.records(event) {
+			matches := true
+			for key, value := range attributes {
+				matches = matches && (found.attributes[key] == value || found.resource[key] == value)
+			}
+			if matches {
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}
+
+// fast is the default config with its OTLP overlay, collecting five times a second.
+func fast(d driver, s *sink, configs ...string) launch {
+	return launch{
+		files:   []string{defaultConfig, otlpOverlay},
+		configs: append([]string{d.config, "receivers: {nvidia_gpu: {initial_delay: 0s, collection_interval: 200ms, timeout: 20s}}"}, configs...),
+		env:     append(d.env, "OTELCOL_GPU_OTLP_ENDPOINT="+s.httpURL),
+	}
+}
+
+func TestWorkloadThatEndsIsAnEvent(t *testing.T) {
+	d, s := simulated(t, "h100x8"), newSink(t)
+	c := start(t, fast(d, s))
+	c.batchWith(s, "time held", func(p point) bool { return p.name == "nvidia.gpu.workload.gpu.time" && p.value > 0 })
+	d.machine.Overlay("[process 4107-4108 on 0-7]\nremove = true")
+	end := c.recordWith(s, "nvidia.gpu.workload.end", map[string]string{
+		"systemd.unit.name": "transcode.service", "nvidia.gpu.workload.memory.peak": fmt.Sprint(16 * 512 << 20), "nvidia.gpu.workload.busy.time": "0",
+	})
+	assert.Equal(t, plog.SeverityNumberInfo, end.SeverityNumber())
+	assert.Contains(t, end.Body().Str(), "service transcode.service let go of its GPUs after")
+	for _, figure := range []string{"duration", "energy", "gpu.time"} {
+		value, _ := end.Attributes().Get("nvidia.gpu.workload." + figure)
+		assert.Positive(t, value.Double(), figure)
+	}
+	c.stop()
+	assert.Len(t, s.records("nvidia.gpu.workload.end"), 1)
+}
+
+func TestProcessesOverTheLimitAreCountedInTelemetry(t *testing.T) {
+	d, s := simulated(t, "h100"), newSink(t)
+	d.machine.Overlay("[process 100000-109999 on 0]\nmemory = 1 MiB")
+	c := start(t, fast(d, s, "receivers: {nvidia_gpu: {collection_interval: 2s}}"))
+	c.batchWith(s, "all of their memory", func(p point) bool {
+		return p.name == "nvidia.gpu.workload.memory.usage" && p.attributes["nvidia.gpu.workload.kind"] == "unknown" && p.value == 10000<<20
+	})
+	assert.Regexp(t, `(?m)^otelcol_nvidia_gpu_processes_over_limit\S* 9747$`, c.get(c.telemetryURL))
+}
