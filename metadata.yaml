@@ -152,7 +152,7 @@ resource_attributes:
     type: string
     enabled: true
   user.name:
-    description: The user of a Slurm job, a service or a user workload.
+    description: The user of a Slurm job, a service, a rootless container or a user workload.
     type: string
     enabled: true
 
@@ -337,6 +337,10 @@ attributes:
     description: "The workload: namespace/pod/container, a container id, a job id, a unit, a user's name, or the kind again."
     type: string
     requirement_level: required
+  nvidia.gpu.workload.interrupted:
+    description: True if the receiver stopped while the workload still held a GPU.
+    type: bool
+    requirement_level: required
   nvidia.gpu.workload.kind:
     description: "The kind of workload: pod, container, slurm_job, service, user, unknown or unattributed."
     type: string
@@ -362,15 +366,15 @@ attributes:
     type: int
     requirement_level: required
   user.name:
-    description: The user of a Slurm job, a service or a user workload.
+    description: The user of a Slurm job, a service, a rootless container or a user workload.
     type: string
     requirement_level: conditionally_required
 
 events:
   nvidia.gpu.workload.end:
     enabled: true
-    description: A workload has let go of its last GPU. The figures are those since it last took one.
-    attributes: [event_duration, event_gpu_time, event_busy_time, event_energy, event_memory_peak]
+    description: A workload has let go of its last GPU, or the receiver has stopped. The figures are those since it last took one.
+    attributes: [event_duration, nvidia.gpu.workload.interrupted, event_gpu_time, event_busy_time, event_energy, event_memory_peak]
 
 metrics:
   hw.energy:

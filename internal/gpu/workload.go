@@ -83,4 +83,6 @@ type WorkloadEnd struct {
 	Duration time.Duration
 	Spent
 	PeakMemory Opt[float64]
+	// Interrupted is true if it was the monitor that stopped.
+	Interrupted bool
 }

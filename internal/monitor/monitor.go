@@ -82,6 +82,14 @@ func (m *Monitor) Stop(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, stopGrace)
 	defer cancel()
 	wait(ctx, m.link.done)
+
+	m.collecting.Lock()
+	defer m.collecting.Unlock()
+	if m.workloads != nil {
+		for _, end := range m.workloads.Interrupt() {
+			m.cfg.OnEvent(end)
+		}
+	}
 }
 
 // wait reports whether done was closed before ctx ended.

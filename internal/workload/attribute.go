@@ -20,7 +20,7 @@ type key struct {
 
 func keyOf(w *gpu.WorkloadIdentity) key {
 	k := key{kind: w.Kind, id: w.ID}
-	if w.Kind == gpu.KindService {
+	if w.Kind == gpu.KindService || w.Kind == gpu.KindContainer {
 		k.user = w.User
 	}
 	return k
@@ -53,10 +53,18 @@ func (a *attribution) attribute(pid int, who *identity) {
 		w.SLUID, w.SlurmJob = where.job, a.jobID(pid, where)
 	}
 	who.attributed = !who.unnamed.OK
+	// A user in the path comes before the process's own, which a container maps.
+	nameUser := func(id string) {
+		w.User = who.Owner
+		if uid, err := strconv.ParseUint(id, 10, 32); err == nil {
+			w.User, who.attributed = a.host.users.name(uid, &a.host.patience)
+		}
+	}
 	switch where.kind {
 	case gpu.KindContainer:
 		w.ID, w.ContainerID = where.containerID, where.containerID
-		if where.delegated {
+		if where.delegated { // its user chose the id, which may be another's
+			nameUser(where.delegate)
 			break
 		}
 		names, found := a.logs.names(where)
@@ -65,10 +73,8 @@ func (a *attribution) attribute(pid int, who *identity) {
 		}
 		who.attributed = found || where.podUID == ""
 	case gpu.KindSlurmJob:
-		w.ID, w.User = w.SlurmJob, who.Owner
-		if uid, err := strconv.ParseUint(where.jobUID, 10, 32); err == nil {
-			w.User, who.attributed = a.host.users.name(uid, &a.host.patience)
-		}
+		w.ID = w.SlurmJob
+		nameUser(where.jobUID)
 	case gpu.KindService:
 		w.ID, w.Unit, w.User = where.unit, where.unit, who.Owner
 	case gpu.KindUser:

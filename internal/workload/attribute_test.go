@@ -28,7 +28,7 @@ func TestEachKindOfWorkloadIsNamed(t *testing.T) {
 		{Kind: gpu.KindService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "train"},
 		{Kind: gpu.KindService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "serve"},
 		{Kind: gpu.KindUser, ID: "train", User: "train"},
-		{Kind: gpu.KindContainer, ID: id, ContainerID: id}, // a user cannot pass for a pod
+		{Kind: gpu.KindContainer, ID: id, ContainerID: id, User: "train"}, // a user cannot pass for a pod
 		{Kind: gpu.KindUnknown, ID: "unknown"},
 	}
 	var usages []gpu.Usage

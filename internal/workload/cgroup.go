@@ -17,6 +17,7 @@ type placement struct {
 	unit        string
 	// delegated is true below a user's own service manager, where that user picks the names.
 	delegated bool
+	delegate  string // that user's id
 	// depth is how many segments lead to the container, job or service.
 	depth int
 	// leaf is the cgroup v2 path, and top its part up to the workload.
@@ -94,7 +95,9 @@ func parseCgroupPath(path string) placement {
 		inSlurm = !p.delegated && slurmSegment.MatchString(segment)
 		switch {
 		case strings.HasPrefix(segment, "user@"):
-			p.delegated = true
+			if !p.delegated {
+				p.delegated, p.delegate = true, strings.TrimSuffix(strings.TrimPrefix(segment, "user@"), ".service")
+			}
 		case segment == "user.slice":
 			inUserSlice = true
 		case strings.HasSuffix(segment, ".service") && p.kind == gpu.KindUser && !inUserSlice && !p.delegated:

@@ -29,7 +29,7 @@ var cgroupForms = map[placement][]string{
 		"/docker/<outer>/docker/<cid>",
 		"/system.slice/docker-<cid>.scope/system.slice/jupyter.service",
 	},
-	{kind: gpu.KindContainer, containerID: cid, delegated: true}: {
+	{kind: gpu.KindContainer, containerID: cid, delegated: true, delegate: "1000"}: {
 		"/user.slice/user-1000.slice/user@1000.service/user.slice/libpod-<cid>.scope/container",
 		"/user.slice/user-1000.slice/user@1000.service/model.service/<cid>",
 		"/user.slice/user-1000.slice/user@1000.service/pod<uid>/<cid>",
@@ -88,7 +88,9 @@ func TestEveryCgroupForm(t *testing.T) {
 		for _, form := range forms {
 			got := parseCgroups("0::" + fill(form) + "\n")
 			got.depth, got.leaf, got.top = 0, "", ""
-			got.delegated = got.delegated && got.kind != gpu.KindUser
+			if got.kind == gpu.KindUser {
+				got.delegated, got.delegate = false, ""
+			}
 			require.Equal(t, want, got, form)
 		}
 	}

@@ -49,7 +49,7 @@ func (t *Tracker) gather(devices []gpu.Device, processes []*process) map[*gpu.De
 	cs := claims{on: map[*gpu.Device][]*claim{}, index: map[claimKey]*claim{}}
 	for _, p := range processes {
 		for _, u := range p.uses {
-			if observed(u.device) && !p.servesMPS() {
+			if observed(u.device) && !u.servesMPS() {
 				c := cs.get(u.device, t.ledger.admit(p.workload()))
 				c.processes = append(c.processes, u)
 			}
@@ -92,8 +92,8 @@ func weigh(all []*claim) {
 			}
 			// The pod may be at work under another name, so it is not called idle.
 			pod.memory, pod.utilization = gpu.Opt[float64]{}, gpu.Opt[float64]{}
-			if other.who.Kind == gpu.KindSlurmJob {
-				pod.holder = false // the job is the one to bill
+			if other.who.Kind == gpu.KindSlurmJob || other.who.Kind == gpu.KindPod {
+				pod.holder = false // the job, or the pod's other container, is the one to bill
 			} else {
 				other.holder = false
 			}
@@ -106,7 +106,7 @@ func (c *claim) mayRunIn(pod *gpu.WorkloadIdentity) bool {
 	case gpu.KindUnknown:
 		return pod.Kind == gpu.KindPod
 	case gpu.KindPod:
-		return false
+		return c.who.Namespace == pod.Namespace && c.who.Pod == pod.Pod
 	}
 	return c.who.PodUID != "" && (c.who.PodUID == pod.PodUID || pod.PodUID == "")
 }

@@ -108,9 +108,8 @@ func (l *ledger) post(snapshot *gpu.Snapshot, claims map[*gpu.Device][]*claim) {
 		if len(holdings) > 0 {
 			snapshot.Workloads = append(snapshot.Workloads, gpu.Workload{WorkloadIdentity: b.who, Holdings: holdings})
 		}
-		if end, running := b.stint.Get(); running && !open {
-			end.Workload, end.Duration = b.who, end.Time.Sub(b.began)
-			snapshot.Ended, b.stint = append(snapshot.Ended, end), gpu.Opt[gpu.WorkloadEnd]{}
+		if !open {
+			snapshot.Ended = b.end(snapshot.Ended, false)
 		}
 		if len(b.accounts) == 0 {
 			delete(l.books, k)
@@ -127,8 +126,8 @@ func (b *book) enter(c *claim, now, since time.Time) {
 	before := b.who
 	b.who = c.who
 	b.who.PodUID = cmp.Or(b.who.PodUID, before.PodUID)
-	// A job keeps a user that has a name, though a step of it may run as root or another.
-	if before.Kind == gpu.KindSlurmJob && before.User != "root" && strings.Trim(before.User, "0123456789") != "" {
+	// A job's user never changes back, or two series would each show its total.
+	if before.Kind == gpu.KindSlurmJob && certainty(c.who.User) <= certainty(before.User) {
 		b.who.User = before.User
 	}
 	a := b.accounts[c.device.UUID]
@@ -145,6 +144,28 @@ func (b *book) enter(c *claim, now, since time.Time) {
 	gpu.Add(&stint.GPUTime, c.spent.GPUTime)
 	gpu.Add(&stint.BusyTime, c.spent.BusyTime)
 	gpu.Add(&stint.Energy, c.spent.Energy)
+}
+
+// certainty ranks a job's user: a step may run as root, and a name may come late.
+func certainty(user string) int {
+	switch {
+	case user == "" || user == "root":
+		return 0
+	case strings.Trim(user, "0123456789") == "":
+		return 1
+	}
+	return 2
+}
+
+// end closes the book's stint, if it has one.
+func (b *book) end(into []gpu.WorkloadEnd, interrupted bool) []gpu.WorkloadEnd {
+	end, running := b.stint.Get()
+	if !running {
+		return into
+	}
+	b.stint = gpu.Opt[gpu.WorkloadEnd]{}
+	end.Workload, end.Duration, end.Interrupted = b.who, end.Time.Sub(b.began), interrupted
+	return append(into, end)
 }
 
 // holdings reports the accounts, closes those that have ended, and says whether any is still open.

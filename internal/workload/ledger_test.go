@@ -157,3 +157,55 @@ func TestUnderMIGOnlyAWorkloadThatIsAloneGetsActivity(t *testing.T) {
 	require.InDelta(t, 1400, holding(t, snapshot, "unattributed").Energy.Value, 1e-6)
 	require.Len(t, observe(tracker, 14, partitioned(14)).Ended, 3, "their MIG devices are gone")
 }
+
+func TestNoNameGetsAWorkloadOutOfItsBill(t *testing.T) {
+	h := newTree(t)
+	h.run(task{pid: 1, uid: 1000, name: "nvidia-cuda-mps"})
+	h.run(task{pid: 2, cgroup: fill("/system.slice/docker-<cid>.scope")})
+	h.run(task{pid: 3, uid: 1001, cgroup: fill("/user.slice/user-1001.slice/user@1001.service/x-<cid>.scope")})
+	users := map[string]float64{}
+	for _, w := range observe(h.tracker(testConfig()), 0, device(0, using(1, 9e9, 0.5), using(2, 1, 0), using(3, 1, 0.25))).Workloads {
+		users[w.User] = w.Holdings[0].Utilization.Value
+	}
+	require.Equal(t, map[string]float64{"train": 0.5, "": 0, "serve": 0.25}, users)
+}
+
+func TestJobKeepsItsUserWhileARootStepComesAndGoes(t *testing.T) {
+	const job = "/system.slice/slurmstepd.scope/job_42/step_0"
+	h := newTree(t)
+	h.run(task{pid: 1, uid: 54321, cgroup: job})
+	h.run(task{pid: 2, cgroup: job})
+	tracker := h.tracker(testConfig())
+	observe(tracker, 0, device(0, using(1, 1, 0)))
+	require.Equal(t, "54321", observe(tracker, 10, device(0, using(1, 1, 0), using(2, 9, 0))).Workloads[0].User)
+	ended := tracker.Interrupt()
+	require.True(t, ended[0].Interrupted)
+	require.Equal(t, gpu.Some(10.0), ended[0].GPUTime)
+	require.Empty(t, tracker.Interrupt())
+}
+
+func TestPodIsOneHolderWhenItsSidecarDoesTheWork(t *testing.T) {
+	h := newTree(t)
+	h.run(task{pid: 1, cgroup: fill("/kubepods/pod<uid>/<cid>")})
+	h.write("var/log/containers/a_ml_sidecar-"+cid+".log", "")
+	h.pod(2, "b")
+	tracker, gpu0 := h.tracker(testConfig()), device(0, using(1, 1, 0), using(2, 1, 0))
+	allocate(tracker, "GPU-0", "a", "b")
+	observe(tracker, 0, gpu0)
+	snapshot := observe(tracker, 10, gpu0)
+	require.Equal(t, gpu.Some(5.0), holding(t, snapshot, "ml/b/main").GPUTime)
+	require.Equal(t, gpu.Holding{Device: "GPU-0", Allocated: true}, holding(t, snapshot, "ml/a/main"))
+}
+
+func TestBusyTimeOnAComputeInstanceIsNoMoreThanItsShare(t *testing.T) {
+	h := newTree(t)
+	h.pod(1, "a")
+	tracker := h.tracker(testConfig())
+	at := func(second float64) *gpu.Snapshot {
+		first := instance(1, 0, 2)
+		first.Put(gpu.BusyTime, second*4/7)
+		return observe(tracker, second, partitioned(second), first, instance(1, 1, 2, using(1, 1, 0)))
+	}
+	at(0)
+	requireSpent(t, holding(t, at(7), "ml/a/main").Spent, 2, 2, 1400)
+}

@@ -132,6 +132,7 @@ func (p *part) splitInstance(all []*part) {
 		return
 	}
 	var active []*claim
+	held := 0.0
 	for _, sibling := range all {
 		for _, c := range sibling.claims {
 			if sibling.device.MIG.Value.GPUInstance != mig.GPUInstance || len(c.processes) == 0 {
@@ -140,11 +141,13 @@ func (p *part) splitInstance(all []*part) {
 			if active = append(active, c); keyOf(&c.who) != keyOf(&active[0].who) {
 				return
 			}
+			held += sibling.seconds * sibling.share.Value
 		}
 	}
 	if len(active) > 0 {
 		active[0].utilization = p.device.Opt(gpu.Utilization)
-		active[0].spent.BusyTime = p.busy
+		// It cannot have worked more than the compute instances that it is on.
+		active[0].spent.BusyTime = gpu.Opt[float64]{Value: min(p.busy.Value, held), OK: p.busy.OK}
 	}
 }
 

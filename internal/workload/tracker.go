@@ -108,6 +108,14 @@ func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
 	t.ledger.post(snapshot, claims)
 }
 
+// Interrupt returns the figures of the workloads that still hold a GPU, so that none are lost when the monitor stops.
+func (t *Tracker) Interrupt() (ended []gpu.WorkloadEnd) {
+	for _, b := range t.ledger.books {
+		ended = b.end(ended, true)
+	}
+	return ended
+}
+
 // list gathers each PID's uses, and forgets the PIDs that have none.
 func (t *Tracker) list(devices []gpu.Device) []*process {
 	var all []*process
@@ -142,13 +150,16 @@ func (p *process) workload() *gpu.WorkloadIdentity {
 	return &p.who.Workload
 }
 
-// servesMPS knows the server by its executable, or by the kernel's short form of that.
-func (p *process) servesMPS() bool {
-	return p.who != nil && (p.who.Name == "nvidia-cuda-mps-server" || p.who.Name == "nvidia-cuda-mps")
+// servesMPS knows the server by its name, which anyone can take, so it must also
+// act like one: have clients, or hold less memory than a CUDA context takes.
+func (u use) servesMPS() bool {
+	const idleServer = 256 << 20
+	return u.who != nil && (u.who.Name == "nvidia-cuda-mps-server" || u.who.Name == "nvidia-cuda-mps") && !u.MPSClient &&
+		(u.Memory.Value < idleServer || slices.ContainsFunc(u.device.Clients.List, func(c gpu.Usage) bool { return c.MPSClient }))
 }
 
 func (p *process) report() gpu.Process {
-	out := gpu.Process{PID: p.pid, Workload: *p.workload(), MPSServer: p.servesMPS(), Uses: make([]gpu.Use, len(p.uses))}
+	out := gpu.Process{PID: p.pid, Workload: *p.workload(), MPSServer: slices.ContainsFunc(p.uses, use.servesMPS), Uses: make([]gpu.Use, len(p.uses))}
 	for i, u := range p.uses {
 		out.Uses[i] = gpu.Use{Device: u.device.UUID, Usage: u.Usage}
 	}

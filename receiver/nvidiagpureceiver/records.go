@@ -50,7 +50,11 @@ func (w *eventWriter) write(ctx context.Context, event gpu.Event, into plog.Logs
 }
 
 func (w *eventWriter) workloadEnd(ctx context.Context, e *gpu.WorkloadEnd) summary {
-	body := fmt.Sprintf("%s %s let go of its GPUs after %s", e.Workload.Kind, e.Workload.ID, e.Duration.Round(time.Second))
+	what := "let go of its GPUs"
+	if e.Interrupted {
+		what = "still held GPUs when the receiver stopped"
+	}
+	body := fmt.Sprintf("%s %s %s after %s", e.Workload.Kind, e.Workload.ID, what, e.Duration.Round(time.Second))
 	var options []metadata.EventAttributeOption
 	add := func(value gpu.Opt[float64], option func(float64) metadata.EventAttributeOption, format string, unit float64) {
 		if value.OK {
@@ -63,6 +67,6 @@ func (w *eventWriter) workloadEnd(ctx context.Context, e *gpu.WorkloadEnd) summa
 	add(e.PeakMemory, func(bytes float64) metadata.EventAttributeOption {
 		return metadata.WithEventMemoryPeakEventAttribute(int64(bytes))
 	}, ", at most %.0f MiB", 1<<20)
-	w.lb.RecordNvidiaGpuWorkloadEndEvent(ctx, pcommon.NewTimestampFromTime(e.Time), e.Duration.Seconds(), options...)
+	w.lb.RecordNvidiaGpuWorkloadEndEvent(ctx, pcommon.NewTimestampFromTime(e.Time), e.Duration.Seconds(), e.Interrupted, options...)
 	return summary{w.resources.workload(&e.Workload), plog.SeverityNumberInfo, body}
 }

@@ -69,7 +69,11 @@ func TestWorkloadThatEndsIsAnEvent(t *testing.T) {
 		assert.Positive(t, value.Double(), figure)
 	}
 	c.stop()
-	assert.Len(t, s.records("nvidia.gpu.workload.end"), 1)
+	var interrupted []string
+	for _, r := range s.records("nvidia.gpu.workload.end") {
+		interrupted = append(interrupted, r.attributes["nvidia.gpu.workload.interrupted"])
+	}
+	assert.Equal(t, []string{"false", "true", "true", "true"}, interrupted, "the other three were running at the stop")
 }
 
 func TestProcessesOverTheLimitAreCountedInTelemetry(t *testing.T) {

@@ -51,7 +51,7 @@ type eventNvidiaGpuWorkloadEnd struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventNvidiaGpuWorkloadEnd) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, eventDurationAttributeValue float64, options ...EventAttributeOption) {
+func (e *eventNvidiaGpuWorkloadEnd) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, eventDurationAttributeValue float64, nvidiaGpuWorkloadInterruptedAttributeValue bool, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -64,6 +64,7 @@ func (e *eventNvidiaGpuWorkloadEnd) recordEvent(ctx context.Context, timestamp p
 		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
 	}
 	dp.Attributes().PutDouble("nvidia.gpu.workload.duration", eventDurationAttributeValue)
+	dp.Attributes().PutBool("nvidia.gpu.workload.interrupted", nvidiaGpuWorkloadInterruptedAttributeValue)
 
 	for _, op := range options {
 		op.apply(dp)
@@ -409,6 +410,6 @@ func (lb *LogsBuilder) Emit(options ...ResourceLogsOption) plog.Logs {
 }
 
 // RecordNvidiaGpuWorkloadEndEvent adds a log record of nvidia.gpu.workload.end event.
-func (lb *LogsBuilder) RecordNvidiaGpuWorkloadEndEvent(ctx context.Context, timestamp pcommon.Timestamp, eventDurationAttributeValue float64, options ...EventAttributeOption) {
-	lb.eventNvidiaGpuWorkloadEnd.recordEvent(ctx, timestamp, eventDurationAttributeValue, options...)
+func (lb *LogsBuilder) RecordNvidiaGpuWorkloadEndEvent(ctx context.Context, timestamp pcommon.Timestamp, eventDurationAttributeValue float64, nvidiaGpuWorkloadInterruptedAttributeValue bool, options ...EventAttributeOption) {
+	lb.eventNvidiaGpuWorkloadEnd.recordEvent(ctx, timestamp, eventDurationAttributeValue, nvidiaGpuWorkloadInterruptedAttributeValue, options...)
 }
