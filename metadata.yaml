@@ -28,7 +28,7 @@ resource_attributes:
     type: string
     enabled: true
   hw.id:
-    description: The UUID of the GPU or MIG device.
+    description: The UUID of the GPU or MIG device, or index-N for a GPU that has never given its UUID.
     type: string
     enabled: true
   hw.model:
@@ -206,7 +206,7 @@ attributes:
     enum: [general, encoder, decoder, jpeg, ofa]
     requirement_level: required
   hw.id:
-    description: The UUID of the GPU or MIG device.
+    description: The UUID of the GPU or MIG device, or index-N for a GPU that has never given its UUID.
     type: string
     requirement_level: required
   hw.limit_type:
@@ -229,6 +229,11 @@ attributes:
   hw.sensor_location:
     description: "The sensor: gpu or memory for a temperature, and fan0, fan1 and so on for a fan."
     type: string
+    requirement_level: required
+  hw.state:
+    description: The verdict.
+    type: string
+    enum: [ok, degraded, failed, predicted_failure]
     requirement_level: required
   hw.type:
     description: The kind of hardware.
@@ -256,6 +261,10 @@ attributes:
     type: string
     enum: [transmit, receive]
     requirement_level: required
+  nvidia.gpu.action:
+    description: What to do. docs/health.md lists the actions.
+    type: string
+    requirement_level: required
   nvidia.gpu.architecture:
     description: The architecture, such as ampere or hopper.
     type: string
@@ -264,6 +273,19 @@ attributes:
     description: The clock.
     type: string
     enum: [graphics, sm, memory, video]
+    requirement_level: required
+  nvidia.gpu.condition:
+    description: What is wrong. docs/health.md lists the conditions.
+    type: string
+    requirement_level: required
+  nvidia.gpu.device.change:
+    description: Whether the device came or went.
+    type: string
+    enum: [added, removed]
+    requirement_level: required
+  nvidia.gpu.device.first_seen:
+    description: Since when the receiver has seen the device, in ISO 8601.
+    type: string
     requirement_level: required
   nvidia.gpu.driver.state:
     description: The state of the driver.
@@ -280,6 +302,14 @@ attributes:
     type: string
     enum: [graphics, sm, tensor, fp64, fp32, fp16, integer, dram]
     requirement_level: required
+  nvidia.gpu.health.conditions:
+    description: The conditions that hold.
+    type: slice
+    requirement_level: required
+  nvidia.gpu.health.previous_state:
+    description: The verdict before. Absent for the first.
+    type: string
+    requirement_level: conditionally_required
   nvidia.gpu.index:
     description: The GPU's index as nvidia-smi shows it. It can change at a reboot.
     type: int
@@ -345,6 +375,27 @@ attributes:
     description: "The kind of workload: pod, container, slurm_job, service, user, unknown or unattributed."
     type: string
     requirement_level: required
+  nvidia.gpu.workloads:
+    description: The ids of up to 32 workloads last seen on the device.
+    type: slice
+    requirement_level: required
+  nvidia.gpu.xid.class:
+    description: "Whose fault an XID is: the application's, possibly the GPU's, or one that leaves the GPU unfit for work."
+    type: string
+    enum: [application, warning, fatal]
+    requirement_level: required
+  nvidia.gpu.xid.code:
+    description: The XID.
+    type: int
+    requirement_level: required
+  nvidia.gpu.xid.count:
+    description: How many occurrences this record stands for.
+    type: int
+    requirement_level: required
+  nvidia.gpu.xid.meaning:
+    description: What the XID means.
+    type: string
+    requirement_level: required
   nvlink_error:
     name_override: error.type
     description: "The kind of NVLink error. Before Blackwell: replay, recovery and crc. From Blackwell on: recovery, receive, link_integrity and symbol."
@@ -371,10 +422,22 @@ attributes:
     requirement_level: conditionally_required
 
 events:
+  nvidia.gpu.device.change:
+    enabled: true
+    description: A GPU or MIG device came or went.
+    attributes: [nvidia.gpu.device.change, nvidia.gpu.device.first_seen]
+  nvidia.gpu.health.change:
+    enabled: true
+    description: A GPU's verdict or its conditions changed.
+    attributes: [hw.state, nvidia.gpu.health.conditions, nvidia.gpu.action, nvidia.gpu.workloads, nvidia.gpu.health.previous_state]
   nvidia.gpu.workload.end:
     enabled: true
     description: A workload has let go of its last GPU, or the receiver has stopped. The figures are those since it last took one.
     attributes: [event_duration, nvidia.gpu.workload.interrupted, event_gpu_time, event_busy_time, event_energy, event_memory_peak]
+  nvidia.gpu.xid:
+    enabled: true
+    description: The driver reported an XID error.
+    attributes: [nvidia.gpu.xid.code, nvidia.gpu.xid.class, nvidia.gpu.xid.meaning, nvidia.gpu.xid.count, nvidia.gpu.action, nvidia.gpu.workloads, nvidia.gpu.mig.gpu_instance_id]
 
 metrics:
   hw.energy:
@@ -443,6 +506,13 @@ metrics:
     unit: W
     gauge: {value_type: double}
     attributes: [host.name, hw.id, hw.type]
+  hw.status:
+    enabled: true
+    stability: development
+    description: 1 for the GPU's verdict, 0 for the other states.
+    unit: "1"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, hw.type, hw.state]
   hw.temperature:
     enabled: true
     stability: development
@@ -535,6 +605,13 @@ metrics:
     unit: "{error}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, ecc_error]
+  nvidia.gpu.health.condition:
+    enabled: true
+    stability: development
+    description: 1 while the condition holds, 0 once it has cleared.
+    unit: "{condition}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, nvidia.gpu.condition, nvidia.gpu.action]
   nvidia.gpu.info:
     enabled: true
     stability: development
@@ -859,6 +936,27 @@ metrics:
     unit: "1"
     gauge: {value_type: double}
     attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+  nvidia.gpu.xid.errors:
+    enabled: true
+    stability: development
+    description: XIDs since the receiver started, by class.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.xid.class]
+  nvidia.gpu.xid.last:
+    enabled: false
+    stability: development
+    description: The latest XID, or 0 if there has been none.
+    unit: "{code}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id]
+  nvidia.gpu.xid.occurrences:
+    enabled: true
+    stability: development
+    description: XIDs since the receiver started, by code.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.xid.code]
 
 telemetry:
   metrics:

@@ -50,6 +50,7 @@ type pass struct {
 	out              *gpu.Sheet
 	want             gpu.Set
 	answered, failed int
+	needsReset       bool
 	lastCall         string
 	lastReturn       nvml.Return
 }
@@ -130,6 +131,7 @@ func (d *device) call(symbol string, part int, f func() nvml.Return) gpu.Fault {
 		d.pass.answered++
 	case gpu.Failed, gpu.Forbidden:
 		d.pass.failed++
+		d.pass.needsReset = d.pass.needsReset || ret == nvml.ERROR_RESET_REQUIRED
 		d.pass.lastCall, d.pass.lastReturn = symbol, ret
 	}
 	return fault
@@ -188,6 +190,9 @@ func (d *device) Read(want gpu.Set, out *gpu.Sheet) error {
 	for r := range out.Present().And(staticReadings).All {
 		v, _ := out.Get(r)
 		d.static.Put(r, v)
+	}
+	if d.pass.needsReset && !out.Present().Has(gpu.RecoveryAction) {
+		d.put(gpu.RecoveryAction, tally, float64(nvml.GPU_RECOVERY_ACTION_GPU_RESET))
 	}
 	// One or two failing calls are bad readings. More, with no answer at all, is a bad GPU.
 	if d.lost() || d.pass.answered == 0 && d.pass.failed > 2 {

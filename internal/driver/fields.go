@@ -42,6 +42,10 @@ var fields = []field{
 	{gpu.PagesRetiredUncorrected, tally, nvml.FI_DEV_RETIRED_DBE, wholeGPU},
 	{gpu.RowsRemappedCorrected, tally, nvml.FI_DEV_REMAPPED_COR, wholeGPU},
 	{gpu.RowsRemappedUncorrected, tally, nvml.FI_DEV_REMAPPED_UNC, wholeGPU},
+	{gpu.RetirementPending, ratio, nvml.FI_DEV_RETIRED_PENDING, wholeGPU},
+	{gpu.RemapPending, ratio, nvml.FI_DEV_REMAPPED_PENDING, wholeGPU},
+	{gpu.RemapFailed, ratio, nvml.FI_DEV_REMAPPED_FAILURE, wholeGPU},
+	{gpu.RecoveryAction, unit{1, 1, 0, 63}, nvml.FI_DEV_GET_GPU_RECOVERY_ACTION, wholeGPU},
 
 	{gpu.MemoryTemperature, celsius, nvml.FI_DEV_MEMORY_TEMP, wholeGPU},
 	{gpu.Energy, millijoules, nvml.FI_DEV_TOTAL_ENERGY_CONSUMPTION, wholeGPU},

@@ -41,6 +41,7 @@ var (
 	notInGuest = gpu.Span(gpu.PCIeReplays, gpu.PCIeFatalErrors).
 			Or(pcieTraffic).
 			Or(gpu.Span(gpu.NVLinkReplays, gpu.NVLinkSymbolErrors)).
+			Or(gpu.Span(gpu.RemapPending, gpu.RetirementPending)).
 			Or(gpu.Span(gpu.RowsRemappedCorrected, gpu.PagesRetiredUncorrected))
 	// In MIG mode these stand on the MIG devices, or nowhere.
 	notOnPartitioned = gpu.Span(gpu.Utilization, gpu.BandwidthUtilization).

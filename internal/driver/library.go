@@ -30,6 +30,10 @@ type Library struct {
 	file    atomic.Pointer[dl.DynamicLibrary]
 	symbols sync.Map // name to whether the library exports it
 	version string
+	// worked is true once the driver has counted its GPUs.
+	worked bool
+	// onDisk is the library's file as it was when it was loaded.
+	onDisk os.FileInfo
 }
 
 // Available reports whether this build can read GPUs.
@@ -51,7 +55,7 @@ func (l *Library) Init() error {
 	}
 	// Without this flag a node whose GPUs are all gone looks like one with no driver.
 	if ret := l.nvml.InitWithFlags(nvml.INIT_FLAG_NO_GPUS); ret != nvml.SUCCESS {
-		return driverError("nvmlInit", ret)
+		return l.driverError("nvmlInit", ret)
 	}
 	l.version = ""
 	if l.has("nvmlSystemGetDriverVersion") {
@@ -80,7 +84,20 @@ func (l *Library) load() error {
 	}
 	l.nvml = nvml.New(nvml.WithLibraryPath(file.Name))
 	l.file.Store(file)
+	l.onDisk = l.stat()
 	return nil
+}
+
+// stat returns the file that a new process would load, or nil.
+func (l *Library) stat() os.FileInfo {
+	path, _ := l.file.Load().Path()
+	info, _ := os.Stat(path) // it is gone for a moment during an upgrade
+	return info
+}
+
+func (l *Library) replaced() bool {
+	now := l.stat()
+	return now != nil && l.onDisk != nil && (!os.SameFile(now, l.onDisk) || !now.ModTime().Equal(l.onDisk.ModTime()))
 }
 
 // open also looks in LD_LIBRARY_PATH itself: the loader never returns to a
@@ -120,11 +137,12 @@ func (l *Library) Count() (int, error) {
 	const most = 1024
 	count, ret := l.nvml.DeviceGetCount()
 	if ret != nvml.SUCCESS {
-		return 0, driverError("nvmlDeviceGetCount", ret)
+		return 0, l.driverError("nvmlDeviceGetCount", ret)
 	}
 	if count > most {
 		return 0, &gpu.DriverStatus{State: gpu.DriverError, Cause: fmt.Sprintf("nvmlDeviceGetCount gave %d GPUs, more than %d", count, most)}
 	}
+	l.worked = true
 	return count, nil
 }
 

@@ -10,12 +10,12 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 )
 
-// maxLinks is above any GPU so far: Rubin has 36.
+// maxLinks is what a mask in a float64 holds. Rubin has 36.
 const maxLinks = 52
 
 var (
-	linkReadings = gpu.SetOf(gpu.NVLinksUp, gpu.NVLinksDown)
-	allNVLink    = gpu.Span(gpu.NVLinksUp, gpu.NVLinkSymbolErrors).Or(gpu.SetOf(gpu.NVLinkTransmitted, gpu.NVLinkReceived))
+	linkReadings = gpu.SetOf(gpu.NVLinksUp, gpu.NVLinksDown, gpu.NVLinkMask)
+	allNVLink    = gpu.Span(gpu.NVLinksUp, gpu.NVLinkSymbolErrors).Or(gpu.SetOf(gpu.NVLinkTransmitted, gpu.NVLinkReceived, gpu.NVLinkMask))
 	// linkState is 0 down, 1 up, 2 asleep or 3 up with traffic disabled.
 	linkState = unit{1, 1, 0, 3}
 )
@@ -79,6 +79,7 @@ func (d *device) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Re
 	}
 	d.fields.knownLinks |= answered
 	d.put(gpu.NVLinksUp, tally, float64(bits.OnesCount64(up)))
+	d.put(gpu.NVLinkMask, tally, float64(up))
 	d.put(gpu.NVLinksDown, tally, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
 	return nvml.SUCCESS
 }

@@ -35,7 +35,7 @@ var probes = slices.Concat([]probe{
 	eccTotal(gpu.ECCUncorrected, nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC),
 	eccTotal(gpu.LifetimeECCCorrected, nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.AGGREGATE_ECC),
 	eccTotal(gpu.LifetimeECCUncorrected, nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.AGGREGATE_ECC),
-	{"nvmlDeviceGetRemappedRows", gpu.SetOf(gpu.RowsRemappedCorrected, gpu.RowsRemappedUncorrected), readRemappedRows},
+	{"nvmlDeviceGetRemappedRows", gpu.SetOf(gpu.RowsRemappedCorrected, gpu.RowsRemappedUncorrected, gpu.RemapPending, gpu.RemapFailed), readRemappedRows},
 	scalar(gpu.PCIeReplays, tally, "nvmlDeviceGetPcieReplayCounter", nvml.Device.GetPcieReplayCounter),
 
 	{"nvmlDeviceGetMemoryInfo_v2", memoryReadings, readMemory},
@@ -72,6 +72,8 @@ var probes = slices.Concat([]probe{
 	scalar(gpu.PCIeMaxWidth, lanes, "nvmlDeviceGetMaxPcieLinkWidth", nvml.Device.GetMaxPcieLinkWidth),
 	scalar(gpu.ClockReasons, mask, "nvmlDeviceGetCurrentClocksEventReasons", nvml.Device.GetCurrentClocksEventReasons),
 	scalar(gpu.ClockReasons, mask, "nvmlDeviceGetCurrentClocksThrottleReasons", nvml.Device.GetCurrentClocksThrottleReasons),
+	{"nvmlDeviceGetGpuFabricInfoV", gpu.SetOf(gpu.FabricHealth), readFabric},
+	{"nvmlDeviceGetGpuFabricInfoV", gpu.SetOf(gpu.FabricHealth), readFabricV2},
 	{"nvmlDeviceGetNvLinkState", linkReadings, readLinkStates},
 },
 	clock(gpu.GraphicsClock, gpu.MaxGraphicsClock, nvml.CLOCK_GRAPHICS),
@@ -168,10 +170,13 @@ func readUtilization(d *device) nvml.Return {
 }
 
 func readRemappedRows(d *device) nvml.Return {
-	corrected, uncorrected, _, _, ret := d.nv.GetRemappedRows()
+	corrected, uncorrected, pending, failed, ret := d.nv.GetRemappedRows()
 	if ret == nvml.SUCCESS {
 		d.put(gpu.RowsRemappedCorrected, tally, number(corrected))
 		d.put(gpu.RowsRemappedUncorrected, tally, number(uncorrected))
+		flag := map[bool]float64{true: 1}
+		d.put(gpu.RemapPending, ratio, flag[pending])
+		d.put(gpu.RemapFailed, ratio, flag[failed])
 	}
 	return ret
 }

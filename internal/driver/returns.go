@@ -35,7 +35,7 @@ func describe(call string, ret nvml.Return) string {
 	return fmt.Sprintf("%s returned %d", call, int32(ret))
 }
 
-func driverError(call string, ret nvml.Return) error {
+func (l *Library) driverError(call string, ret nvml.Return) error {
 	state := gpu.DriverError
 	switch ret {
 	case nvml.ERROR_LIBRARY_NOT_FOUND:
@@ -47,13 +47,15 @@ func driverError(call string, ret nvml.Return) error {
 	case nvml.ERROR_NO_PERMISSION, nvml.ERROR_OPERATING_SYSTEM:
 		state = gpu.DriverNoPermission
 	}
-	return &gpu.DriverStatus{State: state, Cause: describe(call, ret)}
+	return &gpu.DriverStatus{State: state, Cause: describe(call, ret), Upgraded: state == gpu.DriverVersionMismatch && (l.worked || l.replaced())}
 }
 
 func deviceError(call string, ret nvml.Return) error {
 	switch ret {
 	case nvml.ERROR_GPU_IS_LOST:
 		return fmt.Errorf("%w: %s", gpu.ErrLost, describe(call, ret))
+	case nvml.ERROR_RESET_REQUIRED:
+		return fmt.Errorf("%w: %s", gpu.ErrNeedsReset, describe(call, ret))
 	case nvml.ERROR_NO_PERMISSION, nvml.ERROR_OPERATING_SYSTEM:
 		return fmt.Errorf("%w: %s", gpu.ErrForbidden, describe(call, ret))
 	}

@@ -39,6 +39,9 @@ type Device struct {
 	Clients     Clients
 	// CgroupLimits has the memory limits, in bytes, of the cgroups that were asked about. 0 is none.
 	CgroupLimits map[string]float64
+	// Health and XIDs are of a GPU, and never of a MIG device.
+	Health Opt[Verdict]
+	XIDs   Opt[XIDCounts]
 	// ReadTime is how long the driver took over a GPU and its MIG devices.
 	ReadTime time.Duration
 }

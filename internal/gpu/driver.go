@@ -1,6 +1,9 @@
 package gpu
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // Driver is the GPU driver. Any call may block for ever.
 type Driver interface {
@@ -13,6 +16,17 @@ type Driver interface {
 	// GPU returns the GPU at index. That is known itself while it is still the
 	// same GPU in the same MIG mode; if it is another handle, known is closed. known may be nil.
 	GPU(index int, known Handle) (Handle, error)
+	// Events returns an empty event set, or errors.ErrUnsupported.
+	Events() (Events, error)
+}
+
+// Events is a set of GPUs whose XIDs are queued. Watch and Wait may be called side by side.
+type Events interface {
+	// Watch adds a GPU if it is not in the set, and reports whether it is now.
+	Watch(Handle) bool
+	// Wait returns the next XID, if one comes in time. An empty set returns at once.
+	Wait(timeout time.Duration) (Opt[XID], error)
+	Close()
 }
 
 // Handle reads one GPU or MIG device. A GPU and its MIG devices belong to one goroutine.
@@ -48,8 +62,10 @@ type Sample struct {
 
 // Errors for a GPU as a whole.
 var (
-	ErrLost      = errors.New("the GPU is no longer reachable")
-	ErrForbidden = errors.New("no permission to open the GPU")
+	ErrLost         = errors.New("the GPU is no longer reachable")
+	ErrUnresponsive = errors.New("a driver call has not returned")
+	ErrNeedsReset   = errors.New("the GPU needs a reset")
+	ErrForbidden    = errors.New("no permission to open the GPU")
 )
 
 // DriverState is the state of the connection to the driver.
@@ -71,6 +87,8 @@ const (
 type DriverStatus struct { //nolint:errname // A status first; it is an error only when it is not ok.
 	State DriverState
 	Cause string
+	// Upgraded is true for a version mismatch that a new process would not have.
+	Upgraded bool
 }
 
 func (s *DriverStatus) Error() string { return s.State.String() + ": " + s.Cause }

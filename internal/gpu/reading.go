@@ -1,6 +1,6 @@
 package gpu
 
-//go:generate stringer -type=Reading,Fault,DriverState,WorkloadKind,QuotaSource -linecomment -output=generated_names.go
+//go:generate stringer -type=Reading,Fault,DriverState,WorkloadKind,QuotaSource,HealthState,Action,ConditionName,XIDClass -linecomment -output=generated_names.go
 
 // Reading names one figure of a device. Values are in base units: ratios from
 // 0 to 1, bytes, watts, joules, hertz, seconds and degrees Celsius.
@@ -118,6 +118,16 @@ const (
 	SyncBoostViolation
 	BoardLimitViolation
 	ReliabilityViolation
+
+	// RecoveryAction is NVML's number for what the driver asks for. The next three are 0 or 1.
+	RecoveryAction
+	RemapPending
+	RemapFailed
+	RetirementPending
+	// NVLinkMask has a bit for each link that is up.
+	NVLinkMask
+	// FabricHealth is a Fabric.
+	FabricHealth
 
 	// From here to PowerBrakeTime: made by the monitor from samples.
 	BusyTime

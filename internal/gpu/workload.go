@@ -48,6 +48,8 @@ type Holding struct {
 	Memory, Utilization Opt[float64]
 	Quota
 	Allocated bool
+	// Current is false once it has ended.
+	Current bool
 }
 
 // Spent is GPU-seconds held, GPU-seconds of work, and joules.

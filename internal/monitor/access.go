@@ -4,35 +4,37 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 )
 
 // Access is a process's one way to the driver. It outlives monitors, so that one
 // started during a hang waits behind the stuck call and does not add another.
 type Access struct {
 	driver gpu.Driver
-	// library admits one call about the driver as a whole, and guards users.
-	library gate
-	users   int
+	// library admits one call about the driver as a whole, and waiting one wait for events.
+	library, waiting gate
+	// users changes only within library.
+	users atomic.Int32
+	memory
 
-	mu    sync.Mutex
-	slots map[int]*slot
+	endingMu sync.Mutex
 	// ending is closed to make every monitor let go of the present connection.
 	ending chan struct{}
 }
 
-// slot is the GPU at one index.
-type slot struct {
-	gate gate
-	// identity is the last one read, so that a GPU which no longer answers keeps its name.
-	identity gpu.Identity
-}
-
 // NewAccess returns the access to a driver. Make one for each process.
 func NewAccess(driver gpu.Driver) *Access {
-	return &Access{driver: driver, library: make(gate, 1), slots: map[int]*slot{}}
+	return &Access{
+		driver: driver, library: make(gate, 1), waiting: make(gate, 1),
+		memory: memory{slots: map[int]*slot{}, seen: map[string]gpu.Identity{}, records: map[string]*health.Record{}},
+	}
 }
+
+// idle reports whether the driver has been let go.
+func (a *Access) idle() bool { return a.users.Load() == 0 }
 
 // gate is a lock that can be given up waiting for.
 type gate chan struct{}
@@ -56,19 +58,19 @@ var errEnding = errors.New("the last connection has not ended yet")
 // connect must be paired with disconnect if it succeeds, which is due when ending is closed.
 func (a *Access) connect(ctx context.Context) (ending <-chan struct{}, err error) {
 	err = a.library.do(ctx, func() error {
-		if a.users == 0 {
+		if a.idle() {
 			if err := a.driver.Init(); err != nil {
 				return err
 			}
 		}
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		if a.users == 0 {
+		a.endingMu.Lock()
+		defer a.endingMu.Unlock()
+		if a.idle() {
 			a.ending = make(chan struct{})
 		} else if closed(a.ending) {
 			return errEnding
 		}
-		a.users++
+		a.users.Add(1)
 		ending = a.ending
 		return nil
 	})
@@ -77,8 +79,8 @@ func (a *Access) connect(ctx context.Context) (ending <-chan struct{}, err error
 
 // reconnect ends the present connection for all its users, who then make a new one.
 func (a *Access) reconnect() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.endingMu.Lock()
+	defer a.endingMu.Unlock()
 	if a.ending != nil && !closed(a.ending) {
 		close(a.ending)
 	}
@@ -86,9 +88,10 @@ func (a *Access) reconnect() {
 
 func (a *Access) disconnect() {
 	_ = a.library.do(context.Background(), func() error { // cannot fail
-		if a.users--; a.users == 0 {
+		if a.users.Load() == 1 {
 			a.driver.Shutdown()
 		}
+		a.users.Add(-1)
 		return nil
 	})
 }
@@ -99,28 +102,4 @@ func (a *Access) count(ctx context.Context) (count int, err error) {
 		return err
 	})
 	return count, err
-}
-
-func (a *Access) slot(index int) *slot {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.slots[index] == nil {
-		a.slots[index] = &slot{gate: make(gate, 1), identity: gpu.Identity{Index: index}}
-	}
-	return a.slots[index]
-}
-
-func (a *Access) identity(s *slot) gpu.Identity {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return s.identity
-}
-
-// remember keeps id, unless it is what little a sick GPU still says of itself.
-func (a *Access) remember(s *slot, id gpu.Identity) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if id.Name != "" || id.UUID != s.identity.UUID {
-		s.identity = id
-	}
 }

@@ -30,7 +30,7 @@ func (b *bus) count() gpu.Opt[int] {
 			is = isNVIDIAGPU(filepath.Join(dir, address))
 		}
 		isGPU[address] = is
-		if is && !passedThrough(filepath.Join(dir, address)) {
+		if is && !b.passedThrough(address) {
 			count++
 		}
 	}
@@ -50,8 +50,13 @@ func isNVIDIAGPU(dir string) bool {
 	return err != nil
 }
 
-func passedThrough(dir string) bool {
-	target, _ := os.Readlink(filepath.Join(dir, "driver")) // no driver is not passed through
+// passedThrough takes an address in the form of sysfs or of nvidia-smi.
+func (b *bus) passedThrough(address string) bool {
+	address = strings.ToLower(address)
+	if len(address) == len("00000000:00:00.0") {
+		address = strings.TrimPrefix(address, "0000")
+	}
+	target, _ := os.Readlink(filepath.Join(b.root, "sys/bus/pci/devices", address, "driver")) // no driver is not passed through
 	driver := filepath.Base(target)
 	return strings.Contains(driver, "vfio") || driver == "pci-stub" || driver == "pciback"
 }

@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,13 +14,16 @@ import (
 // anew. It is kept otherwise, because after a driver upgrade it cannot be made again.
 const reconnectAfter = 20 * time.Second
 
-var errUnresponsive = errors.New("a driver call has not returned")
-
 // answer is what one GPU gave by the deadline.
 type answer struct {
 	id      gpu.Identity
 	devices []gpu.Device
 	err     error
+	// partial has the readings of a GPU that then failed.
+	partial gpu.Result
+	heard   bool
+	// vanished is true for a GPU that the driver no longer lists.
+	vanished bool
 }
 
 // Collect reads every GPU, and returns what has come when all have answered or
@@ -45,12 +49,26 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	if m.cfg.CountBus {
 		snapshot.PCICount = m.bus.count()
 	}
-	for _, a := range answers {
-		snapshot.Devices = append(snapshot.Devices, a.devices...)
+	if snapshot.Driver.State == gpu.DriverOK {
+		answers = append(answers, m.vanished(answers)...)
+	}
+	for i := range answers {
+		a := &answers[i]
+		if a.err != nil {
+			a.devices = m.standIn(snapshot, a)
+		}
+		if len(a.devices) > 0 {
+			m.ward.examine(snapshot, a)
+			snapshot.Devices = append(snapshot.Devices, a.devices...)
+		}
+	}
+	if snapshot.Driver.State == gpu.DriverOK {
+		m.census.note(snapshot.Time, answers, m.cfg.OnEvent)
 	}
 	m.totals.advance(snapshot)
 	if m.workloads != nil {
 		m.workloads.Observe(snapshot)
+		m.ward.noteOccupants(snapshot)
 	}
 	for _, end := range snapshot.Ended {
 		m.cfg.OnEvent(end)
@@ -76,27 +94,53 @@ func (m *Monitor) gather(deadline context.Context, r request) (linkState, []answ
 	if fresh {
 		ask(state.workers)
 	} else {
-		state.status, state.count = gpu.DriverStatus{State: gpu.DriverUnresponsive, Cause: errUnresponsive.Error()}, gpu.Opt[int]{}
+		state.status, state.count = gpu.DriverStatus{State: gpu.DriverUnresponsive, Cause: gpu.ErrUnresponsive.Error()}, gpu.Opt[int]{}
 	}
 
 	var answers []answer
 	for _, w := range state.workers {
 		s := surveys[w]
 		done := s != nil && wait(deadline, s.done)
-		a := answer{id: m.access.identity(w.slot), err: errUnresponsive}
+		a := answer{id: m.access.identity(w.slot), err: gpu.ErrUnresponsive}
 		if done {
-			a.devices, a.err = s.devices, s.err
+			a.devices, a.heard, a.err = s.devices, s.heard, s.err
 		}
-		if a.err != nil && a.id.UUID != "" && m.cfg.Devices.Takes(a.id) {
-			a.devices = []gpu.Device{{Identity: a.id}}
-			if s != nil {
-				a.devices[0].Result = s.sheet.Result()
-				a.devices[0].Drop(gpu.SetOf(gpu.Utilization, gpu.BandwidthUtilization)) // not yet means
-			}
+		if a.err != nil && s != nil {
+			a.partial = s.sheet.Result()
 		}
 		answers = append(answers, a)
 	}
 	return state, withoutMoved(answers)
+}
+
+// standIn returns what is reported of a GPU that failed: its identity, and the readings that came first.
+func (m *Monitor) standIn(snapshot *gpu.Snapshot, a *answer) []gpu.Device {
+	device := gpu.Device{Identity: a.id, Result: a.partial}
+	device.Drop(gpu.SetOf(gpu.Utilization, gpu.BandwidthUtilization)) // not yet means
+	if device.UUID == "" {
+		// It has no name to keep. It is reported only if it alone is at fault.
+		if snapshot.Driver.State != gpu.DriverOK || errors.Is(a.err, gpu.ErrForbidden) {
+			return nil
+		}
+		device.UUID = fmt.Sprint("index-", device.Index)
+	}
+	if !m.cfg.Devices.Takes(a.id) {
+		return nil
+	}
+	return []gpu.Device{device}
+}
+
+// vanished returns as lost the GPUs that the driver no longer lists, but for those given to a virtual machine.
+func (m *Monitor) vanished(answers []answer) (lost []answer) {
+	for i := range answers {
+		m.listed[answers[i].id.UUID] = true
+	}
+	for _, id := range m.access.missing(answers) {
+		if m.listed[id.UUID] && !m.bus.passedThrough(id.BusID) {
+			lost = append(lost, answer{id: id, vanished: true, err: fmt.Errorf("%w: the driver no longer lists it", gpu.ErrLost)})
+		}
+	}
+	return lost
 }
 
 // withoutMoved keeps a failing index from standing for a GPU that is now at another.
@@ -105,7 +149,7 @@ func withoutMoved(answers []answer) []answer {
 		if a.err != nil && a.id.UUID != "" && slices.ContainsFunc(answers, func(b answer) bool {
 			return b.id.UUID == a.id.UUID && (b.err == nil || b.id.Index < a.id.Index)
 		}) {
-			answers[i] = answer{id: gpu.Identity{Index: a.id.Index}, err: a.err}
+			answers[i].id = gpu.Identity{Index: a.id.Index}
 		}
 	}
 	return answers
@@ -114,14 +158,14 @@ func withoutMoved(answers []answer) []answer {
 // driverStatus lays it on the driver when no GPU can be read and none is known to be lost.
 func driverStatus(status gpu.DriverStatus, answers []answer) gpu.DriverStatus {
 	if status.State != gpu.DriverOK || len(answers) == 0 || slices.ContainsFunc(answers, func(a answer) bool {
-		return a.err == nil || errors.Is(a.err, gpu.ErrLost)
+		return a.err == nil || errors.Is(a.err, gpu.ErrLost) || errors.Is(a.err, gpu.ErrNeedsReset)
 	}) {
 		return status
 	}
 	err := answers[0].err
 	status = gpu.DriverStatus{State: gpu.DriverError, Cause: "no GPU can be read: " + err.Error()}
 	switch {
-	case errors.Is(err, errUnresponsive):
+	case errors.Is(err, gpu.ErrUnresponsive):
 		status.State = gpu.DriverUnresponsive
 	case errors.Is(err, gpu.ErrForbidden):
 		status.State = gpu.DriverNoPermission
@@ -131,7 +175,7 @@ func driverStatus(status gpu.DriverStatus, answers []answer) gpu.DriverStatus {
 
 func (m *Monitor) reconnectIfDead(snapshot *gpu.Snapshot, answers []answer) {
 	alive := snapshot.Driver.State == gpu.DriverUnresponsive || slices.ContainsFunc(answers, func(a answer) bool {
-		return a.err == nil || errors.Is(a.err, errUnresponsive)
+		return a.err == nil || errors.Is(a.err, gpu.ErrUnresponsive)
 	})
 	if !m.deadSince.OK {
 		m.deadSince.Value = snapshot.Time

@@ -17,15 +17,18 @@ import (
 
 // fakeDriver is a driver for use inside a synctest bubble. Change it only through set.
 type fakeDriver struct {
-	mu       sync.Mutex
-	began    time.Time
-	initErr  error
-	countErr error
-	hang     chan struct{} // Init and Count wait for it to close
-	gpus     []*fakeGPU
-	inits    int
-	live     int
-	stuck    int
+	mu          sync.Mutex
+	began       time.Time
+	initErr     error
+	countErr    error
+	hang        chan struct{} // Init and Count wait for it to close
+	gpus        []*fakeGPU
+	inits       int
+	live        int
+	stuck       int
+	xids        chan gpu.XID
+	waitErr     error
+	waits, sets int
 }
 
 type fakeGPU struct {
@@ -53,7 +56,7 @@ type fakeBuffer struct {
 func constant(v float64) func(float64) float64 { return func(float64) float64 { return v } }
 
 func newFake(count int) *fakeDriver {
-	d := &fakeDriver{began: time.Now()}
+	d := &fakeDriver{began: time.Now(), xids: make(chan gpu.XID, 20_000)}
 	for i := range count {
 		d.gpus = append(d.gpus, &fakeGPU{
 			driver: d,
@@ -114,6 +117,29 @@ func (d *fakeDriver) GPU(index int, _ gpu.Handle) (gpu.Handle, error) {
 		return nil, gpu.ErrLost
 	}
 	return d.gpus[index], d.gpus[index].err
+}
+
+type fakeEvents struct{ *fakeDriver }
+
+func (d *fakeDriver) Events() (gpu.Events, error) {
+	d.set(func() { d.sets++ })
+	return fakeEvents{d}, nil
+}
+
+func (fakeEvents) Watch(gpu.Handle) bool { return true }
+
+func (e fakeEvents) Close() { e.set(func() { e.sets-- }) }
+
+func (e fakeEvents) Wait(timeout time.Duration) (none gpu.Opt[gpu.XID], err error) {
+	if e.set(func() { e.waits, err = e.waits+1, e.waitErr }); err != nil {
+		return none, err
+	}
+	select {
+	case xid := <-e.xids:
+		return gpu.Some(xid), nil
+	case <-time.After(timeout):
+		return none, nil
+	}
 }
 
 func (g *fakeGPU) Identity() (id gpu.Identity) {

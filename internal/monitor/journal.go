@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"slices"
+	"strconv"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -14,15 +15,15 @@ type journal struct {
 	log      *zap.Logger
 	onStatus func(gpu.DriverStatus)
 
-	driver    gpu.Opt[gpu.DriverState]
-	failing   map[int]bool
+	driver    gpu.Opt[gpu.DriverStatus]
+	failing   map[string]bool
 	told      [gpu.Failed + 1]gpu.Set
 	selectors map[string]bool
 }
 
 func (j *journal) note(snapshot *gpu.Snapshot, answers []answer, selection gpu.Selection) {
 	if j.failing == nil {
-		j.failing, j.selectors = map[int]bool{}, map[string]bool{}
+		j.failing, j.selectors = map[string]bool{}, map[string]bool{}
 	}
 	j.noteDriver(snapshot)
 	if snapshot.Driver.State != gpu.DriverOK {
@@ -45,10 +46,10 @@ func (j *journal) note(snapshot *gpu.Snapshot, answers []answer, selection gpu.S
 
 func (j *journal) noteDriver(snapshot *gpu.Snapshot) {
 	status := snapshot.Driver
-	if j.driver == gpu.Some(status.State) {
+	if before, told := j.driver.Get(); told && before.State == status.State && before.Upgraded == status.Upgraded {
 		return
 	}
-	j.driver = gpu.Some(status.State)
+	j.driver = gpu.Some(status)
 	if status.State == gpu.DriverOK {
 		j.log.Info("Connected to the NVIDIA driver", zap.Int("gpus", snapshot.GPUCount.Value))
 	} else {
@@ -60,8 +61,12 @@ func (j *journal) noteDriver(snapshot *gpu.Snapshot) {
 }
 
 func (j *journal) noteGPU(a answer) {
-	if failing := a.err != nil; failing != j.failing[a.id.Index] {
-		j.failing[a.id.Index] = failing
+	key := strconv.Itoa(a.id.Index)
+	if a.vanished {
+		key = a.id.UUID
+	}
+	if failing := a.err != nil; failing != j.failing[key] {
+		j.failing[key] = failing
 		log := j.log.With(zap.Int("index", a.id.Index), zap.String("uuid", a.id.UUID))
 		if failing {
 			log.Warn("A GPU cannot be read. Check it with nvidia-smi, and look for Xid errors in the kernel log.", zap.Error(a.err))

@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -13,17 +14,27 @@ import (
 const (
 	firstRetry = time.Second
 	lastRetry  = 15 * time.Second
+	// releasePoll and longestWait together keep a release within 2 s.
+	releasePoll = 500 * time.Millisecond
 )
 
 // link is the goroutine that connects to the driver, counts the GPUs and keeps a worker for each.
 type link struct {
 	access *Access
 	plan   *plan
+	// newListener is nil if XIDs are not wanted.
+	newListener func() *listener
 	// requests asks for the state to be brought up to date, and each is closed when it is.
 	requests chan chan struct{}
-	done     chan struct{}
+	// done is closed when the link has ended and every connection that it made is undone.
+	done chan struct{}
 	// pending is the last request. It belongs to the collecting goroutine.
 	pending chan struct{}
+
+	closing sync.WaitGroup
+	// changed is when the release file last came or went.
+	changed  time.Time
+	released bool
 
 	mu    sync.Mutex
 	state linkState
@@ -35,11 +46,15 @@ type linkState struct {
 	workers []*worker
 }
 
-func startLink(ctx context.Context, access *Access, plan *plan) *link {
-	l := &link{
-		access: access, plan: plan,
-		requests: make(chan chan struct{}, 1), done: make(chan struct{}),
-	}
+// connection is what runs on one connection to the driver.
+type connection struct {
+	ctx      context.Context
+	running  sync.WaitGroup
+	listener *listener
+}
+
+func startLink(ctx context.Context, access *Access, plan *plan, newListener func() *listener) *link {
+	l := &link{access: access, plan: plan, newListener: newListener, requests: make(chan chan struct{}, 1), done: make(chan struct{})}
 	go l.run(ctx)
 	return l
 }
@@ -69,55 +84,63 @@ func (l *link) publish(state linkState) {
 
 func (l *link) run(ctx context.Context) {
 	defer close(l.done)
+	defer l.closing.Wait()
 	for retry := firstRetry; ctx.Err() == nil; {
+		if l.releaseChanged(); l.released {
+			l.attend(ctx, nil, l.releasedState)
+			l.releasedState() // a release counts even if no collection fell within it
+			retry = firstRetry
+			continue
+		}
 		switch ending, err := l.access.connect(ctx); {
 		case errors.Is(err, errEnding):
 			pause(ctx, 50*time.Millisecond)
 		case err != nil:
-			l.publish(linkState{status: statusOf(err)})
-			l.rest(ctx, retry)
+			resting, cancel := context.WithTimeout(ctx, retry)
+			l.attend(resting, nil, func() linkState { return linkState{status: statusOf(err)} })
+			cancel()
 			retry = min(2*retry, lastRetry)
 		default:
 			retry = firstRetry
 			l.serve(ctx, ending)
-			l.access.disconnect()
 		}
 	}
 }
 
-// rest answers requests with the state as it is.
-func (l *link) rest(ctx context.Context, d time.Duration) {
-	for over := time.After(d); ; {
-		select {
-		case request := <-l.requests:
-			close(request)
-		case <-over:
-			return
-		case <-ctx.Done():
-			return
-		}
+// releaseChanged looks for the release file.
+func (l *link) releaseChanged() bool {
+	_, err := os.Lstat(l.plan.ReleaseFile)
+	if exists := err == nil; exists != l.released {
+		l.released, l.changed = exists, time.Now()
+		return true
 	}
+	return false
 }
 
-// serve returns when the connection is to end and no worker is in the driver.
-func (l *link) serve(ctx context.Context, ending <-chan struct{}) {
-	var (
-		running sync.WaitGroup
-		state   linkState
-	)
-	ctx, cancel := context.WithCancel(ctx)
-	defer func() {
-		cancel()
-		l.publish(linkState{status: state.status})
-		running.Wait()
-	}()
+// releasedState also takes a release that came about for a reset, which is what it is for.
+func (l *link) releasedState() linkState {
+	if !l.access.idle() {
+		return linkState{status: gpu.DriverStatus{State: gpu.DriverUnresponsive, Cause: "the release file exists, but a stuck call or another receiver still holds the driver"}}
+	}
+	l.access.noteReset()
+	return linkState{status: gpu.DriverStatus{State: gpu.DriverReleased, Cause: l.plan.ReleaseFile + " exists"}}
+}
+
+// attend answers requests until ctx ends, until is closed, or the release file comes or goes.
+func (l *link) attend(ctx context.Context, until <-chan struct{}, state func() linkState) {
+	poll := time.NewTimer(ramp(l.changed, releasePoll))
+	defer poll.Stop()
 	for {
 		select {
 		case request := <-l.requests:
-			state = l.recount(ctx, state.workers, &running)
-			l.publish(state)
+			l.publish(state())
 			close(request)
-		case <-ending:
+		case <-poll.C:
+			if l.releaseChanged() {
+				return
+			}
+			poll.Reset(ramp(l.changed, releasePoll))
+		case <-until:
 			return
 		case <-ctx.Done():
 			return
@@ -125,9 +148,41 @@ func (l *link) serve(ctx context.Context, ending <-chan struct{}) {
 	}
 }
 
+// serve uses one connection. A call that is stuck when that ends keeps it open
+// in the background, and does not keep the other GPUs from being read again.
+func (l *link) serve(ctx context.Context, ending <-chan struct{}) {
+	connected, cancel := context.WithCancel(ctx)
+	c := &connection{ctx: connected}
+	if l.newListener != nil {
+		c.listener = l.newListener()
+		err := c.listener.renew(connected, l.access.library)
+		c.running.Go(func() { c.listener.run(connected, err) })
+	}
+	var state linkState
+	l.attend(ctx, ending, func() linkState {
+		state = l.recount(c, state.workers)
+		return state
+	})
+
+	cancel()
+	l.publish(linkState{status: state.status})
+	undone := make(chan struct{})
+	l.closing.Go(func() {
+		defer close(undone)
+		c.running.Wait()
+		if c.listener != nil {
+			c.listener.close()
+		}
+		l.access.disconnect()
+	})
+	patience, stop := context.WithTimeout(ctx, stopGrace)
+	defer stop()
+	wait(patience, undone)
+}
+
 // recount leaves the workers as they are if the count fails, since they may still be answered.
-func (l *link) recount(ctx context.Context, workers []*worker, running *sync.WaitGroup) linkState {
-	count, err := l.access.count(ctx)
+func (l *link) recount(c *connection, workers []*worker) linkState {
+	count, err := l.access.count(c.ctx)
 	if err != nil {
 		return linkState{status: statusOf(err), workers: workers}
 	}
@@ -136,7 +191,7 @@ func (l *link) recount(ctx context.Context, workers []*worker, running *sync.Wai
 		workers = slices.Clip(workers[:len(workers)-1])
 	}
 	for len(workers) < count {
-		workers = append(workers, startWorker(ctx, l.access, l.plan, len(workers), running))
+		workers = append(workers, startWorker(c, l.access, l.plan, len(workers)))
 	}
 	return linkState{count: gpu.Some(count), workers: workers}
 }

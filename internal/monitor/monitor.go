@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
 
@@ -19,6 +20,10 @@ type Config struct {
 	Want gpu.Set
 	// CountBus asks for the number of GPUs on the PCI bus.
 	CountBus bool
+	// Health asks for verdicts, and XIDs for XID counts and events.
+	Health, XIDs bool
+	// ReleaseFile is a path. While it exists the driver is let go.
+	ReleaseFile string
 	// Timeout is how long a collection waits for the driver.
 	Timeout time.Duration
 	// SampleInterval is the time between samples. 0 turns them off, and the readings that need them.
@@ -41,15 +46,19 @@ type Monitor struct {
 	cfg    Config
 	access *Access
 	link   *link
+	ward   *ward
 	ctx    context.Context
 	stop   context.CancelFunc
 
 	// collecting lets one collection run at a time, and guards the rest.
 	collecting sync.Mutex
 	journal    journal
-	totals     totals
-	bus        bus
-	workloads  *workload.Tracker
+	// listed has the GPUs that this monitor has seen, so that a reload dismisses one that was taken out on purpose.
+	listed    map[string]bool
+	census    census
+	totals    totals
+	bus       bus
+	workloads *workload.Tracker
 	// deadSince is the first of the collections in a row in which no GPU answered.
 	deadSince gpu.Opt[time.Time]
 }
@@ -63,18 +72,37 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 	m := &Monitor{
 		cfg: cfg, access: access, ctx: ctx, stop: stop,
 		journal: journal{log: log, onStatus: cfg.OnStatus},
+		listed:  map[string]bool{},
 		bus:     bus{root: cfg.RootPath},
 	}
 	if workloads, ok := cfg.Workloads.Get(); ok {
 		m.workloads = workload.NewTracker(ctx, cfg.RootPath, workloads, log)
 	}
-	m.link = startLink(ctx, access, newPlan(cfg))
+	m.ward = &ward{access: access, cfg: &m.cfg, patients: map[string]*patient{}}
+	var newListener func() *listener
+	if cfg.Health || cfg.XIDs {
+		m.followKernelLog(log)
+		newListener = func() *listener {
+			return &listener{access: access, log: log, report: func(xid gpu.XID) { m.ward.noteXID(health.FromNVML, xid) }}
+		}
+	}
+	m.link = startLink(ctx, access, newPlan(cfg), newListener)
 	return m
+}
+
+func (m *Monitor) followKernelLog(log *zap.Logger) {
+	file, err := health.OpenKernelLog(m.cfg.RootPath)
+	if err != nil {
+		log.Info("XIDs come from NVML alone, which misses some fatal ones. Reading the kernel log needs dev/kmsg under root_path, and CAP_SYSLOG.", zap.Error(err))
+		return
+	}
+	m.ward.kernelHeard = true
+	go health.FollowKernelLog(m.ctx, file, func(xid gpu.XID) { m.ward.noteXID(health.FromKernel, xid) })
 }
 
 // stopGrace is how long Stop waits for driver calls. One that takes longer is
 // left behind, and the driver is let go when it returns.
-const stopGrace = time.Second
+const stopGrace = longestWait + 500*time.Millisecond
 
 // Stop ends the monitor, and any collection under way. It may be called again.
 func (m *Monitor) Stop(ctx context.Context) {
@@ -82,6 +110,7 @@ func (m *Monitor) Stop(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, stopGrace)
 	defer cancel()
 	wait(ctx, m.link.done)
+	m.ward.close()
 
 	m.collecting.Lock()
 	defer m.collecting.Unlock()

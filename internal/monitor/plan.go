@@ -1,6 +1,9 @@
 package monitor
 
-import "github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+import (
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+)
 
 // derivation is a reading that the monitor makes from others.
 type derivation struct {
@@ -32,6 +35,9 @@ type plan struct {
 }
 
 func newPlan(cfg Config) *plan {
+	if cfg.Health {
+		cfg.Want = cfg.Want.Or(health.Evidence)
+	}
 	p := &plan{Config: cfg, read: cfg.Want}
 	var sources gpu.Set
 	for _, d := range derivations {

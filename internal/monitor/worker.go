@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -10,12 +9,13 @@ import (
 
 // worker is the goroutine that makes every call to the GPU at one index.
 type worker struct {
-	access  *Access
-	plan    *plan
-	index   int
-	slot    *slot
-	stop    context.CancelFunc
-	surveys chan *survey
+	access   *Access
+	plan     *plan
+	listener *listener
+	index    int
+	slot     *slot
+	stop     context.CancelFunc
+	surveys  chan *survey
 	// pending is the last survey. It belongs to the collecting goroutine.
 	pending *survey
 
@@ -38,13 +38,14 @@ type survey struct {
 	sheet   gpu.Sheet
 	done    chan struct{}
 	devices []gpu.Device // the GPU, then its MIG devices; none if it is not selected
+	heard   bool         // NVML reports the GPU's XIDs
 	err     error
 }
 
-func startWorker(ctx context.Context, access *Access, plan *plan, index int, running *sync.WaitGroup) *worker {
-	ctx, stop := context.WithCancel(ctx)
-	w := &worker{access: access, plan: plan, index: index, slot: access.slot(index), stop: stop, surveys: make(chan *survey, 1)}
-	running.Go(func() { w.run(ctx) })
+func startWorker(c *connection, access *Access, plan *plan, index int) *worker {
+	ctx, stop := context.WithCancel(c.ctx)
+	w := &worker{access: access, listener: c.listener, plan: plan, index: index, slot: access.slot(index), stop: stop, surveys: make(chan *survey, 1)}
+	c.running.Go(func() { w.run(ctx) })
 	return w
 }
 
@@ -89,6 +90,7 @@ func (w *worker) run(ctx context.Context) {
 				nextSample = after(time.Now())
 			}
 			_ = w.slot.gate.do(ctx, func() error { // fails only when ctx ends
+				w.listener.watch(w.handle) // the event set may be a new one
 				for _, h := range w.histories {
 					if sampling {
 						h.sample()
@@ -143,6 +145,7 @@ func (w *worker) survey(s *survey) error {
 		w.histories = nil
 		return nil
 	}
+	s.heard = w.listener.watch(handle)
 	whole, err := read(handle, &s.sheet)
 	if err != nil {
 		return err

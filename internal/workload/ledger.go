@@ -177,7 +177,7 @@ func (b *book) holdings(now time.Time, settled func(device string, a *account) b
 			a.claim, open = nil, true
 			gpu.Add(&memory, c.memory)
 			holdings = append(holdings, gpu.Holding{
-				Device: device, Memory: c.memory, Utilization: c.utilization, Quota: c.quota, Allocated: c.allocated,
+				Device: device, Memory: c.memory, Utilization: c.utilization, Quota: c.quota, Allocated: c.allocated, Current: true,
 				Spent: gpu.Spent{GPUTime: a.gpuTime.add(c.spent.GPUTime), BusyTime: a.busyTime.add(c.spent.BusyTime), Energy: a.energy.add(c.spent.Energy)},
 			})
 			continue

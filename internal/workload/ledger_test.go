@@ -111,7 +111,7 @@ func TestMPSServerHoldsNothingAndNoSplitIsInvented(t *testing.T) {
 	snapshot := observe(tracker, 10, metered(device(0, usages...), 10, 0.9))
 	require.True(t, snapshot.Processes[0].MPSServer)
 	require.Len(t, snapshot.Workloads, 3)
-	require.Equal(t, gpu.Holding{Device: "GPU-0", Spent: gpu.Spent{GPUTime: gpu.Some(5.0), Energy: gpu.Some(500.0)}}, holding(t, snapshot, "ml/a/main"))
+	require.Equal(t, gpu.Holding{Device: "GPU-0", Current: true, Spent: gpu.Spent{GPUTime: gpu.Some(5.0), Energy: gpu.Some(500.0)}}, holding(t, snapshot, "ml/a/main"))
 }
 
 // partitioned returns GPU 1 in MIG mode.
@@ -194,7 +194,7 @@ func TestPodIsOneHolderWhenItsSidecarDoesTheWork(t *testing.T) {
 	observe(tracker, 0, gpu0)
 	snapshot := observe(tracker, 10, gpu0)
 	require.Equal(t, gpu.Some(5.0), holding(t, snapshot, "ml/b/main").GPUTime)
-	require.Equal(t, gpu.Holding{Device: "GPU-0", Allocated: true}, holding(t, snapshot, "ml/a/main"))
+	require.Equal(t, gpu.Holding{Device: "GPU-0", Allocated: true, Current: true}, holding(t, snapshot, "ml/a/main"))
 }
 
 func TestBusyTimeOnAComputeInstanceIsNoMoreThanItsShare(t *testing.T) {

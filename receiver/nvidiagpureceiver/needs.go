@@ -28,6 +28,7 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 		Timeout:           r.cfg.timeout(),
 		SampleInterval:    r.cfg.SampleInterval,
 		PressureThreshold: r.cfg.MemoryPressureThreshold,
+		ReleaseFile:       r.cfg.ReleaseFile,
 		RootPath:          root,
 		Devices:           selection,
 		OnStatus:          r.reportStatus,
@@ -42,13 +43,17 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 		e, cfg.OnEvent = r.cfg.Events, r.events.offer
 	}
 
+	cfg.Health = m.HwStatus.Enabled || m.NvidiaGpuHealthCondition.Enabled || e.NvidiaGpuHealthChange.Enabled
+	cfg.XIDs = m.NvidiaGpuXidErrors.Enabled || m.NvidiaGpuXidOccurrences.Enabled || m.NvidiaGpuXidLast.Enabled || e.NvidiaGpuXid.Enabled
+
 	processes := m.NvidiaGpuProcessMemoryUsage.Enabled || m.NvidiaGpuProcessUtilization.Enabled ||
 		m.NvidiaGpuProcessCPUTime.Enabled || m.NvidiaGpuProcessHostMemoryUsage.Enabled
 	quotas := m.NvidiaGpuWorkloadMemoryLimit.Enabled || m.NvidiaGpuWorkloadComputeLimit.Enabled
 	energy := m.NvidiaGpuWorkloadEnergy.Enabled || e.NvidiaGpuWorkloadEnd.Enabled
 	busy := energy || m.NvidiaGpuWorkloadBusyTime.Enabled
 	activity := busy || m.NvidiaGpuWorkloadUtilization.Enabled
-	ledger := activity || quotas || m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled || m.NvidiaGpuWorkloadAllocation.Enabled
+	ledger := activity || quotas || m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled || m.NvidiaGpuWorkloadAllocation.Enabled ||
+		e.NvidiaGpuXid.Enabled || e.NvidiaGpuHealthChange.Enabled // these name the workloads on the GPU
 	for reading, needed := range map[gpu.Reading]bool{
 		gpu.ProcessCount:       processes || ledger,
 		gpu.ProcessUtilization: activity || m.NvidiaGpuProcessUtilization.Enabled,

@@ -2,7 +2,9 @@ package nvidiagpureceiver
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -107,7 +109,16 @@ func (r *gpuReceiver) reportStatus(status gpu.DriverStatus) {
 	for _, host := range r.hosts {
 		componentstatus.ReportStatus(host, event)
 	}
+	if status.Upgraded && r.cfg.ExitOnDriverUpgrade && !exiting.Swap(true) {
+		componentstatus.ReportStatus(r.hosts[0], componentstatus.NewFatalErrorEvent(errUpgraded))
+	}
 }
+
+var (
+	errUpgraded = errors.New("the NVIDIA driver was upgraded, and only a new process can load its library (exit_on_driver_upgrade)")
+	// exiting admits one fatal status. The Collector takes only the first, and a second would block its shutdown.
+	exiting atomic.Bool
+)
 
 // flushTimeout is how long Shutdown waits for the logs pipeline.
 const flushTimeout = time.Second

@@ -76,5 +76,6 @@ func (r *recorder) recordDevice(now pcommon.Timestamp, device *gpu.Device) {
 			row.record(now, value, r.host, device.UUID)
 		}
 	}
+	r.recordHealth(now, device)
 	r.mb.EmitForResource(metadata.WithResource(resource))
 }

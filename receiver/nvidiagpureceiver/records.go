@@ -35,8 +35,15 @@ type summary struct {
 // write adds nothing if the event is disabled.
 func (w *eventWriter) write(ctx context.Context, event gpu.Event, into plog.Logs) {
 	var s summary
-	if end, ok := event.(gpu.WorkloadEnd); ok {
-		s = w.workloadEnd(ctx, &end)
+	switch e := event.(type) {
+	case gpu.WorkloadEnd:
+		s = w.workloadEnd(ctx, &e)
+	case gpu.XIDEvent:
+		s = w.xid(ctx, &e)
+	case gpu.HealthChange:
+		s = w.healthChange(ctx, &e)
+	case gpu.DeviceChange:
+		s = w.deviceChange(ctx, &e)
 	}
 	all := w.lb.Emit(metadata.WithLogsResource(s.resource)).ResourceLogs()
 	for _, rl := range all.All() {
@@ -69,4 +76,91 @@ func (w *eventWriter) workloadEnd(ctx context.Context, e *gpu.WorkloadEnd) summa
 	}, ", at most %.0f MiB", 1<<20)
 	w.lb.RecordNvidiaGpuWorkloadEndEvent(ctx, pcommon.NewTimestampFromTime(e.Time), e.Duration.Seconds(), e.Interrupted, options...)
 	return summary{w.resources.workload(&e.Workload), plog.SeverityNumberInfo, body}
+}
+
+var (
+	xidSeverities = map[gpu.XIDClass]plog.SeverityNumber{
+		gpu.XIDApplication: plog.SeverityNumberInfo, gpu.XIDWarning: plog.SeverityNumberWarn, gpu.XIDFatal: plog.SeverityNumberError,
+	}
+	healthSeverities = map[gpu.HealthState]plog.SeverityNumber{
+		gpu.HealthOK: plog.SeverityNumberInfo, gpu.HealthDegraded: plog.SeverityNumberWarn,
+		gpu.HealthPredictedFailure: plog.SeverityNumberWarn, gpu.HealthFailed: plog.SeverityNumberError,
+	}
+)
+
+func (w *eventWriter) xid(ctx context.Context, e *gpu.XIDEvent) summary {
+	where := title(&e.Device)
+	var options []metadata.EventAttributeOption
+	if instance, ok := e.GPUInstance.Get(); ok {
+		where += fmt.Sprint(", GPU instance ", instance)
+		options = append(options, metadata.WithNvidiaGpuMigGpuInstanceIDEventAttribute(int64(instance)))
+	}
+	if e.Count > 1 {
+		where += fmt.Sprintf(", %d more times", e.Count)
+	}
+	w.lb.RecordNvidiaGpuXidEvent(ctx, pcommon.NewTimestampFromTime(e.Time), int64(e.Code), metadata.MapAttributeNvidiaGpuXidClass[e.Class.String()],
+		e.Meaning, int64(e.Count), e.Action.String(), raw(e.Workloads), options...)
+	body := fmt.Sprintf("XID %d (%s) on %s: %s.%s", e.Code, e.Class, where, e.Meaning, advice(e.Action, e.Workloads))
+	return summary{w.resources.device(&e.Device), xidSeverities[e.Class], body}
+}
+
+func (w *eventWriter) healthChange(ctx context.Context, e *gpu.HealthChange) summary {
+	state := e.Verdict.State
+	body := fmt.Sprintf("%s is %s", title(&e.Device), state)
+	var options []metadata.EventAttributeOption
+	if before, ok := e.Before.Get(); ok {
+		body += fmt.Sprintf(" (was %s)", before)
+		options = append(options, metadata.WithNvidiaGpuHealthPreviousStateEventAttribute(before.String()))
+	}
+	var names []string
+	separator := ": "
+	for _, c := range e.Verdict.Holding {
+		names, body, separator = append(names, c.Name.String()), body+separator+c.Detail, "; "
+	}
+	w.lb.RecordNvidiaGpuHealthChangeEvent(ctx, pcommon.NewTimestampFromTime(e.Time), metadata.MapAttributeHwState[state.String()],
+		raw(names), e.Verdict.Action.String(), raw(e.Workloads), options...)
+	return summary{w.resources.device(&e.Device), healthSeverities[state], body + "." + advice(e.Verdict.Action, e.Workloads)}
+}
+
+func (w *eventWriter) deviceChange(ctx context.Context, e *gpu.DeviceChange) summary {
+	s := summary{w.resources.device(&e.Device), plog.SeverityNumberInfo, title(&e.Device) + " has appeared."}
+	change := metadata.AttributeNvidiaGpuDeviceChangeAdded
+	if !e.Added {
+		change, s.body = metadata.AttributeNvidiaGpuDeviceChangeRemoved, fmt.Sprintf("%s is gone. It was seen since %s.", title(&e.Device), iso8601(e.FirstSeen))
+		if !e.Device.MIG.OK {
+			s.severity = plog.SeverityNumberWarn
+		}
+	}
+	w.lb.RecordNvidiaGpuDeviceChangeEvent(ctx, pcommon.NewTimestampFromTime(e.Time), change, iso8601(e.FirstSeen))
+	return s
+}
+
+// title names a device for a person.
+func title(id *gpu.Identity) string {
+	switch {
+	case id.MIG.OK:
+		return fmt.Sprintf("MIG device %s (%s) of GPU %d", id.MIG.Value.Profile, id.UUID, id.Index)
+	case id.UUID == "":
+		return "the GPU at " + id.BusID
+	}
+	return fmt.Sprintf("GPU %d (%s)", id.Index, id.UUID)
+}
+
+func advice(action gpu.Action, workloads []string) (text string) {
+	if action != gpu.ActionNone {
+		text = fmt.Sprintf(" Action: %s.", action)
+	}
+	if len(workloads) > 0 {
+		text += " Workloads on it: " + strings.Join(workloads, ", ") + "."
+	}
+	return text
+}
+
+// raw returns the type that the generated builder takes for a list.
+func raw(texts []string) []any {
+	list := make([]any, len(texts))
+	for i, text := range texts {
+		list[i] = text
+	}
+	return list
 }

@@ -2,6 +2,7 @@ package nvidiagpureceiver
 
 import (
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
@@ -14,6 +15,8 @@ type resources struct {
 	rb       *metadata.ResourceBuilder
 	hostName string
 }
+
+func iso8601(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 func setText(set func(string), value string) {
 	if value != "" {
@@ -34,14 +37,14 @@ func (r resources) host() pcommon.Resource {
 
 func (r resources) device(id *gpu.Identity) pcommon.Resource {
 	rb := r.rb
-	rb.SetHwID(id.UUID)
+	setText(rb.SetHwID, id.UUID)
 	rb.SetHwVendor("NVIDIA")
 	setText(rb.SetHwName, id.Name)
 	setText(rb.SetHwModel, id.Model)
 	setText(rb.SetHwDriverVersion, id.DriverVersion)
 	setText(rb.SetHwFirmwareVersion, id.Firmware)
 	setText(rb.SetHwSerialNumber, id.Serial)
-	rb.SetNvidiaGpuIndex(int64(id.Index))
+	setNumber(rb.SetNvidiaGpuIndex, gpu.Opt[int]{Value: id.Index, OK: id.Index >= 0})
 	setNumber(rb.SetNvidiaGpuMinorNumber, id.Minor)
 	setText(rb.SetNvidiaGpuPciBusID, id.BusID)
 	setText(rb.SetNvidiaGpuArchitecture, id.Architecture)
@@ -61,7 +64,7 @@ func (r resources) process(p *gpu.Process) pcommon.Resource {
 	rb := r.rb
 	rb.SetProcessPid(int64(p.PID))
 	if started, ok := p.Started.Get(); ok {
-		rb.SetProcessCreationTime(started.UTC().Format("2006-01-02T15:04:05.000Z"))
+		rb.SetProcessCreationTime(iso8601(started))
 	}
 	setNumber(rb.SetProcessVpid, p.InnerPID)
 	setText(rb.SetProcessExecutableName, p.Name)

@@ -191,6 +191,10 @@ var essentialSymbols = []string{
 
 // onlySource maps a symbol to the points of the h100 scenario that nothing else gives. Any other symbol costs no point.
 var onlySource = map[string][]string{
+	"nvmlDeviceRegisterEvents":            {"nvidia.gpu.xid.errors"},
+	"nvmlEventSetCreate":                  {"nvidia.gpu.xid.errors"},
+	"nvmlEventSetFree":                    {"nvidia.gpu.xid.errors"},
+	"nvmlEventSetWait_v2":                 {"nvidia.gpu.xid.errors"},
 	"nvmlDeviceGetUtilizationRates":       {"hw.gpu.utilization general", "nvidia.gpu.memory.bandwidth.*", "nvidia.gpu.utilization.peak"},
 	"nvmlDeviceGetPcieThroughput":         {"nvidia.gpu.pcie.throughput"},
 	"nvmlDeviceGetEncoderUtilization":     {"hw.gpu.utilization encoder"},
@@ -266,7 +270,7 @@ func TestLibraryWithOnlyTheEssentialsStillNamesItsGPUs(t *testing.T) {
 	optional := slices.DeleteFunc(sim.Symbols(t), func(symbol string) bool { return slices.Contains(essentialSymbols, symbol) })
 	b := collectWithout(t, "gb200", optional...)
 	assert.Equal(t, []string{gb200First, gb200Second}, b.distinct("nvidia.gpu.info", "hw.id"))
-	b.expectNone(t, "hw.*", "nvidia.gpu.process.*")
+	b.expectNone(t, "hw.[^s]*", "nvidia.gpu.process.*")
 }
 
 func TestUnsupportedCallsAndStaticFactsAreNotRepeated(t *testing.T) {

@@ -120,7 +120,8 @@ func TestGPUKeepsItsSeriesWhenItsIndexChanges(t *testing.T) {
 	r.next()
 	r.change("[gpu 0]\nremove = true")
 	b := r.next()
-	assert.Equal(t, []string{gb200Second}, b.distinct("*", "hw.id"))
+	assert.Equal(t, []string{gb200Second}, b.distinct("hw.power", "hw.id"))
+	b.expect(t, figures{"hw.status failed " + gb200First: 1, "hw.status ok " + gb200Second: 1})
 	b.expect(t, figures{"nvidia.gpu.device.count": 1, "hw.power": 168.57})
 	assert.Equal(t, "0", b.one(t, "hw.power").resource["nvidia.gpu.index"])
 }

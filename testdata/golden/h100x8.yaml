@@ -9798,6 +9798,76 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
+          - description: 1 for the GPU's verdict, 0 for the other states.
+            name: hw.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
           - description: Temperature.
             gauge:
               dataPoints:
@@ -10819,6 +10889,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: XIDs since the receiver started, by class.
+            name: nvidia.gpu.xid.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: application
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: fatal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: warning
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -11053,6 +11169,76 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
+          - description: 1 for the GPU's verdict, 0 for the other states.
+            name: hw.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
           - description: Temperature.
             gauge:
               dataPoints:
@@ -12074,6 +12260,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: XIDs since the receiver started, by class.
+            name: nvidia.gpu.xid.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: application
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: fatal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: warning
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -12308,6 +12540,76 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
+          - description: 1 for the GPU's verdict, 0 for the other states.
+            name: hw.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
           - description: Temperature.
             gauge:
               dataPoints:
@@ -13329,6 +13631,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: XIDs since the receiver started, by class.
+            name: nvidia.gpu.xid.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: application
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: fatal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: warning
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -13563,6 +13911,76 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
+          - description: 1 for the GPU's verdict, 0 for the other states.
+            name: hw.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
           - description: Temperature.
             gauge:
               dataPoints:
@@ -14584,6 +15002,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: XIDs since the receiver started, by class.
+            name: nvidia.gpu.xid.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: application
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: fatal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: warning
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -14818,6 +15282,76 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
+          - description: 1 for the GPU's verdict, 0 for the other states.
+            name: hw.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
           - description: Temperature.
             gauge:
               dataPoints:
@@ -15839,6 +16373,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: XIDs since the receiver started, by class.
+            name: nvidia.gpu.xid.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: application
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: fatal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: warning
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -16073,6 +16653,76 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
+          - description: 1 for the GPU's verdict, 0 for the other states.
+            name: hw.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
           - description: Temperature.
             gauge:
               dataPoints:
@@ -17094,6 +17744,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: XIDs since the receiver started, by class.
+            name: nvidia.gpu.xid.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: application
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: fatal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: warning
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -17328,6 +18024,76 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
+          - description: 1 for the GPU's verdict, 0 for the other states.
+            name: hw.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
           - description: Temperature.
             gauge:
               dataPoints:
@@ -18349,6 +19115,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: XIDs since the receiver started, by class.
+            name: nvidia.gpu.xid.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: application
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: fatal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: warning
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest
@@ -18583,6 +19395,76 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
+          - description: 1 for the GPU's verdict, 0 for the other states.
+            name: hw.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
           - description: Temperature.
             gauge:
               dataPoints:
@@ -19604,6 +20486,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: XIDs since the receiver started, by class.
+            name: nvidia.gpu.xid.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: application
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: fatal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: warning
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest

@@ -883,6 +883,76 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
+          - description: 1 for the GPU's verdict, 0 for the other states.
+            name: hw.status
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "1"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: gpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            unit: "1"
           - description: Temperature.
             gauge:
               dataPoints:
@@ -1780,6 +1850,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: XIDs since the receiver started, by class.
+            name: nvidia.gpu.xid.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: application
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: fatal
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asInt: "0"
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a00040-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.xid.class
+                      value:
+                        stringValue: warning
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: '{error}'
         scope:
           name: github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver
           version: latest

@@ -187,6 +187,26 @@ func (ms *HwPowerMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// HwStatusMetricConfig provides config for the hw.status metric.
+type HwStatusMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwStatusMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwTemperatureMetricConfig provides config for the hw.temperature metric.
 type HwTemperatureMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -434,6 +454,26 @@ type NvidiaGpuEccLifetimeErrorsMetricConfig struct {
 }
 
 func (ms *NvidiaGpuEccLifetimeErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuHealthConditionMetricConfig provides config for the nvidia.gpu.health.condition metric.
+type NvidiaGpuHealthConditionMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuHealthConditionMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -1367,6 +1407,66 @@ func (ms *NvidiaGpuWorkloadUtilizationMetricConfig) Unmarshal(parser *confmap.Co
 	return nil
 }
 
+// NvidiaGpuXidErrorsMetricConfig provides config for the nvidia.gpu.xid.errors metric.
+type NvidiaGpuXidErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuXidErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuXidLastMetricConfig provides config for the nvidia.gpu.xid.last metric.
+type NvidiaGpuXidLastMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuXidLastMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuXidOccurrencesMetricConfig provides config for the nvidia.gpu.xid.occurrences metric.
+type NvidiaGpuXidOccurrencesMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuXidOccurrencesMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for nvidia_gpu metrics.
 type MetricsConfig struct {
 	HwEnergy                                HwEnergyMetricConfig                                `mapstructure:"hw.energy"`
@@ -1378,6 +1478,7 @@ type MetricsConfig struct {
 	HwGpuMemoryUtilization                  HwGpuMemoryUtilizationMetricConfig                  `mapstructure:"hw.gpu.memory.utilization"`
 	HwGpuUtilization                        HwGpuUtilizationMetricConfig                        `mapstructure:"hw.gpu.utilization"`
 	HwPower                                 HwPowerMetricConfig                                 `mapstructure:"hw.power"`
+	HwStatus                                HwStatusMetricConfig                                `mapstructure:"hw.status"`
 	HwTemperature                           HwTemperatureMetricConfig                           `mapstructure:"hw.temperature"`
 	HwTemperatureLimit                      HwTemperatureLimitMetricConfig                      `mapstructure:"hw.temperature.limit"`
 	NvidiaGpuActivity                       NvidiaGpuActivityMetricConfig                       `mapstructure:"nvidia.gpu.activity"`
@@ -1391,6 +1492,7 @@ type MetricsConfig struct {
 	NvidiaGpuDriverStatus                   NvidiaGpuDriverStatusMetricConfig                   `mapstructure:"nvidia.gpu.driver.status"`
 	NvidiaGpuEccErrors                      NvidiaGpuEccErrorsMetricConfig                      `mapstructure:"nvidia.gpu.ecc.errors"`
 	NvidiaGpuEccLifetimeErrors              NvidiaGpuEccLifetimeErrorsMetricConfig              `mapstructure:"nvidia.gpu.ecc.lifetime_errors"`
+	NvidiaGpuHealthCondition                NvidiaGpuHealthConditionMetricConfig                `mapstructure:"nvidia.gpu.health.condition"`
 	NvidiaGpuInfo                           NvidiaGpuInfoMetricConfig                           `mapstructure:"nvidia.gpu.info"`
 	NvidiaGpuMemoryBandwidthUtilization     NvidiaGpuMemoryBandwidthUtilizationMetricConfig     `mapstructure:"nvidia.gpu.memory.bandwidth.utilization"`
 	NvidiaGpuMemoryBandwidthUtilizationPeak NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig `mapstructure:"nvidia.gpu.memory.bandwidth.utilization.peak"`
@@ -1437,6 +1539,9 @@ type MetricsConfig struct {
 	NvidiaGpuWorkloadMemoryLimit            NvidiaGpuWorkloadMemoryLimitMetricConfig            `mapstructure:"nvidia.gpu.workload.memory.limit"`
 	NvidiaGpuWorkloadMemoryUsage            NvidiaGpuWorkloadMemoryUsageMetricConfig            `mapstructure:"nvidia.gpu.workload.memory.usage"`
 	NvidiaGpuWorkloadUtilization            NvidiaGpuWorkloadUtilizationMetricConfig            `mapstructure:"nvidia.gpu.workload.utilization"`
+	NvidiaGpuXidErrors                      NvidiaGpuXidErrorsMetricConfig                      `mapstructure:"nvidia.gpu.xid.errors"`
+	NvidiaGpuXidLast                        NvidiaGpuXidLastMetricConfig                        `mapstructure:"nvidia.gpu.xid.last"`
+	NvidiaGpuXidOccurrences                 NvidiaGpuXidOccurrencesMetricConfig                 `mapstructure:"nvidia.gpu.xid.occurrences"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -1466,6 +1571,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwPower: HwPowerMetricConfig{
+			Enabled: true,
+		},
+		HwStatus: HwStatusMetricConfig{
 			Enabled: true,
 		},
 		HwTemperature: HwTemperatureMetricConfig{
@@ -1505,6 +1613,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		NvidiaGpuEccLifetimeErrors: NvidiaGpuEccLifetimeErrorsMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuHealthCondition: NvidiaGpuHealthConditionMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuInfo: NvidiaGpuInfoMetricConfig{
@@ -1645,6 +1756,15 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuWorkloadUtilization: NvidiaGpuWorkloadUtilizationMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuXidErrors: NvidiaGpuXidErrorsMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuXidLast: NvidiaGpuXidLastMetricConfig{
+			Enabled: false,
+		},
+		NvidiaGpuXidOccurrences: NvidiaGpuXidOccurrencesMetricConfig{
+			Enabled: true,
+		},
 	}
 }
 
@@ -1669,12 +1789,24 @@ func (ec *EventConfig) Unmarshal(parser *confmap.Conf) error {
 
 // EventsConfig provides config for nvidia_gpu events.
 type EventsConfig struct {
-	NvidiaGpuWorkloadEnd EventConfig `mapstructure:"nvidia.gpu.workload.end"`
+	NvidiaGpuDeviceChange EventConfig `mapstructure:"nvidia.gpu.device.change"`
+	NvidiaGpuHealthChange EventConfig `mapstructure:"nvidia.gpu.health.change"`
+	NvidiaGpuWorkloadEnd  EventConfig `mapstructure:"nvidia.gpu.workload.end"`
+	NvidiaGpuXid          EventConfig `mapstructure:"nvidia.gpu.xid"`
 }
 
 func DefaultEventsConfig() EventsConfig {
 	return EventsConfig{
+		NvidiaGpuDeviceChange: EventConfig{
+			Enabled: true,
+		},
+		NvidiaGpuHealthChange: EventConfig{
+			Enabled: true,
+		},
 		NvidiaGpuWorkloadEnd: EventConfig{
+			Enabled: true,
+		},
+		NvidiaGpuXid: EventConfig{
 			Enabled: true,
 		},
 	}

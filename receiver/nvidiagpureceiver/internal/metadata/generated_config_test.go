@@ -53,6 +53,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwPower: HwPowerMetricConfig{
 						Enabled: true,
 					},
+					HwStatus: HwStatusMetricConfig{
+						Enabled: true,
+					},
 					HwTemperature: HwTemperatureMetricConfig{
 						Enabled: true,
 					},
@@ -90,6 +93,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					NvidiaGpuEccLifetimeErrors: NvidiaGpuEccLifetimeErrorsMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuHealthCondition: NvidiaGpuHealthConditionMetricConfig{
 						Enabled: true,
 					},
 					NvidiaGpuInfo: NvidiaGpuInfoMetricConfig{
@@ -228,6 +234,15 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					NvidiaGpuWorkloadUtilization: NvidiaGpuWorkloadUtilizationMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuXidErrors: NvidiaGpuXidErrorsMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuXidLast: NvidiaGpuXidLastMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuXidOccurrences: NvidiaGpuXidOccurrencesMetricConfig{
 						Enabled: true,
 					},
 				},
@@ -302,6 +317,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwPower: HwPowerMetricConfig{
 						Enabled: false,
 					},
+					HwStatus: HwStatusMetricConfig{
+						Enabled: false,
+					},
 					HwTemperature: HwTemperatureMetricConfig{
 						Enabled: false,
 					},
@@ -339,6 +357,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					NvidiaGpuEccLifetimeErrors: NvidiaGpuEccLifetimeErrorsMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuHealthCondition: NvidiaGpuHealthConditionMetricConfig{
 						Enabled: false,
 					},
 					NvidiaGpuInfo: NvidiaGpuInfoMetricConfig{
@@ -479,6 +500,15 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuWorkloadUtilization: NvidiaGpuWorkloadUtilizationMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuXidErrors: NvidiaGpuXidErrorsMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuXidLast: NvidiaGpuXidLastMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuXidOccurrences: NvidiaGpuXidOccurrencesMetricConfig{
+						Enabled: false,
+					},
 				},
 				ResourceAttributes: ResourceAttributesConfig{
 					ContainerID:                   ResourceAttributeConfig{Enabled: false},
@@ -524,7 +554,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuHealthConditionMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, NvidiaGpuXidErrorsMetricConfig{}, NvidiaGpuXidLastMetricConfig{}, NvidiaGpuXidOccurrencesMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

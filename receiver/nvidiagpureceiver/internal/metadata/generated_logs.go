@@ -46,6 +46,97 @@ func WithEventMemoryPeakEventAttribute(eventMemoryPeakAttributeValue int64) Even
 	})
 }
 
+func WithNvidiaGpuHealthPreviousStateEventAttribute(nvidiaGpuHealthPreviousStateAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("nvidia.gpu.health.previous_state", nvidiaGpuHealthPreviousStateAttributeValue)
+	})
+}
+
+func WithNvidiaGpuMigGpuInstanceIDEventAttribute(nvidiaGpuMigGpuInstanceIDAttributeValue int64) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutInt("nvidia.gpu.mig.gpu_instance_id", nvidiaGpuMigGpuInstanceIDAttributeValue)
+	})
+}
+
+type eventNvidiaGpuDeviceChange struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventNvidiaGpuDeviceChange) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, nvidiaGpuDeviceChangeAttributeValue string, nvidiaGpuDeviceFirstSeenAttributeValue string) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("nvidia.gpu.device.change")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("nvidia.gpu.device.change", nvidiaGpuDeviceChangeAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.device.first_seen", nvidiaGpuDeviceFirstSeenAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventNvidiaGpuDeviceChange) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventNvidiaGpuDeviceChange(cfg EventConfig) eventNvidiaGpuDeviceChange {
+	e := eventNvidiaGpuDeviceChange{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventNvidiaGpuHealthChange struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventNvidiaGpuHealthChange) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwStateAttributeValue string, nvidiaGpuHealthConditionsAttributeValue []any, nvidiaGpuActionAttributeValue string, nvidiaGpuWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("nvidia.gpu.health.change")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("hw.state", hwStateAttributeValue)
+	dp.Attributes().PutEmptySlice("nvidia.gpu.health.conditions").FromRaw(nvidiaGpuHealthConditionsAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.action", nvidiaGpuActionAttributeValue)
+	dp.Attributes().PutEmptySlice("nvidia.gpu.workloads").FromRaw(nvidiaGpuWorkloadsAttributeValue)
+
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventNvidiaGpuHealthChange) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventNvidiaGpuHealthChange(cfg EventConfig) eventNvidiaGpuHealthChange {
+	e := eventNvidiaGpuHealthChange{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventNvidiaGpuWorkloadEnd struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
@@ -86,6 +177,50 @@ func newEventNvidiaGpuWorkloadEnd(cfg EventConfig) eventNvidiaGpuWorkloadEnd {
 	return e
 }
 
+type eventNvidiaGpuXid struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventNvidiaGpuXid) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, nvidiaGpuXidCodeAttributeValue int64, nvidiaGpuXidClassAttributeValue string, nvidiaGpuXidMeaningAttributeValue string, nvidiaGpuXidCountAttributeValue int64, nvidiaGpuActionAttributeValue string, nvidiaGpuWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("nvidia.gpu.xid")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutInt("nvidia.gpu.xid.code", nvidiaGpuXidCodeAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.xid.class", nvidiaGpuXidClassAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.xid.meaning", nvidiaGpuXidMeaningAttributeValue)
+	dp.Attributes().PutInt("nvidia.gpu.xid.count", nvidiaGpuXidCountAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.action", nvidiaGpuActionAttributeValue)
+	dp.Attributes().PutEmptySlice("nvidia.gpu.workloads").FromRaw(nvidiaGpuWorkloadsAttributeValue)
+
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventNvidiaGpuXid) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventNvidiaGpuXid(cfg EventConfig) eventNvidiaGpuXid {
+	e := eventNvidiaGpuXid{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 // LogsBuilder provides an interface for scrapers to report logs while taking care of all the transformations
 // required to produce log representation defined in metadata and user config.
 type LogsBuilder struct {
@@ -95,7 +230,10 @@ type LogsBuilder struct {
 	buildInfo                      component.BuildInfo // contains version information.
 	resourceAttributeIncludeFilter map[string]filter.Filter
 	resourceAttributeExcludeFilter map[string]filter.Filter
+	eventNvidiaGpuDeviceChange     eventNvidiaGpuDeviceChange
+	eventNvidiaGpuHealthChange     eventNvidiaGpuHealthChange
 	eventNvidiaGpuWorkloadEnd      eventNvidiaGpuWorkloadEnd
+	eventNvidiaGpuXid              eventNvidiaGpuXid
 }
 
 // LogBuilderOption applies changes to default logs builder.
@@ -109,7 +247,10 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 		logsBuffer:                     plog.NewLogs(),
 		logRecordsBuffer:               plog.NewLogRecordSlice(),
 		buildInfo:                      settings.BuildInfo,
+		eventNvidiaGpuDeviceChange:     newEventNvidiaGpuDeviceChange(lbc.Events.NvidiaGpuDeviceChange),
+		eventNvidiaGpuHealthChange:     newEventNvidiaGpuHealthChange(lbc.Events.NvidiaGpuHealthChange),
 		eventNvidiaGpuWorkloadEnd:      newEventNvidiaGpuWorkloadEnd(lbc.Events.NvidiaGpuWorkloadEnd),
+		eventNvidiaGpuXid:              newEventNvidiaGpuXid(lbc.Events.NvidiaGpuXid),
 		resourceAttributeIncludeFilter: make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter: make(map[string]filter.Filter),
 	}
@@ -372,7 +513,10 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	ils := rl.ScopeLogs().AppendEmpty()
 	ils.Scope().SetName(ScopeName)
 	ils.Scope().SetVersion(lb.buildInfo.Version)
+	lb.eventNvidiaGpuDeviceChange.emit(ils.LogRecords())
+	lb.eventNvidiaGpuHealthChange.emit(ils.LogRecords())
 	lb.eventNvidiaGpuWorkloadEnd.emit(ils.LogRecords())
+	lb.eventNvidiaGpuXid.emit(ils.LogRecords())
 
 	for _, op := range options {
 		op.apply(rl)
@@ -409,7 +553,22 @@ func (lb *LogsBuilder) Emit(options ...ResourceLogsOption) plog.Logs {
 	return logs
 }
 
+// RecordNvidiaGpuDeviceChangeEvent adds a log record of nvidia.gpu.device.change event.
+func (lb *LogsBuilder) RecordNvidiaGpuDeviceChangeEvent(ctx context.Context, timestamp pcommon.Timestamp, nvidiaGpuDeviceChangeAttributeValue AttributeNvidiaGpuDeviceChange, nvidiaGpuDeviceFirstSeenAttributeValue string) {
+	lb.eventNvidiaGpuDeviceChange.recordEvent(ctx, timestamp, nvidiaGpuDeviceChangeAttributeValue.String(), nvidiaGpuDeviceFirstSeenAttributeValue)
+}
+
+// RecordNvidiaGpuHealthChangeEvent adds a log record of nvidia.gpu.health.change event.
+func (lb *LogsBuilder) RecordNvidiaGpuHealthChangeEvent(ctx context.Context, timestamp pcommon.Timestamp, hwStateAttributeValue AttributeHwState, nvidiaGpuHealthConditionsAttributeValue []any, nvidiaGpuActionAttributeValue string, nvidiaGpuWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventNvidiaGpuHealthChange.recordEvent(ctx, timestamp, hwStateAttributeValue.String(), nvidiaGpuHealthConditionsAttributeValue, nvidiaGpuActionAttributeValue, nvidiaGpuWorkloadsAttributeValue, options...)
+}
+
 // RecordNvidiaGpuWorkloadEndEvent adds a log record of nvidia.gpu.workload.end event.
 func (lb *LogsBuilder) RecordNvidiaGpuWorkloadEndEvent(ctx context.Context, timestamp pcommon.Timestamp, eventDurationAttributeValue float64, nvidiaGpuWorkloadInterruptedAttributeValue bool, options ...EventAttributeOption) {
 	lb.eventNvidiaGpuWorkloadEnd.recordEvent(ctx, timestamp, eventDurationAttributeValue, nvidiaGpuWorkloadInterruptedAttributeValue, options...)
+}
+
+// RecordNvidiaGpuXidEvent adds a log record of nvidia.gpu.xid event.
+func (lb *LogsBuilder) RecordNvidiaGpuXidEvent(ctx context.Context, timestamp pcommon.Timestamp, nvidiaGpuXidCodeAttributeValue int64, nvidiaGpuXidClassAttributeValue AttributeNvidiaGpuXidClass, nvidiaGpuXidMeaningAttributeValue string, nvidiaGpuXidCountAttributeValue int64, nvidiaGpuActionAttributeValue string, nvidiaGpuWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventNvidiaGpuXid.recordEvent(ctx, timestamp, nvidiaGpuXidCodeAttributeValue, nvidiaGpuXidClassAttributeValue.String(), nvidiaGpuXidMeaningAttributeValue, nvidiaGpuXidCountAttributeValue, nvidiaGpuActionAttributeValue, nvidiaGpuWorkloadsAttributeValue, options...)
 }

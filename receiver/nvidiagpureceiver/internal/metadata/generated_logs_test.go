@@ -163,7 +163,16 @@ func TestLogsBuilder(t *testing.T) {
 			allEventsCount := 0
 			defaultEventsCount++
 			allEventsCount++
+			lb.RecordNvidiaGpuDeviceChangeEvent(ctx, timestamp, AttributeNvidiaGpuDeviceChangeAdded, "nvidia.gpu.device.first_seen-val")
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordNvidiaGpuHealthChangeEvent(ctx, timestamp, AttributeHwStateOk, []any{"nvidia.gpu.health.conditions-item1", "nvidia.gpu.health.conditions-item2"}, "nvidia.gpu.action-val", []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuHealthPreviousStateEventAttribute("nvidia.gpu.health.previous_state-val"))
+			defaultEventsCount++
+			allEventsCount++
 			lb.RecordNvidiaGpuWorkloadEndEvent(ctx, timestamp, 14.100000, false, WithEventGpuTimeEventAttribute(14.100000), WithEventBusyTimeEventAttribute(15.100000), WithEventEnergyEventAttribute(12.100000), WithEventMemoryPeakEventAttribute(17))
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordNvidiaGpuXidEvent(ctx, timestamp, 19, AttributeNvidiaGpuXidClassApplication, "nvidia.gpu.xid.meaning-val", 20, "nvidia.gpu.action-val", []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuMigGpuInstanceIDEventAttribute(30))
 
 			rb := lb.NewResourceBuilder()
 			rb.SetContainerID("container.id-val")
@@ -224,6 +233,41 @@ func TestLogsBuilder(t *testing.T) {
 			validatedEvents := make(map[string]bool)
 			for i := 0; i < lrs.Len(); i++ {
 				switch lrs.At(i).EventName() {
+				case "nvidia.gpu.device.change":
+					assert.False(t, validatedEvents["nvidia.gpu.device.change"], "Found a duplicate in the events slice: nvidia.gpu.device.change")
+					validatedEvents["nvidia.gpu.device.change"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("nvidia.gpu.device.change")
+					assert.True(t, ok)
+					assert.Equal(t, "added", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.device.first_seen")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.device.first_seen-val", attrVal.Str())
+				case "nvidia.gpu.health.change":
+					assert.False(t, validatedEvents["nvidia.gpu.health.change"], "Found a duplicate in the events slice: nvidia.gpu.health.change")
+					validatedEvents["nvidia.gpu.health.change"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("hw.state")
+					assert.True(t, ok)
+					assert.Equal(t, "ok", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.health.conditions")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"nvidia.gpu.health.conditions-item1", "nvidia.gpu.health.conditions-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.action")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.action-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.health.previous_state")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.health.previous_state-val", attrVal.Str())
 				case "nvidia.gpu.workload.end":
 					assert.False(t, validatedEvents["nvidia.gpu.workload.end"], "Found a duplicate in the events slice: nvidia.gpu.workload.end")
 					validatedEvents["nvidia.gpu.workload.end"] = true
@@ -249,6 +293,34 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workload.memory.peak")
 					assert.True(t, ok)
 					assert.EqualValues(t, 17, attrVal.Int())
+				case "nvidia.gpu.xid":
+					assert.False(t, validatedEvents["nvidia.gpu.xid"], "Found a duplicate in the events slice: nvidia.gpu.xid")
+					validatedEvents["nvidia.gpu.xid"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("nvidia.gpu.xid.code")
+					assert.True(t, ok)
+					assert.EqualValues(t, 19, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.xid.class")
+					assert.True(t, ok)
+					assert.Equal(t, "application", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.xid.meaning")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.xid.meaning-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.xid.count")
+					assert.True(t, ok)
+					assert.EqualValues(t, 20, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.action")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.action-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.mig.gpu_instance_id")
+					assert.True(t, ok)
+					assert.EqualValues(t, 30, attrVal.Int())
 				}
 			}
 		})

@@ -108,6 +108,40 @@ var MapAttributeHwLimitType = map[string]AttributeHwLimitType{
 	"high.critical": AttributeHwLimitTypeHighCritical,
 }
 
+// AttributeHwState specifies the value hw.state attribute.
+type AttributeHwState int
+
+const (
+	_ AttributeHwState = iota
+	AttributeHwStateOk
+	AttributeHwStateDegraded
+	AttributeHwStateFailed
+	AttributeHwStatePredictedFailure
+)
+
+// String returns the string representation of the AttributeHwState.
+func (av AttributeHwState) String() string {
+	switch av {
+	case AttributeHwStateOk:
+		return "ok"
+	case AttributeHwStateDegraded:
+		return "degraded"
+	case AttributeHwStateFailed:
+		return "failed"
+	case AttributeHwStatePredictedFailure:
+		return "predicted_failure"
+	}
+	return ""
+}
+
+// MapAttributeHwState is a helper map of string to AttributeHwState attribute value.
+var MapAttributeHwState = map[string]AttributeHwState{
+	"ok":                AttributeHwStateOk,
+	"degraded":          AttributeHwStateDegraded,
+	"failed":            AttributeHwStateFailed,
+	"predicted_failure": AttributeHwStatePredictedFailure,
+}
+
 // AttributeHwType specifies the value hw.type attribute.
 type AttributeHwType int
 
@@ -188,6 +222,32 @@ var MapAttributeNvidiaGpuClockDomain = map[string]AttributeNvidiaGpuClockDomain{
 	"sm":       AttributeNvidiaGpuClockDomainSm,
 	"memory":   AttributeNvidiaGpuClockDomainMemory,
 	"video":    AttributeNvidiaGpuClockDomainVideo,
+}
+
+// AttributeNvidiaGpuDeviceChange specifies the value nvidia.gpu.device.change attribute.
+type AttributeNvidiaGpuDeviceChange int
+
+const (
+	_ AttributeNvidiaGpuDeviceChange = iota
+	AttributeNvidiaGpuDeviceChangeAdded
+	AttributeNvidiaGpuDeviceChangeRemoved
+)
+
+// String returns the string representation of the AttributeNvidiaGpuDeviceChange.
+func (av AttributeNvidiaGpuDeviceChange) String() string {
+	switch av {
+	case AttributeNvidiaGpuDeviceChangeAdded:
+		return "added"
+	case AttributeNvidiaGpuDeviceChangeRemoved:
+		return "removed"
+	}
+	return ""
+}
+
+// MapAttributeNvidiaGpuDeviceChange is a helper map of string to AttributeNvidiaGpuDeviceChange attribute value.
+var MapAttributeNvidiaGpuDeviceChange = map[string]AttributeNvidiaGpuDeviceChange{
+	"added":   AttributeNvidiaGpuDeviceChangeAdded,
+	"removed": AttributeNvidiaGpuDeviceChangeRemoved,
 }
 
 // AttributeNvidiaGpuDriverState specifies the value nvidia.gpu.driver.state attribute.
@@ -486,6 +546,36 @@ var MapAttributeNvidiaGpuViolationPolicy = map[string]AttributeNvidiaGpuViolatio
 	"reliability": AttributeNvidiaGpuViolationPolicyReliability,
 }
 
+// AttributeNvidiaGpuXidClass specifies the value nvidia.gpu.xid.class attribute.
+type AttributeNvidiaGpuXidClass int
+
+const (
+	_ AttributeNvidiaGpuXidClass = iota
+	AttributeNvidiaGpuXidClassApplication
+	AttributeNvidiaGpuXidClassWarning
+	AttributeNvidiaGpuXidClassFatal
+)
+
+// String returns the string representation of the AttributeNvidiaGpuXidClass.
+func (av AttributeNvidiaGpuXidClass) String() string {
+	switch av {
+	case AttributeNvidiaGpuXidClassApplication:
+		return "application"
+	case AttributeNvidiaGpuXidClassWarning:
+		return "warning"
+	case AttributeNvidiaGpuXidClassFatal:
+		return "fatal"
+	}
+	return ""
+}
+
+// MapAttributeNvidiaGpuXidClass is a helper map of string to AttributeNvidiaGpuXidClass attribute value.
+var MapAttributeNvidiaGpuXidClass = map[string]AttributeNvidiaGpuXidClass{
+	"application": AttributeNvidiaGpuXidClassApplication,
+	"warning":     AttributeNvidiaGpuXidClassWarning,
+	"fatal":       AttributeNvidiaGpuXidClassFatal,
+}
+
 // AttributeNvlinkError specifies the value nvlink_error attribute.
 type AttributeNvlinkError int
 
@@ -607,6 +697,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hw.power",
 		Attributes: []string{"host.name", "hw.id", "hw.type"},
 	},
+	HwStatus: metricInfo{
+		Name:       "hw.status",
+		Attributes: []string{"host.name", "hw.id", "hw.type", "hw.state"},
+	},
 	HwTemperature: metricInfo{
 		Name:       "hw.temperature",
 		Attributes: []string{"host.name", "hw.id", "hw.sensor_location"},
@@ -658,6 +752,10 @@ var MetricsInfo = metricsInfo{
 	NvidiaGpuEccLifetimeErrors: metricInfo{
 		Name:       "nvidia.gpu.ecc.lifetime_errors",
 		Attributes: []string{"host.name", "hw.id", "ecc_error"},
+	},
+	NvidiaGpuHealthCondition: metricInfo{
+		Name:       "nvidia.gpu.health.condition",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.condition", "nvidia.gpu.action"},
 	},
 	NvidiaGpuInfo: metricInfo{
 		Name:       "nvidia.gpu.info",
@@ -843,6 +941,18 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.workload.utilization",
 		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
 	},
+	NvidiaGpuXidErrors: metricInfo{
+		Name:       "nvidia.gpu.xid.errors",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.xid.class"},
+	},
+	NvidiaGpuXidLast: metricInfo{
+		Name:       "nvidia.gpu.xid.last",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	NvidiaGpuXidOccurrences: metricInfo{
+		Name:       "nvidia.gpu.xid.occurrences",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.xid.code"},
+	},
 }
 
 type metricsInfo struct {
@@ -855,6 +965,7 @@ type metricsInfo struct {
 	HwGpuMemoryUtilization                  metricInfo
 	HwGpuUtilization                        metricInfo
 	HwPower                                 metricInfo
+	HwStatus                                metricInfo
 	HwTemperature                           metricInfo
 	HwTemperatureLimit                      metricInfo
 	NvidiaGpuActivity                       metricInfo
@@ -868,6 +979,7 @@ type metricsInfo struct {
 	NvidiaGpuDriverStatus                   metricInfo
 	NvidiaGpuEccErrors                      metricInfo
 	NvidiaGpuEccLifetimeErrors              metricInfo
+	NvidiaGpuHealthCondition                metricInfo
 	NvidiaGpuInfo                           metricInfo
 	NvidiaGpuMemoryBandwidthUtilization     metricInfo
 	NvidiaGpuMemoryBandwidthUtilizationPeak metricInfo
@@ -914,6 +1026,9 @@ type metricsInfo struct {
 	NvidiaGpuWorkloadMemoryLimit            metricInfo
 	NvidiaGpuWorkloadMemoryUsage            metricInfo
 	NvidiaGpuWorkloadUtilization            metricInfo
+	NvidiaGpuXidErrors                      metricInfo
+	NvidiaGpuXidLast                        metricInfo
+	NvidiaGpuXidOccurrences                 metricInfo
 }
 
 type metricInfo struct {
@@ -1531,6 +1646,63 @@ func (m *metricHwPower) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwPower(cfg HwPowerMetricConfig) metricHwPower {
 	m := metricHwPower{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwStatus struct {
+	data     pmetric.Metric       // data buffer for generated metric.
+	config   HwStatusMetricConfig // metric config provided by user.
+	capacity int                  // max observed number of data points added to the metric.
+}
+
+// init fills hw.status metric with initial data.
+func (m *metricHwStatus) init() {
+	m.data.SetName("hw.status")
+	m.data.SetDescription("1 for the GPU's verdict, 0 for the other states.")
+	m.data.SetUnit("1")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwStatus) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue string, hwStateAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.type", hwTypeAttributeValue)
+	dp.Attributes().PutStr("hw.state", hwStateAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwStatus) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwStatus) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwStatus(cfg HwStatusMetricConfig) metricHwStatus {
+	m := metricHwStatus{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -2242,6 +2414,61 @@ func (m *metricNvidiaGpuEccLifetimeErrors) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuEccLifetimeErrors(cfg NvidiaGpuEccLifetimeErrorsMetricConfig) metricNvidiaGpuEccLifetimeErrors {
 	m := metricNvidiaGpuEccLifetimeErrors{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuHealthCondition struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   NvidiaGpuHealthConditionMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.health.condition metric with initial data.
+func (m *metricNvidiaGpuHealthCondition) init() {
+	m.data.SetName("nvidia.gpu.health.condition")
+	m.data.SetDescription("1 while the condition holds, 0 once it has cleared.")
+	m.data.SetUnit("{condition}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuHealthCondition) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuConditionAttributeValue string, nvidiaGpuActionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.condition", nvidiaGpuConditionAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.action", nvidiaGpuActionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuHealthCondition) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuHealthCondition) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuHealthCondition(cfg NvidiaGpuHealthConditionMetricConfig) metricNvidiaGpuHealthCondition {
+	m := metricNvidiaGpuHealthCondition{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -4815,6 +5042,171 @@ func newMetricNvidiaGpuWorkloadUtilization(cfg NvidiaGpuWorkloadUtilizationMetri
 	return m
 }
 
+type metricNvidiaGpuXidErrors struct {
+	data     pmetric.Metric                 // data buffer for generated metric.
+	config   NvidiaGpuXidErrorsMetricConfig // metric config provided by user.
+	capacity int                            // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.xid.errors metric with initial data.
+func (m *metricNvidiaGpuXidErrors) init() {
+	m.data.SetName("nvidia.gpu.xid.errors")
+	m.data.SetDescription("XIDs since the receiver started, by class.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuXidErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuXidClassAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.xid.class", nvidiaGpuXidClassAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuXidErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuXidErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuXidErrors(cfg NvidiaGpuXidErrorsMetricConfig) metricNvidiaGpuXidErrors {
+	m := metricNvidiaGpuXidErrors{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuXidLast struct {
+	data     pmetric.Metric               // data buffer for generated metric.
+	config   NvidiaGpuXidLastMetricConfig // metric config provided by user.
+	capacity int                          // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.xid.last metric with initial data.
+func (m *metricNvidiaGpuXidLast) init() {
+	m.data.SetName("nvidia.gpu.xid.last")
+	m.data.SetDescription("The latest XID, or 0 if there has been none.")
+	m.data.SetUnit("{code}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuXidLast) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuXidLast) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuXidLast) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuXidLast(cfg NvidiaGpuXidLastMetricConfig) metricNvidiaGpuXidLast {
+	m := metricNvidiaGpuXidLast{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuXidOccurrences struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   NvidiaGpuXidOccurrencesMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.xid.occurrences metric with initial data.
+func (m *metricNvidiaGpuXidOccurrences) init() {
+	m.data.SetName("nvidia.gpu.xid.occurrences")
+	m.data.SetDescription("XIDs since the receiver started, by code.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuXidOccurrences) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuXidCodeAttributeValue int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutInt("nvidia.gpu.xid.code", nvidiaGpuXidCodeAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuXidOccurrences) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuXidOccurrences) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuXidOccurrences(cfg NvidiaGpuXidOccurrencesMetricConfig) metricNvidiaGpuXidOccurrences {
+	m := metricNvidiaGpuXidOccurrences{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
@@ -4834,6 +5226,7 @@ type MetricsBuilder struct {
 	metricHwGpuMemoryUtilization                  metricHwGpuMemoryUtilization
 	metricHwGpuUtilization                        metricHwGpuUtilization
 	metricHwPower                                 metricHwPower
+	metricHwStatus                                metricHwStatus
 	metricHwTemperature                           metricHwTemperature
 	metricHwTemperatureLimit                      metricHwTemperatureLimit
 	metricNvidiaGpuActivity                       metricNvidiaGpuActivity
@@ -4847,6 +5240,7 @@ type MetricsBuilder struct {
 	metricNvidiaGpuDriverStatus                   metricNvidiaGpuDriverStatus
 	metricNvidiaGpuEccErrors                      metricNvidiaGpuEccErrors
 	metricNvidiaGpuEccLifetimeErrors              metricNvidiaGpuEccLifetimeErrors
+	metricNvidiaGpuHealthCondition                metricNvidiaGpuHealthCondition
 	metricNvidiaGpuInfo                           metricNvidiaGpuInfo
 	metricNvidiaGpuMemoryBandwidthUtilization     metricNvidiaGpuMemoryBandwidthUtilization
 	metricNvidiaGpuMemoryBandwidthUtilizationPeak metricNvidiaGpuMemoryBandwidthUtilizationPeak
@@ -4893,6 +5287,9 @@ type MetricsBuilder struct {
 	metricNvidiaGpuWorkloadMemoryLimit            metricNvidiaGpuWorkloadMemoryLimit
 	metricNvidiaGpuWorkloadMemoryUsage            metricNvidiaGpuWorkloadMemoryUsage
 	metricNvidiaGpuWorkloadUtilization            metricNvidiaGpuWorkloadUtilization
+	metricNvidiaGpuXidErrors                      metricNvidiaGpuXidErrors
+	metricNvidiaGpuXidLast                        metricNvidiaGpuXidLast
+	metricNvidiaGpuXidOccurrences                 metricNvidiaGpuXidOccurrences
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -4927,6 +5324,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwGpuMemoryUtilization:                  newMetricHwGpuMemoryUtilization(mbc.Metrics.HwGpuMemoryUtilization),
 		metricHwGpuUtilization:                        newMetricHwGpuUtilization(mbc.Metrics.HwGpuUtilization),
 		metricHwPower:                                 newMetricHwPower(mbc.Metrics.HwPower),
+		metricHwStatus:                                newMetricHwStatus(mbc.Metrics.HwStatus),
 		metricHwTemperature:                           newMetricHwTemperature(mbc.Metrics.HwTemperature),
 		metricHwTemperatureLimit:                      newMetricHwTemperatureLimit(mbc.Metrics.HwTemperatureLimit),
 		metricNvidiaGpuActivity:                       newMetricNvidiaGpuActivity(mbc.Metrics.NvidiaGpuActivity),
@@ -4940,6 +5338,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuDriverStatus:                   newMetricNvidiaGpuDriverStatus(mbc.Metrics.NvidiaGpuDriverStatus),
 		metricNvidiaGpuEccErrors:                      newMetricNvidiaGpuEccErrors(mbc.Metrics.NvidiaGpuEccErrors),
 		metricNvidiaGpuEccLifetimeErrors:              newMetricNvidiaGpuEccLifetimeErrors(mbc.Metrics.NvidiaGpuEccLifetimeErrors),
+		metricNvidiaGpuHealthCondition:                newMetricNvidiaGpuHealthCondition(mbc.Metrics.NvidiaGpuHealthCondition),
 		metricNvidiaGpuInfo:                           newMetricNvidiaGpuInfo(mbc.Metrics.NvidiaGpuInfo),
 		metricNvidiaGpuMemoryBandwidthUtilization:     newMetricNvidiaGpuMemoryBandwidthUtilization(mbc.Metrics.NvidiaGpuMemoryBandwidthUtilization),
 		metricNvidiaGpuMemoryBandwidthUtilizationPeak: newMetricNvidiaGpuMemoryBandwidthUtilizationPeak(mbc.Metrics.NvidiaGpuMemoryBandwidthUtilizationPeak),
@@ -4986,6 +5385,9 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuWorkloadMemoryLimit:            newMetricNvidiaGpuWorkloadMemoryLimit(mbc.Metrics.NvidiaGpuWorkloadMemoryLimit),
 		metricNvidiaGpuWorkloadMemoryUsage:            newMetricNvidiaGpuWorkloadMemoryUsage(mbc.Metrics.NvidiaGpuWorkloadMemoryUsage),
 		metricNvidiaGpuWorkloadUtilization:            newMetricNvidiaGpuWorkloadUtilization(mbc.Metrics.NvidiaGpuWorkloadUtilization),
+		metricNvidiaGpuXidErrors:                      newMetricNvidiaGpuXidErrors(mbc.Metrics.NvidiaGpuXidErrors),
+		metricNvidiaGpuXidLast:                        newMetricNvidiaGpuXidLast(mbc.Metrics.NvidiaGpuXidLast),
+		metricNvidiaGpuXidOccurrences:                 newMetricNvidiaGpuXidOccurrences(mbc.Metrics.NvidiaGpuXidOccurrences),
 		resourceAttributeIncludeFilter:                make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter:                make(map[string]filter.Filter),
 	}
@@ -5283,6 +5685,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwGpuMemoryUtilization.emit(ils.Metrics())
 	mb.metricHwGpuUtilization.emit(ils.Metrics())
 	mb.metricHwPower.emit(ils.Metrics())
+	mb.metricHwStatus.emit(ils.Metrics())
 	mb.metricHwTemperature.emit(ils.Metrics())
 	mb.metricHwTemperatureLimit.emit(ils.Metrics())
 	mb.metricNvidiaGpuActivity.emit(ils.Metrics())
@@ -5296,6 +5699,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuDriverStatus.emit(ils.Metrics())
 	mb.metricNvidiaGpuEccErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuEccLifetimeErrors.emit(ils.Metrics())
+	mb.metricNvidiaGpuHealthCondition.emit(ils.Metrics())
 	mb.metricNvidiaGpuInfo.emit(ils.Metrics())
 	mb.metricNvidiaGpuMemoryBandwidthUtilization.emit(ils.Metrics())
 	mb.metricNvidiaGpuMemoryBandwidthUtilizationPeak.emit(ils.Metrics())
@@ -5342,6 +5746,9 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuWorkloadMemoryLimit.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadMemoryUsage.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadUtilization.emit(ils.Metrics())
+	mb.metricNvidiaGpuXidErrors.emit(ils.Metrics())
+	mb.metricNvidiaGpuXidLast.emit(ils.Metrics())
+	mb.metricNvidiaGpuXidOccurrences.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -5418,6 +5825,11 @@ func (mb *MetricsBuilder) RecordHwPowerDataPoint(ts pcommon.Timestamp, val float
 	mb.metricHwPower.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwTypeAttributeValue.String())
 }
 
+// RecordHwStatusDataPoint adds a data point to hw.status metric.
+func (mb *MetricsBuilder) RecordHwStatusDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, hwStateAttributeValue AttributeHwState) {
+	mb.metricHwStatus.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwTypeAttributeValue.String(), hwStateAttributeValue.String())
+}
+
 // RecordHwTemperatureDataPoint adds a data point to hw.temperature metric.
 func (mb *MetricsBuilder) RecordHwTemperatureDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, hwSensorLocationAttributeValue string) {
 	mb.metricHwTemperature.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwSensorLocationAttributeValue)
@@ -5481,6 +5893,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuEccErrorsDataPoint(ts pcommon.Timestamp
 // RecordNvidiaGpuEccLifetimeErrorsDataPoint adds a data point to nvidia.gpu.ecc.lifetime_errors metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuEccLifetimeErrorsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, eccErrorAttributeValue AttributeEccError) {
 	mb.metricNvidiaGpuEccLifetimeErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, eccErrorAttributeValue.String())
+}
+
+// RecordNvidiaGpuHealthConditionDataPoint adds a data point to nvidia.gpu.health.condition metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuHealthConditionDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuConditionAttributeValue string, nvidiaGpuActionAttributeValue string) {
+	mb.metricNvidiaGpuHealthCondition.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuConditionAttributeValue, nvidiaGpuActionAttributeValue)
 }
 
 // RecordNvidiaGpuInfoDataPoint adds a data point to nvidia.gpu.info metric.
@@ -5711,6 +6128,21 @@ func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadMemoryUsageDataPoint(ts pcommon
 // RecordNvidiaGpuWorkloadUtilizationDataPoint adds a data point to nvidia.gpu.workload.utilization metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadUtilizationDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricNvidiaGpuWorkloadUtilization.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
+}
+
+// RecordNvidiaGpuXidErrorsDataPoint adds a data point to nvidia.gpu.xid.errors metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuXidErrorsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuXidClassAttributeValue AttributeNvidiaGpuXidClass) {
+	mb.metricNvidiaGpuXidErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuXidClassAttributeValue.String())
+}
+
+// RecordNvidiaGpuXidLastDataPoint adds a data point to nvidia.gpu.xid.last metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuXidLastDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuXidLast.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuXidOccurrencesDataPoint adds a data point to nvidia.gpu.xid.occurrences metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuXidOccurrencesDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuXidCodeAttributeValue int64) {
+	mb.metricNvidiaGpuXidOccurrences.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuXidCodeAttributeValue)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

@@ -95,6 +95,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwPowerDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwTypeGpu)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwStatusDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwTypeGpu, AttributeHwStateOk)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwTemperatureDataPoint(ts, 1, "host.name-val", "hw.id-val", "hw.sensor_location-val")
 			defaultMetricsCount++
 			allMetricsCount++
@@ -132,6 +135,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuEccLifetimeErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeEccErrorCorrected)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuHealthConditionDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.condition-val", "nvidia.gpu.action-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuInfoDataPoint(ts, 1, "host.name-val", "hw.id-val", WithHwNameMetricAttribute("hw.name-val"), WithHwModelMetricAttribute("hw.model-val"), WithHwParentMetricAttribute("hw.parent-val"), WithHwVendorMetricAttribute("hw.vendor-val"), WithHwDriverVersionMetricAttribute("hw.driver_version-val"), WithHwFirmwareVersionMetricAttribute("hw.firmware_version-val"), WithNvidiaGpuIndexMetricAttribute(16), WithNvidiaGpuMinorNumberMetricAttribute(23), WithNvidiaGpuPciBusIDMetricAttribute("nvidia.gpu.pci.bus_id-val"), WithNvidiaGpuArchitectureMetricAttribute("nvidia.gpu.architecture-val"), WithNvidiaGpuUnifiedMemoryMetricAttribute(false), WithNvidiaGpuMigProfileMetricAttribute("nvidia.gpu.mig.profile-val"), WithNvidiaGpuMigGpuInstanceIDMetricAttribute(30), WithNvidiaGpuMigComputeInstanceIDMetricAttribute(34))
@@ -270,6 +276,15 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuWorkloadUtilizationDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"))
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuXidErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNvidiaGpuXidClassApplication)
+
+			allMetricsCount++
+			mb.RecordNvidiaGpuXidLastDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuXidOccurrencesDataPoint(ts, 1, "host.name-val", "hw.id-val", 19)
 
 			rb := mb.NewResourceBuilder()
 			rb.SetContainerID("container.id-val")
@@ -529,6 +544,32 @@ func TestMetricsBuilder(t *testing.T) {
 					hwTypeAttrVal, ok := dp.Attributes().Get("hw.type")
 					assert.True(t, ok)
 					assert.Equal(t, "gpu", hwTypeAttrVal.Str())
+				case "hw.status":
+					assert.False(t, validatedMetrics["hw.status"], "Found a duplicate in the metrics slice: hw.status")
+					validatedMetrics["hw.status"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "1 for the GPU's verdict, 0 for the other states.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwTypeAttrVal, ok := dp.Attributes().Get("hw.type")
+					assert.True(t, ok)
+					assert.Equal(t, "gpu", hwTypeAttrVal.Str())
+					hwStateAttrVal, ok := dp.Attributes().Get("hw.state")
+					assert.True(t, ok)
+					assert.Equal(t, "ok", hwStateAttrVal.Str())
 				case "hw.temperature":
 					assert.False(t, validatedMetrics["hw.temperature"], "Found a duplicate in the metrics slice: hw.temperature")
 					validatedMetrics["hw.temperature"] = true
@@ -801,6 +842,30 @@ func TestMetricsBuilder(t *testing.T) {
 					eccErrorAttrVal, ok := dp.Attributes().Get("error.type")
 					assert.True(t, ok)
 					assert.Equal(t, "corrected", eccErrorAttrVal.Str())
+				case "nvidia.gpu.health.condition":
+					assert.False(t, validatedMetrics["nvidia.gpu.health.condition"], "Found a duplicate in the metrics slice: nvidia.gpu.health.condition")
+					validatedMetrics["nvidia.gpu.health.condition"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "1 while the condition holds, 0 once it has cleared.", mi.Description())
+					assert.Equal(t, "{condition}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuConditionAttrVal, ok := dp.Attributes().Get("nvidia.gpu.condition")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.condition-val", nvidiaGpuConditionAttrVal.Str())
+					nvidiaGpuActionAttrVal, ok := dp.Attributes().Get("nvidia.gpu.action")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.action-val", nvidiaGpuActionAttrVal.Str())
 				case "nvidia.gpu.info":
 					assert.False(t, validatedMetrics["nvidia.gpu.info"], "Found a duplicate in the metrics slice: nvidia.gpu.info")
 					validatedMetrics["nvidia.gpu.info"] = true
@@ -1939,6 +2004,70 @@ func TestMetricsBuilder(t *testing.T) {
 					userNameAttrVal, ok := dp.Attributes().Get("user.name")
 					assert.True(t, ok)
 					assert.Equal(t, "user.name-val", userNameAttrVal.Str())
+				case "nvidia.gpu.xid.errors":
+					assert.False(t, validatedMetrics["nvidia.gpu.xid.errors"], "Found a duplicate in the metrics slice: nvidia.gpu.xid.errors")
+					validatedMetrics["nvidia.gpu.xid.errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "XIDs since the receiver started, by class.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuXidClassAttrVal, ok := dp.Attributes().Get("nvidia.gpu.xid.class")
+					assert.True(t, ok)
+					assert.Equal(t, "application", nvidiaGpuXidClassAttrVal.Str())
+				case "nvidia.gpu.xid.last":
+					assert.False(t, validatedMetrics["nvidia.gpu.xid.last"], "Found a duplicate in the metrics slice: nvidia.gpu.xid.last")
+					validatedMetrics["nvidia.gpu.xid.last"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The latest XID, or 0 if there has been none.", mi.Description())
+					assert.Equal(t, "{code}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.xid.occurrences":
+					assert.False(t, validatedMetrics["nvidia.gpu.xid.occurrences"], "Found a duplicate in the metrics slice: nvidia.gpu.xid.occurrences")
+					validatedMetrics["nvidia.gpu.xid.occurrences"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "XIDs since the receiver started, by code.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuXidCodeAttrVal, ok := dp.Attributes().Get("nvidia.gpu.xid.code")
+					assert.True(t, ok)
+					assert.EqualValues(t, 19, nvidiaGpuXidCodeAttrVal.Int())
 				}
 			}
 		})

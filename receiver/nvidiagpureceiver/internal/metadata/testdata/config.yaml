@@ -19,6 +19,8 @@ all_set:
       enabled: true
     hw.power:
       enabled: true
+    hw.status:
+      enabled: true
     hw.temperature:
       enabled: true
     hw.temperature.limit:
@@ -44,6 +46,8 @@ all_set:
     nvidia.gpu.ecc.errors:
       enabled: true
     nvidia.gpu.ecc.lifetime_errors:
+      enabled: true
+    nvidia.gpu.health.condition:
       enabled: true
     nvidia.gpu.info:
       enabled: true
@@ -137,8 +141,20 @@ all_set:
       enabled: true
     nvidia.gpu.workload.utilization:
       enabled: true
+    nvidia.gpu.xid.errors:
+      enabled: true
+    nvidia.gpu.xid.last:
+      enabled: true
+    nvidia.gpu.xid.occurrences:
+      enabled: true
   events:
+    nvidia.gpu.device.change:
+      enabled: true
+    nvidia.gpu.health.change:
+      enabled: true
     nvidia.gpu.workload.end:
+      enabled: true
+    nvidia.gpu.xid:
       enabled: true
   resource_attributes:
     container.id:
@@ -233,6 +249,8 @@ none_set:
       enabled: false
     hw.power:
       enabled: false
+    hw.status:
+      enabled: false
     hw.temperature:
       enabled: false
     hw.temperature.limit:
@@ -258,6 +276,8 @@ none_set:
     nvidia.gpu.ecc.errors:
       enabled: false
     nvidia.gpu.ecc.lifetime_errors:
+      enabled: false
+    nvidia.gpu.health.condition:
       enabled: false
     nvidia.gpu.info:
       enabled: false
@@ -351,8 +371,20 @@ none_set:
       enabled: false
     nvidia.gpu.workload.utilization:
       enabled: false
+    nvidia.gpu.xid.errors:
+      enabled: false
+    nvidia.gpu.xid.last:
+      enabled: false
+    nvidia.gpu.xid.occurrences:
+      enabled: false
   events:
+    nvidia.gpu.device.change:
+      enabled: false
+    nvidia.gpu.health.change:
+      enabled: false
     nvidia.gpu.workload.end:
+      enabled: false
+    nvidia.gpu.xid:
       enabled: false
   resource_attributes:
     container.id:

@@ -1,0 +1,112 @@
+package gpu
+
+// HealthState is the verdict on a GPU, in order of gravity.
+type HealthState uint8
+
+// The states.
+const (
+	HealthOK               HealthState = iota // ok
+	HealthDegraded                            // degraded
+	HealthPredictedFailure                    // predicted_failure
+	HealthFailed                              // failed
+)
+
+// Action is what an operator should do, from the mildest to the most drastic.
+type Action uint8
+
+// The actions.
+const (
+	ActionNone               Action = iota // none
+	ActionWatch                            // watch
+	ActionRestartApplication               // restart_application
+	ActionCheckCooling                     // check_cooling
+	ActionCheckPower                       // check_power
+	ActionCheckFabric                      // check_fabric
+	ActionReseat                           // reseat_gpu
+	ActionDrain                            // drain_gpu
+	ActionReset                            // reset_gpu
+	ActionReboot                           // reboot_node
+	ActionReplace                          // replace_gpu
+)
+
+// ConditionName says what is wrong with a GPU.
+type ConditionName uint8
+
+// The conditions.
+const (
+	ConditionLost             ConditionName = iota // lost
+	ConditionUnresponsive                          // unresponsive
+	ConditionRecoveryAction                        // recovery_action
+	ConditionFatalXID                              // fatal_xid
+	ConditionUncorrectedECC                        // uncorrected_ecc
+	ConditionRemapPending                          // row_remap_pending
+	ConditionRemapFailed                           // row_remap_failed
+	ConditionPagesPending                          // page_retirement_pending
+	ConditionHardwareSlowdown                      // hardware_slowdown
+	ConditionPowerBrake                            // power_brake
+	ConditionPCIeNarrow                            // pcie_link_narrow
+	ConditionNVLinkDown                            // nvlink_down
+	ConditionFabricUnhealthy                       // fabric_unhealthy
+	NumConditions
+)
+
+// Condition is one thing that is wrong.
+type Condition struct {
+	Name   ConditionName
+	State  HealthState
+	Action Action
+	// Detail says it in words. It changes only when there is news.
+	Detail string
+}
+
+// Verdict is a GPU's state, and why.
+type Verdict struct {
+	State HealthState
+	// Action is the most drastic that a condition calls for.
+	Action Action
+	// Cleared has those that once held, each with another name or action than any in Holding.
+	Holding, Cleared []Condition
+}
+
+// Fabric is the value of the reading FabricHealth.
+type Fabric uint8
+
+// The states of a GPU's place in an NVLink fabric.
+const (
+	FabricHealthy Fabric = iota
+	FabricJoining
+	FabricLimited
+	FabricUnhealthy
+)
+
+// XIDClass says whose fault an XID is.
+type XIDClass uint8
+
+// The classes.
+const (
+	XIDApplication XIDClass = iota // application
+	XIDWarning                     // warning
+	XIDFatal                       // fatal
+)
+
+// XID is one error report of the driver.
+type XID struct {
+	// Device has only its bus id if the kernel names a GPU that is not known.
+	Device      Identity
+	Code        int
+	GPUInstance Opt[int]
+}
+
+// XIDEntry is what the catalogue says of a code.
+type XIDEntry struct {
+	Class   XIDClass
+	Action  Action
+	Meaning string
+}
+
+// XIDCounts counts a GPU's XIDs.
+type XIDCounts struct {
+	ByClass [XIDFatal + 1]int
+	ByCode  map[int]int
+	Last    int
+}

@@ -1,0 +1,160 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// watched is a monitor with health and XIDs, and its events.
+type watched struct {
+	*rig
+	release string
+	mu      sync.Mutex
+	events  []gpu.Event
+}
+
+func watch(t *testing.T, access *Access) *watched {
+	t.Helper()
+	w, cfg := &watched{release: filepath.Join(t.TempDir(), "release")}, testConfig()
+	cfg.Health, cfg.XIDs, cfg.ReleaseFile = true, true, w.release
+	cfg.OnEvent = func(e gpu.Event) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.events = append(w.events, e)
+	}
+	w.rig = start(t, access, cfg)
+	t.Cleanup(func() { w.Stop(context.Background()) })
+	return w
+}
+
+func eventsOf[E gpu.Event](w *watched) (all []E) {
+	synctest.Wait()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, event := range w.events {
+		if e, ok := event.(E); ok {
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+func states(snapshot *gpu.Snapshot) map[string]string {
+	all := map[string]string{}
+	for _, d := range snapshot.Devices {
+		if d.Health.OK {
+			all[d.UUID] = d.Health.Value.State.String()
+		}
+	}
+	return all
+}
+
+func TestStormIsCountedInFullAndToldInFewEvents(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(1)
+		m := watch(t, NewAccess(d))
+		m.after(0)
+		for range 10_000 {
+			d.xids <- gpu.XID{Device: d.gpus[0].id, Code: 45}
+		}
+		snapshot := m.after(time.Second)
+		require.Equal(t, map[int]int{45: 10_000}, snapshot.Devices[0].XIDs.Value.ByCode)
+		require.Equal(t, map[string]string{"GPU-0": "ok"}, states(snapshot))
+		events := eventsOf[gpu.XIDEvent](m)
+		require.Len(t, events, 2)
+		require.Equal(t, []int{1, 9999}, []int{events[0].Count, events[1].Count})
+	})
+}
+
+func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(2)
+		access := NewAccess(d)
+		m := watch(t, access)
+		m.after(0)
+		d.xids <- gpu.XID{Device: d.gpus[1].id, Code: 119}
+		change := eventsOf[gpu.HealthChange](m)[0]
+		require.Equal(t, "GPU-1", change.Device.UUID)
+		require.Equal(t, []gpu.HealthState{gpu.HealthOK, gpu.HealthFailed}, []gpu.HealthState{change.Before.Value, change.Verdict.State})
+		m.Stop(context.Background())
+
+		m = watch(t, access)
+		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "failed"}, states(m.after(0)))
+		time.Sleep(time.Hour)
+		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
+		time.Sleep(2 * time.Second)
+		d.set(func() { require.Equal(t, []int{0, 0}, []int{d.live, d.sets}) })
+		snapshot := m.after(0)
+		require.Equal(t, gpu.DriverReleased, snapshot.Driver.State)
+		require.Empty(t, snapshot.Devices)
+
+		require.NoError(t, os.Remove(m.release))
+		snapshot = m.after(8 * time.Second)
+		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok"}, states(snapshot))
+		require.InDelta(t, 300*3610, value(t, snapshot, 0, gpu.Energy), 1)
+		require.Empty(t, eventsOf[gpu.DeviceChange](m))
+	})
+}
+
+func TestReleaseDuringAHangDoesNotCostTheOtherGPUs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, hang := newFake(2), make(chan struct{})
+		defer close(hang)
+		d.gpus[0].hang = hang
+		m := watch(t, NewAccess(d))
+		m.after(0)
+		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
+		require.Equal(t, gpu.DriverUnresponsive, m.after(interval).Driver.State)
+		require.NoError(t, os.Remove(m.release))
+		m.after(interval)
+		require.Equal(t, map[string]string{"GPU-0": "failed", "GPU-1": "ok"}, states(m.after(interval)))
+		d.set(func() { require.Equal(t, 1, d.stuck) })
+	})
+}
+
+func TestFailingWaitBacksOffAndRecovers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(1)
+		d.waitErr = errors.New("lost")
+		m := watch(t, NewAccess(d))
+		m.after(time.Minute)
+		d.set(func() {
+			require.Less(t, d.waits, 20)
+			require.Equal(t, 1, d.sets)
+			d.waitErr = nil
+		})
+		require.Equal(t, 1, m.logs.FilterMessageSnippet("Waiting for XIDs").Len())
+		d.xids <- gpu.XID{Device: d.gpus[0].id, Code: 31}
+		require.Equal(t, 31, m.after(interval).Devices[0].XIDs.Value.Last)
+	})
+}
+
+func TestGPUThatVanishesOrNeverAnswersIsFailed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(4)
+		d.gpus[1].err, d.gpus[2].err = errors.New("unknown"), gpu.ErrForbidden
+		m := watch(t, NewAccess(d))
+		first := m.after(0)
+		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "ok"}, states(first))
+		d.set(func() { d.gpus = d.gpus[:3] })
+		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "failed"}, states(m.after(interval)))
+		changes := eventsOf[gpu.DeviceChange](m)
+		require.Len(t, changes, 1)
+		require.Equal(t, gpu.DeviceChange{Time: time.Now(), Device: first.Devices[2].Identity, FirstSeen: first.Time}, changes[0])
+
+		d.set(func() { d.gpus[0].err = errors.New("unknown") })
+		snapshot := m.after(interval)
+		require.Equal(t, gpu.DriverError, snapshot.Driver.State)
+		require.Empty(t, states(snapshot))
+	})
+}

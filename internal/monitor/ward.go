@@ -1,0 +1,208 @@
+package monitor
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+)
+
+const (
+	// foldWindow is how long repeats of an XID are gathered into one event.
+	foldWindow = 800 * time.Millisecond
+	// mostPatients bounds the bus ids that the kernel log can name.
+	mostPatients = 1024
+	// mostNamed bounds the workloads that an event names.
+	mostNamed = 32
+)
+
+// ward keeps each GPU's verdict and XIDs. Collections and XIDs reach it side by side.
+type ward struct {
+	access *Access
+	cfg    *Config
+
+	mu       sync.Mutex
+	patients map[string]*patient
+	// kernelHeard is true if the kernel log is being read.
+	kernelHeard bool
+	closed      bool
+}
+
+type patient struct {
+	id    gpu.Identity
+	judge health.Judge
+	told  gpu.Opt[gpu.Verdict]
+	tally health.Tally
+	// heard is true once NVML has been listened to for this GPU, or there has been an XID.
+	heard     bool
+	occupants []occupant
+	folds     map[foldKey]*fold
+}
+
+// occupant is a workload that was on the GPU when that was last known.
+type occupant struct {
+	id       string
+	instance gpu.Opt[int]
+}
+
+type foldKey struct {
+	code     int
+	instance gpu.Opt[int]
+}
+
+// fold counts the repeats since the last event.
+type fold struct {
+	repeats int
+	timer   *time.Timer
+}
+
+// place is the key of a GPU's health: the kernel log knows it only by bus id.
+func place(id *gpu.Identity) string { return cmp.Or(id.BusID, id.UUID) }
+
+func (w *ward) patient(id *gpu.Identity) *patient {
+	p := w.patients[place(id)]
+	if p == nil || id.UUID != "" && p.id.UUID != "" && p.id.UUID != id.UUID {
+		p = &patient{id: *id, judge: health.Judge{Record: w.access.record(place(id))}, folds: map[foldKey]*fold{}}
+		w.patients[place(id)] = p
+	}
+	if id.UUID != "" {
+		p.id = *id
+	}
+	return p
+}
+
+// examine gives the verdict on a GPU from its raw readings. One that this process
+// may not read gets none, nor does any when the fault is the driver's.
+func (w *ward) examine(snapshot *gpu.Snapshot, a *answer) {
+	state := snapshot.Driver.State
+	if a.err != nil && (errors.Is(a.err, gpu.ErrForbidden) || state != gpu.DriverOK && state != gpu.DriverUnresponsive) {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	device := &a.devices[0]
+	p := w.patient(&device.Identity)
+	if w.cfg.Health {
+		p.judge.Observe(snapshot.Time, device, a.err)
+		device.Health = w.pronounce(p)
+	}
+	p.heard = p.heard || a.heard
+	if w.cfg.XIDs && (p.heard || w.kernelHeard && device.BusID != "") {
+		device.XIDs = gpu.Some(p.tally.Counts())
+	}
+}
+
+// pronounce returns the verdict, and makes it an event if it is news.
+func (w *ward) pronounce(p *patient) gpu.Opt[gpu.Verdict] {
+	verdict := p.judge.Verdict()
+	if verdict.OK {
+		if !slices.Equal(verdict.Value.Holding, p.told.Value.Holding) {
+			w.cfg.OnEvent(gpu.HealthChange{
+				Time: time.Now(), Device: p.id, Verdict: verdict.Value, Workloads: p.workloads(gpu.Opt[int]{}),
+				Before: gpu.Opt[gpu.HealthState]{Value: p.told.Value.State, OK: p.told.OK},
+			})
+		}
+		p.told = verdict
+	}
+	return verdict
+}
+
+func (w *ward) noteXID(source health.Source, xid gpu.XID) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if xid.Device.UUID == "" {
+		xid.Device = w.access.onBus(xid.Device)
+	}
+	if w.closed || xid.Device.UUID == "" && len(w.patients) >= mostPatients {
+		return
+	}
+	p := w.patient(&xid.Device)
+	code, counted := p.tally.Add(time.Now(), source, xid.Code)
+	p.heard = true
+	p.judge.Record.NoteXID(code)
+	if !counted || !w.cfg.Devices.Takes(p.id) {
+		return
+	}
+	key := foldKey{code, xid.GPUInstance}
+	if f := p.folds[key]; f != nil {
+		f.repeats++
+	} else {
+		w.tell(p, key, 1)
+		p.folds[key] = &fold{timer: time.AfterFunc(foldWindow, func() { w.unfold(p, key) })}
+	}
+	if w.cfg.Health && health.Describe(code).Class == gpu.XIDFatal {
+		w.pronounce(p)
+	}
+}
+
+// unfold tells the repeats, and goes on gathering for as long as there are any.
+func (w *ward) unfold(p *patient, key foldKey) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if f := p.folds[key]; f != nil && f.repeats > 0 {
+		w.tell(p, key, f.repeats)
+		f.repeats = 0
+		f.timer.Reset(foldWindow)
+	} else {
+		delete(p.folds, key)
+	}
+}
+
+func (w *ward) tell(p *patient, key foldKey, count int) {
+	w.cfg.OnEvent(gpu.XIDEvent{
+		Time: time.Now(), XID: gpu.XID{Device: p.id, Code: key.code, GPUInstance: key.instance},
+		XIDEntry: health.Describe(key.code), Count: count, Workloads: p.workloads(key.instance),
+	})
+}
+
+// close tells the repeats that are still being gathered.
+func (w *ward) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closed = true
+	for _, p := range w.patients {
+		for key, f := range p.folds {
+			if f.timer.Stop(); f.repeats > 0 {
+				w.tell(p, key, f.repeats)
+			}
+		}
+		clear(p.folds)
+	}
+}
+
+// noteOccupants keeps who is on each GPU that could be asked.
+func (w *ward) noteOccupants(snapshot *gpu.Snapshot) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	devices := map[string]*gpu.Device{}
+	for i := range snapshot.Devices {
+		device := &snapshot.Devices[i]
+		devices[device.UUID] = device
+		if !device.MIG.OK && (device.Partitioned || device.Present().Has(gpu.ProcessCount)) {
+			w.patient(&device.Identity).occupants = nil
+		}
+	}
+	for _, workload := range snapshot.Workloads {
+		for _, h := range workload.Holdings {
+			if device := devices[h.Device]; device != nil && h.Current {
+				mig := device.MIG
+				p := w.patient(&cmp.Or(devices[mig.Value.Parent], device).Identity)
+				p.occupants = append(p.occupants, occupant{workload.ID, gpu.Opt[int]{Value: mig.Value.GPUInstance, OK: mig.OK}})
+			}
+		}
+	}
+}
+
+// workloads names those on a GPU instance, or on the whole GPU.
+func (p *patient) workloads(instance gpu.Opt[int]) (ids []string) {
+	for _, o := range p.occupants {
+		if len(ids) < mostNamed && (!instance.OK || !o.instance.OK || o.instance == instance) && !slices.Contains(ids, o.id) {
+			ids = append(ids, o.id)
+		}
+	}
+	return ids
+}

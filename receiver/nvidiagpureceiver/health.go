@@ -1,0 +1,32 @@
+package nvidiagpureceiver
+
+import (
+	"maps"
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
+)
+
+func (r *recorder) recordHealth(now pcommon.Timestamp, device *gpu.Device) {
+	mb, id := r.mb, device.UUID
+	if verdict, ok := device.Health.Get(); ok {
+		for state := range gpu.HealthFailed + 1 {
+			mb.RecordHwStatusDataPoint(now, oneIf(state == verdict.State), r.host, id, metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
+		}
+		for i, c := range slices.Concat(verdict.Holding, verdict.Cleared) {
+			mb.RecordNvidiaGpuHealthConditionDataPoint(now, oneIf(i < len(verdict.Holding)), r.host, id, c.Name.String(), c.Action.String())
+		}
+	}
+	if xids, ok := device.XIDs.Get(); ok {
+		for class, count := range xids.ByClass {
+			mb.RecordNvidiaGpuXidErrorsDataPoint(now, int64(count), r.host, id, metadata.MapAttributeNvidiaGpuXidClass[gpu.XIDClass(class).String()])
+		}
+		for _, code := range slices.Sorted(maps.Keys(xids.ByCode)) {
+			mb.RecordNvidiaGpuXidOccurrencesDataPoint(now, int64(xids.ByCode[code]), r.host, id, int64(code))
+		}
+		mb.RecordNvidiaGpuXidLastDataPoint(now, int64(xids.Last), r.host, id)
+	}
+}
