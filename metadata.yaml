@@ -28,7 +28,7 @@ resource_attributes:
     type: string
     enabled: true
   hw.id:
-    description: The UUID of the GPU or MIG device, or index-N for a GPU that has never given its UUID.
+    description: The UUID of the GPU or MIG device, or index-N or pci-ID for a GPU that has never given its UUID.
     type: string
     enabled: true
   hw.model:
@@ -206,7 +206,7 @@ attributes:
     enum: [general, encoder, decoder, jpeg, ofa]
     requirement_level: required
   hw.id:
-    description: The UUID of the GPU or MIG device, or index-N for a GPU that has never given its UUID.
+    description: The UUID of the GPU or MIG device, or index-N or pci-ID for a GPU that has never given its UUID.
     type: string
     requirement_level: required
   hw.limit_type:

@@ -74,7 +74,7 @@ func (d *device) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Re
 			up |= 1 << link
 		}
 	}
-	if answered == 0 {
+	if answered|d.fields.knownLinks == 0 {
 		return nvml.ERROR_NOT_SUPPORTED
 	}
 	d.fields.knownLinks |= answered

@@ -185,3 +185,38 @@ func FuzzParseRecord(f *testing.F) {
 		}
 	})
 }
+
+func TestReleaseCuresOnlyWhatAResetWouldAndOnlyOnEvidence(t *testing.T) {
+	const failed = "failed fatal_xid/reset_gpu"
+	for _, c := range []struct {
+		before, during int
+		after          readings
+		want           string
+	}{
+		{95, 0, readings{gpu.Energy: 2000}, failed},
+		{95, 0, readings{gpu.Energy: 20}, "ok"},
+		{95, 0, readings{gpu.Energy: 2000, gpu.RecoveryAction: 0}, "ok"},
+		{95, 0, readings{}, "ok"},
+		{95, 143, readings{gpu.Energy: 20}, failed},
+		{54, 0, readings{gpu.RecoveryAction: 0}, "failed fatal_xid/check_power"},
+	} {
+		j := Judge{Record: &Record{energy: 1000}}
+		j.Record.NoteXID(c.before)
+		j.Record.NoteRelease()
+		j.Record.NoteXID(c.during)
+		var device gpu.Device
+		for r, v := range c.after {
+			device.Put(r, v)
+		}
+		j.Observe(time.Time{}, &device, nil)
+		require.Equal(t, c.want, summary(&j), "%+v", c)
+	}
+}
+
+func TestT4InAnEightLaneSlotIsHealthy(t *testing.T) {
+	var record Record
+	require.InDelta(t, 8, record.fullWidth("Tesla T4", 8, 16), 0)
+	require.InDelta(t, 16, record.fullWidth("NVIDIA L40S", 8, 16), 0)
+	record.fullWidth("Tesla T4", 16, 16)
+	require.InDelta(t, 16, record.fullWidth("Tesla T4", 8, 16), 0)
+}

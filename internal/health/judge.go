@@ -76,8 +76,8 @@ func (j *Judge) Observe(now time.Time, device *gpu.Device, failure error) {
 		}
 		j.holding[gpu.ConditionRecoveryAction] = asked
 	}
-	if joules, ok := device.Get(gpu.Energy); ok {
-		j.Record.noteEnergy(joules)
+	if failure == nil {
+		j.Record.noteAnswer(device)
 	}
 	j.observeMemory(device)
 	j.observeClocks(device)
@@ -87,10 +87,12 @@ func (j *Judge) Observe(now time.Time, device *gpu.Device, failure error) {
 func (j *Judge) observeMemory(device *gpu.Device) {
 	flag := func(name gpu.ConditionName, state gpu.HealthState, action gpu.Action, detail string, readings ...gpu.Reading) {
 		var sum gpu.Opt[float64]
+		gone := true // as after a change of MIG mode, which takes a reset
 		for _, r := range readings {
 			gpu.Add(&sum, device.Opt(r))
+			gone = gone && device.Faults[r] == gpu.Unsupported
 		}
-		if sum.OK {
+		if sum.OK || gone && device.Partitioned {
 			j.holding[name] = when(sum.Value > 0, state, action, detail)
 		}
 	}
@@ -118,12 +120,15 @@ func (j *Judge) observeClocks(device *gpu.Device) {
 
 func (j *Judge) observeLinks(now time.Time, device *gpu.Device) {
 	width, most := device.Opt(gpu.PCIeWidth), device.Opt(gpu.PCIeMaxWidth)
+	if width.OK && most.OK {
+		most.Value = j.Record.fullWidth(device.Model, width.Value, most.Value)
+	}
 	// An idle GPU may narrow its link to save power, which neither raises nor clears the condition.
 	if width.OK && most.OK && (width.Value >= most.Value || underLoad(device)) {
 		j.holding[gpu.ConditionPCIeNarrow] = when(width.Value < most.Value, gpu.HealthDegraded, gpu.ActionReseat,
 			fmt.Sprintf("its PCIe link has %v of %v lanes under load", width.Value, most.Value))
 	}
-	if up, ok := device.Get(gpu.NVLinkMask); ok {
+	if up, ok := device.Get(gpu.NVLinkMask); ok || device.Partitioned && device.Faults[gpu.NVLinkMask] == gpu.Unsupported {
 		j.holding[gpu.ConditionNVLinkDown] = j.Record.linksDown(uint64(up), device.Partitioned)
 	}
 	if value, ok := device.Get(gpu.FabricHealth); ok {

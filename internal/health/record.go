@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"math/bits"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,37 +17,65 @@ import (
 type Record struct {
 	mu sync.Mutex
 	// fatal has the fatal XIDs since the GPU was last reset, in order of code.
-	fatal   []int
-	linksUp uint64
-	energy  float64
+	fatal []int
+	// mayBeCured has those that a reset during the last release would have cured.
+	mayBeCured []int
+	released   bool
+	linksUp    uint64
+	energy     float64
+	widest     float64 // PCIe lanes
 }
 
 // NoteXID keeps the code if it is fatal.
 func (r *Record) NoteXID(code int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.mayBeCured = slices.DeleteFunc(r.mayBeCured, func(c int) bool { return c == code })
 	if at, found := slices.BinarySearch(r.fatal, code); !found && Describe(code).Class == gpu.XIDFatal {
 		r.fatal = slices.Insert(r.fatal, at, code)
 	}
 }
 
-// NoteReset forgets what a GPU reset cures.
-func (r *Record) NoteReset() {
+// Fatal reports whether a fatal XID stands.
+func (r *Record) Fatal() bool { return r.fatalXIDs().OK }
+
+// NoteRelease says that the driver has been let go, so that the GPU could be reset.
+func (r *Record) NoteRelease() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.fatal = nil
+	r.released, r.mayBeCured = true, slices.Clone(r.fatal)
 }
 
-// noteEnergy takes the driver's counter beginning again for a reset.
-func (r *Record) noteEnergy(joules float64) {
+// noteAnswer looks for signs of a reset. The energy counter beginning again is
+// one. After a release, so is the driver asking for no recovery, or there being no sign to look for.
+func (r *Record) noteAnswer(device *gpu.Device) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if joules > 0 {
-		if joules < r.energy/10 {
-			r.fatal = nil
-		}
-		r.energy = joules
+	energy, recovery := device.Opt(gpu.Energy), device.Opt(gpu.RecoveryAction)
+	restarted := energy.Value > 0 && energy.Value < r.energy
+	trusted := recovery == gpu.Some(0.0) || !recovery.OK && !energy.OK
+	r.fatal = slices.DeleteFunc(r.fatal, func(code int) bool {
+		earlier := slices.Contains(r.mayBeCured, code)
+		return restarted && (earlier || !r.released) || trusted && earlier && Describe(code).Action == gpu.ActionReset
+	})
+	r.released, r.mayBeCured = false, nil
+	if energy.Value > 0 {
+		r.energy = energy.Value
 	}
+}
+
+// halfWidthCards are sold for servers that give them eight lanes, though NVML says 16 are possible.
+var halfWidthCards = regexp.MustCompile(`\b(T4G?|L4|A10G)\b`)
+
+// fullWidth returns the lanes that the GPU should have.
+func (r *Record) fullWidth(model string, width, most float64) float64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.widest = max(r.widest, width)
+	if halfWidthCards.MatchString(model) {
+		return min(most, max(r.widest, 8))
+	}
+	return most
 }
 
 func (r *Record) fatalXIDs() finding {

@@ -14,18 +14,6 @@ import (
 // anew. It is kept otherwise, because after a driver upgrade it cannot be made again.
 const reconnectAfter = 20 * time.Second
 
-// answer is what one GPU gave by the deadline.
-type answer struct {
-	id      gpu.Identity
-	devices []gpu.Device
-	err     error
-	// partial has the readings of a GPU that then failed.
-	partial gpu.Result
-	heard   bool
-	// vanished is true for a GPU that the driver no longer lists.
-	vanished bool
-}
-
 // Collect reads every GPU, and returns what has come when all have answered or
 // the timeout has passed. It returns nil if the monitor stops or ctx ends first.
 func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
@@ -44,13 +32,23 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	if m.ctx.Err() != nil || ctx.Err() != nil {
 		return nil
 	}
+	for i := range answers {
+		// A GPU that has fallen off the bus may say no more than "unknown error".
+		if a := &answers[i]; a.err != nil && !errors.Is(a.err, gpu.ErrUnresponsive) && !errors.Is(a.err, gpu.ErrNeedsReset) && m.access.record(place(&a.id)).Fatal() {
+			a.err = fmt.Errorf("%w: after a fatal XID, %s", gpu.ErrLost, a.err.Error())
+		}
+	}
 	snapshot.Driver, snapshot.GPUCount = driverStatus(state.status, answers), state.count
 	m.reconnectIfDead(snapshot, answers)
 	if m.cfg.CountBus {
 		snapshot.PCICount = m.bus.count()
 	}
 	if snapshot.Driver.State == gpu.DriverOK {
-		answers = append(answers, m.vanished(answers)...)
+		if lost := m.vanished(answers); len(answers) > 0 || len(lost) < 2 {
+			answers = append(answers, lost...)
+		} else {
+			snapshot.Driver = gpu.DriverStatus{State: gpu.DriverError, Cause: "the driver no longer lists any GPU"}
+		}
 	}
 	for i := range answers {
 		a := &answers[i]
@@ -62,6 +60,7 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 			snapshot.Devices = append(snapshot.Devices, a.devices...)
 		}
 	}
+	m.ward.addAbsent(snapshot)
 	if snapshot.Driver.State == gpu.DriverOK {
 		m.census.note(snapshot.Time, answers, m.cfg.OnEvent)
 	}
@@ -77,42 +76,6 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	return snapshot
 }
 
-// gather asks the workers and the link side by side, so that neither can hold up the other.
-func (m *Monitor) gather(deadline context.Context, r request) (linkState, []answer) {
-	surveys := map[*worker]*survey{}
-	ask := func(workers []*worker) {
-		for _, w := range workers {
-			if _, asked := surveys[w]; !asked {
-				surveys[w] = w.ask(r)
-			}
-		}
-	}
-	ask(m.link.current().workers)
-	refreshed := m.link.refresh()
-	fresh := refreshed != nil && wait(deadline, refreshed)
-	state := m.link.current()
-	if fresh {
-		ask(state.workers)
-	} else {
-		state.status, state.count = gpu.DriverStatus{State: gpu.DriverUnresponsive, Cause: gpu.ErrUnresponsive.Error()}, gpu.Opt[int]{}
-	}
-
-	var answers []answer
-	for _, w := range state.workers {
-		s := surveys[w]
-		done := s != nil && wait(deadline, s.done)
-		a := answer{id: m.access.identity(w.slot), err: gpu.ErrUnresponsive}
-		if done {
-			a.devices, a.heard, a.err = s.devices, s.heard, s.err
-		}
-		if a.err != nil && s != nil {
-			a.partial = s.sheet.Result()
-		}
-		answers = append(answers, a)
-	}
-	return state, withoutMoved(answers)
-}
-
 // standIn returns what is reported of a GPU that failed: its identity, and the readings that came first.
 func (m *Monitor) standIn(snapshot *gpu.Snapshot, a *answer) []gpu.Device {
 	device := gpu.Device{Identity: a.id, Result: a.partial}
@@ -122,7 +85,7 @@ func (m *Monitor) standIn(snapshot *gpu.Snapshot, a *answer) []gpu.Device {
 		if snapshot.Driver.State != gpu.DriverOK || errors.Is(a.err, gpu.ErrForbidden) {
 			return nil
 		}
-		device.UUID = fmt.Sprint("index-", device.Index)
+		device.UUID = byIndex(device.Index)
 	}
 	if !m.cfg.Devices.Takes(a.id) {
 		return nil
@@ -143,17 +106,7 @@ func (m *Monitor) vanished(answers []answer) (lost []answer) {
 	return lost
 }
 
-// withoutMoved keeps a failing index from standing for a GPU that is now at another.
-func withoutMoved(answers []answer) []answer {
-	for i, a := range answers {
-		if a.err != nil && a.id.UUID != "" && slices.ContainsFunc(answers, func(b answer) bool {
-			return b.id.UUID == a.id.UUID && (b.err == nil || b.id.Index < a.id.Index)
-		}) {
-			answers[i].id = gpu.Identity{Index: a.id.Index}
-		}
-	}
-	return answers
-}
+func byIndex(index int) string { return fmt.Sprint("index-", index) }
 
 // driverStatus lays it on the driver when no GPU can be read and none is known to be lost.
 func driverStatus(status gpu.DriverStatus, answers []answer) gpu.DriverStatus {

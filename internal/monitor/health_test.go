@@ -79,6 +79,7 @@ func TestStormIsCountedInFullAndToldInFewEvents(t *testing.T) {
 func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
+		d.gpus[1].values[gpu.RecoveryAction] = constant(0)
 		access := NewAccess(d)
 		m := watch(t, access)
 		m.after(0)
@@ -155,6 +156,64 @@ func TestGPUThatVanishesOrNeverAnswersIsFailed(t *testing.T) {
 		d.set(func() { d.gpus[0].err = errors.New("unknown") })
 		snapshot := m.after(interval)
 		require.Equal(t, gpu.DriverError, snapshot.Driver.State)
-		require.Empty(t, states(snapshot))
+		require.Equal(t, map[string]string{"index-1": "failed", "GPU-3": "failed"}, states(snapshot), "only those that had failed before")
+	})
+}
+
+func TestReleaseInTheMiddleOfACollectionFailsNoGPU(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, slow := newFake(2), make(chan struct{})
+		m := watch(t, NewAccess(d))
+		m.after(0)
+		d.set(func() { d.gpus[0].hang = slow })
+		time.AfterFunc(time.Second, func() { close(slow) })
+		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
+		require.Equal(t, gpu.DriverReleased, m.after(0).Driver.State)
+		require.Empty(t, eventsOf[gpu.HealthChange](m))
+		require.Empty(t, eventsOf[gpu.DeviceChange](m))
+	})
+}
+
+func TestOnlyGPUOfANodeStaysFailedWhenTheDriverGoesWithIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(1)
+		m := watch(t, NewAccess(d))
+		m.after(0)
+		d.xids <- gpu.XID{Device: d.gpus[0].id, Code: 79}
+		d.set(func() { d.gpus[0].err, d.initErr = errors.New("unknown"), errors.New("unknown") })
+		for range 6 {
+			snapshot := m.after(interval)
+			require.Equal(t, map[string]string{"GPU-0": "failed"}, states(snapshot))
+			require.Equal(t, 1, snapshot.Devices[0].XIDs.Value.ByClass[gpu.XIDFatal])
+		}
+	})
+}
+
+func TestHungGPUsStayFailedThroughAReload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, hang := newFake(1), make(chan struct{})
+		defer close(hang)
+		access := NewAccess(d)
+		m := watch(t, access)
+		m.after(0)
+		d.set(func() { d.hang, d.gpus[0].hang = hang, hang })
+		m.after(0)
+		m.Stop(context.Background())
+		m = watch(t, access)
+		m.after(0)
+		require.Equal(t, map[string]string{"GPU-0": "failed"}, states(m.after(interval)))
+	})
+}
+
+func TestGPUKnownByIndexIsToldToHaveRecovered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(2)
+		d.gpus[1].err = gpu.ErrLost
+		m := watch(t, NewAccess(d))
+		m.after(0)
+		d.set(func() { d.gpus[1].err = nil })
+		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok"}, states(m.after(interval)))
+		last := eventsOf[gpu.HealthChange](m)[1]
+		require.Equal(t, "index-1 ok", last.Device.UUID+" "+last.Verdict.State.String())
 	})
 }

@@ -44,6 +44,8 @@ type linkState struct {
 	status  gpu.DriverStatus
 	count   gpu.Opt[int]
 	workers []*worker
+	// ended is true from the end of a connection until there is a new state.
+	ended bool
 }
 
 // connection is what runs on one connection to the driver.
@@ -87,8 +89,10 @@ func (l *link) run(ctx context.Context) {
 	defer l.closing.Wait()
 	for retry := firstRetry; ctx.Err() == nil; {
 		if l.releaseChanged(); l.released {
+			if l.access.idle() {
+				l.access.noteRelease()
+			}
 			l.attend(ctx, nil, l.releasedState)
-			l.releasedState() // a release counts even if no collection fell within it
 			retry = firstRetry
 			continue
 		}
@@ -117,12 +121,10 @@ func (l *link) releaseChanged() bool {
 	return false
 }
 
-// releasedState also takes a release that came about for a reset, which is what it is for.
 func (l *link) releasedState() linkState {
 	if !l.access.idle() {
 		return linkState{status: gpu.DriverStatus{State: gpu.DriverUnresponsive, Cause: "the release file exists, but a stuck call or another receiver still holds the driver"}}
 	}
-	l.access.noteReset()
 	return linkState{status: gpu.DriverStatus{State: gpu.DriverReleased, Cause: l.plan.ReleaseFile + " exists"}}
 }
 
@@ -155,6 +157,7 @@ func (l *link) serve(ctx context.Context, ending <-chan struct{}) {
 	c := &connection{ctx: connected}
 	if l.newListener != nil {
 		c.listener = l.newListener()
+		c.listener.running, c.listener.renewed = &c.running, make(chan struct{})
 		err := c.listener.renew(connected, l.access.library)
 		c.running.Go(func() { c.listener.run(connected, err) })
 	}
@@ -165,14 +168,11 @@ func (l *link) serve(ctx context.Context, ending <-chan struct{}) {
 	})
 
 	cancel()
-	l.publish(linkState{status: state.status})
+	l.publish(linkState{ended: true})
 	undone := make(chan struct{})
 	l.closing.Go(func() {
 		defer close(undone)
 		c.running.Wait()
-		if c.listener != nil {
-			c.listener.close()
-		}
 		l.access.disconnect()
 	})
 	patience, stop := context.WithTimeout(ctx, stopGrace)

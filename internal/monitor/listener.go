@@ -24,43 +24,63 @@ type listener struct {
 	report func(gpu.XID)
 	log    *zap.Logger
 
-	// mu is held for reading by workers, in the driver. It is only ever tried, never waited for.
-	mu     sync.RWMutex
-	events gpu.Events
+	running *sync.WaitGroup
+
+	mu  sync.Mutex
+	set *eventSet
+	// renewed is closed when there is a new set to join.
+	renewed chan struct{}
 }
 
-// watch reports whether the GPU's XIDs are heard. A nil listener hears none.
-func (l *listener) watch(handle gpu.Handle) bool {
-	if l == nil || !l.mu.TryRLock() {
-		return false
+// eventSet is freed once the workers that are joining it are out of the driver.
+type eventSet struct {
+	gpu.Events
+	joining sync.WaitGroup
+}
+
+// watch reports whether the GPU's XIDs are heard, and returns a channel that is
+// closed when it must be called again. A nil listener hears none.
+func (l *listener) watch(handle gpu.Handle) (bool, <-chan struct{}) {
+	if l == nil {
+		return false, nil
 	}
-	defer l.mu.RUnlock()
-	return l.events != nil && l.events.Watch(handle)
+	l.mu.Lock()
+	set, renewed := l.set, l.renewed
+	if set != nil {
+		set.joining.Add(1)
+		defer set.joining.Done()
+	}
+	l.mu.Unlock()
+	return set != nil && set.Watch(handle), renewed
 }
 
 // renew replaces the event set by an empty one, which the GPUs that still answer then join.
 func (l *listener) renew(ctx context.Context, through gate) error {
-	return through.do(ctx, func() (err error) {
-		if !l.mu.TryLock() {
-			return errors.New("a GPU is being added to the event set")
+	return through.do(ctx, func() error {
+		events, err := l.access.driver.Events()
+		if err == nil {
+			l.replace(&eventSet{Events: events})
 		}
-		defer l.mu.Unlock()
-		l.close()
-		l.events, err = l.access.driver.Events()
 		return err
 	})
 }
 
-// close may be called only with mu held, or when the workers have ended.
-func (l *listener) close() {
-	if l.events != nil {
-		l.events.Close()
-		l.events = nil
+func (l *listener) replace(set *eventSet) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if old := l.set; old != nil {
+		l.running.Go(func() {
+			old.joining.Wait()
+			old.Close()
+		})
 	}
+	close(l.renewed)
+	l.set, l.renewed = set, make(chan struct{})
 }
 
 // run goes on from the first renew, which gave err.
 func (l *listener) run(ctx context.Context, err error) {
+	defer l.replace(nil)
 	began, backoff := time.Now(), time.Duration(0)
 	for ctx.Err() == nil && !errors.Is(err, errors.ErrUnsupported) {
 		if err != nil {
@@ -76,7 +96,7 @@ func (l *listener) run(ctx context.Context, err error) {
 		var xid gpu.Opt[gpu.XID]
 		timeout, asked := ramp(began, longestWait), time.Now()
 		err = l.access.waiting.do(ctx, func() (err error) {
-			xid, err = l.events.Wait(timeout)
+			xid, err = l.set.Wait(timeout)
 			return err
 		})
 		switch waited := time.Since(asked); {

@@ -57,6 +57,18 @@ func (m *memory) remember(s *slot, id gpu.Identity) {
 	s.identity, m.seen[id.UUID] = id, id
 }
 
+// stuck returns the GPUs on which a call is under way.
+func (m *memory) stuck() (ids []gpu.Identity) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, index := range slices.Sorted(maps.Keys(m.slots)) {
+		if s := m.slots[index]; len(s.gate) > 0 {
+			ids = append(ids, s.identity)
+		}
+	}
+	return ids
+}
+
 // missing returns the GPUs that have been seen and are not among the answers.
 func (m *memory) missing(answers []answer) []gpu.Identity {
 	m.mu.Lock()
@@ -89,10 +101,10 @@ func (m *memory) record(place string) *health.Record {
 	return m.records[place]
 }
 
-func (m *memory) noteReset() {
+func (m *memory) noteRelease() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, record := range m.records {
-		record.NoteReset()
+		record.NoteRelease()
 	}
 }

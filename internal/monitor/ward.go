@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -75,24 +76,55 @@ func (w *ward) patient(id *gpu.Identity) *patient {
 	return p
 }
 
-// examine gives the verdict on a GPU from its raw readings. One that this process
-// may not read gets none, nor does any when the fault is the driver's.
+// examine gives the verdict on a GPU from its raw readings. Nothing new is learned
+// from one that this process may not read, or when the fault is the driver's.
 func (w *ward) examine(snapshot *gpu.Snapshot, a *answer) {
-	state := snapshot.Driver.State
-	if a.err != nil && (errors.Is(a.err, gpu.ErrForbidden) || state != gpu.DriverOK && state != gpu.DriverUnresponsive) {
-		return
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	device := &a.devices[0]
+	device, state := &a.devices[0], snapshot.Driver.State
 	p := w.patient(&device.Identity)
-	if w.cfg.Health {
+	p.heard = p.heard || a.heard
+	judged := a.err == nil || !errors.Is(a.err, gpu.ErrForbidden) && (state == gpu.DriverOK || state == gpu.DriverUnresponsive)
+	if w.cfg.Health && judged {
+		if earlier := w.patients[byIndex(device.Index)]; earlier != nil && earlier != p && a.err == nil {
+			earlier.judge.Observe(snapshot.Time, &gpu.Device{}, nil)
+			w.pronounce(earlier)
+			delete(w.patients, byIndex(device.Index))
+		}
 		p.judge.Observe(snapshot.Time, device, a.err)
 		device.Health = w.pronounce(p)
 	}
-	p.heard = p.heard || a.heard
+	w.chart(p, device)
+}
+
+// chart adds what holds whether or not the GPU can be read: its XIDs, and a verdict of failed.
+func (w *ward) chart(p *patient, device *gpu.Device) {
+	if p.told.Value.State == gpu.HealthFailed {
+		device.Health = p.told
+	}
 	if w.cfg.XIDs && (p.heard || w.kernelHeard && device.BusID != "") {
 		device.XIDs = gpu.Some(p.tally.Counts())
+	}
+}
+
+// addAbsent keeps reporting a failed GPU while the driver is down, and counts
+// the XIDs of one that only the kernel log knows.
+func (w *ward) addAbsent(snapshot *gpu.Snapshot) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	state := snapshot.Driver.State
+	for _, key := range slices.Sorted(maps.Keys(w.patients)) {
+		p := w.patients[key]
+		device := gpu.Device{Identity: p.id}
+		if p.id.UUID == "" {
+			device.UUID = "pci-" + p.id.BusID
+		} else if state == gpu.DriverOK || state == gpu.DriverReleased || p.told.Value.State != gpu.HealthFailed {
+			continue
+		}
+		if w.cfg.Devices.Takes(p.id) && !slices.ContainsFunc(snapshot.Devices, func(d gpu.Device) bool { return d.UUID == device.UUID }) {
+			w.chart(p, &device)
+			snapshot.Devices = append(snapshot.Devices, device)
+		}
 	}
 }
 
@@ -134,7 +166,7 @@ func (w *ward) noteXID(source health.Source, xid gpu.XID) {
 		w.tell(p, key, 1)
 		p.folds[key] = &fold{timer: time.AfterFunc(foldWindow, func() { w.unfold(p, key) })}
 	}
-	if w.cfg.Health && health.Describe(code).Class == gpu.XIDFatal {
+	if w.cfg.Health && p.id.UUID != "" && health.Describe(code).Class == gpu.XIDFatal {
 		w.pronounce(p)
 	}
 }

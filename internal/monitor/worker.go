@@ -14,12 +14,14 @@ type worker struct {
 	listener *listener
 	index    int
 	slot     *slot
+	stopped  <-chan struct{}
 	stop     context.CancelFunc
 	surveys  chan *survey
 	// pending is the last survey. It belongs to the collecting goroutine.
 	pending *survey
 
 	handle gpu.Handle
+	rejoin <-chan struct{}
 	// histories has the devices of the last survey that succeeded, by UUID.
 	histories map[string]*history
 }
@@ -44,7 +46,7 @@ type survey struct {
 
 func startWorker(c *connection, access *Access, plan *plan, index int) *worker {
 	ctx, stop := context.WithCancel(c.ctx)
-	w := &worker{access: access, listener: c.listener, plan: plan, index: index, slot: access.slot(index), stop: stop, surveys: make(chan *survey, 1)}
+	w := &worker{access: access, listener: c.listener, plan: plan, index: index, slot: access.slot(index), stop: stop, stopped: ctx.Done(), surveys: make(chan *survey, 1)}
 	c.running.Go(func() { w.run(ctx) })
 	return w
 }
@@ -90,13 +92,18 @@ func (w *worker) run(ctx context.Context) {
 				nextSample = after(time.Now())
 			}
 			_ = w.slot.gate.do(ctx, func() error { // fails only when ctx ends
-				w.listener.watch(w.handle) // the event set may be a new one
 				for _, h := range w.histories {
 					if sampling {
 						h.sample()
 					}
 					h.drainBefore(nextSample)
 				}
+				return nil
+			})
+		case <-w.rejoin:
+			w.rejoin = nil
+			_ = w.slot.gate.do(ctx, func() error { // fails only when ctx ends
+				_, w.rejoin = w.listener.watch(w.handle)
 				return nil
 			})
 		case <-ctx.Done():
@@ -145,7 +152,7 @@ func (w *worker) survey(s *survey) error {
 		w.histories = nil
 		return nil
 	}
-	s.heard = w.listener.watch(handle)
+	s.heard, w.rejoin = w.listener.watch(handle)
 	whole, err := read(handle, &s.sheet)
 	if err != nil {
 		return err

@@ -2,9 +2,9 @@ package nvidiagpureceiver
 
 import (
 	"context"
-	"errors"
+	"os"
 	"sync"
-	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 	"go.opentelemetry.io/collector/scraper"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
+	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
@@ -109,16 +110,23 @@ func (r *gpuReceiver) reportStatus(status gpu.DriverStatus) {
 	for _, host := range r.hosts {
 		componentstatus.ReportStatus(host, event)
 	}
-	if status.Upgraded && r.cfg.ExitOnDriverUpgrade && !exiting.Swap(true) {
-		componentstatus.ReportStatus(r.hosts[0], componentstatus.NewFatalErrorEvent(errUpgraded))
+	if status.Upgraded && r.cfg.ExitOnDriverUpgrade {
+		r.exit()
 	}
 }
 
-var (
-	errUpgraded = errors.New("the NVIDIA driver was upgraded, and only a new process can load its library (exit_on_driver_upgrade)")
-	// exiting admits one fatal status. The Collector takes only the first, and a second would block its shutdown.
-	exiting atomic.Bool
-)
+// exit asks the Collector to end as it would on any SIGTERM. A fatal status
+// would do too, but blocks for ever if a shutdown or a reload has already begun.
+func (r *gpuReceiver) exit() {
+	r.set.Logger.Warn("Exiting (exit_on_driver_upgrade): the NVIDIA driver was upgraded, and only a new process can load its library")
+	self, err := os.FindProcess(os.Getpid())
+	if err == nil {
+		err = self.Signal(syscall.SIGTERM)
+	}
+	if err != nil {
+		r.set.Logger.Error("Cannot exit; restart the Collector", zap.Error(err))
+	}
+}
 
 // flushTimeout is how long Shutdown waits for the logs pipeline.
 const flushTimeout = time.Second
