@@ -42,10 +42,14 @@ func TestShippedConfigsValidate(t *testing.T) {
 	require.Contains(t, shipped, defaultConfig)
 	for _, file := range shipped {
 		t.Run(filepath.Base(file), func(t *testing.T) {
+			files := []string{defaultConfig, file}
+			if file == queueOverlay {
+				files = []string{defaultConfig, otlpOverlay, file}
+			}
 			c := start(t, launch{
 				command: "validate",
-				files:   []string{defaultConfig, file},
-				env:     []string{"OTELCOL_GPU_OTLP_ENDPOINT=" + newSink(t).httpURL},
+				files:   files,
+				env:     []string{"OTELCOL_GPU_OTLP_ENDPOINT=" + newSink(t).httpURL, "OTELCOL_GPU_QUEUE_DIR=" + t.TempDir()},
 			})
 			assert.Zero(t, c.wait())
 		})
