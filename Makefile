@@ -11,7 +11,7 @@ SOURCES := $(shell find internal provider receiver \
 	\( -path internal/tools -o -name testdata \) -prune -o \
 	\( -type d -o -name '*.go' ! -name '*_test.go' \) -print)
 
-.PHONY: build run test fuzz generate golden format lint
+.PHONY: build run test soak fuzz generate golden format lint
 .DELETE_ON_ERROR:
 
 build: bin/otelcol-gpu
@@ -30,6 +30,10 @@ run: build build/simulator/libnvidia-ml.so.1
 test: build
 	go test -race -p 1 ./...
 	go -C test test -race -p 1 -count=1 ./...
+
+SEED ?= 1
+soak:
+	go -C test test -count=1 -v -timeout 30m ./soak -collections 10000 -seed $(SEED)
 
 FUZZTIME ?= 3s
 fuzz:
