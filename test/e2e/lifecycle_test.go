@@ -43,11 +43,11 @@ func (n *node) resume() {
 func TestReleaseLetsGoAndKeepsCounters(t *testing.T) {
 	t.Parallel()
 	n := healthyNode(t, "h100x8")
-	n.machine.Overlay("[gpu 3]\nxid.a = 79")
+	n.machine.Overlay("[gpu 3]\nxid.a = 119\n[gpu 4]\nxid.a = 79")
 	// By then the receiver's polls have slowed to their longest.
 	time.Sleep(4 * time.Second)
 	before := n.fresh()
-	require.Equal(t, 1, before.count("hw.status", "failed"))
+	require.Equal(t, 2, before.count("hw.status", "failed"))
 
 	assert.Less(t, n.letGo(), 2*time.Second)
 	assert.Empty(t, n.awaitDriver("released").find("hw.power"))
@@ -56,7 +56,9 @@ func TestReleaseLetsGoAndKeepsCounters(t *testing.T) {
 	assert.Equal(t, calls, n.machine.Stats().Calls("nvml*"), "calls while released")
 
 	n.resume()
-	after := n.await("the fatal XID to clear", collection.healthy)
+	after := n.await("every GPU", func(c collection) bool { return len(c.find("hw.power")) == 8 })
+	assert.Equal(t, 1, after.count("hw.status", x8(3), "ok"), "its XID asked for a reset")
+	assert.Equal(t, 1, after.count("hw.status", x8(4), "failed"), "its XID asked for a reboot")
 	for _, counter := range []string{xidErrors, "hw.energy", "nvidia.gpu.workload.gpu.time"} {
 		assert.Positive(t, before.sum(counter), counter)
 		assert.GreaterOrEqual(t, after.sum(counter), before.sum(counter), counter)
