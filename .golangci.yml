@@ -1,4 +1,4 @@
-# Applies to the root module and to test/, test files included.
+# Applies to every module, test files included.
 version: "2"
 
 linters:

@@ -1,6 +1,8 @@
 # Needs Go, gcc and make. Everything it writes is under bin/ and build/.
 
 TOOLS := $(CURDIR)/build/tools
+VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
+MODULES := . cmd/gpuwatch test
 SCENARIO ?= h100x8
 
 # go-nvml wraps functions that nvml.h marks deprecated; gcc would warn about each one.
@@ -14,7 +16,10 @@ SOURCES := $(shell find internal provider receiver \
 .PHONY: build run test soak fuzz generate golden format lint
 .DELETE_ON_ERROR:
 
-build: bin/otelcol-gpu
+build: bin/otelcol-gpu bin/gpuwatch
+
+bin/gpuwatch: builder-config.yaml go.mod $(SOURCES) $(shell find cmd)
+	go -C cmd/gpuwatch build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -extldflags=-Wl,-z,lazy' -o ../../$@ .
 
 bin/otelcol-gpu: builder-config.yaml go.mod go.sum $(SOURCES) build/tools/builder
 	rm -rf build/otelcol-gpu
@@ -29,6 +34,7 @@ run: build build/simulator/libnvidia-ml.so.1
 # Go's test cache cannot see what the binary and the simulator read, hence -count=1 in test/.
 test: build
 	go test -race -p 1 ./...
+	go -C cmd/gpuwatch test -race ./...
 	go -C test test -race -p 1 -count=1 ./...
 
 SEED ?= 1
@@ -44,18 +50,14 @@ fuzz:
 generate: build/tools/mdatagen build/tools/stringer
 	PATH="$(TOOLS):$$PATH" go generate ./...
 
-golden:
-	go -C test test -count=1 ./receiver -run Golden -update
+golden: build
+	go -C test test -count=1 ./receiver ./e2e -run Golden -update
 
 format: build/tools/golangci-lint
-	build/tools/golangci-lint fmt
-	cd test && ../build/tools/golangci-lint fmt
+	for module in $(MODULES); do (cd $$module && "$(TOOLS)/golangci-lint" fmt) || exit; done
 
 lint: build/tools/golangci-lint
-	go vet ./...
-	go -C test vet ./...
-	build/tools/golangci-lint run
-	cd test && ../build/tools/golangci-lint run
+	for module in $(MODULES); do (cd $$module && go vet ./... && "$(TOOLS)/golangci-lint" run) || exit; done
 
 build/simulator/libnvidia-ml.so.1: $(wildcard testdata/simulator/*) go.mod
 	mkdir -p $(@D)

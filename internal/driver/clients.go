@@ -44,6 +44,7 @@ func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
 		clients gpu.Clients
 		at      = map[uint32]int{}
 		worst   gpu.Fault
+		began   = time.Now()
 	)
 	for i, list := range processLists {
 		symbol := list.symbols[0]
@@ -76,6 +77,7 @@ func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
 			}
 		}
 	}
+	out.Time(gpu.SetOf(gpu.ProcessCount), began)
 	if worst == gpu.NoFault || worst == gpu.Rejected && len(clients.List) > 0 {
 		out.Put(gpu.ProcessCount, float64(len(clients.List)))
 	} else {
@@ -90,6 +92,7 @@ func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
 // addActivity gives each process its utilization. The driver leaves idle processes out.
 func (d *device) addActivity(clients *gpu.Clients, at map[uint32]int, out *gpu.Sheet) {
 	const symbol = "nvmlDeviceGetProcessUtilization"
+	defer out.Time(gpu.SetOf(gpu.ProcessUtilization), time.Now())
 	// No clock that the driver uses is ahead of the wall clock. A cursor that is,
 	// because the clock was set back, would hide every sample.
 	horizon := uint64(time.Now().Add(time.Second).UnixMicro())

@@ -3,6 +3,8 @@
 package driver
 
 import (
+	"time"
+
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -182,7 +184,10 @@ func (d *device) Read(want gpu.Set, out *gpu.Sheet) error {
 		if !todo.Meets(p.gives) {
 			continue
 		}
-		if fault := d.call(p.symbol, i, func() nvml.Return { return p.read(d) }); fault != gpu.NoFault {
+		if fault := d.call(p.symbol, i, func() nvml.Return {
+			defer out.Time(p.gives.And(todo), time.Now())
+			return p.read(d)
+		}); fault != gpu.NoFault {
 			out.Fail(p.gives.And(want), fault)
 		}
 		todo = want.Without(out.Present())

@@ -5,6 +5,7 @@ package driver
 import (
 	"encoding/binary"
 	"math"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -122,6 +123,7 @@ func (d *device) readFields() {
 	if !d.pass.want.Meets(fieldReadings) {
 		return
 	}
+	defer d.pass.out.Time(d.pass.want.And(fieldReadings), time.Now())
 	b := &d.fields
 	if b.states == nil {
 		b.states = make([]fieldState, len(fields))

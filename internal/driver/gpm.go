@@ -65,6 +65,7 @@ func (d *device) readGPM() {
 	if gives = gives.And(d.pass.want); gives.Empty() {
 		return
 	}
+	defer d.pass.out.Time(gives, time.Now())
 	if fault := d.measure(); fault != gpu.NoFault {
 		d.gpm.taken.OK = false // what cannot be measured in one piece is not measured
 		d.pass.out.Fail(gives, fault)

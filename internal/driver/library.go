@@ -25,11 +25,11 @@ var essential = []string{
 
 // Library is NVML at one path. A process can load only one, and never unloads it.
 type Library struct {
-	path    string
-	nvml    nvml.Interface
-	file    atomic.Pointer[dl.DynamicLibrary]
-	symbols sync.Map // name to whether the library exports it
-	version string
+	path, found string
+	nvml        nvml.Interface
+	file        atomic.Pointer[dl.DynamicLibrary]
+	symbols     sync.Map // name to whether the library exports it
+	version     string
 	// worked is true once the driver has counted its GPUs.
 	worked bool
 	// onDisk is the library's file as it was when it was loaded.
@@ -83,15 +83,23 @@ func (l *Library) load() error {
 		}
 	}
 	l.nvml = nvml.New(nvml.WithLibraryPath(file.Name))
+	l.found, _ = file.Path() // empty if the loader cannot say
 	l.file.Store(file)
 	l.onDisk = l.stat()
 	return nil
 }
 
+// Path returns the file that was loaded, or "".
+func (l *Library) Path() string {
+	if !l.Loaded() {
+		return ""
+	}
+	return l.found
+}
+
 // stat returns the file that a new process would load, or nil.
 func (l *Library) stat() os.FileInfo {
-	path, _ := l.file.Load().Path()
-	info, _ := os.Stat(path) // it is gone for a moment during an upgrade
+	info, _ := os.Stat(l.Path()) // it is gone for a moment during an upgrade
 	return info
 }
 

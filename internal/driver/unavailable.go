@@ -21,3 +21,6 @@ func New(string) *Library { return &Library{} }
 
 // Loaded is always false.
 func (*Library) Loaded() bool { return false }
+
+// Path is always empty.
+func (*Library) Path() string { return "" }

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -36,6 +37,15 @@ func ParseSelector(text string) (Selector, error) {
 		return s, fmt.Errorf("%q is not a GPU index (0), UUID (GPU-...) or PCI bus id (0000:3b:00.0)", Text(text, MaxName))
 	}
 	return s, nil
+}
+
+// ParseSelectors names every entry that it cannot read.
+func ParseSelectors(entries []string) (selectors []Selector, err error) {
+	for _, entry := range entries {
+		selector, bad := ParseSelector(entry)
+		selectors, err = append(selectors, selector), errors.Join(err, bad)
+	}
+	return selectors, err
 }
 
 // BusID returns a PCI address in nvidia-smi's form, or "" if text is none.

@@ -1,6 +1,9 @@
 package gpu
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // Sheet takes the results of one pass over a device as they come. It may be
 // read while a driver call blocks its writer, so a hang loses only the readings
@@ -14,6 +17,8 @@ type Sheet struct {
 type Result struct {
 	Readings
 	Faults [NumReadings]Fault
+	// Took is how long the driver calls for each reading took. Readings can share a call.
+	Took [NumReadings]time.Duration
 }
 
 // Put records a reading.
@@ -31,6 +36,16 @@ func (s *Sheet) Fail(readings Set, fault Fault) {
 	defer s.mu.Unlock()
 	for r := range readings.Without(s.result.present).All {
 		s.result.Faults[r] = max(s.result.Faults[r], fault)
+	}
+}
+
+// Time charges the time since began to each of the readings.
+func (s *Sheet) Time(readings Set, began time.Time) {
+	took := time.Since(began)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for r := range readings.All {
+		s.result.Took[r] += took
 	}
 }
 

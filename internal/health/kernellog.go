@@ -32,6 +32,9 @@ func parseRecord(record []byte) (gpu.XID, bool) {
 	return xid, xid.Device.BusID != ""
 }
 
+// KernelLogRemedy says what OpenKernelLog needs.
+const KernelLogRemedy = "Reading the kernel log needs dev/kmsg under the root path, and CAP_SYSLOG."
+
 // OpenKernelLog opens dev/kmsg under root at its end, so that nothing is replayed.
 func OpenKernelLog(root string) (*os.File, error) {
 	log, err := os.OpenFile(filepath.Join(root, "dev/kmsg"), os.O_RDONLY|syscall.O_NONBLOCK, 0)

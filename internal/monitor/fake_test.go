@@ -40,6 +40,7 @@ type fakeGPU struct {
 	values    map[gpu.Reading]func(float64) float64
 	instances []*fakeGPU
 	reads     int
+	delay     time.Duration // of each Read
 	// buffers says how the driver buffers a reading; one that is left out has no buffer.
 	buffers map[gpu.Reading]fakeBuffer
 	drains  int
@@ -153,6 +154,9 @@ func (g *fakeGPU) Partitioned() (yes bool) {
 }
 
 func (g *fakeGPU) Read(want gpu.Set, out *gpu.Sheet) error {
+	var delay time.Duration
+	g.driver.set(func() { delay = g.delay })
+	time.Sleep(delay)
 	g.driver.mu.Lock()
 	defer g.driver.mu.Unlock()
 	g.reads++

@@ -14,6 +14,7 @@ type history struct {
 	// instance is true for a MIG device, which has only memory to sample.
 	instance  bool
 	concluded gpu.Opt[time.Time]
+	observed  time.Time
 
 	utilization, bandwidth load
 	power                  buffer
@@ -91,6 +92,7 @@ func (h *history) observe(now time.Time, readings *gpu.Readings) {
 	if h.plan.SampleInterval == 0 {
 		return
 	}
+	h.observed = now
 	// A longer gap is a hang or a failure, and what happened in it is not guessed.
 	gap := 2*h.plan.SampleInterval + time.Second
 	for _, l := range []*load{&h.utilization, &h.bandwidth} {
@@ -127,8 +129,12 @@ func oneIf(holds bool) float64 {
 }
 
 // conclude turns a collection's readings into means, peaks and times.
-func (h *history) conclude(device *gpu.Device) {
-	now, last := time.Now(), h.concluded
+// They count as of the collection's start, like its snapshot, however long they took to read.
+func (h *history) conclude(device *gpu.Device, now time.Time) {
+	if now.Before(h.observed) {
+		now = h.observed // a sample came in between
+	}
+	last := h.concluded
 	h.concluded = gpu.Some(now)
 	var window time.Duration
 	if last.OK {

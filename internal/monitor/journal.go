@@ -88,7 +88,7 @@ var faultNotes = []struct {
 }{
 	{gpu.Unsupported, zap.InfoLevel, "Some readings are left out because the GPU does not offer them"},
 	{gpu.Missing, zap.InfoLevel, "Some readings are left out because the driver is too old for them"},
-	{gpu.Forbidden, zap.WarnLevel, "Some readings are left out for lack of permission. In a container on a MIG node, set NVIDIA_MIG_MONITOR_DEVICES=all; on a host, allow reading the mig/monitor capability in /dev/nvidia-caps."},
+	{gpu.Forbidden, zap.WarnLevel, "Some readings are left out for lack of permission. " + gpu.ForbiddenRemedy},
 	{gpu.Rejected, zap.WarnLevel, "Some readings are left out because the driver's answer cannot be true"},
 	{gpu.Failed, zap.WarnLevel, "Some readings are left out because their driver call failed"},
 }

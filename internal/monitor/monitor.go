@@ -3,7 +3,11 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -39,6 +43,20 @@ type Config struct {
 	OnStatus func(gpu.DriverStatus)
 	// OnEvent, if set, is told each event, from any goroutine. It must not block.
 	OnEvent func(gpu.Event)
+}
+
+// DefaultConfig has the settings that the receiver and gpuwatch share.
+func DefaultConfig() Config {
+	return Config{Timeout: 5 * time.Second, SampleInterval: time.Second, PressureThreshold: 0.9, RootPath: "/", ReleaseFile: "/run/otelcol-gpu/release"}
+}
+
+// HostRoot returns path in the form that Config.RootPath needs.
+func HostRoot(path string) (string, error) {
+	root := filepath.Clean(cmp.Or(path, "/"))
+	if _, err := os.Stat(root + "/."); err != nil {
+		return "", fmt.Errorf("must be a directory: %w", err)
+	}
+	return root, nil
 }
 
 // Monitor watches the GPUs of this host.
@@ -93,7 +111,7 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 func (m *Monitor) followKernelLog(log *zap.Logger) {
 	file, err := health.OpenKernelLog(m.cfg.RootPath)
 	if err != nil {
-		log.Info("XIDs come from NVML alone, which misses some fatal ones. Reading the kernel log needs dev/kmsg under root_path, and CAP_SYSLOG.", zap.Error(err))
+		log.Info("XIDs come from NVML alone, which misses some fatal ones. "+health.KernelLogRemedy, zap.Error(err))
 		return
 	}
 	m.ward.kernelHeard = true

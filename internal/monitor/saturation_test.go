@@ -212,3 +212,14 @@ func TestCounterThatDipsAndReturnsCountsNothing(t *testing.T) {
 		require.Zero(t, c.total, "%v", terabytes)
 	}
 }
+
+func TestSlowFirstReadDoesNotShortenTheFirstInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(1)
+		d.gpus[0].values[gpu.ClockReasons], d.gpus[0].delay = constant(0x4), 50*time.Millisecond
+		m := start(t, NewAccess(d), testConfig())
+		m.after(0)
+		d.set(func() { d.gpus[0].delay = 0 })
+		require.InDelta(t, 1, value(t, m.after(950*time.Millisecond), 0, gpu.ThrottleTime), 1e-9)
+	})
+}

@@ -137,7 +137,7 @@ func (w *worker) survey(s *survey) error {
 		}
 		device.Clients = handle.Clients(w.plan.read, sheet)
 		device.Result = sheet.Result()
-		h.conclude(&device)
+		h.conclude(&device, s.began)
 		return device, nil
 	}
 

@@ -60,8 +60,7 @@ func newHost(root string, cfg Config, log *zap.Logger) *host {
 		h.boot = gpu.Some(time.Unix(int64(kernel.BootTime), 0))
 	}
 	if h.foreign = !InHostNamespace(root); h.foreign {
-		log.Warn("This process is outside the host's PID namespace, so a GPU process is identified only where that can be confirmed. " +
-			"Run with hostPID: true (Kubernetes) or --pid=host (Docker, Podman); mounting the host's /proc is not enough.")
+		log.Warn("This process is outside the host's PID namespace, so a GPU process is identified only where that can be confirmed. " + NamespaceRemedy)
 	}
 	return h
 }

@@ -84,6 +84,12 @@ func (k *kubelet) run(ctx context.Context) {
 	}
 }
 
+// CheckKubelet says why the pod-resources socket gives no allocations, if it does not.
+func CheckKubelet(ctx context.Context, socket string) error {
+	_, err := listAllocations(ctx, socket)
+	return err
+}
+
 func listAllocations(ctx context.Context, socket string) (allocations, error) {
 	if _, err := os.Stat(socket); err != nil {
 		return nil, err

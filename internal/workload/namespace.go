@@ -14,6 +14,9 @@ import (
 // hostNamespace is the kernel's fixed name for the first PID namespace (PROC_PID_INIT_INO).
 const hostNamespace = "pid:[4026531836]"
 
+// NamespaceRemedy says how to get into it.
+const NamespaceRemedy = "Run with hostPID: true (Kubernetes) or --pid=host (Docker, Podman); mounting the host's /proc is not enough."
+
 // InHostNamespace reports whether the driver's PIDs are those of the /proc under root.
 func InHostNamespace(root string) bool {
 	self := filepath.Join(root, "proc/self")

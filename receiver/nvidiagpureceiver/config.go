@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
@@ -44,23 +45,23 @@ type ProcessesConfig struct {
 
 const (
 	// minInterval keeps polling from stalling the jobs, which share the driver's locks.
-	minInterval       = 100 * time.Millisecond
-	minTimeout        = 10 * time.Millisecond
-	maxDefaultTimeout = 5 * time.Second
+	minInterval = 100 * time.Millisecond
+	minTimeout  = 10 * time.Millisecond
 )
 
 func defaultConfig() *Config {
 	controller := scraperhelper.NewDefaultControllerConfig()
 	controller.CollectionInterval = 10 * time.Second
+	shared := monitor.DefaultConfig()
 	return &Config{
 		Controller:              controller,
 		Metrics:                 metadata.NewDefaultMetricsBuilderConfig(),
 		Events:                  metadata.DefaultEventsConfig(),
 		KubeletSocket:           workload.DefaultKubeletSocket,
-		SampleInterval:          time.Second,
-		RootPath:                "/",
-		ReleaseFile:             "/run/otelcol-gpu/release",
-		MemoryPressureThreshold: 0.9,
+		SampleInterval:          shared.SampleInterval,
+		RootPath:                shared.RootPath,
+		ReleaseFile:             shared.ReleaseFile,
+		MemoryPressureThreshold: shared.PressureThreshold,
 		Processes:               ProcessesConfig{Limit: 256},
 	}
 }
@@ -99,13 +100,10 @@ func (c *Config) Validate() error {
 
 func (c DevicesConfig) selection() (gpu.Selection, error) {
 	var errs []error
-	parse := func(key string, entries []string) (selectors []gpu.Selector) {
-		for _, entry := range entries {
-			selector, err := gpu.ParseSelector(entry)
-			if err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", key, err))
-			}
-			selectors = append(selectors, selector)
+	parse := func(key string, entries []string) []gpu.Selector {
+		selectors, err := gpu.ParseSelectors(entries)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", key, err))
 		}
 		return selectors
 	}
@@ -117,7 +115,7 @@ func (c *Config) timeout() time.Duration {
 	if c.Controller.Timeout > 0 {
 		return c.Controller.Timeout
 	}
-	return min(c.Controller.CollectionInterval/2, maxDefaultTimeout)
+	return min(c.Controller.CollectionInterval/2, monitor.DefaultConfig().Timeout)
 }
 
 func (c *Config) hostName() (string, error) {

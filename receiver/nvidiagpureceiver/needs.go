@@ -1,10 +1,7 @@
 package nvidiagpureceiver
 
 import (
-	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -15,9 +12,9 @@ import (
 
 // monitorConfig asks for what the enabled metrics and events need, and no more.
 func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
-	root := filepath.Clean(cmp.Or(r.cfg.RootPath, "/"))
-	if _, err := os.Stat(root + "/."); err != nil {
-		return monitor.Config{}, fmt.Errorf("root_path must be a directory: %w", err)
+	root, err := monitor.HostRoot(r.cfg.RootPath)
+	if err != nil {
+		return monitor.Config{}, fmt.Errorf("root_path %w", err)
 	}
 	var (
 		m metadata.MetricsConfig

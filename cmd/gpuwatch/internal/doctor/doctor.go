@@ -1,0 +1,116 @@
+// Package doctor says what can be read on this machine, and how to fix what cannot.
+package doctor
+
+import (
+	"cmp"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// Outcome sums a diagnosis up.
+type Outcome string
+
+// The outcomes.
+const (
+	Healthy  Outcome = "healthy"
+	SickGPU  Outcome = "sick_gpu"
+	NoDriver Outcome = "no_driver"
+)
+
+// Diagnosis has no serial numbers, host name or process names, so that it can go in a bug report.
+type Diagnosis struct {
+	Version string  `json:"version"`
+	Outcome Outcome `json:"outcome"`
+	Checks  []Check `json:"checks"`
+	GPUs    []GPU   `json:"gpus"`
+}
+
+// Check is one thing that the monitor needs of the machine.
+type Check struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+// GPU is a GPU or a MIG device.
+type GPU struct {
+	Index    int            `json:"index"`
+	UUID     string         `json:"uuid"`
+	Name     string         `json:"name"`
+	Health   *report.Health `json:"health"`
+	Readings []Reading      `json:"readings"`
+}
+
+// Reading is how one reading fared.
+type Reading struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	// Seconds is nil if no call was made.
+	Seconds *float64 `json:"call_seconds"`
+	Fix     string   `json:"fix,omitempty"`
+}
+
+// Readings is all that the driver is asked for. The rest is made from these.
+var Readings = gpu.Everything().Without(gpu.Span(gpu.BusyTime, gpu.PowerBrakeTime)).
+	Without(gpu.SetOf(gpu.Window, gpu.NVLinkTransmitRate, gpu.NVLinkReceiveRate))
+
+var fixes = map[gpu.Fault]string{
+	gpu.Missing:   "Upgrade the driver.",
+	gpu.Forbidden: gpu.ForbiddenRemedy,
+	gpu.Rejected:  "The driver's answer cannot be true. Compare with nvidia-smi -q, and report it.",
+	gpu.Failed:    "Look for Xid errors in the kernel log.",
+}
+
+// Diagnose needs two snapshots: static facts are read only for the first, and means only come with the second.
+func Diagnose(m Machine, first, second *gpu.Snapshot) Diagnosis {
+	d := Diagnosis{Outcome: Healthy, GPUs: []GPU{}}
+	earlier := map[string]*gpu.Device{}
+	for i := range first.Devices {
+		earlier[first.Devices[i].UUID] = &first.Devices[i]
+	}
+	judged := false
+	for i := range second.Devices {
+		device := &second.Devices[i]
+		d.GPUs = append(d.GPUs, GPU{device.Index, device.UUID, device.Name, report.HealthOf(device), readings(cmp.Or(earlier[device.UUID], device), device)})
+		if judged = judged || device.Health.OK; device.Health.Value.State != gpu.HealthOK {
+			d.Outcome = SickGPU
+		}
+	}
+	count := m.countCheck(second)
+	switch {
+	case d.Outcome == SickGPU:
+	case second.Driver.State != gpu.DriverOK:
+		d.Outcome = NoDriver
+	case !count.OK || !judged:
+		d.Outcome = SickGPU
+	}
+	d.Checks = append(m.driverChecks(second), count)
+	d.Checks = append(d.Checks, m.accessChecks()...)
+	return d
+}
+
+func readings(first, second *gpu.Device) []Reading {
+	all := []Reading{}
+	for r := range Readings.All {
+		fault := second.Faults[r]
+		line := Reading{Name: r.String(), Status: fault.String(), Fix: fixes[fault]}
+		switch {
+		case second.Present().Has(r):
+			line.Status = "ok"
+		case second.MIG.OK && fault == gpu.Unsupported, r == gpu.Share && fault <= gpu.Unsupported:
+			continue // it belongs to the other kind of device
+		case fault != gpu.NoFault:
+		case r == gpu.ProcessUtilization && second.Partitioned, r == gpu.ProcessUtilization && second.Opt(gpu.ProcessCount) == gpu.Some(0.0):
+			continue // there is nobody to ask about
+		default:
+			line.Status = "unanswered"
+		}
+		if took := cmp.Or(second.Took[r], first.Took[r]); took > 0 {
+			line.Seconds = new(took.Seconds())
+		}
+		all = append(all, line)
+	}
+	return all
+}

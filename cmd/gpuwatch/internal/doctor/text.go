@@ -1,0 +1,49 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/view"
+)
+
+// Text returns the diagnosis for a person, with the outcome last, where it stays in sight.
+func (d *Diagnosis) Text() string {
+	var lines, verdicts []string
+	for _, c := range d.Checks {
+		mark := "ok  "
+		if !c.OK {
+			mark = "FAIL"
+		}
+		lines = append(lines, fmt.Sprintf("%s  %-13s  %s", mark, c.Name, c.Detail))
+		if c.Fix != "" {
+			lines = append(lines, "      fix: "+c.Fix)
+		}
+	}
+	for _, g := range d.GPUs {
+		lines = append(lines, "", fmt.Sprintf("GPU %d  %s  %s", g.Index, g.Name, g.UUID))
+		lines = append(lines, readingLines(g.Readings)...)
+		if g.Health != nil {
+			verdicts = append(append(verdicts, fmt.Sprintf("GPU %d: %s", g.Index, view.Health(g.Health))), view.Conditions(g.Health, "  ")...)
+		}
+	}
+	return strings.Join(slices.Concat(lines, []string{""}, verdicts, []string{"Outcome: " + string(d.Outcome), ""}), "\n")
+}
+
+// readingLines sets the readings in two columns, and then each fix once.
+func readingLines(readings []Reading) []string {
+	rows := make([][]string, (len(readings)+1)/2)
+	var fixes []string
+	for i, r := range readings {
+		status := r.Status
+		if r.Seconds != nil && status == "ok" {
+			status += fmt.Sprintf(" %.3f ms", *r.Seconds*1e3)
+		}
+		rows[i%len(rows)] = append(rows[i%len(rows)], "  "+r.Name, status)
+		if fix := "  fix for " + r.Status + ": " + r.Fix; r.Fix != "" && !slices.Contains(fixes, fix) {
+			fixes = append(fixes, fix)
+		}
+	}
+	return append(view.Columns(rows, 0), fixes...)
+}

@@ -1,0 +1,98 @@
+package report
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/shirou/gopsutil/v4/common"
+	"github.com/shirou/gopsutil/v4/cpu"
+	"github.com/shirou/gopsutil/v4/disk"
+	"github.com/shirou/gopsutil/v4/mem"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// HostCounters is the host at one time. What could not be read is empty.
+type HostCounters struct {
+	name     string
+	physical int
+	cores    []cpu.TimesStat
+	memory   *mem.VirtualMemoryStat
+	disks    map[string]disk.IOCountersStat
+}
+
+// ReadHost reads the host whose root directory is root. It takes the facts that do not change from earlier, if that has them.
+func ReadHost(ctx context.Context, root string, earlier *HostCounters) HostCounters {
+	ctx = context.WithValue(ctx, common.EnvKey, common.EnvMap{
+		common.HostProcEnvKey: filepath.Join(root, "proc"), common.HostSysEnvKey: filepath.Join(root, "sys"),
+		common.HostDevEnvKey: filepath.Join(root, "dev"), common.HostRunEnvKey: filepath.Join(root, "run"),
+	})
+	h := HostCounters{name: earlier.name, physical: earlier.physical}
+	if h.name == "" {
+		name, _ := os.Hostname()
+		h.name = gpu.Text(name, gpu.MaxName)
+		h.physical, _ = cpu.CountsWithContext(ctx, false)
+	}
+	h.cores, _ = cpu.TimesWithContext(ctx, true)
+	h.memory, _ = mem.VirtualMemoryWithContext(ctx)
+	h.disks, _ = disk.IOCountersWithContext(ctx)
+	// Partitions and mapped devices would count their disk's bytes again.
+	maps.DeleteFunc(h.disks, func(name string, _ disk.IOCountersStat) bool {
+		_, err := os.Stat(filepath.Join(root, "sys/block", strings.ReplaceAll(name, "/", "!"), "device"))
+		return err != nil
+	})
+	return h
+}
+
+func (h *HostCounters) since(before *HostCounters, seconds float64) Host {
+	count := func(n int) *int64 {
+		if n == 0 {
+			return nil
+		}
+		return new(int64(n))
+	}
+	out := Host{Name: h.name, LogicalCPUs: count(len(h.cores)), PhysicalCPUs: count(h.physical), Cores: []*float64{}, Disks: []Disk{}}
+	var all cpuTime
+	for i, core := range h.cores {
+		var spent cpuTime
+		if i < len(before.cores) && before.cores[i].CPU == core.CPU {
+			now, then := timeOf(core), timeOf(before.cores[i])
+			spent = cpuTime{max(now.busy-then.busy, 0), max(now.waiting-then.waiting, 0), max(now.idle-then.idle, 0)}
+		}
+		all = cpuTime{all.busy + spent.busy, all.waiting + spent.waiting, all.idle + spent.idle}
+		out.Cores = append(out.Cores, spent.fraction(spent.busy))
+	}
+	out.CPU, out.IOWait = all.fraction(all.busy), all.fraction(all.waiting)
+	if m := h.memory; m != nil && m.Total > 0 {
+		out.MemoryUsed, out.MemoryTotal = new(int64(m.Total-m.Available)), new(int64(m.Total))
+	}
+	for _, name := range slices.Sorted(maps.Keys(h.disks)) {
+		now := h.disks[name]
+		then, known := before.disks[name]
+		rate := func(now, then uint64, unit float64) *float64 {
+			if !known || now < then {
+				return nil
+			}
+			return finite(float64(now-then) * unit / seconds)
+		}
+		d := Disk{gpu.Text(name, gpu.MaxName), whole(rate(now.ReadBytes, then.ReadBytes, 1)), whole(rate(now.WriteBytes, then.WriteBytes, 1)), rate(now.IoTime, then.IoTime, 1e-3)}
+		if d.Busy != nil {
+			*d.Busy = min(*d.Busy, 1)
+		}
+		out.Disks = append(out.Disks, d)
+	}
+	return out
+}
+
+type cpuTime struct{ busy, waiting, idle float64 }
+
+// timeOf leaves out guest time, which user time includes.
+func timeOf(t cpu.TimesStat) cpuTime {
+	return cpuTime{t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal, t.Iowait, t.Idle}
+}
+
+func (t cpuTime) fraction(part float64) *float64 { return finite(part / (t.busy + t.waiting + t.idle)) }

@@ -1,0 +1,178 @@
+package report
+
+import (
+	"math"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// Readings is what a report needs of each device.
+var Readings = gpu.SetOf(
+	gpu.Utilization, gpu.UtilizationPeak, gpu.BandwidthUtilization, gpu.SMActivity, gpu.TensorActivity, gpu.BusyTime,
+	gpu.MemoryUsed, gpu.MemoryPeak, gpu.MemoryTotal, gpu.MemoryFree, gpu.Temperature, gpu.SlowdownTemperature, gpu.TemperatureMargin,
+	gpu.Power, gpu.PowerLimit, gpu.Energy, gpu.SMClock, gpu.MemoryClock, gpu.PCIeTransmitRate, gpu.PCIeReceiveRate,
+	gpu.ProcessCount, gpu.ProcessUtilization, gpu.Share,
+).Or(gpu.Span(gpu.Fan0, gpu.Fan7)).Or(gpu.Span(gpu.ThrottleTime, gpu.PowerBrakeTime))
+
+// Moment is a snapshot with the host's counters at that time.
+type Moment struct {
+	*gpu.Snapshot
+	Host HostCounters
+}
+
+// Period gathers moments. It forgets what the latest one no longer has, so it stays small however long it is.
+type Period struct {
+	first, last Moment
+	series      map[subject]*series
+}
+
+// subject is one figure of a device, or of a workload or a process on it.
+type subject struct {
+	device   string
+	workload workloadKey
+	pid      int
+	started  time.Time
+	reading  gpu.Reading
+}
+
+type workloadKey struct {
+	kind     gpu.WorkloadKind
+	id, user string
+}
+
+func keyOf(w *gpu.WorkloadIdentity) workloadKey {
+	if w.Kind == gpu.KindSlurmJob { // its processes may be of several users
+		return workloadKey{w.Kind, w.ID, ""}
+	}
+	return workloadKey{w.Kind, w.ID, w.User}
+}
+
+// series sums one figure up.
+type series struct {
+	first, last, highest float64
+	began, at, listed    time.Time
+	sum, seconds         float64
+}
+
+// Begin starts a period. Until a moment is added, its report is of the first alone.
+func Begin(first Moment) *Period {
+	p := &Period{first: first, last: first, series: map[subject]*series{}}
+	p.Add(first)
+	return p
+}
+
+// Add lets a moment's readings stand for the time since the one before.
+func (p *Period) Add(m Moment) {
+	seconds := m.Time.Sub(p.last.Time).Seconds()
+	p.last = m
+	note := func(of subject, reading gpu.Reading, v gpu.Opt[float64]) {
+		of.reading = reading
+		s := p.series[of]
+		if s == nil {
+			if !v.OK {
+				return
+			}
+			s = &series{first: v.Value, highest: v.Value, began: m.Time}
+			p.series[of] = s
+		}
+		if s.listed = m.Time; v.OK {
+			s.last, s.highest, s.at = v.Value, max(s.highest, v.Value), m.Time
+			s.sum, s.seconds = s.sum+v.Value*seconds, s.seconds+seconds
+		}
+	}
+	for i := range m.Devices {
+		for reading := range Readings.All {
+			note(subject{device: m.Devices[i].UUID}, reading, m.Devices[i].Opt(reading))
+		}
+	}
+	for i := range m.Workloads {
+		for _, h := range m.Workloads[i].Holdings {
+			of := subject{device: h.Device, workload: keyOf(&m.Workloads[i].WorkloadIdentity)}
+			note(of, gpu.Utilization, h.Utilization)
+			note(of, gpu.MemoryUsed, h.Memory)
+		}
+	}
+	for i := range m.Processes {
+		process := &m.Processes[i]
+		of := subject{pid: process.PID, started: process.Started.Value}
+		note(of, gpu.BusyTime, process.CPUTime)
+		note(of, gpu.MemoryUsed, process.Resident)
+		for _, u := range process.Uses {
+			of.device = u.Device
+			note(of, gpu.Utilization, gpu.Opt[float64]{Value: u.Utilization.Value.General, OK: u.Utilization.OK})
+			note(of, gpu.EncoderUtilization, gpu.Some(u.Utilization.Value.Encoder+u.Utilization.Value.Decoder))
+			note(of, gpu.MemoryUsed, u.Memory)
+		}
+	}
+	for of, s := range p.series {
+		if !s.listed.Equal(m.Time) {
+			delete(p.series, of)
+		}
+	}
+}
+
+// figures answers for one subject. A figure that was read only before the period began is absent.
+type figures struct {
+	period *Period
+	of     subject
+}
+
+func (f figures) get(reading gpu.Reading, value func(*series) float64) *float64 {
+	f.of.reading = reading
+	s := f.period.series[f.of]
+	if s == nil || s.seconds == 0 && !s.at.Equal(f.period.last.Time) {
+		return nil
+	}
+	return finite(value(s))
+}
+
+// finite rounds off what summing adds to a constant.
+func finite(v float64) *float64 {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return nil
+	}
+	if v < 1e9 {
+		return new(math.Round(v*1e4) / 1e4)
+	}
+	return new(math.Round(v))
+}
+
+func (f figures) mean(reading gpu.Reading) *float64 {
+	return f.get(reading, func(s *series) float64 {
+		if s.seconds == 0 {
+			return s.last
+		}
+		return s.sum / s.seconds
+	})
+}
+
+func (f figures) latest(reading gpu.Reading) *float64 {
+	return f.get(reading, func(s *series) float64 { return s.last })
+}
+
+func (f figures) highest(reading gpu.Reading) *float64 {
+	return f.get(reading, func(s *series) float64 { return s.highest })
+}
+
+func (f figures) growth(reading gpu.Reading) *float64 {
+	return f.get(reading, func(s *series) float64 { return s.last - s.first })
+}
+
+func (f figures) rate(reading gpu.Reading) *float64 {
+	return f.get(reading, func(s *series) float64 { return (s.last - s.first) / s.at.Sub(s.began).Seconds() })
+}
+
+func whole(v *float64) *int64 {
+	if v == nil {
+		return nil
+	}
+	return new(int64(math.Round(*v)))
+}
+
+func text(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}

@@ -1,0 +1,181 @@
+// Package report averages snapshots into what gpuwatch shows. docs/gpuwatch.md describes each field.
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Report is the host, its GPUs and their workloads over a period. A nil pointer is a reading that is absent.
+type Report struct {
+	Time      time.Time  `json:"time"`
+	Period    float64    `json:"period_seconds"`
+	Host      Host       `json:"host"`
+	Driver    Driver     `json:"driver"`
+	GPUs      []GPU      `json:"gpus"`
+	Workloads []Workload `json:"workloads"`
+}
+
+// Host is the machine.
+type Host struct {
+	Name         string     `json:"name"`
+	LogicalCPUs  *int64     `json:"logical_cpus"`
+	PhysicalCPUs *int64     `json:"physical_cpus"`
+	CPU          *float64   `json:"cpu_utilization"`
+	Cores        []*float64 `json:"core_utilization"`
+	IOWait       *float64   `json:"io_wait"`
+	MemoryUsed   *int64     `json:"memory_used_bytes"`
+	MemoryTotal  *int64     `json:"memory_total_bytes"`
+	Disks        []Disk     `json:"disks"`
+}
+
+// Disk is one whole block device.
+type Disk struct {
+	Name    string   `json:"name"`
+	Read    *int64   `json:"read_bytes_per_second"`
+	Written *int64   `json:"write_bytes_per_second"`
+	Busy    *float64 `json:"utilization"`
+}
+
+// Driver is the NVIDIA driver.
+type Driver struct {
+	State   string  `json:"state"`
+	Version *string `json:"version"`
+}
+
+// Device is what a GPU and a MIG device both have.
+type Device struct {
+	UUID           string   `json:"uuid"`
+	Name           *string  `json:"name"`
+	Utilization    *float64 `json:"utilization"`
+	SMActivity     *float64 `json:"sm_activity"`
+	TensorActivity *float64 `json:"tensor_activity"`
+	MemoryUsed     *int64   `json:"memory_used_bytes"`
+	MemoryPeak     *int64   `json:"memory_peak_bytes"`
+	MemoryTotal    *int64   `json:"memory_total_bytes"`
+	Processes      *int64   `json:"process_count"`
+	Flags          []Flag   `json:"flags"`
+}
+
+// GPU is a whole GPU.
+type GPU struct {
+	Index int `json:"index"`
+	Device
+	BusID             *string    `json:"pci_bus_id"`
+	Health            *Health    `json:"health"`
+	UtilizationPeak   *float64   `json:"utilization_peak"`
+	Bandwidth         *float64   `json:"memory_bandwidth_utilization"`
+	Temperature       *float64   `json:"temperature_celsius"`
+	TemperatureLimit  *float64   `json:"temperature_limit_celsius"`
+	TemperatureMargin *float64   `json:"temperature_margin_celsius"`
+	Power             *float64   `json:"power_watts"`
+	PowerLimit        *float64   `json:"power_limit_watts"`
+	Energy            *float64   `json:"energy_joules"`
+	SMClock           *int64     `json:"sm_clock_hertz"`
+	MemoryClock       *int64     `json:"memory_clock_hertz"`
+	Fans              []float64  `json:"fan_speeds"`
+	PCIeTransmit      *int64     `json:"pcie_transmit_bytes_per_second"`
+	PCIeReceive       *int64     `json:"pcie_receive_bytes_per_second"`
+	Throttled         *float64   `json:"throttled"`
+	Throttles         []Throttle `json:"throttle_reasons"`
+	MIG               []MIG      `json:"mig_devices"`
+}
+
+// Health is a GPU's verdict at the end of the period.
+type Health struct {
+	State      string      `json:"state"`
+	Action     string      `json:"action"`
+	Conditions []Condition `json:"conditions"`
+}
+
+// Condition is one thing that is wrong with a GPU.
+type Condition struct {
+	Name   string `json:"name"`
+	Detail string `json:"detail"`
+}
+
+// Throttle is a reason that held the clocks down for a fraction of the period.
+type Throttle struct {
+	Reason   string  `json:"reason"`
+	Fraction float64 `json:"fraction"`
+}
+
+// MIG is a MIG device.
+type MIG struct {
+	Device
+	Profile         *string `json:"profile"`
+	GPUInstance     int     `json:"gpu_instance_id"`
+	ComputeInstance int     `json:"compute_instance_id"`
+}
+
+// Workload is one that holds a GPU at the end of the period.
+type Workload struct {
+	Kind      string    `json:"kind"`
+	ID        string    `json:"id"`
+	User      *string   `json:"user"`
+	Flags     []Flag    `json:"flags"`
+	Devices   []Holding `json:"devices"`
+	Processes []Process `json:"processes"`
+}
+
+// Use is what a workload or a process uses of the device with this UUID.
+type Use struct {
+	UUID        string   `json:"uuid"`
+	Utilization *float64 `json:"utilization"`
+	MemoryUsed  *int64   `json:"memory_used_bytes"`
+}
+
+// Holding is a workload's use of a device, with its quotas.
+type Holding struct {
+	Use
+	ComputeLimit *float64 `json:"compute_limit"`
+	MemoryLimit  *int64   `json:"memory_limit_bytes"`
+	Allocated    bool     `json:"allocated"`
+}
+
+// Process is a process on at least one device.
+type Process struct {
+	PID        int      `json:"pid"`
+	InnerPID   *int     `json:"container_pid"`
+	Executable *string  `json:"executable"`
+	Owner      *string  `json:"owner"`
+	CPU        *float64 `json:"cpu_cores"`
+	Resident   *int64   `json:"resident_bytes"`
+	Devices    []Use    `json:"devices"`
+}
+
+// WriteJSON writes a report of any kind.
+func WriteJSON[R any](w io.Writer, report R) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
+}
+
+// WriteYAML goes by way of JSON, so that the two cannot differ.
+func WriteYAML[R any](w io.Writer, report R) error {
+	text, err := json.Marshal(report)
+	if err != nil {
+		return err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return err
+	}
+	unfold(&document)
+	encoder := yaml.NewEncoder(w)
+	encoder.SetIndent(2)
+	return encoder.Encode(&document)
+}
+
+// unfold turns JSON's style into YAML's. Texts keep their quotes, so that no reader takes one for a number or a switch.
+func unfold(node *yaml.Node) {
+	for i, child := range node.Content {
+		if child.Kind != yaml.ScalarNode || node.Kind == yaml.MappingNode && i%2 == 0 {
+			child.Style = 0
+		}
+		unfold(child)
+	}
+}

@@ -1,0 +1,109 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/cpu"
+	"github.com/shirou/gopsutil/v4/disk"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+var pod = gpu.WorkloadIdentity{Kind: gpu.KindPod, ID: "ml/yes/main", PodNames: gpu.PodNames{Namespace: "ml", Pod: "yes", Container: "main"}}
+
+// moment has one GPU with these readings, and one pod on it that has used two cores all along.
+func moment(second int64, readings map[gpu.Reading]float64) Moment {
+	device := gpu.Device{Identity: gpu.Identity{UUID: "GPU-0", Name: "no"}}
+	for r, v := range readings {
+		device.Put(r, v)
+	}
+	load, t := device.Opt(gpu.Utilization), float64(second)
+	return Moment{
+		Snapshot: &gpu.Snapshot{
+			Time: time.Unix(1800000000+second, 0), Devices: []gpu.Device{device},
+			Workloads: []gpu.Workload{{WorkloadIdentity: pod, Holdings: []gpu.Holding{{
+				Device: "GPU-0", Current: true, Utilization: load, Memory: gpu.Some(95e9), Quota: gpu.Quota{MemoryLimit: gpu.Some(gpu.Limit{Value: 100e9})},
+			}}}},
+			Processes: []gpu.Process{{
+				PID: 7, Workload: pod, CPUTime: gpu.Some(2 * t), Uses: []gpu.Use{{Device: "GPU-0"}},
+				ProcessIdentity: gpu.ProcessIdentity{Name: "1e3: #x", Owner: "1000", InnerPID: gpu.Some(1), ContainerID: "3f1c9a7e5b2d4c6f"},
+			}},
+		},
+		Host: HostCounters{
+			cores: []cpu.TimesStat{{CPU: "cpu0", User: 0.5 * t, Guest: 0.5 * t, Iowait: 0.25 * t, Idle: 0.25 * t}, {CPU: "cpu1", Idle: t}},
+			disks: map[string]disk.IOCountersStat{"sda": {ReadBytes: uint64(1000 * second), IoTime: uint64(100 * second)}},
+		},
+	}
+}
+
+func fourSeconds() *Period {
+	p := Begin(moment(0, map[gpu.Reading]float64{gpu.Utilization: 0.9, gpu.Energy: 50, gpu.PowerCapTime: 0, gpu.Temperature: 40}))
+	p.Add(moment(1, map[gpu.Reading]float64{gpu.Utilization: 1, gpu.Energy: 150, gpu.PowerCapTime: 1, gpu.TemperatureMargin: 5}))
+	p.Add(moment(4, map[gpu.Reading]float64{gpu.Utilization: 0, gpu.Energy: 450, gpu.PowerCapTime: 1}))
+	return p
+}
+
+func TestReportIsTheMeanOverThePeriod(t *testing.T) {
+	r := fourSeconds().Report("")
+	g, w := r.GPUs[0], r.Workloads[0]
+	require.Equal(t, []*float64{new(0.25), new(400.0), new(0.25), new(2.0)}, []*float64{g.Utilization, g.Energy, w.Devices[0].Utilization, w.Processes[0].CPU})
+	require.Nil(t, g.Temperature, "it was read only before the period")
+	require.Nil(t, g.Throttled)
+	require.Equal(t, []Throttle{{"sw_power_cap", 0.25}}, g.Throttles)
+	require.Equal(t, []Flag{Hot, PowerCapped}, g.Flags)
+	require.Equal(t, []Flag{NearQuota}, w.Flags)
+	require.Equal(t, []*float64{new(0.5), new(0.0), new(0.25), new(0.125)}, append(r.Host.Cores, r.Host.CPU, r.Host.IOWait))
+	require.Equal(t, []Disk{{"sda", new(int64(1000)), new(int64(0)), new(0.1)}}, r.Host.Disks)
+}
+
+func TestOnlyAMeasuredZeroIsIdle(t *testing.T) {
+	require.Contains(t, Begin(moment(0, map[gpu.Reading]float64{gpu.Utilization: 0})).Report("").Workloads[0].Flags, HeldIdle)
+	require.NotContains(t, Begin(moment(0, nil)).Report("").Workloads[0].Flags, HeldIdle)
+	encoding := moment(0, map[gpu.Reading]float64{gpu.Utilization: 0})
+	encoding.Processes[0].Uses[0].Utilization = gpu.Some(gpu.Tasks{Encoder: 0.5})
+	require.NotContains(t, Begin(encoding).Report("").Workloads[0].Flags, HeldIdle)
+}
+
+func TestWorkloadFilter(t *testing.T) {
+	for filter, want := range map[string]int{"YES": 1, "ml/yes": 1, "ml/yes/main": 1, "1000": 1, "3F1C9A7E5B2D": 1, "3f": 0, "ye": 0} {
+		require.Len(t, fourSeconds().Report(filter).Workloads, want, filter)
+	}
+}
+
+func TestJSONAndYAMLReadBackToTheSameReport(t *testing.T) {
+	want := fourSeconds().Report("")
+	var asJSON, asYAML bytes.Buffer
+	require.NoError(t, WriteJSON(&asJSON, want))
+	require.NoError(t, WriteYAML(&asYAML, want))
+	var fromJSON, fromYAML Report
+	require.NoError(t, json.Unmarshal(asJSON.Bytes(), &fromJSON))
+	require.NoError(t, yaml.UnmarshalStrict(asYAML.Bytes(), &fromYAML))
+	require.Equal(t, want, &fromJSON)
+	require.Equal(t, want, &fromYAML)
+	require.Contains(t, asYAML.String(), "    power_watts: null\n")
+}
+
+func TestEveryFieldIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../../../docs/gpuwatch.md")
+	require.NoError(t, err)
+	var check func(reflect.Type)
+	check = func(of reflect.Type) {
+		switch {
+		case of.Kind() == reflect.Pointer || of.Kind() == reflect.Slice:
+			check(of.Elem())
+		case of.Kind() == reflect.Struct && of != reflect.TypeFor[time.Time]():
+			for field := range of.Fields() {
+				require.True(t, field.Anonymous || bytes.Contains(page, []byte("`"+field.Tag.Get("json")+"`")), field.Name)
+				check(field.Type)
+			}
+		}
+	}
+	check(reflect.TypeFor[Report]())
+}

@@ -1,0 +1,220 @@
+// Package view draws reports for a person: once as tables, or live.
+package view
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+)
+
+const absent = "N/A"
+
+var (
+	bold    = lipgloss.NewStyle().Bold(true).Render
+	faint   = lipgloss.NewStyle().Faint(true).Render
+	good    = lipgloss.NewStyle().Foreground(lipgloss.Green).Render
+	warning = lipgloss.NewStyle().Foreground(lipgloss.Yellow).Bold(true).Render
+	alarm   = lipgloss.NewStyle().Foreground(lipgloss.Red).Bold(true).Render
+	trend   = lipgloss.NewStyle().Foreground(lipgloss.Cyan).Render
+)
+
+type number interface{ int | int64 | float64 }
+
+func show[N number](v *N, format string, unit float64) string {
+	if v == nil {
+		return absent
+	}
+	return fmt.Sprintf(format, float64(*v)/unit)
+}
+
+func percent(v *float64) string { return show(v, "%.0f%%", 0.01) }
+
+// size uses powers of 1024.
+func size(v *int64) string {
+	switch {
+	case v == nil || *v >= 1<<30:
+		return show(v, "%.1fG", 1<<30)
+	case *v >= 1<<20:
+		return show(v, "%.0fM", 1<<20)
+	}
+	return show(v, "%.0fK", 1<<10)
+}
+
+// against returns "used/limit", or used alone where there is no limit.
+func against(used, limit string) string {
+	if limit == absent {
+		return used
+	}
+	if used == absent {
+		return used + " of " + limit
+	}
+	return used + "/" + limit
+}
+
+func memory(used, limit *int64) string { return against(size(used), size(limit)) }
+
+func power(g *report.GPU) string {
+	return against(show(g.Power, "%.0fW", 1), show(g.PowerLimit, "%.0fW", 1))
+}
+
+func temperature(g *report.GPU) string {
+	text := show(g.Temperature, "%.0fC", 1)
+	if left := g.Headroom(); left != nil && g.Temperature != nil {
+		text += fmt.Sprintf(" %.0f left", *left)
+	}
+	return text
+}
+
+func clocks(g *report.GPU) string {
+	return against(show(g.SMClock, "%.0f", 1e6), show(g.MemoryClock, "%.0f", 1e6))
+}
+
+func fans(g *report.GPU) string {
+	var speeds []string
+	for _, speed := range g.Fans {
+		speeds = append(speeds, percent(&speed))
+	}
+	return orAbsent(strings.Join(speeds, ","))
+}
+
+func throttles(g *report.GPU) string {
+	var reasons []string
+	for _, t := range g.Throttles {
+		reasons = append(reasons, t.Reason+" "+percent(&t.Fraction))
+	}
+	switch {
+	case len(reasons) > 0:
+		return warning(strings.Join(reasons, ", "))
+	case g.Throttled == nil:
+		return absent
+	}
+	return "none"
+}
+
+func orAbsent(s string) string {
+	if s == "" {
+		return absent
+	}
+	return s
+}
+
+func name(s *string) string {
+	if s == nil {
+		return absent
+	}
+	return *s
+}
+
+// Health returns the verdict as a coloured word.
+func Health(h *report.Health) string {
+	switch {
+	case h == nil:
+		return absent
+	case h.State == "ok":
+		return good(h.State)
+	case h.State == "failed":
+		return alarm("FAILED")
+	}
+	return warning(strings.ToUpper(h.State))
+}
+
+// Conditions returns a line for each thing that is wrong, and one for what to do.
+func Conditions(h *report.Health, indent string) (lines []string) {
+	if h == nil || len(h.Conditions) == 0 {
+		return nil
+	}
+	for _, c := range h.Conditions {
+		lines = append(lines, indent+alarm(c.Name)+": "+c.Detail)
+	}
+	return append(lines, indent+"action: "+h.Action)
+}
+
+// flags are words, so that they stand out without colour too.
+var flagWords = map[report.Flag]string{
+	report.Hot: alarm("HOT"), report.NearlyFull: alarm("FULL"), report.PowerCapped: warning("CAP"),
+	report.HeldIdle: warning("IDLE"), report.NearQuota: warning("QUOTA"),
+}
+
+func flags(all []report.Flag) string {
+	var words []string
+	for _, f := range all {
+		words = append(words, flagWords[f])
+	}
+	return strings.Join(words, " ")
+}
+
+func ratio[N number](part, whole *N) *float64 {
+	if part == nil || whole == nil || *whole <= 0 {
+		return nil
+	}
+	return new(float64(*part) / float64(*whole))
+}
+
+func bar(fraction *float64, width int) string {
+	if fraction == nil {
+		return faint(strings.Repeat("·", width))
+	}
+	filled := int(math.Round(min(max(*fraction, 0), 1) * float64(width)))
+	colour := good
+	if *fraction >= 0.9 {
+		colour = warning
+	}
+	return colour(strings.Repeat("█", filled)) + faint(strings.Repeat("░", width-filled))
+}
+
+// sparkline shows the last values, newest on the right. An absent one is a gap.
+func sparkline(fractions []*float64, width int) string {
+	levels, line := []rune("▁▂▃▄▅▆▇█"), []rune(strings.Repeat(" ", width))
+	fractions = fractions[max(len(fractions)-width, 0):]
+	for i, f := range fractions {
+		if f != nil {
+			line[width-len(fractions)+i] = levels[int(math.Round(min(max(*f, 0), 1)*7))]
+		}
+	}
+	return trend(string(line))
+}
+
+func pad(s string, width int) string {
+	s = ansi.Truncate(s, width, "…")
+	return s + strings.Repeat(" ", width-ansi.StringWidth(s))
+}
+
+// Columns aligns rows. If width is not 0, the first column gives way so that they fit.
+func Columns(rows [][]string, width int) []string {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	if width > 0 {
+		for _, w := range widths[1:] {
+			width -= w + 2
+		}
+		widths[0] = min(widths[0], max(width, 16))
+	}
+	lines := make([]string, len(rows))
+	for r, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = pad(cell, widths[i])
+		}
+		lines[r] = strings.TrimRight(strings.Join(cells, "  "), " ")
+	}
+	return lines
+}
+
+// table is Columns with a heading.
+func table(rows [][]string, width int) []string {
+	lines := Columns(rows, width)
+	lines[0] = bold(lines[0])
+	return lines
+}

@@ -1,0 +1,109 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+)
+
+// longestTrend is more seconds than the widest sparkline shows.
+const longestTrend = 120
+
+// Live is the live view. Send it each new *report.Report.
+type Live struct {
+	report        *report.Report
+	past          map[string]*trends
+	width, height int
+	top           int
+	// flipped swaps the panels and the summary, whichever fits the screen.
+	flipped bool
+	body    []string
+}
+
+// NewLive returns the view of a first report.
+func NewLive(first *report.Report) *Live {
+	l := &Live{width: 80, height: 24}
+	l.Update(first)
+	return l
+}
+
+// Init implements tea.Model.
+func (l *Live) Init() tea.Cmd { return nil }
+
+// Update implements tea.Model.
+func (l *Live) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case *report.Report:
+		l.remember(msg)
+		l.draw()
+	case tea.WindowSizeMsg:
+		if msg.Width > 0 && msg.Height > 0 { // a serial line has no size
+			l.width, l.height = msg.Width, msg.Height
+			l.draw()
+		}
+	case tea.KeyPressMsg:
+		switch msg.String() {
+		case "q", "esc", "ctrl+c":
+			return l, tea.Quit
+		case "d":
+			l.flipped = !l.flipped
+			l.draw()
+		default:
+			l.top += map[string]int{
+				"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -l.page(), "pgdown": l.page(), "space": l.page(),
+				"home": -len(l.body), "end": len(l.body),
+			}[msg.String()]
+		}
+	}
+	l.top = max(min(l.top, len(l.body)-l.page()), 0)
+	return l, nil
+}
+
+// page is the lines between the heading and the footer.
+func (l *Live) page() int { return max(l.height-2, 0) }
+
+func (l *Live) remember(r *report.Report) {
+	past := make(map[string]*trends, len(r.GPUs))
+	for i := range r.GPUs {
+		g := &r.GPUs[i]
+		t := cmp.Or(l.past[g.UUID], &trends{})
+		for i, gauge := range gauges(g) {
+			t[i] = append(t[i][max(len(t[i])-longestTrend, 0):], gauge.fraction)
+		}
+		past[g.UUID] = t
+	}
+	l.report, l.past = r, past
+}
+
+func (l *Live) draw() {
+	const forWorkloads = 8
+	r := l.report
+	l.body = nil
+	for i := range r.GPUs {
+		l.body = append(l.body, panel(&r.GPUs[i], l.past[r.GPUs[i].UUID], l.width)...)
+	}
+	if crowded := len(l.body) > l.page()-forWorkloads; crowded != l.flipped {
+		l.body = summary(r.GPUs, l.past, l.width)
+	}
+	l.body = append(append(l.body, ""), workloads(r, l.width)...)
+}
+
+// View implements tea.Model.
+func (l *Live) View() tea.View {
+	h, end := &l.report.Host, min(l.top+l.page(), len(l.body))
+	lines := []string{fmt.Sprintf("%s  CPU %s  wait %s  mem %s  %s", driver(l.report), percent(h.CPU), percent(h.IOWait), memory(h.MemoryUsed, h.MemoryTotal), bold(h.Name))}
+	lines = append(lines, l.body[l.top:end]...)
+	lines = append(lines, make([]string, l.page()-(end-l.top))...)
+	lines = append(lines, faint(fmt.Sprintf("q quit  d more or less detail  ↑↓ PgUp PgDn scroll  lines %d-%d of %d", l.top+1, end, len(l.body))))
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(line, l.width, "")
+	}
+	view := tea.NewView(strings.Join(lines, "\n"))
+	view.AltScreen = true
+	return view
+}

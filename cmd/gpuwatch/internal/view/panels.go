@@ -1,0 +1,86 @@
+package view
+
+import (
+	"fmt"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+)
+
+// gauge is a figure with its fraction of the limit.
+type gauge struct {
+	label, text, short string
+	fraction           *float64
+}
+
+const numGauges = 4
+
+func gauges(g *report.GPU) [numGauges]gauge {
+	var heat *float64
+	if left := g.Headroom(); left != nil && g.Temperature != nil {
+		heat = ratio(g.Temperature, new(*g.Temperature+*left))
+	}
+	return [...]gauge{
+		{"util", percent(g.Utilization), percent(g.Utilization), g.Utilization},
+		{"mem", memory(g.MemoryUsed, g.MemoryTotal), size(g.MemoryUsed), ratio(g.MemoryUsed, g.MemoryTotal)},
+		{"temp", temperature(g), show(g.Temperature, "%.0fC", 1), heat},
+		{"pwr", power(g), show(g.Power, "%.0fW", 1), ratio(g.Power, g.PowerLimit)},
+	}
+}
+
+// trends holds a GPU's earlier fractions, oldest first.
+type trends [numGauges][]*float64
+
+// panel draws everything about one GPU.
+func panel(g *report.GPU, past *trends, width int) []string {
+	const textWidth, wide = 13, 160
+	facts := fmt.Sprintf("%s MHz  fan %s  PCIe tx %s rx %s  throttle %s", clocks(g), fans(g), size(g.PCIeTransmit), size(g.PCIeReceive), throttles(g))
+	lines := []string{fmt.Sprintf("%s  %s  %s", bold(fmt.Sprintf("%-2d %s", g.Index, name(g.Name))), Health(g.Health), flags(g.Flags))}
+	perLine := 2
+	if width >= wide {
+		perLine, lines[0] = numGauges, lines[0]+"  "+facts
+	}
+	room := max((width-3)/perLine-textWidth-8, 2)
+	for i, gauge := range gauges(g) {
+		if i%perLine == 0 {
+			lines = append(lines, "   ")
+		}
+		lines[len(lines)-1] += fmt.Sprintf("%-4s %s %s %s ", gauge.label, bar(gauge.fraction, room/2), pad(gauge.text, textWidth), sparkline(past[i], room-room/2))
+	}
+	if width < wide {
+		lines = append(lines, "   "+facts)
+	}
+	lines = append(lines, Conditions(g.Health, "   ")...)
+	return append(lines, instances(g)...)
+}
+
+func instances(g *report.GPU) (lines []string) {
+	for position, m := range g.MIG {
+		lines = append(lines, fmt.Sprintf("   %-4s %-10s util %s %-4s  mem %s %s  %s", migLabel(g, position), name(m.Profile),
+			bar(m.Utilization, 8), percent(m.Utilization), bar(ratio(m.MemoryUsed, m.MemoryTotal), 8), memory(m.MemoryUsed, m.MemoryTotal), flags(m.Flags)))
+	}
+	return lines
+}
+
+// summary draws one line for each GPU, for when the panels would fill the screen.
+func summary(gpus []report.GPU, past map[string]*trends, width int) []string {
+	room := min(max((width-76)/numGauges, 3), 24)
+	rows := [][]string{{"GPU", "HEALTH", "UTIL", "MEMORY", "TEMP", "POWER", ""}}
+	for i := range gpus {
+		g := &gpus[i]
+		row := []string{fmt.Sprint(g.Index), Health(g.Health)}
+		for i, gauge := range gauges(g) {
+			if width < 120 {
+				row = append(row, bar(gauge.fraction, room+1)+" "+gauge.short)
+			} else {
+				row = append(row, bar(gauge.fraction, room/2)+" "+sparkline(past[g.UUID][i], room/2)+" "+gauge.text)
+			}
+		}
+		rows = append(rows, append(row, flags(g.Flags)))
+	}
+	aligned := table(rows, 0)
+	lines := aligned[:1:1]
+	for i := range gpus {
+		lines = append(append(append(lines, aligned[i+1]), Conditions(gpus[i].Health, "   ")...), instances(&gpus[i])...)
+	}
+	return lines
+}

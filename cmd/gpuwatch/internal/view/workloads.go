@@ -1,0 +1,111 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+)
+
+func migLabel(g *report.GPU, position int) string { return fmt.Sprint(g.Index, ".", position) }
+
+// workloads lists each workload with its processes. Over several devices, memory is the sum and utilization the mean.
+func workloads(r *report.Report, width int) []string {
+	if len(r.Workloads) == 0 {
+		return []string{"No workloads."}
+	}
+	labels := map[string]string{}
+	for i := range r.GPUs {
+		g := &r.GPUs[i]
+		labels[g.UUID] = strconv.Itoa(g.Index)
+		for position, m := range g.MIG {
+			labels[m.UUID] = migLabel(g, position)
+		}
+	}
+	rows := [][]string{{"WORKLOAD / PID (INSIDE)", "GPU", "UTIL", "MEMORY", "CPU", "RSS", ""}}
+	for _, w := range r.Workloads {
+		var uses []report.Use
+		var compute []*float64
+		var quota []*int64
+		for _, h := range w.Devices {
+			uses, compute, quota = append(uses, h.Use), append(compute, h.ComputeLimit), append(quota, h.MemoryLimit)
+		}
+		on, utilization, used := combine(uses, labels)
+		rows = append(rows, []string{bold(title(&w)), on, against(utilization, percent(mean(compute))), against(used, size(sum(quota))), "", "", flags(w.Flags)})
+		for _, p := range w.Processes {
+			pid, executable := strconv.Itoa(p.PID), name(p.Executable)
+			if p.InnerPID != nil {
+				pid += fmt.Sprintf(" (%d)", *p.InnerPID)
+			}
+			if p.Executable != nil && width > 0 && width < 120 {
+				executable = path.Base(executable)
+			}
+			on, utilization, used := combine(p.Devices, labels)
+			rows = append(rows, []string{"  " + pid + " " + executable, on, utilization, used, percent(p.CPU), size(p.Resident)})
+		}
+	}
+	return table(rows, width)
+}
+
+func title(w *report.Workload) string {
+	id := w.ID
+	switch {
+	case w.Kind == id:
+		return id
+	case w.Kind == "container":
+		id = id[:min(len(id), 12)]
+	}
+	if w.User != nil && *w.User != id {
+		id += " (" + *w.User + ")"
+	}
+	return w.Kind + " " + id
+}
+
+func combine(uses []report.Use, labels map[string]string) (on, utilization, used string) {
+	var names []string
+	var loads []*float64
+	var bytes []*int64
+	for _, u := range uses {
+		names, loads, bytes = append(names, labels[u.UUID]), append(loads, u.Utilization), append(bytes, u.MemoryUsed)
+	}
+	return runs(names), percent(mean(loads)), size(sum(bytes))
+}
+
+// runs writes labels short, as in 0-3,6.
+func runs(labels []string) string {
+	value := func(label string) float64 {
+		v, _ := strconv.ParseFloat(label, 64) // a label is a number
+		return v
+	}
+	slices.SortFunc(labels, func(a, b string) int { return cmp.Compare(value(a), value(b)) })
+	var parts []string
+	for i := 0; i < len(labels); i++ {
+		from := i
+		for i+1 < len(labels) && !strings.Contains(labels[i]+labels[i+1], ".") && value(labels[i+1]) == value(labels[i])+1 {
+			i++
+		}
+		parts = append(parts, strings.Join(slices.Compact([]string{labels[from], labels[i]}), "-"))
+	}
+	if text := strings.Join(parts, ","); len(text) <= 12 {
+		return text
+	}
+	return fmt.Sprint(len(labels), " devices")
+}
+
+// sum is absent unless every part is known.
+func sum[N number](parts []*N) *N {
+	if len(parts) == 0 || slices.Contains(parts, nil) {
+		return nil
+	}
+	var total N
+	for _, part := range parts {
+		total += *part
+	}
+	return &total
+}
+
+func mean(parts []*float64) *float64 { return ratio(sum(parts), new(float64(len(parts)))) }
