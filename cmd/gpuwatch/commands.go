@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -64,7 +65,7 @@ func runOnce(ctx context.Context, o *options) error {
 	if filter != "" && len(r.Workloads) == 0 {
 		fmt.Fprintf(os.Stderr, "gpuwatch: no workload on these GPUs matches %q\n", filter)
 	}
-	return write(o.format, r, view.Table)
+	return cmp.Or(write(o.format, r, view.Table), usable(m))
 }
 
 func runDoctor(ctx context.Context, o *options) error {

@@ -2,10 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"os"
+	"slices"
 	"time"
 
+	"github.com/charmbracelet/x/term"
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
@@ -65,32 +69,46 @@ func (s *source) at(ctx context.Context, when time.Time) (report.Moment, error) 
 
 // first gives a driver that must wake its GPUs a few timeouts to do so.
 func (s *source) first(ctx context.Context) (report.Moment, error) {
+	defer time.AfterFunc(time.Second, func() {
+		if term.IsTerminal(os.Stderr.Fd()) {
+			fmt.Fprintln(os.Stderr, "gpuwatch: waiting for the driver")
+		}
+	}).Stop()
 	m, err := s.at(ctx, time.Now())
-	for giveUp := time.Now().Add(2 * s.cfg.Timeout); err == nil && m.Driver.State == gpu.DriverUnresponsive && time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(2 * s.cfg.Timeout); err == nil && m.Driver.State == gpu.DriverUnresponsive && len(m.Devices) == 0 && time.Now().Before(giveUp); {
 		m, err = s.at(ctx, time.Now().Add(200*time.Millisecond))
 	}
-	if err != nil || m.Driver.State != gpu.DriverOK {
+	if err != nil || m.GPUCount.Value == 0 {
 		return m, err
 	}
-	var found []gpu.Identity
-	for i := range m.Devices {
-		found = append(found, m.Devices[i].Identity)
+	for _, selector := range m.Unmatched {
+		if slices.Contains(s.cfg.Devices.Include, selector) {
+			return m, fmt.Errorf("--devices: %s matches no GPU", selector)
+		}
 	}
-	if unmatched := (gpu.Selection{Include: s.cfg.Devices.Include}).Unmatched(found); len(unmatched) > 0 && len(s.cfg.Devices.Exclude) == 0 {
-		return m, fmt.Errorf("--devices: %s matches no GPU", unmatched[0])
+	if len(m.Devices) == 0 && m.Driver.State == gpu.DriverOK && len(s.cfg.Devices.Exclude) > 0 {
+		return m, errors.New("--exclude-devices leaves no GPU")
 	}
 	return m, nil
 }
 
-// watch starts a source for reports, and refuses a driver that shows nothing.
+// usable refuses a driver that shows nothing.
+func usable(m report.Moment) error {
+	if m.Driver.State != gpu.DriverOK && len(m.Devices) == 0 {
+		return &exitError{exitNoDriver, fmt.Sprintf("no usable NVIDIA driver (%s). Run 'gpuwatch doctor' for the fix.", m.Driver.Error())}
+	}
+	return nil
+}
+
+// watch starts a source for reports.
 func watch(ctx context.Context, o *options) (*source, report.Moment, error) {
 	s, err := startSource(o, report.Readings, true)
 	if err != nil {
 		return nil, report.Moment{}, err
 	}
 	m, err := s.first(ctx)
-	if err == nil && m.Driver.State != gpu.DriverOK && len(m.Devices) == 0 {
-		err = &exitError{exitNoDriver, fmt.Sprintf("no usable NVIDIA driver (%s). Run 'gpuwatch doctor' for the fix.", m.Driver.Error())}
+	if err == nil {
+		err = usable(m)
 	}
 	return s, m, err
 }

@@ -8,6 +8,8 @@ type Snapshot struct {
 	Driver DriverStatus
 	// GPUCount counts the GPUs that NVML shows, PCICount those on the bus.
 	GPUCount, PCICount Opt[int]
+	// Unmatched has the selectors that name no GPU. It is empty unless every GPU has been identified.
+	Unmatched []Selector
 	// Devices has each GPU, in index order, followed by its MIG devices.
 	Devices []Device
 	// Processes has the largest users of GPU memory, largest first.

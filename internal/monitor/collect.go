@@ -50,10 +50,18 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 			snapshot.Driver = gpu.DriverStatus{State: gpu.DriverError, Cause: "the driver no longer lists any GPU"}
 		}
 	}
+	ids := make([]gpu.Identity, len(answers))
+	for i := range answers {
+		ids[i] = answers[i].id
+	}
+	unmatched := m.cfg.Devices.Unmatched(ids)
+	if snapshot.Driver.State == gpu.DriverOK && !slices.ContainsFunc(answers, func(a answer) bool { return a.id.UUID == "" && !errors.Is(a.err, gpu.ErrForbidden) }) {
+		snapshot.Unmatched = unmatched
+	}
 	for i := range answers {
 		a := &answers[i]
 		if a.err != nil {
-			a.devices = m.standIn(snapshot, a)
+			a.devices = m.standIn(snapshot, a, unmatched)
 		}
 		if len(a.devices) > 0 {
 			m.ward.examine(snapshot, a)
@@ -77,7 +85,7 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 }
 
 // standIn returns what is reported of a GPU that failed: its identity, and the readings that came first.
-func (m *Monitor) standIn(snapshot *gpu.Snapshot, a *answer) []gpu.Device {
+func (m *Monitor) standIn(snapshot *gpu.Snapshot, a *answer, unmatched []gpu.Selector) []gpu.Device {
 	device := gpu.Device{Identity: a.id, Result: a.partial}
 	device.Drop(gpu.SetOf(gpu.Utilization, gpu.BandwidthUtilization)) // not yet means
 	if device.UUID == "" {
@@ -87,7 +95,11 @@ func (m *Monitor) standIn(snapshot *gpu.Snapshot, a *answer) []gpu.Device {
 		}
 		device.UUID = byIndex(device.Index)
 	}
-	if !m.cfg.Devices.Takes(a.id) {
+	selection := m.cfg.Devices
+	if a.id.UUID == "" && slices.ContainsFunc(unmatched, func(s gpu.Selector) bool { return slices.Contains(selection.Include, s) }) {
+		selection.Include = nil // it may be the one that was asked for
+	}
+	if !selection.Takes(a.id) {
 		return nil
 	}
 	return []gpu.Device{device}

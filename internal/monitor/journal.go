@@ -29,14 +29,12 @@ func (j *journal) note(snapshot *gpu.Snapshot, answers []answer, selection gpu.S
 	if snapshot.Driver.State != gpu.DriverOK {
 		return
 	}
-	ids := make([]gpu.Identity, len(answers))
-	for i, a := range answers {
-		ids[i] = a.id
+	for _, a := range answers {
 		if selection.Takes(a.id) {
 			j.noteGPU(a)
 		}
 	}
-	for _, entry := range selection.Unmatched(ids) {
+	for _, entry := range snapshot.Unmatched {
 		if !j.selectors[entry.String()] {
 			j.selectors[entry.String()] = true
 			j.log.Warn("An entry of devices.include or devices.exclude matches no GPU", zap.Stringer("entry", entry))

@@ -146,6 +146,7 @@ func TestGpuwatchSaysInOneLineWhatIsWrong(t *testing.T) {
 		{"", []string{"-o", "xml"}, 64, "table, json or yaml"},
 		{"", []string{"--devices", "9"}, 64, "9 matches no GPU"},
 		{"", []string{"--devices", "\x1b[2J,x"}, 64, "--devices"},
+		{"", []string{"--exclude-devices", "0"}, 64, "leaves no GPU"},
 		{"", []string{"--root-path", "/nonexistent"}, 64, "--root-path"},
 	} {
 		out := gpuwatch(t, "h100", c.overlay, c.args...)
@@ -195,4 +196,10 @@ func TestDoctorTellsHealthyFromSickFromNoDriver(t *testing.T) {
 			assert.NotRegexp(t, "165000|python|ffmpeg", out.stdout, "no serial number or process name")
 		})
 	}
+}
+
+func TestDoctorFindsALostGPUThatIsNamedByUUID(t *testing.T) {
+	out := gpuwatch(t, "h100x8", "[gpu 1]\nfault.* = GPU_IS_LOST", "doctor", "--devices", "GPU-51a08100-0000-4000-8000-000000000001")
+	assert.Equal(t, 1, out.status)
+	assert.Contains(t, out.stdout, "GPU 1: FAILED")
 }

@@ -37,7 +37,7 @@ func readingLines(readings []Reading) []string {
 	var fixes []string
 	for i, r := range readings {
 		status := r.Status
-		if r.Seconds != nil && status == "ok" {
+		if r.Seconds != nil {
 			status += fmt.Sprintf(" %.3f ms", *r.Seconds*1e3)
 		}
 		rows[i%len(rows)] = append(rows[i%len(rows)], "  "+r.Name, status)

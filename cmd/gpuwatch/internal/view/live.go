@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -22,7 +23,9 @@ type Live struct {
 	top           int
 	// flipped swaps the panels and the summary, whichever fits the screen.
 	flipped bool
-	body    []string
+	// age is how old the report is. A hung call holds the next one up.
+	age  time.Duration
+	body []string
 }
 
 // NewLive returns the view of a first report.
@@ -33,7 +36,9 @@ func NewLive(first *report.Report) *Live {
 }
 
 // Init implements tea.Model.
-func (l *Live) Init() tea.Cmd { return nil }
+func (l *Live) Init() tea.Cmd {
+	return tea.Tick(time.Second, func(now time.Time) tea.Msg { return now })
+}
 
 // Update implements tea.Model.
 func (l *Live) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -41,6 +46,9 @@ func (l *Live) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case *report.Report:
 		l.remember(msg)
 		l.draw()
+	case time.Time:
+		l.age = msg.Sub(l.report.Time)
+		return l, l.Init()
 	case tea.WindowSizeMsg:
 		if msg.Width > 0 && msg.Height > 0 { // a serial line has no size
 			l.width, l.height = msg.Width, msg.Height
@@ -77,7 +85,7 @@ func (l *Live) remember(r *report.Report) {
 		}
 		past[g.UUID] = t
 	}
-	l.report, l.past = r, past
+	l.report, l.past, l.age = r, past, 0
 }
 
 func (l *Live) draw() {
@@ -97,6 +105,9 @@ func (l *Live) draw() {
 func (l *Live) View() tea.View {
 	h, end := &l.report.Host, min(l.top+l.page(), len(l.body))
 	lines := []string{fmt.Sprintf("%s  CPU %s  wait %s  mem %s  %s", driver(l.report), percent(h.CPU), percent(h.IOWait), memory(h.MemoryUsed, h.MemoryTotal), bold(h.Name))}
+	if l.age > 2*time.Second {
+		lines[0] = alarm(fmt.Sprintf("Waiting for the driver: these figures are %.0f s old", l.age.Seconds()))
+	}
 	lines = append(lines, l.body[l.top:end]...)
 	lines = append(lines, make([]string, l.page()-(end-l.top))...)
 	lines = append(lines, faint(fmt.Sprintf("q quit  d more or less detail  ↑↓ PgUp PgDn scroll  lines %d-%d of %d", l.top+1, end, len(l.body))))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -91,4 +92,15 @@ func TestAbsentReadingsShowAsNA(t *testing.T) {
 	r := node(8, 0)
 	r.GPUs[2] = report.GPU{Index: 2}
 	require.Regexp(t, `\n2 +N/A( +·+ N/A){4}\n`, screen(NewLive(r)))
+}
+
+func TestOldFiguresAndUnreadProcessListsAreSaidToBeSo(t *testing.T) {
+	r := node(1, 0)
+	r.GPUs[0].Throttles = []report.Throttle{{Reason: "sw_power_cap", Fraction: 1}, {Reason: "sw_thermal", Fraction: 1}, {Reason: "hw_power_brake", Fraction: 1}}
+	l := NewLive(r)
+	text := screen(l, r.Time.Add(4*time.Second))
+	for _, want := range []string{"these figures are 4 s old", "Workloads N/A on GPU 0", "hw_power_brake"} {
+		require.Contains(t, text, want)
+	}
+	require.NotContains(t, screen(l, r), "Waiting")
 }

@@ -2,6 +2,9 @@ package view
 
 import (
 	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
 )
@@ -37,7 +40,7 @@ func panel(g *report.GPU, past *trends, width int) []string {
 	lines := []string{fmt.Sprintf("%s  %s  %s", bold(fmt.Sprintf("%-2d %s", g.Index, name(g.Name))), Health(g.Health), flags(g.Flags))}
 	perLine := 2
 	if width >= wide {
-		perLine, lines[0] = numGauges, lines[0]+"  "+facts
+		perLine = numGauges
 	}
 	room := max((width-3)/perLine-textWidth-8, 2)
 	for i, gauge := range gauges(g) {
@@ -46,8 +49,12 @@ func panel(g *report.GPU, past *trends, width int) []string {
 		}
 		lines[len(lines)-1] += fmt.Sprintf("%-4s %s %s %s ", gauge.label, bar(gauge.fraction, room/2), pad(gauge.text, textWidth), sparkline(past[i], room-room/2))
 	}
-	if width < wide {
-		lines = append(lines, "   "+facts)
+	if joined := lines[0] + "  " + facts; ansi.StringWidth(joined) <= width {
+		lines[0] = joined
+	} else {
+		for line := range strings.SplitSeq(ansi.Wordwrap(facts, max(width-3, 20), ""), "\n") {
+			lines = append(lines, "   "+line)
+		}
 	}
 	lines = append(lines, Conditions(g.Health, "   ")...)
 	return append(lines, instances(g)...)
@@ -55,7 +62,7 @@ func panel(g *report.GPU, past *trends, width int) []string {
 
 func instances(g *report.GPU) (lines []string) {
 	for position, m := range g.MIG {
-		lines = append(lines, fmt.Sprintf("   %-4s %-10s util %s %-4s  mem %s %s  %s", migLabel(g, position), name(m.Profile),
+		lines = append(lines, fmt.Sprintf("   %-4s %-8s GI %-2d  util %s %-4s  mem %s %s  %s", migLabel(g, position), name(m.Profile), m.GPUInstance,
 			bar(m.Utilization, 8), percent(m.Utilization), bar(ratio(m.MemoryUsed, m.MemoryTotal), 8), memory(m.MemoryUsed, m.MemoryTotal), flags(m.Flags)))
 	}
 	return lines

@@ -40,11 +40,11 @@ func host(h *report.Host) []string {
 	const perLine = 12
 	for first := 0; first < len(h.Cores); first += perLine {
 		last := min(first+perLine, len(h.Cores))
-		line := fmt.Sprintf("%-14s", fmt.Sprintf("Cores %d-%d", first, last-1))
+		line := fmt.Appendf(nil, "%-14s", fmt.Sprintf("Cores %d-%d", first, last-1))
 		for _, load := range h.Cores[first:last] {
-			line += fmt.Sprintf("%5s", percent(load))
+			line = fmt.Appendf(line, "%5s", percent(load))
 		}
-		lines = append(lines, line)
+		lines = append(lines, string(line))
 	}
 	for _, d := range h.Disks {
 		lines = append(lines, fmt.Sprintf("Disk %s  read %s/s  write %s/s  busy %s", d.Name, size(d.Read), size(d.Written), percent(d.Busy)))
@@ -63,7 +63,7 @@ func gpuTable(gpus []report.GPU) []string {
 		})
 		for position, m := range g.MIG {
 			row := make([]string, len(rows[0]))
-			row[0], row[2], row[4], row[len(row)-1] = migLabel(g, position)+" "+name(m.Profile), percent(m.Utilization), memory(m.MemoryUsed, m.MemoryTotal), flags(m.Flags)
+			row[0], row[2], row[4], row[len(row)-1] = fmt.Sprint(migLabel(g, position), " ", name(m.Profile), " GI ", m.GPUInstance), percent(m.Utilization), memory(m.MemoryUsed, m.MemoryTotal), flags(m.Flags)
 			rows = append(rows, row)
 		}
 		notes = append(notes, Conditions(g.Health, fmt.Sprint("GPU ", g.Index, " "))...)

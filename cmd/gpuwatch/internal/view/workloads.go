@@ -15,16 +15,28 @@ func migLabel(g *report.GPU, position int) string { return fmt.Sprint(g.Index, "
 
 // workloads lists each workload with its processes. Over several devices, memory is the sum and utilization the mean.
 func workloads(r *report.Report, width int) []string {
-	if len(r.Workloads) == 0 {
-		return []string{"No workloads."}
-	}
 	labels := map[string]string{}
+	var unread []string
+	note := func(d *report.Device, label string, holdable bool) {
+		if labels[d.UUID] = label; holdable && d.Processes == nil {
+			unread = append(unread, label)
+		}
+	}
 	for i := range r.GPUs {
 		g := &r.GPUs[i]
-		labels[g.UUID] = strconv.Itoa(g.Index)
+		note(&g.Device, strconv.Itoa(g.Index), len(g.MIG) == 0)
 		for position, m := range g.MIG {
-			labels[m.UUID] = migLabel(g, position)
+			note(&m.Device, migLabel(g, position), true)
 		}
+	}
+	var notes []string
+	if len(unread) > 0 {
+		notes = []string{warning("Workloads N/A on GPU " + runs(unread) + ": run gpuwatch doctor.")}
+	} else if len(r.Workloads) == 0 && len(r.GPUs) > 0 {
+		notes = []string{"No workloads."}
+	}
+	if len(r.Workloads) == 0 {
+		return notes
 	}
 	rows := [][]string{{"WORKLOAD / PID (INSIDE)", "GPU", "UTIL", "MEMORY", "CPU", "RSS", ""}}
 	for _, w := range r.Workloads {
@@ -48,15 +60,15 @@ func workloads(r *report.Report, width int) []string {
 			rows = append(rows, []string{"  " + pid + " " + executable, on, utilization, used, percent(p.CPU), size(p.Resident)})
 		}
 	}
-	return table(rows, width)
+	return append(notes, table(rows, width)...)
 }
 
 func title(w *report.Workload) string {
 	id := w.ID
-	switch {
-	case w.Kind == id:
+	switch w.Kind {
+	case id:
 		return id
-	case w.Kind == "container":
+	case "container":
 		id = id[:min(len(id), 12)]
 	}
 	if w.User != nil && *w.User != id {
