@@ -1,6 +1,9 @@
 # Applies to every module, test files included.
 version: "2"
 
+run:
+  build-tags: [deploy]
+
 linters:
   default: standard
   enable:

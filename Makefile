@@ -41,6 +41,12 @@ SEED ?= 1
 soak:
 	go -C test test -count=1 -v -timeout 30m ./soak -collections 10000 -seed $(SEED)
 
+# Everything under deploy/, against the programs that consume it. The files included below add what they need.
+e2e: build build/tools/prometheus build/tools/promtool
+	go -C test test -tags deploy -count=1 -timeout 40m -run '^TestDeploy' ./e2e
+
+include $(wildcard deploy/*/*.mk)
+
 FUZZTIME ?= 3s
 fuzz:
 	@grep -rHo --include='*_test.go' '^func Fuzz\w*' internal receiver | sed 's/:func / /' | while read -r file target; do \
@@ -57,17 +63,22 @@ format: build/tools/golangci-lint
 	for module in $(MODULES); do (cd $$module && "$(TOOLS)/golangci-lint" fmt) || exit; done
 
 lint: build/tools/golangci-lint
-	for module in $(MODULES); do (cd $$module && go vet ./... && "$(TOOLS)/golangci-lint" run) || exit; done
+	for module in $(MODULES); do (cd $$module && go vet -tags deploy ./... && "$(TOOLS)/golangci-lint" run) || exit; done
 
 build/simulator/libnvidia-ml.so.1: $(wildcard testdata/simulator/*) go.mod
 	mkdir -p $(@D)
 	testdata/simulator/build.sh $(@D)
 
+package.nfpm := github.com/goreleaser/nfpm/v2/cmd/nfpm
+package.prometheus := github.com/prometheus/prometheus/cmd/prometheus
+package.promtool := github.com/prometheus/prometheus/cmd/promtool
+flags.prometheus := -tags remove_all_sd
+flags.promtool := -tags remove_all_sd
 package.builder := go.opentelemetry.io/collector/cmd/builder
 package.mdatagen := go.opentelemetry.io/collector/cmd/mdatagen
 package.stringer := golang.org/x/tools/cmd/stringer
 package.golangci-lint := github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 build/tools/%: internal/tools/go.mod internal/tools/go.sum
-	go -C internal/tools build -o "$(TOOLS)/$*" $(package.$*)
+	go -C internal/tools build $(flags.$*) -o "$(TOOLS)/$*" $(package.$*)
 	@touch $@
