@@ -13,7 +13,7 @@ SOURCES := $(shell find internal provider receiver \
 	\( -path internal/tools -o -name testdata \) -prune -o \
 	\( -type d -o -name '*.go' ! -name '*_test.go' \) -print)
 
-.PHONY: build run test soak fuzz generate golden format lint
+.PHONY: build run test e2e soak fuzz generate golden format lint
 .DELETE_ON_ERROR:
 
 build: bin/otelcol-gpu bin/gpuwatch

@@ -79,6 +79,10 @@ resource_attributes:
     description: The id of the MIG device's compute instance.
     type: int
     enabled: true
+  nvidia.gpu.mig.enabled:
+    description: True on a GPU in MIG mode, and absent elsewhere.
+    type: bool
+    enabled: true
   nvidia.gpu.mig.gpu_instance_id:
     description: The id of the MIG device's GPU instance.
     type: int
@@ -327,6 +331,10 @@ attributes:
   nvidia.gpu.mig.compute_instance_id:
     description: The id of the MIG device's compute instance.
     type: int
+    requirement_level: conditionally_required
+  nvidia.gpu.mig.enabled:
+    description: True on a GPU in MIG mode, and absent elsewhere.
+    type: bool
     requirement_level: conditionally_required
   nvidia.gpu.mig.gpu_instance_id:
     description: The id of the MIG device's GPU instance.
@@ -618,7 +626,7 @@ metrics:
     description: Always 1. Carries the device's resource attributes, for joins.
     unit: "{info}"
     gauge: {value_type: int}
-    attributes: [host.name, hw.id, hw.name, hw.model, hw.parent, hw.vendor, hw.driver_version, hw.firmware_version, nvidia.gpu.index, nvidia.gpu.minor_number, nvidia.gpu.pci.bus_id, nvidia.gpu.architecture, nvidia.gpu.unified_memory, nvidia.gpu.mig.profile, nvidia.gpu.mig.gpu_instance_id, nvidia.gpu.mig.compute_instance_id]
+    attributes: [host.name, hw.id, hw.name, hw.model, hw.parent, hw.vendor, hw.driver_version, hw.firmware_version, nvidia.gpu.index, nvidia.gpu.minor_number, nvidia.gpu.pci.bus_id, nvidia.gpu.architecture, nvidia.gpu.unified_memory, nvidia.gpu.mig.profile, nvidia.gpu.mig.gpu_instance_id, nvidia.gpu.mig.compute_instance_id, nvidia.gpu.mig.enabled]
   nvidia.gpu.memory.bandwidth.utilization:
     enabled: true
     stability: development
@@ -831,6 +839,13 @@ metrics:
     unit: "{row}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, ecc_error]
+  nvidia.gpu.remapped_rows.failed:
+    enabled: false
+    stability: development
+    description: 1 if a memory row could not be replaced, else 0.
+    unit: "{failure}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id]
   nvidia.gpu.retired_pages:
     enabled: true
     stability: development
@@ -949,7 +964,7 @@ metrics:
     description: The latest XID, or 0 if there has been none.
     unit: "{code}"
     gauge: {value_type: int}
-    attributes: [host.name, hw.id]
+    attributes: [host.name, hw.id, nvidia.gpu.xid.code, nvidia.gpu.xid.meaning]
   nvidia.gpu.xid.occurrences:
     enabled: true
     stability: development

@@ -17,10 +17,9 @@ type device struct {
 	id  gpu.Identity
 
 	// settled is false while a passing failure has left part of the identity out.
-	settled     bool
-	attempts    int
-	broken      bool
-	partitioned bool
+	settled  bool
+	attempts int
+	broken   bool
 	// never holds the readings that make no sense for this device, whatever the driver answers.
 	never gpu.Set
 
@@ -78,11 +77,11 @@ func (l *Library) GPU(index int, known gpu.Handle) (gpu.Handle, error) {
 	}
 	d.pass = pass{}
 	partitioned := d.migMode()
-	if d.attempts > 0 && (d.broken || d.nv != nv || d.partitioned != partitioned) {
+	if d.attempts > 0 && (d.broken || d.nv != nv || d.id.Partitioned != partitioned) {
 		d = l.newDevice(nv, d.id)
 		d.gpm.totals = old.gpm.totals
 	}
-	d.nv, d.partitioned = nv, partitioned
+	d.nv, d.id.Partitioned = nv, partitioned
 	if !d.settled && d.attempts < identifyAttempts {
 		d.attempts++
 		d.identify()
@@ -106,8 +105,6 @@ func (d *device) Close() {
 }
 
 func (d *device) Identity() gpu.Identity { return d.id }
-
-func (d *device) Partitioned() bool { return d.partitioned }
 
 // call makes one driver call, unless the symbol is missing, the call is known
 // to be unsupported or the GPU has just been found lost.

@@ -86,7 +86,7 @@ func (d *device) identify() {
 	if d.fields.links == gpu.Some(0) {
 		d.never = d.never.Or(allNVLink)
 	}
-	if d.partitioned {
+	if d.id.Partitioned {
 		d.never = d.never.Or(notOnPartitioned)
 	}
 	d.settled = d.pass.failed == failed || d.pass.lastReturn == nvml.ERROR_NO_PERMISSION

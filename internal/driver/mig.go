@@ -38,7 +38,7 @@ func (d *device) migMode() bool {
 		return current, ret
 	})
 	if !ok {
-		return d.partitioned
+		return d.id.Partitioned
 	}
 	return current == nvml.DEVICE_MIG_ENABLE
 }
@@ -46,7 +46,7 @@ func (d *device) migMode() bool {
 // Instances implements gpu.Handle.
 func (d *device) Instances() ([]gpu.Handle, gpu.Fault) {
 	const mostSlices = 64
-	if !d.partitioned {
+	if !d.id.Partitioned {
 		return nil, gpu.NoFault
 	}
 	if d.mig.slices == 0 {
@@ -134,7 +134,7 @@ func (d *device) instanceAt(slot int) (instanceKey, *device, gpu.Fault) {
 func (d *device) identifyInstance(parent *device, key instanceKey) bool {
 	gpuInstance, ok1 := ask(d, "nvmlDeviceGetGpuInstanceId", d.nv.GetGpuInstanceId)
 	computeInstance, ok2 := ask(d, "nvmlDeviceGetComputeInstanceId", d.nv.GetComputeInstanceId)
-	d.id.UUID, d.id.Name = key.uuid, ""
+	d.id.UUID, d.id.Name, d.id.Partitioned = key.uuid, "", false
 	d.askText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
 	_, profile, _ := strings.Cut(d.id.Name, " MIG ")
 	mig := gpu.Instance{Parent: parent.id.UUID, Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}

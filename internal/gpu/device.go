@@ -15,6 +15,7 @@ type Identity struct {
 	Index         int
 	Minor         Opt[int]
 	Unified       bool // shares the host's memory, and has no PCIe link
+	Partitioned   bool // a GPU in MIG mode
 	MIG           Opt[Instance]
 }
 
@@ -34,9 +35,7 @@ type Instance struct {
 type Device struct {
 	Identity
 	Result
-	// Partitioned is true for a GPU in MIG mode.
-	Partitioned bool
-	Clients     Clients
+	Clients Clients
 	// CgroupLimits has the memory limits, in bytes, of the cgroups that were asked about. 0 is none.
 	CgroupLimits map[string]float64
 	// Health and XIDs are of a GPU, and never of a MIG device.
@@ -44,6 +43,11 @@ type Device struct {
 	XIDs   Opt[XIDCounts]
 	// ReadTime is how long the driver took over a GPU and its MIG devices.
 	ReadTime time.Duration
+}
+
+// Surveyed reports whether it is known who is on the device: its processes, or a GPU's MIG devices.
+func (d *Device) Surveyed() bool {
+	return d.Present().Has(ProcessCount) || d.Partitioned && d.Faults[Share] == NoFault
 }
 
 // Clients is the processes on one device, as the driver lists them.

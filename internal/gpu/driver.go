@@ -32,8 +32,6 @@ type Events interface {
 // Handle reads one GPU or MIG device. A GPU and its MIG devices belong to one goroutine.
 type Handle interface {
 	Identity() Identity
-	// Partitioned reports whether this is a GPU in MIG mode.
-	Partitioned() bool
 	// Read records the wanted readings that the driver keeps. It fails only when
 	// the device as a whole does.
 	Read(want Set, out *Sheet) error

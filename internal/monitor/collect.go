@@ -88,6 +88,9 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 func (m *Monitor) standIn(snapshot *gpu.Snapshot, a *answer, unmatched []gpu.Selector) []gpu.Device {
 	device := gpu.Device{Identity: a.id, Result: a.partial}
 	device.Drop(gpu.SetOf(gpu.Utilization, gpu.BandwidthUtilization)) // not yet means
+	if device.Partitioned {
+		device.Faults[gpu.Share] = gpu.Failed
+	}
 	if device.UUID == "" {
 		// It has no name to keep. It is reported only if it alone is at fault.
 		if snapshot.Driver.State != gpu.DriverOK || errors.Is(a.err, gpu.ErrForbidden) {

@@ -148,11 +148,6 @@ func (g *fakeGPU) Identity() (id gpu.Identity) {
 	return id
 }
 
-func (g *fakeGPU) Partitioned() (yes bool) {
-	g.driver.set(func() { yes = g.instances != nil })
-	return yes
-}
-
 func (g *fakeGPU) Read(want gpu.Set, out *gpu.Sheet) error {
 	var delay time.Duration
 	g.driver.set(func() { delay = g.delay })

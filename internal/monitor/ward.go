@@ -122,6 +122,7 @@ func (w *ward) addAbsent(snapshot *gpu.Snapshot) {
 			continue
 		}
 		if w.cfg.Devices.Takes(p.id) && !slices.ContainsFunc(snapshot.Devices, func(d gpu.Device) bool { return d.UUID == device.UUID }) {
+			device.Faults[gpu.Share] = gpu.Failed
 			w.chart(p, &device)
 			snapshot.Devices = append(snapshot.Devices, device)
 		}
@@ -214,7 +215,7 @@ func (w *ward) noteOccupants(snapshot *gpu.Snapshot) {
 	for i := range snapshot.Devices {
 		device := &snapshot.Devices[i]
 		devices[device.UUID] = device
-		if !device.MIG.OK && (device.Partitioned || device.Present().Has(gpu.ProcessCount)) {
+		if !device.MIG.OK && device.Surveyed() {
 			w.patient(&device.Identity).occupants = nil
 		}
 	}

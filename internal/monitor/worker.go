@@ -126,7 +126,7 @@ func (w *worker) run(ctx context.Context) {
 func (w *worker) survey(s *survey) error {
 	began, histories := time.Now(), map[string]*history{}
 	read := func(handle gpu.Handle, sheet *gpu.Sheet) (gpu.Device, error) {
-		device := gpu.Device{Identity: handle.Identity(), Partitioned: handle.Partitioned()}
+		device := gpu.Device{Identity: handle.Identity()}
 		h := w.histories[device.UUID]
 		if h == nil {
 			h = newHistory(w.plan, device.MIG.OK)

@@ -93,7 +93,7 @@ func (l *ledger) post(snapshot *gpu.Snapshot, claims map[*gpu.Device][]*claim) {
 	for i := range snapshot.Devices {
 		device := &snapshot.Devices[i]
 		listed[device.UUID] = true
-		settled[device.UUID] = observed(device) || device.Partitioned && device.Faults[gpu.Share] == gpu.NoFault
+		settled[device.UUID] = device.Surveyed()
 		for _, c := range claims[device] {
 			l.books[keyOf(&c.who)].enter(c, now, cmp.Or(earlier[device.UUID].at, now))
 		}

@@ -116,7 +116,8 @@ func TestMPSServerHoldsNothingAndNoSplitIsInvented(t *testing.T) {
 
 // partitioned returns GPU 1 in MIG mode.
 func partitioned(second float64) gpu.Device {
-	d := gpu.Device{Identity: device(1).Identity, Partitioned: true}
+	d := gpu.Device{Identity: device(1).Identity}
+	d.Partitioned = true
 	d.Put(gpu.Energy, second*700)
 	return d
 }

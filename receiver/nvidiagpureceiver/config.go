@@ -36,6 +36,8 @@ type Config struct {
 type DevicesConfig struct {
 	Include []string `mapstructure:"include"`
 	Exclude []string `mapstructure:"exclude"`
+	// PodLabels puts a pod's names on the points of a device that it alone holds.
+	PodLabels bool `mapstructure:"pod_labels"`
 }
 
 // ProcessesConfig bounds what is reported about single processes.

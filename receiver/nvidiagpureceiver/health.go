@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -27,6 +28,10 @@ func (r *recorder) recordHealth(now pcommon.Timestamp, device *gpu.Device) {
 		for _, code := range slices.Sorted(maps.Keys(xids.ByCode)) {
 			mb.RecordNvidiaGpuXidOccurrencesDataPoint(now, int64(xids.ByCode[code]), r.host, id, int64(code))
 		}
-		mb.RecordNvidiaGpuXidLastDataPoint(now, int64(xids.Last), r.host, id)
+		meaning := "no error"
+		if xids.Last != 0 {
+			meaning = health.Describe(xids.Last).Meaning
+		}
+		mb.RecordNvidiaGpuXidLastDataPoint(now, int64(xids.Last), r.host, id, int64(xids.Last), meaning)
 	}
 }

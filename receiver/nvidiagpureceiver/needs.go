@@ -49,7 +49,7 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 	energy := m.NvidiaGpuWorkloadEnergy.Enabled || e.NvidiaGpuWorkloadEnd.Enabled
 	busy := energy || m.NvidiaGpuWorkloadBusyTime.Enabled
 	activity := busy || m.NvidiaGpuWorkloadUtilization.Enabled
-	ledger := activity || quotas || m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled || m.NvidiaGpuWorkloadAllocation.Enabled ||
+	ledger := activity || r.cfg.Devices.PodLabels || quotas || m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled || m.NvidiaGpuWorkloadAllocation.Enabled ||
 		e.NvidiaGpuXid.Enabled || e.NvidiaGpuHealthChange.Enabled // these name the workloads on the GPU
 	for reading, needed := range map[gpu.Reading]bool{
 		gpu.ProcessCount:       processes || ledger,

@@ -15,6 +15,7 @@ type recorder struct {
 	mb        *metadata.MetricsBuilder
 	resources resources
 	host      string
+	podLabels bool
 	gpuRows   []row
 	migRows   []row
 	series    series.Tracker
@@ -22,7 +23,7 @@ type recorder struct {
 
 func newRecorder(cfg *Config, set receiver.Settings, hostName string) *recorder {
 	mb := metadata.NewMetricsBuilder(cfg.Metrics, set)
-	r := &recorder{mb: mb, host: hostName, resources: resources{mb.NewResourceBuilder(), hostName}}
+	r := &recorder{mb: mb, host: hostName, podLabels: cfg.Devices.PodLabels, resources: resources{mb.NewResourceBuilder(), hostName}}
 	r.gpuRows, r.migRows = deviceRows(mb, &cfg.Metrics.Metrics)
 	return r
 }
@@ -30,8 +31,12 @@ func newRecorder(cfg *Config, set receiver.Settings, hostName string) *recorder 
 func (r *recorder) record(snapshot *gpu.Snapshot) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(snapshot.Time)
 	r.recordHost(now, snapshot)
+	var pods map[string]gpu.PodNames
+	if r.podLabels {
+		pods = soleHolders(snapshot.Workloads)
+	}
 	for i := range snapshot.Devices {
-		r.recordDevice(now, &snapshot.Devices[i])
+		r.recordDevice(now, &snapshot.Devices[i], pods[snapshot.Devices[i].UUID])
 	}
 	for i := range snapshot.Processes {
 		r.recordProcess(now, &snapshot.Processes[i])
@@ -64,7 +69,7 @@ func (r *recorder) recordHost(now pcommon.Timestamp, snapshot *gpu.Snapshot) {
 	r.mb.EmitForResource(metadata.WithResource(r.resources.host()))
 }
 
-func (r *recorder) recordDevice(now pcommon.Timestamp, device *gpu.Device) {
+func (r *recorder) recordDevice(now pcommon.Timestamp, device *gpu.Device, pod gpu.PodNames) {
 	resource := r.resources.device(&device.Identity)
 	r.mb.RecordNvidiaGpuInfoDataPoint(now, 1, r.host, device.UUID, metadata.WithResourceMetricAttributes(resource))
 	rows := r.gpuRows
@@ -77,5 +82,5 @@ func (r *recorder) recordDevice(now pcommon.Timestamp, device *gpu.Device) {
 		}
 	}
 	r.recordHealth(now, device)
-	r.mb.EmitForResource(metadata.WithResource(resource))
+	r.mb.EmitForResource(metadata.WithResource(resource), metadata.WithPointAttributes(podOptions(pod)))
 }

@@ -51,6 +51,9 @@ func (r resources) device(id *gpu.Identity) pcommon.Resource {
 	if id.Unified {
 		rb.SetNvidiaGpuUnifiedMemory(true)
 	}
+	if id.Partitioned {
+		rb.SetNvidiaGpuMigEnabled(true)
+	}
 	if mig, ok := id.MIG.Get(); ok {
 		rb.SetHwParent(mig.Parent)
 		setText(rb.SetNvidiaGpuMigProfile, mig.Profile)

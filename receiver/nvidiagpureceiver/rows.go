@@ -194,6 +194,7 @@ func deviceRows(mb *md.MetricsBuilder, m *md.MetricsConfig) (gpuRows, migRows []
 			eccLocations(gpu.L1Uncorrected, gpu.L2Uncorrected, gpu.DRAMUncorrected, gpu.SRAMUncorrected)),
 		by(m.NvidiaGpuEccLifetimeErrors.Enabled, mb.RecordNvidiaGpuEccLifetimeErrorsDataPoint, eccTypes(gpu.LifetimeECCCorrected, gpu.LifetimeECCUncorrected)),
 		by(m.NvidiaGpuRemappedRows.Enabled, mb.RecordNvidiaGpuRemappedRowsDataPoint, eccTypes(gpu.RowsRemappedCorrected, gpu.RowsRemappedUncorrected)),
+		one(m.NvidiaGpuRemappedRowsFailed.Enabled, mb.RecordNvidiaGpuRemappedRowsFailedDataPoint, gpu.RemapFailed),
 		by(m.NvidiaGpuRetiredPages.Enabled, mb.RecordNvidiaGpuRetiredPagesDataPoint, eccTypes(gpu.PagesRetiredCorrected, gpu.PagesRetiredUncorrected)),
 	)
 	return gpuRows, migRows

@@ -52,7 +52,7 @@ func respell(key string, value any) any {
 		if number, err := strconv.Atoi(text); err == nil {
 			return number
 		}
-	case key == "exit_on_driver_upgrade" || strings.HasSuffix(key, "::enabled"):
+	case key == "exit_on_driver_upgrade" || key == "devices::pod_labels" || strings.HasSuffix(key, "::enabled"):
 		if on, ok := switches[strings.ToLower(text)]; ok {
 			return on
 		}

@@ -17,6 +17,31 @@ func (o pointOptions) with(option func(string) metadata.MetricAttributeOption, v
 	return append(o, option(value))
 }
 
+func podOptions(pod gpu.PodNames) pointOptions {
+	return pointOptions(nil).
+		with(metadata.WithK8sNamespaceNameMetricAttribute, pod.Namespace).
+		with(metadata.WithK8sPodNameMetricAttribute, pod.Pod).
+		with(metadata.WithK8sContainerNameMetricAttribute, pod.Container)
+}
+
+// soleHolders returns, by device, the pod that alone holds it. A shared device's figures are no one pod's.
+func soleHolders(workloads []gpu.Workload) map[string]gpu.PodNames {
+	pods := map[string]gpu.PodNames{}
+	for i := range workloads {
+		for _, h := range workloads[i].Holdings {
+			if !h.Current || !h.GPUTime.OK {
+				continue
+			}
+			if _, shared := pods[h.Device]; shared {
+				pods[h.Device] = gpu.PodNames{}
+			} else {
+				pods[h.Device] = workloads[i].PodNames
+			}
+		}
+	}
+	return pods
+}
+
 func (r *recorder) recordProcess(now pcommon.Timestamp, p *gpu.Process) {
 	options := pointOptions(nil).with(metadata.WithProcessExecutableNameMetricAttribute, p.Name)
 	mb, pid, workload := r.mb, int64(p.PID), p.Workload.ID
@@ -41,11 +66,7 @@ func (r *recorder) recordProcess(now pcommon.Timestamp, p *gpu.Process) {
 }
 
 func (r *recorder) recordWorkload(now pcommon.Timestamp, w *gpu.Workload) {
-	options := pointOptions(nil).
-		with(metadata.WithK8sNamespaceNameMetricAttribute, w.Namespace).
-		with(metadata.WithK8sPodNameMetricAttribute, w.Pod).
-		with(metadata.WithK8sContainerNameMetricAttribute, w.Container).
-		with(metadata.WithUserNameMetricAttribute, w.User)
+	options := podOptions(w.PodNames).with(metadata.WithUserNameMetricAttribute, w.User)
 	mb, kind := r.mb, w.Kind.String()
 	source := func(limit gpu.Limit) metadata.AttributeNvidiaGpuQuotaSource {
 		return metadata.MapAttributeNvidiaGpuQuotaSource[limit.Source.String()]

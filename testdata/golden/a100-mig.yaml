@@ -740,6 +740,9 @@ resourceMetrics:
         - key: nvidia.gpu.index
           value:
             intValue: "0"
+        - key: nvidia.gpu.mig.enabled
+          value:
+            boolValue: true
         - key: nvidia.gpu.minor_number
           value:
             intValue: "0"
@@ -1276,6 +1279,9 @@ resourceMetrics:
                     - key: nvidia.gpu.index
                       value:
                         intValue: "0"
+                    - key: nvidia.gpu.mig.enabled
+                      value:
+                        boolValue: true
                     - key: nvidia.gpu.minor_number
                       value:
                         intValue: "0"

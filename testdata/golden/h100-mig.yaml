@@ -689,6 +689,9 @@ resourceMetrics:
         - key: nvidia.gpu.index
           value:
             intValue: "0"
+        - key: nvidia.gpu.mig.enabled
+          value:
+            boolValue: true
         - key: nvidia.gpu.minor_number
           value:
             intValue: "0"
@@ -1172,6 +1175,9 @@ resourceMetrics:
                     - key: nvidia.gpu.index
                       value:
                         intValue: "0"
+                    - key: nvidia.gpu.mig.enabled
+                      value:
+                        boolValue: true
                     - key: nvidia.gpu.minor_number
                       value:
                         intValue: "0"

@@ -1107,6 +1107,26 @@ func (ms *NvidiaGpuRemappedRowsMetricConfig) Unmarshal(parser *confmap.Conf) err
 	return nil
 }
 
+// NvidiaGpuRemappedRowsFailedMetricConfig provides config for the nvidia.gpu.remapped_rows.failed metric.
+type NvidiaGpuRemappedRowsFailedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuRemappedRowsFailedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuRetiredPagesMetricConfig provides config for the nvidia.gpu.retired_pages metric.
 type NvidiaGpuRetiredPagesMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1524,6 +1544,7 @@ type MetricsConfig struct {
 	NvidiaGpuProcessMemoryUsage             NvidiaGpuProcessMemoryUsageMetricConfig             `mapstructure:"nvidia.gpu.process.memory.usage"`
 	NvidiaGpuProcessUtilization             NvidiaGpuProcessUtilizationMetricConfig             `mapstructure:"nvidia.gpu.process.utilization"`
 	NvidiaGpuRemappedRows                   NvidiaGpuRemappedRowsMetricConfig                   `mapstructure:"nvidia.gpu.remapped_rows"`
+	NvidiaGpuRemappedRowsFailed             NvidiaGpuRemappedRowsFailedMetricConfig             `mapstructure:"nvidia.gpu.remapped_rows.failed"`
 	NvidiaGpuRetiredPages                   NvidiaGpuRetiredPagesMetricConfig                   `mapstructure:"nvidia.gpu.retired_pages"`
 	NvidiaGpuSmOccupancy                    NvidiaGpuSmOccupancyMetricConfig                    `mapstructure:"nvidia.gpu.sm.occupancy"`
 	NvidiaGpuTemperatureMargin              NvidiaGpuTemperatureMarginMetricConfig              `mapstructure:"nvidia.gpu.temperature.margin"`
@@ -1711,6 +1732,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuRemappedRows: NvidiaGpuRemappedRowsMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuRemappedRowsFailed: NvidiaGpuRemappedRowsFailedMetricConfig{
+			Enabled: false,
+		},
 		NvidiaGpuRetiredPages: NvidiaGpuRetiredPagesMetricConfig{
 			Enabled: true,
 		},
@@ -1864,6 +1888,7 @@ type ResourceAttributesConfig struct {
 	NvidiaGpuArchitecture         ResourceAttributeConfig `mapstructure:"nvidia.gpu.architecture"`
 	NvidiaGpuIndex                ResourceAttributeConfig `mapstructure:"nvidia.gpu.index"`
 	NvidiaGpuMigComputeInstanceID ResourceAttributeConfig `mapstructure:"nvidia.gpu.mig.compute_instance_id"`
+	NvidiaGpuMigEnabled           ResourceAttributeConfig `mapstructure:"nvidia.gpu.mig.enabled"`
 	NvidiaGpuMigGpuInstanceID     ResourceAttributeConfig `mapstructure:"nvidia.gpu.mig.gpu_instance_id"`
 	NvidiaGpuMigProfile           ResourceAttributeConfig `mapstructure:"nvidia.gpu.mig.profile"`
 	NvidiaGpuMinorNumber          ResourceAttributeConfig `mapstructure:"nvidia.gpu.minor_number"`
@@ -1936,6 +1961,9 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 			Enabled: true,
 		},
 		NvidiaGpuMigComputeInstanceID: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		NvidiaGpuMigEnabled: ResourceAttributeConfig{
 			Enabled: true,
 		},
 		NvidiaGpuMigGpuInstanceID: ResourceAttributeConfig{

@@ -191,6 +191,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuRemappedRows: NvidiaGpuRemappedRowsMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuRemappedRowsFailed: NvidiaGpuRemappedRowsFailedMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuRetiredPages: NvidiaGpuRetiredPagesMetricConfig{
 						Enabled: true,
 					},
@@ -264,6 +267,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuArchitecture:         ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuIndex:                ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuMigComputeInstanceID: ResourceAttributeConfig{Enabled: true},
+					NvidiaGpuMigEnabled:           ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuMigGpuInstanceID:     ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuMigProfile:           ResourceAttributeConfig{Enabled: true},
 					NvidiaGpuMinorNumber:          ResourceAttributeConfig{Enabled: true},
@@ -455,6 +459,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuRemappedRows: NvidiaGpuRemappedRowsMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuRemappedRowsFailed: NvidiaGpuRemappedRowsFailedMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuRetiredPages: NvidiaGpuRetiredPagesMetricConfig{
 						Enabled: false,
 					},
@@ -528,6 +535,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuArchitecture:         ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuIndex:                ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuMigComputeInstanceID: ResourceAttributeConfig{Enabled: false},
+					NvidiaGpuMigEnabled:           ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuMigGpuInstanceID:     ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuMigProfile:           ResourceAttributeConfig{Enabled: false},
 					NvidiaGpuMinorNumber:          ResourceAttributeConfig{Enabled: false},
@@ -554,7 +562,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuHealthConditionMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, NvidiaGpuXidErrorsMetricConfig{}, NvidiaGpuXidLastMetricConfig{}, NvidiaGpuXidOccurrencesMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuHealthConditionMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRemappedRowsFailedMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, NvidiaGpuXidErrorsMetricConfig{}, NvidiaGpuXidLastMetricConfig{}, NvidiaGpuXidOccurrencesMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -609,6 +617,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 				NvidiaGpuArchitecture:         ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuIndex:                ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuMigComputeInstanceID: ResourceAttributeConfig{Enabled: true},
+				NvidiaGpuMigEnabled:           ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuMigGpuInstanceID:     ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuMigProfile:           ResourceAttributeConfig{Enabled: true},
 				NvidiaGpuMinorNumber:          ResourceAttributeConfig{Enabled: true},
@@ -650,6 +659,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 				NvidiaGpuArchitecture:         ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuIndex:                ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuMigComputeInstanceID: ResourceAttributeConfig{Enabled: false},
+				NvidiaGpuMigEnabled:           ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuMigGpuInstanceID:     ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuMigProfile:           ResourceAttributeConfig{Enabled: false},
 				NvidiaGpuMinorNumber:          ResourceAttributeConfig{Enabled: false},

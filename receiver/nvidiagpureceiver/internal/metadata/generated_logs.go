@@ -356,6 +356,12 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 	if lbc.ResourceAttributes.NvidiaGpuMigComputeInstanceID.EventsExclude != nil {
 		lb.resourceAttributeExcludeFilter["nvidia.gpu.mig.compute_instance_id"] = filter.CreateFilter(lbc.ResourceAttributes.NvidiaGpuMigComputeInstanceID.EventsExclude)
 	}
+	if lbc.ResourceAttributes.NvidiaGpuMigEnabled.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["nvidia.gpu.mig.enabled"] = filter.CreateFilter(lbc.ResourceAttributes.NvidiaGpuMigEnabled.EventsInclude)
+	}
+	if lbc.ResourceAttributes.NvidiaGpuMigEnabled.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["nvidia.gpu.mig.enabled"] = filter.CreateFilter(lbc.ResourceAttributes.NvidiaGpuMigEnabled.EventsExclude)
+	}
 	if lbc.ResourceAttributes.NvidiaGpuMigGpuInstanceID.EventsInclude != nil {
 		lb.resourceAttributeIncludeFilter["nvidia.gpu.mig.gpu_instance_id"] = filter.CreateFilter(lbc.ResourceAttributes.NvidiaGpuMigGpuInstanceID.EventsInclude)
 	}

@@ -759,7 +759,7 @@ var MetricsInfo = metricsInfo{
 	},
 	NvidiaGpuInfo: metricInfo{
 		Name:       "nvidia.gpu.info",
-		Attributes: []string{"host.name", "hw.id", "hw.name", "hw.model", "hw.parent", "hw.vendor", "hw.driver_version", "hw.firmware_version", "nvidia.gpu.index", "nvidia.gpu.minor_number", "nvidia.gpu.pci.bus_id", "nvidia.gpu.architecture", "nvidia.gpu.unified_memory", "nvidia.gpu.mig.profile", "nvidia.gpu.mig.gpu_instance_id", "nvidia.gpu.mig.compute_instance_id"},
+		Attributes: []string{"host.name", "hw.id", "hw.name", "hw.model", "hw.parent", "hw.vendor", "hw.driver_version", "hw.firmware_version", "nvidia.gpu.index", "nvidia.gpu.minor_number", "nvidia.gpu.pci.bus_id", "nvidia.gpu.architecture", "nvidia.gpu.unified_memory", "nvidia.gpu.mig.profile", "nvidia.gpu.mig.gpu_instance_id", "nvidia.gpu.mig.compute_instance_id", "nvidia.gpu.mig.enabled"},
 	},
 	NvidiaGpuMemoryBandwidthUtilization: metricInfo{
 		Name:       "nvidia.gpu.memory.bandwidth.utilization",
@@ -881,6 +881,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.remapped_rows",
 		Attributes: []string{"host.name", "hw.id", "ecc_error"},
 	},
+	NvidiaGpuRemappedRowsFailed: metricInfo{
+		Name:       "nvidia.gpu.remapped_rows.failed",
+		Attributes: []string{"host.name", "hw.id"},
+	},
 	NvidiaGpuRetiredPages: metricInfo{
 		Name:       "nvidia.gpu.retired_pages",
 		Attributes: []string{"host.name", "hw.id", "ecc_error"},
@@ -947,7 +951,7 @@ var MetricsInfo = metricsInfo{
 	},
 	NvidiaGpuXidLast: metricInfo{
 		Name:       "nvidia.gpu.xid.last",
-		Attributes: []string{"host.name", "hw.id"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.xid.code", "nvidia.gpu.xid.meaning"},
 	},
 	NvidiaGpuXidOccurrences: metricInfo{
 		Name:       "nvidia.gpu.xid.occurrences",
@@ -1011,6 +1015,7 @@ type metricsInfo struct {
 	NvidiaGpuProcessMemoryUsage             metricInfo
 	NvidiaGpuProcessUtilization             metricInfo
 	NvidiaGpuRemappedRows                   metricInfo
+	NvidiaGpuRemappedRowsFailed             metricInfo
 	NvidiaGpuRetiredPages                   metricInfo
 	NvidiaGpuSmOccupancy                    metricInfo
 	NvidiaGpuTemperatureMargin              metricInfo
@@ -1115,6 +1120,12 @@ func WithNvidiaGpuIndexMetricAttribute(nvidiaGpuIndexAttributeValue int64) Metri
 func WithNvidiaGpuMigComputeInstanceIDMetricAttribute(nvidiaGpuMigComputeInstanceIDAttributeValue int64) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutInt("nvidia.gpu.mig.compute_instance_id", nvidiaGpuMigComputeInstanceIDAttributeValue)
+	})
+}
+
+func WithNvidiaGpuMigEnabledMetricAttribute(nvidiaGpuMigEnabledAttributeValue bool) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutBool("nvidia.gpu.mig.enabled", nvidiaGpuMigEnabledAttributeValue)
 	})
 }
 
@@ -4184,6 +4195,59 @@ func newMetricNvidiaGpuRemappedRows(cfg NvidiaGpuRemappedRowsMetricConfig) metri
 	return m
 }
 
+type metricNvidiaGpuRemappedRowsFailed struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   NvidiaGpuRemappedRowsFailedMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.remapped_rows.failed metric with initial data.
+func (m *metricNvidiaGpuRemappedRowsFailed) init() {
+	m.data.SetName("nvidia.gpu.remapped_rows.failed")
+	m.data.SetDescription("1 if a memory row could not be replaced, else 0.")
+	m.data.SetUnit("{failure}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuRemappedRowsFailed) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuRemappedRowsFailed) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuRemappedRowsFailed) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuRemappedRowsFailed(cfg NvidiaGpuRemappedRowsFailedMetricConfig) metricNvidiaGpuRemappedRowsFailed {
+	m := metricNvidiaGpuRemappedRowsFailed{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuRetiredPages struct {
 	data     pmetric.Metric                    // data buffer for generated metric.
 	config   NvidiaGpuRetiredPagesMetricConfig // metric config provided by user.
@@ -5113,7 +5177,7 @@ func (m *metricNvidiaGpuXidLast) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricNvidiaGpuXidLast) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+func (m *metricNvidiaGpuXidLast) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuXidCodeAttributeValue int64, nvidiaGpuXidMeaningAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
@@ -5123,6 +5187,8 @@ func (m *metricNvidiaGpuXidLast) recordDataPoint(start pcommon.Timestamp, ts pco
 	dp.SetIntValue(val)
 	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
 	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutInt("nvidia.gpu.xid.code", nvidiaGpuXidCodeAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.xid.meaning", nvidiaGpuXidMeaningAttributeValue)
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -5272,6 +5338,7 @@ type MetricsBuilder struct {
 	metricNvidiaGpuProcessMemoryUsage             metricNvidiaGpuProcessMemoryUsage
 	metricNvidiaGpuProcessUtilization             metricNvidiaGpuProcessUtilization
 	metricNvidiaGpuRemappedRows                   metricNvidiaGpuRemappedRows
+	metricNvidiaGpuRemappedRowsFailed             metricNvidiaGpuRemappedRowsFailed
 	metricNvidiaGpuRetiredPages                   metricNvidiaGpuRetiredPages
 	metricNvidiaGpuSmOccupancy                    metricNvidiaGpuSmOccupancy
 	metricNvidiaGpuTemperatureMargin              metricNvidiaGpuTemperatureMargin
@@ -5370,6 +5437,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuProcessMemoryUsage:             newMetricNvidiaGpuProcessMemoryUsage(mbc.Metrics.NvidiaGpuProcessMemoryUsage),
 		metricNvidiaGpuProcessUtilization:             newMetricNvidiaGpuProcessUtilization(mbc.Metrics.NvidiaGpuProcessUtilization),
 		metricNvidiaGpuRemappedRows:                   newMetricNvidiaGpuRemappedRows(mbc.Metrics.NvidiaGpuRemappedRows),
+		metricNvidiaGpuRemappedRowsFailed:             newMetricNvidiaGpuRemappedRowsFailed(mbc.Metrics.NvidiaGpuRemappedRowsFailed),
 		metricNvidiaGpuRetiredPages:                   newMetricNvidiaGpuRetiredPages(mbc.Metrics.NvidiaGpuRetiredPages),
 		metricNvidiaGpuSmOccupancy:                    newMetricNvidiaGpuSmOccupancy(mbc.Metrics.NvidiaGpuSmOccupancy),
 		metricNvidiaGpuTemperatureMargin:              newMetricNvidiaGpuTemperatureMargin(mbc.Metrics.NvidiaGpuTemperatureMargin),
@@ -5492,6 +5560,12 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	}
 	if mbc.ResourceAttributes.NvidiaGpuMigComputeInstanceID.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["nvidia.gpu.mig.compute_instance_id"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuMigComputeInstanceID.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.NvidiaGpuMigEnabled.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["nvidia.gpu.mig.enabled"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuMigEnabled.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.NvidiaGpuMigEnabled.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["nvidia.gpu.mig.enabled"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuMigEnabled.MetricsExclude)
 	}
 	if mbc.ResourceAttributes.NvidiaGpuMigGpuInstanceID.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["nvidia.gpu.mig.gpu_instance_id"] = filter.CreateFilter(mbc.ResourceAttributes.NvidiaGpuMigGpuInstanceID.MetricsInclude)
@@ -5731,6 +5805,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuProcessMemoryUsage.emit(ils.Metrics())
 	mb.metricNvidiaGpuProcessUtilization.emit(ils.Metrics())
 	mb.metricNvidiaGpuRemappedRows.emit(ils.Metrics())
+	mb.metricNvidiaGpuRemappedRowsFailed.emit(ils.Metrics())
 	mb.metricNvidiaGpuRetiredPages.emit(ils.Metrics())
 	mb.metricNvidiaGpuSmOccupancy.emit(ils.Metrics())
 	mb.metricNvidiaGpuTemperatureMargin.emit(ils.Metrics())
@@ -6055,6 +6130,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuRemappedRowsDataPoint(ts pcommon.Timest
 	mb.metricNvidiaGpuRemappedRows.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, eccErrorAttributeValue.String())
 }
 
+// RecordNvidiaGpuRemappedRowsFailedDataPoint adds a data point to nvidia.gpu.remapped_rows.failed metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuRemappedRowsFailedDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuRemappedRowsFailed.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
 // RecordNvidiaGpuRetiredPagesDataPoint adds a data point to nvidia.gpu.retired_pages metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuRetiredPagesDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, eccErrorAttributeValue AttributeEccError) {
 	mb.metricNvidiaGpuRetiredPages.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, eccErrorAttributeValue.String())
@@ -6136,8 +6216,8 @@ func (mb *MetricsBuilder) RecordNvidiaGpuXidErrorsDataPoint(ts pcommon.Timestamp
 }
 
 // RecordNvidiaGpuXidLastDataPoint adds a data point to nvidia.gpu.xid.last metric.
-func (mb *MetricsBuilder) RecordNvidiaGpuXidLastDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
-	mb.metricNvidiaGpuXidLast.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+func (mb *MetricsBuilder) RecordNvidiaGpuXidLastDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuXidCodeAttributeValue int64, nvidiaGpuXidMeaningAttributeValue string) {
+	mb.metricNvidiaGpuXidLast.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuXidCodeAttributeValue, nvidiaGpuXidMeaningAttributeValue)
 }
 
 // RecordNvidiaGpuXidOccurrencesDataPoint adds a data point to nvidia.gpu.xid.occurrences metric.

@@ -140,7 +140,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuHealthConditionDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.condition-val", "nvidia.gpu.action-val")
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordNvidiaGpuInfoDataPoint(ts, 1, "host.name-val", "hw.id-val", WithHwNameMetricAttribute("hw.name-val"), WithHwModelMetricAttribute("hw.model-val"), WithHwParentMetricAttribute("hw.parent-val"), WithHwVendorMetricAttribute("hw.vendor-val"), WithHwDriverVersionMetricAttribute("hw.driver_version-val"), WithHwFirmwareVersionMetricAttribute("hw.firmware_version-val"), WithNvidiaGpuIndexMetricAttribute(16), WithNvidiaGpuMinorNumberMetricAttribute(23), WithNvidiaGpuPciBusIDMetricAttribute("nvidia.gpu.pci.bus_id-val"), WithNvidiaGpuArchitectureMetricAttribute("nvidia.gpu.architecture-val"), WithNvidiaGpuUnifiedMemoryMetricAttribute(false), WithNvidiaGpuMigProfileMetricAttribute("nvidia.gpu.mig.profile-val"), WithNvidiaGpuMigGpuInstanceIDMetricAttribute(30), WithNvidiaGpuMigComputeInstanceIDMetricAttribute(34))
+			mb.RecordNvidiaGpuInfoDataPoint(ts, 1, "host.name-val", "hw.id-val", WithHwNameMetricAttribute("hw.name-val"), WithHwModelMetricAttribute("hw.model-val"), WithHwParentMetricAttribute("hw.parent-val"), WithHwVendorMetricAttribute("hw.vendor-val"), WithHwDriverVersionMetricAttribute("hw.driver_version-val"), WithHwFirmwareVersionMetricAttribute("hw.firmware_version-val"), WithNvidiaGpuIndexMetricAttribute(16), WithNvidiaGpuMinorNumberMetricAttribute(23), WithNvidiaGpuPciBusIDMetricAttribute("nvidia.gpu.pci.bus_id-val"), WithNvidiaGpuArchitectureMetricAttribute("nvidia.gpu.architecture-val"), WithNvidiaGpuUnifiedMemoryMetricAttribute(false), WithNvidiaGpuMigProfileMetricAttribute("nvidia.gpu.mig.profile-val"), WithNvidiaGpuMigGpuInstanceIDMetricAttribute(30), WithNvidiaGpuMigComputeInstanceIDMetricAttribute(34), WithNvidiaGpuMigEnabledMetricAttribute(true))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuMemoryBandwidthUtilizationDataPoint(ts, 1, "host.name-val", "hw.id-val")
@@ -231,6 +231,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuRemappedRowsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeEccErrorCorrected)
+
+			allMetricsCount++
+			mb.RecordNvidiaGpuRemappedRowsFailedDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuRetiredPagesDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeEccErrorCorrected)
@@ -281,7 +284,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuXidErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNvidiaGpuXidClassApplication)
 
 			allMetricsCount++
-			mb.RecordNvidiaGpuXidLastDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			mb.RecordNvidiaGpuXidLastDataPoint(ts, 1, "host.name-val", "hw.id-val", 19, "nvidia.gpu.xid.meaning-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuXidOccurrencesDataPoint(ts, 1, "host.name-val", "hw.id-val", 19)
@@ -304,6 +307,7 @@ func TestMetricsBuilder(t *testing.T) {
 			rb.SetNvidiaGpuArchitecture("nvidia.gpu.architecture-val")
 			rb.SetNvidiaGpuIndex(16)
 			rb.SetNvidiaGpuMigComputeInstanceID(34)
+			rb.SetNvidiaGpuMigEnabled(true)
 			rb.SetNvidiaGpuMigGpuInstanceID(30)
 			rb.SetNvidiaGpuMigProfile("nvidia.gpu.mig.profile-val")
 			rb.SetNvidiaGpuMinorNumber(23)
@@ -926,6 +930,9 @@ func TestMetricsBuilder(t *testing.T) {
 					nvidiaGpuMigComputeInstanceIDAttrVal, ok := dp.Attributes().Get("nvidia.gpu.mig.compute_instance_id")
 					assert.True(t, ok)
 					assert.EqualValues(t, 34, nvidiaGpuMigComputeInstanceIDAttrVal.Int())
+					nvidiaGpuMigEnabledAttrVal, ok := dp.Attributes().Get("nvidia.gpu.mig.enabled")
+					assert.True(t, ok)
+					assert.True(t, nvidiaGpuMigEnabledAttrVal.Bool())
 				case "nvidia.gpu.memory.bandwidth.utilization":
 					assert.False(t, validatedMetrics["nvidia.gpu.memory.bandwidth.utilization"], "Found a duplicate in the metrics slice: nvidia.gpu.memory.bandwidth.utilization")
 					validatedMetrics["nvidia.gpu.memory.bandwidth.utilization"] = true
@@ -1557,6 +1564,24 @@ func TestMetricsBuilder(t *testing.T) {
 					eccErrorAttrVal, ok := dp.Attributes().Get("error.type")
 					assert.True(t, ok)
 					assert.Equal(t, "corrected", eccErrorAttrVal.Str())
+				case "nvidia.gpu.remapped_rows.failed":
+					assert.False(t, validatedMetrics["nvidia.gpu.remapped_rows.failed"], "Found a duplicate in the metrics slice: nvidia.gpu.remapped_rows.failed")
+					validatedMetrics["nvidia.gpu.remapped_rows.failed"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "1 if a memory row could not be replaced, else 0.", mi.Description())
+					assert.Equal(t, "{failure}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
 				case "nvidia.gpu.retired_pages":
 					assert.False(t, validatedMetrics["nvidia.gpu.retired_pages"], "Found a duplicate in the metrics slice: nvidia.gpu.retired_pages")
 					validatedMetrics["nvidia.gpu.retired_pages"] = true
@@ -2045,6 +2070,12 @@ func TestMetricsBuilder(t *testing.T) {
 					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuXidCodeAttrVal, ok := dp.Attributes().Get("nvidia.gpu.xid.code")
+					assert.True(t, ok)
+					assert.EqualValues(t, 19, nvidiaGpuXidCodeAttrVal.Int())
+					nvidiaGpuXidMeaningAttrVal, ok := dp.Attributes().Get("nvidia.gpu.xid.meaning")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.xid.meaning-val", nvidiaGpuXidMeaningAttrVal.Str())
 				case "nvidia.gpu.xid.occurrences":
 					assert.False(t, validatedMetrics["nvidia.gpu.xid.occurrences"], "Found a duplicate in the metrics slice: nvidia.gpu.xid.occurrences")
 					validatedMetrics["nvidia.gpu.xid.occurrences"] = true

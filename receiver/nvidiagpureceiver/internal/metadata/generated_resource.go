@@ -140,6 +140,13 @@ func (rb *ResourceBuilder) SetNvidiaGpuMigComputeInstanceID(val int64) {
 	}
 }
 
+// SetNvidiaGpuMigEnabled sets provided value as "nvidia.gpu.mig.enabled" attribute.
+func (rb *ResourceBuilder) SetNvidiaGpuMigEnabled(val bool) {
+	if rb.config.NvidiaGpuMigEnabled.Enabled {
+		rb.res.Attributes().PutBool("nvidia.gpu.mig.enabled", val)
+	}
+}
+
 // SetNvidiaGpuMigGpuInstanceID sets provided value as "nvidia.gpu.mig.gpu_instance_id" attribute.
 func (rb *ResourceBuilder) SetNvidiaGpuMigGpuInstanceID(val int64) {
 	if rb.config.NvidiaGpuMigGpuInstanceID.Enabled {

@@ -30,6 +30,7 @@ func TestResourceBuilder(t *testing.T) {
 			rb.SetNvidiaGpuArchitecture("nvidia.gpu.architecture-val")
 			rb.SetNvidiaGpuIndex(16)
 			rb.SetNvidiaGpuMigComputeInstanceID(34)
+			rb.SetNvidiaGpuMigEnabled(true)
 			rb.SetNvidiaGpuMigGpuInstanceID(30)
 			rb.SetNvidiaGpuMigProfile("nvidia.gpu.mig.profile-val")
 			rb.SetNvidiaGpuMinorNumber(23)
@@ -55,9 +56,9 @@ func TestResourceBuilder(t *testing.T) {
 
 			switch tt {
 			case "default":
-				assert.Equal(t, 34, res.Attributes().Len())
+				assert.Equal(t, 35, res.Attributes().Len())
 			case "all_set":
-				assert.Equal(t, 36, res.Attributes().Len())
+				assert.Equal(t, 37, res.Attributes().Len())
 			case "none_set":
 				assert.Equal(t, 0, res.Attributes().Len())
 				return
@@ -148,6 +149,11 @@ func TestResourceBuilder(t *testing.T) {
 			assert.True(t, ok)
 			if ok {
 				assert.EqualValues(t, 34, nvidiaGpuMigComputeInstanceIDAttrVal.Int())
+			}
+			nvidiaGpuMigEnabledAttrVal, ok := res.Attributes().Get("nvidia.gpu.mig.enabled")
+			assert.True(t, ok)
+			if ok {
+				assert.True(t, nvidiaGpuMigEnabledAttrVal.Bool())
 			}
 			nvidiaGpuMigGpuInstanceIDAttrVal, ok := res.Attributes().Get("nvidia.gpu.mig.gpu_instance_id")
 			assert.True(t, ok)

@@ -4,6 +4,8 @@ package metadata
 import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/series"
 )
 
 // WithResourceMetricAttributes puts every attribute of the resource on the point.
@@ -11,6 +13,19 @@ func WithResourceMetricAttributes(resource pcommon.Resource) MetricAttributeOpti
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		for key, value := range resource.Attributes().All() {
 			value.CopyTo(dp.Attributes().PutEmpty(key))
+		}
+	})
+}
+
+// WithPointAttributes applies the options to every point of the resource.
+func WithPointAttributes(options []MetricAttributeOption) ResourceMetricsOption {
+	return resourceMetricsOptionFunc(func(rm pmetric.ResourceMetrics) {
+		for _, option := range options {
+			for _, metric := range rm.ScopeMetrics().At(0).Metrics().All() {
+				for _, point := range series.Points(metric).All() {
+					option.apply(point)
+				}
+			}
 		}
 	})
 }

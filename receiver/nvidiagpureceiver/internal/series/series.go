@@ -68,7 +68,7 @@ func (t *Tracker) followResource(rm pmetric.ResourceMetrics, hash uint64, now pc
 	var from *origin
 	for _, metric := range rm.ScopeMetrics().At(0).Metrics().All() {
 		name, counts := maphash.String(seed, metric.Name()), monotonic(metric)
-		for _, point := range points(metric).All() {
+		for _, point := range Points(metric).All() {
 			key := hashAttributes(name, point.Attributes())
 			value := point.DoubleValue() + float64(point.IntValue())
 			s := t.known[key]
@@ -97,7 +97,7 @@ func (s *series) end(batch pmetric.Metrics, present map[uint64]pmetric.MetricSli
 		metrics = rm.ScopeMetrics().At(0).Metrics()
 		present[s.origin.hash] = metrics
 	}
-	point := points(s.last).At(0)
+	point := Points(s.last).At(0)
 	point.SetStartTimestamp(s.start)
 	point.SetTimestamp(now)
 	point.SetFlags(pmetric.DefaultDataPointFlags.WithNoRecordedValue(true))
@@ -109,7 +109,7 @@ func (s *series) end(batch pmetric.Metrics, present map[uint64]pmetric.MetricSli
 	}
 	for _, metric := range metrics.All() {
 		if metric.Name() == s.last.Name() {
-			point.CopyTo(points(metric).AppendEmpty())
+			point.CopyTo(Points(metric).AppendEmpty())
 			return
 		}
 	}
@@ -145,11 +145,12 @@ func withOnly(metric pmetric.Metric, point pmetric.NumberDataPoint) pmetric.Metr
 	} else {
 		only.SetEmptyGauge()
 	}
-	point.CopyTo(points(only).AppendEmpty())
+	point.CopyTo(Points(only).AppendEmpty())
 	return only
 }
 
-func points(metric pmetric.Metric) pmetric.NumberDataPointSlice {
+// Points returns the points of a gauge or a sum.
+func Points(metric pmetric.Metric) pmetric.NumberDataPointSlice {
 	if metric.Type() == pmetric.MetricTypeSum {
 		return metric.Sum().DataPoints()
 	}

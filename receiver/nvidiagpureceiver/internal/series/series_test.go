@@ -35,7 +35,7 @@ func follow(t *testing.T, tracker *Tracker, now pcommon.Timestamp, attribute, id
 	got := map[string]point{}
 	for _, rm := range batch.ResourceMetrics().All() {
 		require.Equal(t, 1, batch.MetricCount(), "an ended point joins its metric")
-		for _, p := range points(rm.ScopeMetrics().At(0).Metrics().At(0)).All() {
+		for _, p := range Points(rm.ScopeMetrics().At(0).Metrics().At(0)).All() {
 			kind, _ := p.Attributes().Get("kind")
 			require.NotContains(t, got, kind.Str())
 			require.Equal(t, now, p.Timestamp())

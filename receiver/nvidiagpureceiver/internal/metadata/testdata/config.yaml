@@ -111,6 +111,8 @@ all_set:
       enabled: true
     nvidia.gpu.remapped_rows:
       enabled: true
+    nvidia.gpu.remapped_rows.failed:
+      enabled: true
     nvidia.gpu.retired_pages:
       enabled: true
     nvidia.gpu.sm.occupancy:
@@ -190,6 +192,8 @@ all_set:
     nvidia.gpu.index:
       enabled: true
     nvidia.gpu.mig.compute_instance_id:
+      enabled: true
+    nvidia.gpu.mig.enabled:
       enabled: true
     nvidia.gpu.mig.gpu_instance_id:
       enabled: true
@@ -341,6 +345,8 @@ none_set:
       enabled: false
     nvidia.gpu.remapped_rows:
       enabled: false
+    nvidia.gpu.remapped_rows.failed:
+      enabled: false
     nvidia.gpu.retired_pages:
       enabled: false
     nvidia.gpu.sm.occupancy:
@@ -420,6 +426,8 @@ none_set:
     nvidia.gpu.index:
       enabled: false
     nvidia.gpu.mig.compute_instance_id:
+      enabled: false
+    nvidia.gpu.mig.enabled:
       enabled: false
     nvidia.gpu.mig.gpu_instance_id:
       enabled: false
@@ -558,6 +566,12 @@ filter_set_include:
       events_include:
         - regexp: ".*"
     nvidia.gpu.mig.compute_instance_id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    nvidia.gpu.mig.enabled:
       enabled: true
       metrics_include:
         - regexp: ".*"
@@ -776,6 +790,12 @@ filter_set_exclude:
       events_exclude:
         - regexp: ".*"
     nvidia.gpu.mig.compute_instance_id:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"
+      events_exclude:
+        - regexp: ".*"
+    nvidia.gpu.mig.enabled:
       enabled: true
       metrics_exclude:
         - regexp: ".*"
