@@ -1,0 +1,282 @@
+//go:build deploy
+
+package e2e
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
+)
+
+const (
+	packageName    = "otelcol-gpu"
+	packageSource  = "../.."
+	packageConfigs = "/etc/otelcol-gpu"
+	packageState   = "/var/lib/otelcol-gpu"
+	packageUnit    = "/usr/lib/systemd/system/otelcol-gpu.service"
+)
+
+var packagePaths = []string{"/usr/bin/otelcol-gpu", "/usr/bin/gpuwatch", packageConfigs, packageState, packageUnit}
+
+func TestDeployPackageUnitHidesNothingThatIsCollected(t *testing.T) {
+	unit := packageReadUnit(t, packageSource+"/deploy/package/otelcol-gpu.service")
+	for _, key := range []string{"AmbientCapabilities", "CapabilityBoundingSet"} {
+		assert.ElementsMatch(t, []string{"CAP_SYSLOG", "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"}, strings.Fields(unit[key]), key)
+	}
+	for _, key := range []string{
+		"PrivateDevices", "DevicePolicy", "DeviceAllow", "ProtectClock", "ProtectKernelLogs",
+		"ProtectProc", "ProcSubset", "PrivateUsers", "PrivatePIDs",
+	} {
+		assert.NotContains(t, unit, key)
+	}
+	assert.Equal(t, "yes", unit["ProtectControlGroups"], "private and strict hide the host's cgroups")
+	assert.Equal(t, "always", unit["Restart"])
+	assert.Equal(t, "yes", unit["RuntimeDirectoryPreserve"])
+}
+
+func TestDeployPackageArchiveNeverSimulates(t *testing.T) {
+	dir := t.TempDir()
+	packageRun(t, dir, "tar", "-xf", packageBuild(t, "tar"), "--strip-components=1")
+	configs, err := filepath.Glob(filepath.Join(dir, "*.yaml"))
+	require.NoError(t, err)
+	require.NotEmpty(t, configs)
+	for _, file := range append(configs, filepath.Join(dir, "otelcol-gpu.service"), filepath.Join(dir, "otelcol-gpu.env")) {
+		assert.NotRegexp(t, "library_path|LD_LIBRARY_PATH|NVML_SIM", packageRead(t, file), file)
+	}
+
+	cmd := exec.Command(filepath.Join(dir, "otelcol-gpu"), "--config", "config.yaml")
+	cmd.Dir = dir
+	packageRequireNoDriver(t, cmd)
+}
+
+func TestDeployPackageInstalledDeb(t *testing.T) {
+	packageInstall(t)
+	unit := packageReadUnit(t, packageUnit)
+
+	t.Run("systemd accepts the unit", func(t *testing.T) {
+		if _, err := exec.LookPath("systemd-analyze"); err != nil {
+			t.Skip(err)
+		}
+		assert.NotContains(t, packageRun(t, "/", "systemd-analyze", "verify", packageUnit), packageName)
+	})
+
+	t.Run("no driver", func(t *testing.T) {
+		packageRequireNoDriver(t, packageService(t, unit, ""))
+	})
+
+	t.Run("simulated driver", func(t *testing.T) {
+		cmd := packageService(t, unit, "", packageDriver(t)...)
+		c := packageStart(t, cmd)
+		packageAwaitGPUs(c)
+		assert.Regexp(t, `(?m)^Uid:\s+`+strconv.Itoa(int(cmd.SysProcAttr.Credential.Uid))+`\s`,
+			packageRead(t, "/proc/"+strconv.Itoa(cmd.Process.Pid)+"/status"))
+		c.stop()
+	})
+
+	t.Run("the environment file's OTLP example", func(t *testing.T) {
+		example := regexp.MustCompile(`(?m)^#OTELCOL_GPU_OPTIONS=(.*)$`).
+			FindStringSubmatch(packageRead(t, strings.TrimPrefix(unit["EnvironmentFile"], "-")))
+		require.NotNil(t, example)
+		s := newSink(t)
+		cmd := packageService(t, unit, example[1], append(packageDriver(t), "OTELCOL_GPU_OTLP_ENDPOINT="+s.httpURL)...)
+		state, owner := filepath.Join("/var/lib", unit["StateDirectory"]), cmd.SysProcAttr.Credential
+		require.Equal(t, packageState, state)
+		require.NoError(t, os.Mkdir(state, 0o700))
+		require.NoError(t, os.Chown(state, int(owner.Uid), int(owner.Gid)))
+
+		c := packageStart(t, cmd)
+		c.batchWith(s, "a GPU", named("nvidia.gpu.info"))
+		c.stop()
+		assert.DirExists(t, filepath.Join(state, "queue"))
+	})
+}
+
+func packageRun(t *testing.T, dir, name string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(name, args...)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s:\n%s", cmd, out)
+	return string(out)
+}
+
+func packageRead(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
+
+// packageBuild packs bin/ as make dist packs the release binaries.
+func packageBuild(t *testing.T, format string) string {
+	t.Helper()
+	dir := t.TempDir()
+	packageRun(t, packageSource, "deploy/package/pack.sh", "0.0.1", runtime.GOARCH, "bin", dir, format)
+	files, err := filepath.Glob(filepath.Join(dir, "*"))
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	return files[0]
+}
+
+// packageTraces lists what this machine has of an installation.
+func packageTraces() (traces []string) {
+	for _, path := range packagePaths {
+		if _, err := os.Lstat(path); err == nil {
+			traces = append(traces, path)
+		}
+	}
+	if _, err := user.Lookup(packageName); err == nil {
+		traces = append(traces, "its user")
+	}
+	if _, err := user.LookupGroup(packageName); err == nil {
+		traces = append(traces, "its group")
+	}
+	if exec.Command("dpkg-query", "--status", packageName).Run() == nil {
+		traces = append(traces, "dpkg's record")
+	}
+	return traces
+}
+
+// packageInstall installs the deb on this machine until the test ends.
+func packageInstall(t *testing.T) {
+	t.Helper()
+	if _, err := exec.LookPath("dpkg"); err != nil || os.Geteuid() != 0 {
+		t.Skip("installing the deb needs dpkg and root")
+	}
+	if traces := packageTraces(); traces != nil {
+		t.Skipf("%s is already installed: %q", packageName, traces)
+	}
+	deb := packageBuild(t, "deb")
+	t.Cleanup(func() {
+		packageRun(t, "/", "dpkg", "--purge", packageName)
+		assert.Empty(t, packageTraces(), "left by the purge")
+	})
+	packageRun(t, "/", "dpkg", "--install", deb)
+}
+
+// packageReadUnit returns the last value of each key.
+func packageReadUnit(t *testing.T, path string) map[string]string {
+	t.Helper()
+	unit := map[string]string{}
+	for _, line := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(packageRead(t, path), -1) {
+		unit[line[1]] = line[2]
+	}
+	return unit
+}
+
+// packageService is the unit's command as the unit's user, with no capabilities. Empty options mean the unit's own.
+func packageService(t *testing.T, unit map[string]string, options string, env ...string) *exec.Cmd {
+	t.Helper()
+	variable, fallback, _ := strings.Cut(unit["Environment"], "=")
+	if options == "" {
+		options = fallback
+	}
+	words := strings.Fields(strings.ReplaceAll(unit["ExecStart"], "$"+variable, options))
+	account, err := user.Lookup(unit["User"])
+	require.NoError(t, err)
+	uid, err := strconv.ParseUint(account.Uid, 10, 32)
+	require.NoError(t, err)
+	require.NotZero(t, uid)
+	gid, err := strconv.ParseUint(account.Gid, 10, 32)
+	require.NoError(t, err)
+
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Dir, cmd.Env = "/", env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+	return cmd
+}
+
+// packageDriver returns the environment in which the loader finds eight simulated H100s, whoever the user is.
+func packageDriver(t *testing.T) []string {
+	t.Helper()
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(sim.Testdata("scenarios"))))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Dir(sim.Library(t)))))
+	require.NoError(t, os.Chmod(filepath.Dir(dir), 0o755))
+	require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return os.Chmod(path, 0o755)
+	}))
+	return []string{"LD_LIBRARY_PATH=" + dir, "NVML_SIM_SCENARIO=" + filepath.Join(dir, "h100x8.ini")}
+}
+
+// packageStart is start for a command other than bin/otelcol-gpu. The command's children end with it.
+func packageStart(t *testing.T, cmd *exec.Cmd) *collector {
+	t.Helper()
+	ports := freePorts(t, 3)
+	c := &collector{
+		t:          t,
+		cmd:        cmd,
+		logPath:    filepath.Join(t.TempDir(), "collector.log"),
+		exited:     make(chan struct{}),
+		metricsURL: "http://127.0.0.1:" + ports[0] + "/metrics",
+	}
+	cmd.Env = append(cmd.Env,
+		"OTELCOL_GPU_PROMETHEUS_PORT="+ports[0], "OTELCOL_GPU_HEALTH_PORT="+ports[1], "OTELCOL_GPU_TELEMETRY_PORT="+ports[2])
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setpgid = true
+	log, err := os.Create(c.logPath)
+	require.NoError(t, err)
+	cmd.Stdout, cmd.Stderr = log, log
+	require.NoError(t, cmd.Start())
+	go func() {
+		defer close(c.exited)
+		_ = cmd.Wait() // wait returns the exit code.
+	}()
+	t.Cleanup(func() {
+		select {
+		case <-c.exited:
+		default:
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // It may have just ended.
+			<-c.exited
+		}
+		assert.NoError(t, log.Close())
+		if t.Failed() {
+			t.Logf("Output of %s:\n%s", cmd, c.log())
+		}
+	})
+	return c
+}
+
+func packageAwaitGPUs(c *collector) {
+	c.t.Helper()
+	c.until("the power of eight GPUs", func() bool { return strings.Count(c.get(c.metricsURL), "\nhw_power_watts{") == 8 })
+}
+
+func packageSkipWithRealDriver(t *testing.T) {
+	t.Helper()
+	if libraries, _ := exec.Command("/sbin/ldconfig", "-p").Output(); strings.Contains(string(libraries), "libnvidia-ml.so.1") {
+		t.Skip("this machine has an NVIDIA driver")
+	}
+}
+
+func packageRequireNoDriver(t *testing.T, cmd *exec.Cmd) {
+	t.Helper()
+	packageSkipWithRealDriver(t)
+	c := packageStart(t, cmd)
+	noLibrary := regexp.MustCompile(`(?m)^nvidia_gpu_driver_status\{.*nvidia_gpu_driver_state="no_library".*\} 1\b`)
+	var page string
+	c.until("the state no_library", func() bool {
+		page = c.get(c.metricsURL)
+		return noLibrary.MatchString(page)
+	})
+	assert.NotContains(t, page, "hw_id=")
+	c.stop()
+}
