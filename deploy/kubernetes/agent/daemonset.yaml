@@ -1,0 +1,103 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: otelcol-gpu
+  labels:
+    app.kubernetes.io/name: otelcol-gpu
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: otelcol-gpu
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: 10%
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: otelcol-gpu
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9464"
+    spec:
+      # The GPU Operator changes this label, and waits for the pod to go, before it touches MIG or the driver.
+      # It looks only in nodeSelector, so an affinity will not do.
+      nodeSelector:
+        nvidia.com/gpu.deploy.client: "true"
+      # A node that is tainted for a sick GPU must still be watched.
+      tolerations:
+        - operator: Exists
+          effect: NoSchedule
+      runtimeClassName: nvidia
+      # The driver names processes by their PIDs on the host.
+      hostPID: true
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      containers:
+        - name: collector
+          image: otelcol-gpu
+          args:
+            - --config=/etc/otelcol-gpu/config.yaml
+            - --config=/conf/node.yaml
+          env:
+            - name: OTELCOL_GPU_HOST_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
+            - {name: GOMEMLIMIT, value: 150MiB}
+            # NVML and every GPU, with none taken from the scheduler.
+            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+            - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
+          ports:
+            - {name: metrics, containerPort: 9464}
+            - {name: health, containerPort: 13133}
+            - {name: telemetry, containerPort: 8888}
+          # The health check does not depend on the driver: a restart would lose the counters and cure nothing.
+          livenessProbe:
+            httpGet: {path: /, port: health}
+            periodSeconds: 20
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /, port: health}
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 50m, memory: 96Mi}
+            limits: {cpu: 500m, memory: 256Mi}
+          securityContext:
+            # The kubelet's socket belongs to root, and Kubernetes gives added capabilities to no other user.
+            runAsUser: 0
+            privileged: false
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile: {type: RuntimeDefault}
+            capabilities:
+              drop: [ALL]
+              add:
+                - SYS_ADMIN # The NVIDIA runtime refuses NVIDIA_MIG_MONITOR_DEVICES without it.
+                - SYS_PTRACE # Executable paths and HAMi quotas.
+                - DAC_READ_SEARCH # HAMi quotas.
+          volumeMounts:
+            - {name: config, mountPath: /conf, readOnly: true}
+            - {name: proc, mountPath: /host/proc, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: pci, mountPath: /host/sys/bus/pci/devices, readOnly: true}
+            - {name: devices, mountPath: /host/sys/devices, readOnly: true}
+            - {name: passwd, mountPath: /host/etc/passwd, readOnly: true}
+            - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
+            - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
+            - {name: pod-resources, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
+            - {name: release, mountPath: /run/otelcol-gpu, readOnly: true}
+      volumes:
+        - {name: config, configMap: {name: otelcol-gpu}}
+        - {name: proc, hostPath: {path: /proc, type: Directory}}
+        - {name: pci, hostPath: {path: /sys/bus/pci/devices, type: Directory}}
+        # The entries of pci are links into this.
+        - {name: devices, hostPath: {path: /sys/devices, type: Directory}}
+        - {name: passwd, hostPath: {path: /etc/passwd, type: File}}
+        - {name: container-logs, hostPath: {path: /var/log/containers, type: Directory}}
+        - {name: pod-logs, hostPath: {path: /var/log/pods, type: Directory}}
+        # The directory, because the kubelet makes a new socket when it restarts.
+        - {name: pod-resources, hostPath: {path: /var/lib/kubelet/pod-resources, type: Directory}}
+        - {name: release, hostPath: {path: /run/otelcol-gpu, type: DirectoryOrCreate}}

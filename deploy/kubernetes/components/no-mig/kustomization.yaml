@@ -1,0 +1,20 @@
+# For nodes that never use MIG: does without SYS_ADMIN.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - patch: |
+      apiVersion: apps/v1
+      kind: DaemonSet
+      metadata:
+        name: otelcol-gpu
+        namespace: otelcol-gpu
+      spec:
+        template:
+          spec:
+            containers:
+              - name: collector
+                env:
+                  - {name: NVIDIA_MIG_MONITOR_DEVICES, $patch: delete}
+                securityContext:
+                  capabilities:
+                    add: [SYS_PTRACE, DAC_READ_SEARCH]

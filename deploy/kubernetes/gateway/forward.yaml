@@ -1,0 +1,11 @@
+# An overlay on the image's otlp.yaml: the agent waits out a gateway's restart in memory.
+
+exporters:
+  otlp_http:
+    sending_queue:
+      # One at a time, because Prometheus refuses samples that come out of order.
+      num_consumers: 1
+      sizer: bytes
+      queue_size: 8388608
+    retry_on_failure:
+      max_elapsed_time: 0s

@@ -1,0 +1,364 @@
+//go:build deploy
+
+package e2e
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	kubeManifests = "../../deploy/kubernetes/"
+	kubeTools     = "../../build/tools/kubernetes/bin/"
+)
+
+// A kubeObject has the fields that the tests read, of whichever kind.
+type kubeObject struct {
+	Kind     string
+	Metadata struct{ Name string }
+	Data     map[string]string
+	Spec     struct{ Template struct{ Spec kubePod } }
+}
+
+type kubePod struct {
+	HostPID          bool              `yaml:"hostPID"`
+	HostNetwork      bool              `yaml:"hostNetwork"`
+	Token            *bool             `yaml:"automountServiceAccountToken"`
+	RuntimeClassName string            `yaml:"runtimeClassName"`
+	NodeSelector     map[string]string `yaml:"nodeSelector"`
+	Containers       []kubeContainer
+	Volumes          []struct {
+		Name      string
+		HostPath  struct{ Path string } `yaml:"hostPath"`
+		ConfigMap struct{ Name string } `yaml:"configMap"`
+	}
+
+	configMaps map[string]map[string]string
+}
+
+type kubeContainer struct {
+	Image string
+	Args  []string
+	Env   []struct {
+		Name, Value string
+		From        struct {
+			Field struct {
+				Path string `yaml:"fieldPath"`
+			} `yaml:"fieldRef"`
+		} `yaml:"valueFrom"`
+	}
+	Ports []struct {
+		Name   string
+		Number int `yaml:"containerPort"`
+	}
+	Liveness  kubeProbe `yaml:"livenessProbe"`
+	Readiness kubeProbe `yaml:"readinessProbe"`
+	Resources struct{ Requests, Limits map[string]string }
+	Security  struct {
+		Privileged   bool
+		ReadOnlyRoot bool `yaml:"readOnlyRootFilesystem"`
+		Capabilities struct{ Add, Drop []string }
+	} `yaml:"securityContext"`
+	Mounts []struct {
+		Name     string
+		Path     string `yaml:"mountPath"`
+		ReadOnly bool   `yaml:"readOnly"`
+	} `yaml:"volumeMounts"`
+}
+
+type kubeProbe struct {
+	Get struct{ Path, Port string } `yaml:"httpGet"`
+}
+
+func kubeCommand(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	require.FileExists(t, kubeTools+"kubectl", "run make e2e")
+	cmd := exec.Command(kubeTools+"kubectl", args...)
+	// A home of its own keeps kubectl away from a developer's clusters.
+	cmd.Env = []string{"HOME=" + t.TempDir()}
+	return cmd
+}
+
+// kubeRender builds a user's kustomization: one of ours with some components.
+func kubeRender(t *testing.T, base string, components ...string) []byte {
+	t.Helper()
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(kubeManifests)))
+	text := "resources: [" + base + "]\ncomponents:\n"
+	for _, name := range components {
+		text += "  - components/" + name + "\n"
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(text), 0o600))
+	var complaints bytes.Buffer
+	cmd := kubeCommand(t, "kustomize", dir)
+	cmd.Stderr = &complaints
+	out, err := cmd.Output()
+	require.NoError(t, err, complaints.String())
+	require.Empty(t, complaints.String())
+	return out
+}
+
+// kubePodOf returns the pod of the one workload of that kind.
+func kubePodOf(t *testing.T, kind string, rendered []byte) kubePod {
+	t.Helper()
+	var pods []kubePod
+	configMaps := map[string]map[string]string{}
+	for decoder := yaml.NewDecoder(bytes.NewReader(rendered)); ; {
+		var object kubeObject
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		require.NoError(t, err)
+		switch object.Kind {
+		case kind:
+			pods = append(pods, object.Spec.Template.Spec)
+		case "ConfigMap":
+			configMaps[object.Metadata.Name] = object.Data
+		}
+	}
+	require.Len(t, pods, 1)
+	require.Len(t, pods[0].Containers, 1)
+	pods[0].configMaps = configMaps
+	return pods[0]
+}
+
+// env is the container's environment on the node gpu-node-1, with loopback for the pod's address.
+func (p kubePod) env() map[string]string {
+	fields := map[string]string{"spec.nodeName": "gpu-node-1", "status.podIP": "127.0.0.1"}
+	env := map[string]string{}
+	for _, v := range p.Containers[0].Env {
+		env[v.Name] = v.Value + fields[v.From.Field.Path]
+	}
+	return env
+}
+
+// hostPaths maps paths in the container to those on the node.
+func (p kubePod) hostPaths() map[string]string {
+	paths := map[string]string{}
+	for _, mount := range p.Containers[0].Mounts {
+		for _, volume := range p.Volumes {
+			if volume.Name == mount.Name && volume.HostPath.Path != "" {
+				paths[mount.Path] = volume.HostPath.Path
+			}
+		}
+	}
+	return paths
+}
+
+// configs returns the texts that the container's arguments name, from the image or a ConfigMap.
+func (p kubePod) configs(t *testing.T) (texts []string) {
+	t.Helper()
+	mounted := map[string]string{}
+	for _, mount := range p.Containers[0].Mounts {
+		for _, volume := range p.Volumes {
+			if volume.Name == mount.Name {
+				for name, text := range p.configMaps[volume.ConfigMap.Name] {
+					mounted[mount.Path+"/"+name] = text
+				}
+			}
+		}
+	}
+	for _, arg := range p.Containers[0].Args {
+		if name, ok := strings.CutPrefix(arg, "--config=/etc/otelcol-gpu/"); ok {
+			text, err := os.ReadFile("../../deploy/" + name)
+			require.NoError(t, err)
+			texts = append(texts, string(text))
+			continue
+		}
+		path := strings.TrimPrefix(arg, "--config=")
+		require.Contains(t, mounted, path)
+		texts = append(texts, mounted[path])
+		delete(mounted, path)
+	}
+	require.Empty(t, mounted, "mounted but not loaded")
+	return texts
+}
+
+// kubeDaemon runs a program until the test ends, with the means to wait for it that a Collector has.
+func kubeDaemon(t *testing.T, env []string, program string, args ...string) *collector {
+	t.Helper()
+	require.FileExists(t, program, "run make e2e")
+	c := &collector{t: t, cmd: exec.Command(program, args...), logPath: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
+	log, err := os.Create(c.logPath)
+	require.NoError(t, err)
+	c.cmd.Env, c.cmd.Stdout, c.cmd.Stderr = append([]string{}, env...), log, log
+	require.NoError(t, c.cmd.Start())
+	go func() {
+		defer close(c.exited)
+		_ = c.cmd.Wait() // wait returns the exit code.
+	}()
+	t.Cleanup(func() {
+		_ = c.cmd.Process.Kill() // It may have ended already.
+		<-c.exited
+		assert.NoError(t, log.Close())
+		if t.Failed() {
+			t.Logf("%s:\n%s", program, c.log())
+		}
+	})
+	return c
+}
+
+// kubeAPIServer starts an API server, and returns kubectl's flags for it.
+func kubeAPIServer(t *testing.T) []string {
+	t.Helper()
+	dir, ports, token := t.TempDir(), freePorts(t, 3), rand.Text()
+	store, peer := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1]
+	kubeDaemon(t, nil, kubeTools+"etcd", "--data-dir="+dir+"/etcd", "--listen-client-urls="+store, "--advertise-client-urls="+store,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer).get(store + "/health")
+
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(dir+"/key", pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), 0o600))
+	require.NoError(t, os.WriteFile(dir+"/tokens", []byte(token+",admin,1,system:masters\n"), 0o600))
+	url := "https://127.0.0.1:" + ports[2]
+	// Without --allow-privileged, the server also refuses a privileged container.
+	server := kubeDaemon(t, nil, kubeTools+"kube-apiserver", "--etcd-servers="+store, "--cert-dir="+dir, "--secure-port="+ports[2],
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.0.0.0/24", "--token-auth-file="+dir+"/tokens", "--authorization-mode=RBAC",
+		"--service-account-issuer="+url, "--service-account-key-file="+dir+"/key", "--service-account-signing-key-file="+dir+"/key")
+	flags := []string{"--server=" + url, "--token=" + token, "--certificate-authority=" + dir + "/apiserver.crt", "--request-timeout=60s"}
+	server.until("the API server", func() bool {
+		time.Sleep(500 * time.Millisecond)
+		return kubeCommand(t, append(flags, "get", "--raw=/readyz")...).Run() == nil
+	})
+	return flags
+}
+
+func TestDeployKubernetesAcceptsEveryKustomization(t *testing.T) {
+	server := kubeAPIServer(t)
+	apply := func(manifests []byte) (string, error) {
+		cmd := kubeCommand(t, append(server, "apply", "--server-side", "--validate=strict", "--warnings-as-errors", "--filename=-")...)
+		cmd.Stdin = bytes.NewReader(manifests)
+		out, err := cmd.CombinedOutput()
+		return string(out), err
+	}
+	components, err := os.ReadDir(kubeManifests + "components")
+	require.NoError(t, err)
+	choices, all := [][]string{nil}, []string{}
+	for _, component := range components {
+		choices, all = append(choices, []string{component.Name()}), append(all, component.Name())
+	}
+	bases, err := filepath.Glob(kubeManifests + "*/kustomization.yaml")
+	require.NoError(t, err)
+	require.NotEmpty(t, bases)
+	for _, file := range bases {
+		for _, choice := range append(choices, all) {
+			out, err := apply(kubeRender(t, filepath.Base(filepath.Dir(file)), choice...))
+			require.NoError(t, err, "%s with %s: %s", file, choice, out)
+			assert.Contains(t, out, "daemonset.apps/otelcol-gpu serverside-applied")
+		}
+	}
+
+	out, err := apply(bytes.Replace(kubeRender(t, "agent"), []byte("hostPID"), []byte("hostPid"), 1))
+	require.Error(t, err, "the server must notice a misspelt field")
+	assert.Contains(t, out, "hostPid")
+}
+
+func TestDeployKubernetesDaemonSetHasOnlyWhatItNeeds(t *testing.T) {
+	for _, base := range []string{"agent", "gateway"} {
+		t.Run(base, func(t *testing.T) {
+			pod := kubePodOf(t, "DaemonSet", kubeRender(t, base))
+			c := pod.Containers[0]
+			assert.True(t, pod.HostPID)
+			assert.False(t, pod.HostNetwork)
+			assert.Equal(t, new(false), pod.Token)
+			assert.False(t, c.Security.Privileged)
+			assert.True(t, c.Security.ReadOnlyRoot)
+			assert.Equal(t, []string{"ALL"}, c.Security.Capabilities.Drop)
+			assert.ElementsMatch(t, []string{"SYS_ADMIN", "SYS_PTRACE", "DAC_READ_SEARCH"}, c.Security.Capabilities.Add)
+
+			for _, mount := range c.Mounts {
+				assert.True(t, mount.ReadOnly, mount.Path)
+			}
+			paths := map[string]string{"/run/otelcol-gpu": "/run/otelcol-gpu"}
+			for _, path := range []string{
+				"/proc", "/sys/bus/pci/devices", "/sys/devices", "/etc/passwd", "/var/log/containers", "/var/log/pods", "/var/lib/kubelet/pod-resources",
+			} {
+				paths["/host"+path] = path
+			}
+			assert.Equal(t, paths, pod.hostPaths())
+
+			assert.Equal(t, map[string]string{"nvidia.com/gpu.deploy.client": "true"}, pod.NodeSelector)
+			assert.Equal(t, "nvidia", pod.RuntimeClassName)
+			assert.Subset(t, pod.env(), map[string]string{
+				"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_DRIVER_CAPABILITIES": "utility", "NVIDIA_MIG_MONITOR_DEVICES": "all",
+			})
+			assert.NotContains(t, strings.Join(pod.configs(t), "\n"), "library_path")
+
+			version, err := exec.Command(binary, "--version").Output()
+			require.NoError(t, err)
+			assert.Equal(t, "otelcol-gpu:"+strings.TrimSpace(strings.TrimPrefix(string(version), "otelcol-gpu version ")), c.Image)
+		})
+	}
+}
+
+func TestDeployKubernetesLimitsAndProbesFitTheConfig(t *testing.T) {
+	mebibytes := func(text string) int {
+		var n int
+		var unit string
+		_, err := fmt.Sscanf(text, "%d%s", &n, &unit)
+		require.NoError(t, err, text)
+		return n * map[string]int{"Mi": 1, "MiB": 1, "Gi": 1024}[unit]
+	}
+	rendered := kubeRender(t, "gateway")
+	for _, kind := range []string{"DaemonSet", "StatefulSet"} {
+		pod := kubePodOf(t, kind, rendered)
+		var config struct {
+			Processors struct {
+				Limiter struct {
+					Limit int `yaml:"limit_mib"`
+					Spike int `yaml:"spike_limit_mib"`
+				} `yaml:"memory_limiter"`
+			}
+			Extensions struct {
+				Health struct{ Endpoint string } `yaml:"health_check"`
+			}
+		}
+		for _, text := range pod.configs(t) {
+			require.NoError(t, yaml.Unmarshal([]byte(text), &config))
+		}
+		c, limiter := pod.Containers[0], config.Processors.Limiter
+		for _, resources := range []map[string]string{c.Resources.Requests, c.Resources.Limits} {
+			assert.Len(t, resources, 2, "no GPU is claimed")
+			assert.Contains(t, resources, "cpu")
+			assert.Contains(t, resources, "memory")
+		}
+		assert.LessOrEqual(t, limiter.Limit, mebibytes(c.Resources.Limits["memory"])*8/10)
+		assert.Less(t, mebibytes(pod.env()["GOMEMLIMIT"]), limiter.Limit-limiter.Spike, "Go collects garbage before data is refused")
+
+		ports := map[string]string{}
+		for _, port := range c.Ports {
+			ports[port.Name] = strconv.Itoa(port.Number)
+		}
+		for _, probe := range []kubeProbe{c.Liveness, c.Readiness} {
+			assert.Equal(t, "/", probe.Get.Path)
+			assert.Equal(t, "[${env:POD_IP}]:${env:OTELCOL_GPU_HEALTH_PORT:-"+ports[probe.Get.Port]+"}", config.Extensions.Health.Endpoint)
+		}
+	}
+}
+
+func TestDeployKubernetesComponents(t *testing.T) {
+	pod := kubePodOf(t, "DaemonSet", kubeRender(t, "gateway", "no-mig", "older-operator", "flexai"))
+	assert.ElementsMatch(t, []string{"SYS_PTRACE", "DAC_READ_SEARCH"}, pod.Containers[0].Security.Capabilities.Add)
+	assert.NotContains(t, pod.env(), "NVIDIA_MIG_MONITOR_DEVICES", "the runtime would refuse the container")
+	assert.Equal(t, map[string]string{"nvidia.com/gpu.deploy.dcgm-exporter": "true"}, pod.NodeSelector)
+	assert.Equal(t, "/etc/xpu", pod.hostPaths()["/host/etc/xpu"])
+}

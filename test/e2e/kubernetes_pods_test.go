@@ -1,0 +1,319 @@
+//go:build deploy
+
+package e2e
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
+)
+
+const (
+	kubeGatewayBinary = "../../build/tools/otelcol-gateway"
+	kubeQuickly       = "receivers: {nvidia_gpu: {initial_delay: 0s, collection_interval: 500ms, timeout: 20s}}"
+)
+
+// A kubeAgent is the DaemonSet's container as a plain process, with the simulated eight-GPU node.
+type kubeAgent struct {
+	launch
+	machine *sim.Driver
+	node    string // the node's root directory, of which the Collector sees only what the pod mounts
+}
+
+func newKubeAgent(t *testing.T, base, gatewayURL string) *kubeAgent {
+	t.Helper()
+	pod, container := kubePodOf(t, "DaemonSet", kubeRender(t, base)), t.TempDir()
+	a := &kubeAgent{machine: sim.New(t, "h100x8", ""), node: t.TempDir()}
+	require.NoError(t, os.CopyFS(a.node, os.DirFS(sim.HostRoot())))
+	for inside, outside := range pod.hostPaths() {
+		require.NoError(t, os.MkdirAll(filepath.Dir(container+inside), 0o700))
+		require.NoError(t, os.Symlink(a.node+outside, container+inside))
+	}
+	for _, text := range pod.configs(t) {
+		a.configs = append(a.configs, strings.Replace(text, "root_path: /", "root_path: "+container+"/", 1))
+	}
+	a.configs = append(a.configs, "receivers: {nvidia_gpu: {release_file: "+container+"/run/otelcol-gpu/release}}")
+	env := pod.env()
+	if _, sends := env["OTELCOL_GPU_OTLP_ENDPOINT"]; sends {
+		env["OTELCOL_GPU_OTLP_ENDPOINT"] = gatewayURL
+	}
+	// Like the NVIDIA runtime, this leaves the library for the loader to find.
+	a.env = append(a.machine.Env(), "LD_LIBRARY_PATH="+filepath.Dir(sim.Library(t)))
+	for name, value := range env {
+		a.env = append(a.env, name+"="+value)
+	}
+	return a
+}
+
+func (a *kubeAgent) start(t *testing.T, configs ...string) *collector {
+	t.Helper()
+	l := a.launch
+	l.configs = slices.Concat(l.configs, configs)
+	return start(t, l)
+}
+
+func (a *kubeAgent) write(t *testing.T, path, text string) {
+	t.Helper()
+	require.NoError(t, os.MkdirAll(filepath.Dir(a.node+path), 0o700))
+	require.NoError(t, os.WriteFile(a.node+path, []byte(text), 0o600))
+}
+
+// kubeGateway returns the gateway's URL and a way to run it, always on the same volume.
+func kubeGateway(t *testing.T, backendURL string) (url string, run func(command ...string) *collector) {
+	t.Helper()
+	pod, dir, ports := kubePodOf(t, "StatefulSet", kubeRender(t, "gateway")), t.TempDir(), freePorts(t, 3)
+	configs := pod.configs(t)
+	require.Len(t, configs, 1)
+	for _, mount := range pod.Containers[0].Mounts {
+		if !mount.ReadOnly {
+			configs[0] = strings.ReplaceAll(configs[0], mount.Path, dir)
+		}
+	}
+	require.Equal(t, 2, strings.Count(configs[0], "directory: "+dir), "the queue and its compaction are on the volume")
+	require.NoError(t, os.WriteFile(dir+"/gateway.yaml", []byte(configs[0]), 0o600))
+	env := []string{
+		"POD_IP=" + pod.env()["POD_IP"], "BACKEND_OTLP_ENDPOINT=" + backendURL,
+		"GATEWAY_OTLP_PORT=" + ports[0], "OTELCOL_GPU_HEALTH_PORT=" + ports[1], "OTELCOL_GPU_TELEMETRY_PORT=" + ports[2],
+	}
+	return "http://127.0.0.1:" + ports[0], func(command ...string) *collector {
+		c := kubeDaemon(t, env, kubeGatewayBinary, append(command, "--config="+dir+"/gateway.yaml")...)
+		c.healthURL, c.telemetryURL = "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]+"/metrics"
+		return c
+	}
+}
+
+// kubeAwait waits until a page has that many lines that match.
+func kubeAwait(c *collector, url string, lines int, pattern string) {
+	c.t.Helper()
+	line := regexp.MustCompile("(?m)^" + pattern + "$")
+	c.until(pattern, func() bool { return len(line.FindAllString(c.get(url), -1)) == lines })
+}
+
+func TestDeployKubernetesConfigsValidate(t *testing.T) {
+	backend := newSink(t).httpURL
+	for _, base := range []string{"agent", "gateway"} {
+		a := newKubeAgent(t, base, backend)
+		a.command = "validate"
+		assert.Zero(t, a.start(t).wait(), base)
+	}
+	_, gateway := kubeGateway(t, backend)
+	assert.Zero(t, gateway("validate").wait())
+}
+
+func TestDeployKubernetesAgentCollects(t *testing.T) {
+	const uid = "0f3c9a52-7d41-4b6e-9a08-5c2e1d7b3f64"
+	a, id := newKubeAgent(t, "agent", ""), strings.Repeat("ab", 32)
+	// From a pod's own cgroup namespace, another pod's path climbs out of the root.
+	a.write(t, "/proc/4101/cgroup", "0::/../../kubepods-burstable-pod"+strings.ReplaceAll(uid, "-", "_")+".slice/cri-containerd-"+id+".scope\n")
+	a.write(t, "/var/log/containers/train-0_ml_main-"+id+".log", "")
+	a.write(t, "/var/log/pods/ml_train-0_"+uid+"/main/0.log", "")
+	const device = "devices/pci0000:17/0000:18:00.0"
+	a.write(t, "/sys/"+device+"/vendor", "0x10de\n")
+	a.write(t, "/sys/"+device+"/class", "0x030200\n")
+	require.NoError(t, os.MkdirAll(a.node+"/sys/bus/pci/devices", 0o700))
+	require.NoError(t, os.Symlink("../../../"+device, a.node+"/sys/bus/pci/devices/0000:18:00.0"))
+
+	c := a.start(t, kubeQuickly)
+	kubeAwait(c, c.metricsURL, 8, `hw_power_watts\{.*host_name="gpu-node-1".*`)
+	kubeAwait(c, c.metricsURL, 8, `nvidia_gpu_workload_memory_usage_bytes\{.*nvidia_gpu_workload_id="ml/train-0/main".*`)
+	kubeAwait(c, c.metricsURL, 1, `nvidia_gpu_pci_device_count\S* 1`)
+	kubeAwait(c, c.metricsURL, 1, `system_memory_limit_bytes\{.*host_name="gpu-node-1".*`)
+	c.get(c.telemetryURL)
+	c.stop()
+}
+
+func TestDeployKubernetesProbesPassWithASickDriver(t *testing.T) {
+	for state, fault := range map[string]string{"not_loaded": "DRIVER_NOT_LOADED", "unresponsive": "hang", "version_mismatch": "LIB_RM_VERSION_MISMATCH"} {
+		t.Run(state, func(t *testing.T) {
+			a := newKubeAgent(t, "agent", "")
+			a.machine.Overlay("[driver]\nfault.nvmlInit* = " + fault)
+			c := a.start(t, kubeQuickly, "receivers: {nvidia_gpu: {timeout: 250ms}}")
+			kubeAwait(c, c.metricsURL, 1, `nvidia_gpu_driver_status\S*"`+state+`"\S* 1`)
+			c.get(c.healthURL)
+			c.stop()
+		})
+	}
+}
+
+func TestDeployKubernetesAgentEndsAfterADriverUpgrade(t *testing.T) {
+	a := newKubeAgent(t, "agent", "")
+	c := a.start(t, kubeQuickly)
+	kubeAwait(c, c.metricsURL, 8, `hw_power_watts\{.*`)
+	a.write(t, "/run/otelcol-gpu/release", "")
+	c.until("the release", func() bool { return a.machine.Stats().Inits == 0 })
+	c.get(c.healthURL)
+	a.machine.Overlay(mismatch)
+	require.NoError(t, os.Remove(a.node+"/run/otelcol-gpu/release"))
+	assert.Zero(t, c.wait())
+	assert.Contains(t, c.log(), "exit_on_driver_upgrade")
+}
+
+// kubeCollections returns when GPU 0's power was read, in the order of the batches.
+func kubeCollections(batches ...pmetric.Metrics) (times []time.Time) {
+	for _, batch := range batches {
+		for _, resource := range batch.ResourceMetrics().All() {
+			if texts(resource.Resource().Attributes())["nvidia.gpu.index"] != "0" {
+				continue
+			}
+			for _, metric := range resource.ScopeMetrics().At(0).Metrics().All() {
+				if metric.Name() == "hw.power" {
+					times = append(times, metric.Gauge().DataPoints().At(0).Timestamp().AsTime())
+				}
+			}
+		}
+	}
+	return times
+}
+
+func TestDeployKubernetesGatewayLosesNothingInAnOutageAndACrash(t *testing.T) {
+	var down atomic.Bool
+	s, direct, mux := &sink{}, newSink(t), http.NewServeMux()
+	mux.Handle("POST /v1/metrics", receive(&s.metrics, new(pmetric.ProtoUnmarshaler).UnmarshalMetrics))
+	mux.Handle("POST /v1/logs", receive(&s.logs, new(plog.ProtoUnmarshaler).UnmarshalLogs))
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	}))
+	t.Cleanup(backend.Close)
+
+	url, run := kubeGateway(t, backend.URL)
+	gateway := run()
+	gateway.get(gateway.healthURL)
+	a := newKubeAgent(t, "gateway", url)
+	// A second exporter, past the gateway, says which collections there were.
+	agent := a.start(t, kubeQuickly, "exporters: {otlp_http/direct: {endpoint: "+direct.httpURL+", sending_queue: {enabled: false}}}\n"+
+		"service: {pipelines: {metrics/gpu: {exporters: [otlp_http, otlp_http/direct]}}}")
+	more := func() {
+		goal := len(direct.metrics.all()) + 6
+		agent.until("more collections", func() bool { return len(direct.metrics.all()) >= goal })
+	}
+	gateway.batchWith(s, "the GPUs", named("hw.power"))
+
+	down.Store(true)
+	a.machine.Overlay("[gpu 3]\nxid.a = 79")
+	more()
+	gateway.signal(os.Kill)
+	gateway.wait()
+	more()
+	made := kubeCollections(direct.metrics.all()...)
+	require.GreaterOrEqual(t, len(made), 12)
+	require.Empty(t, s.records("nvidia.gpu.xid"))
+
+	down.Store(false)
+	gateway = run()
+	gateway.recordWith(s, "nvidia.gpu.xid", map[string]string{"nvidia.gpu.xid.code": "79", "host.name": "gpu-node-1"})
+	gateway.until("every collection", func() bool {
+		arrived := kubeCollections(s.metrics.all()...)
+		return !slices.ContainsFunc(made, func(at time.Time) bool { return !slices.Contains(arrived, at) })
+	})
+}
+
+// A kubeRequest is one export as it crossed the network.
+type kubeRequest struct {
+	batch        pmetric.Metrics
+	raw, gzipped int
+}
+
+func kubeReadRequest(body io.Reader) (kubeRequest, error) {
+	gzipped, err := io.ReadAll(body)
+	if err != nil {
+		return kubeRequest{}, err
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(gzipped))
+	if err != nil {
+		return kubeRequest{}, err
+	}
+	raw, err := io.ReadAll(reader)
+	if err != nil {
+		return kubeRequest{}, err
+	}
+	batch, err := new(pmetric.ProtoUnmarshaler).UnmarshalMetrics(raw)
+	return kubeRequest{batch, len(raw), len(gzipped)}, err
+}
+
+func TestDeployKubernetesVolumeIsAsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/kubernetes.md")
+	require.NoError(t, err)
+	for row, config := range map[string]string{
+		"GPU metrics": "",
+		"GPU metrics without processes": `receivers: {nvidia_gpu: {metrics: {
+			nvidia.gpu.process.cpu.time: {enabled: false}, nvidia.gpu.process.host_memory.usage: {enabled: false},
+			nvidia.gpu.process.memory.usage: {enabled: false}, nvidia.gpu.process.utilization: {enabled: false}}}}`,
+	} {
+		t.Run(row, func(t *testing.T) {
+			t.Parallel()
+			var mu sync.Mutex
+			var gpu, host []kubeRequest
+			gateway := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				if r.URL.Path != "/v1/metrics" {
+					return
+				}
+				request, err := kubeReadRequest(r.Body)
+				if !assert.NoError(t, err) {
+					return
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				if len(kubeCollections(request.batch)) > 0 {
+					gpu = append(gpu, request)
+				} else if slices.ContainsFunc(points(t, request.batch), named("system.cpu.utilization")) {
+					host = append(host, request)
+				}
+			}))
+			t.Cleanup(gateway.Close)
+			c := newKubeAgent(t, "gateway", gateway.URL).start(t, config,
+				"receivers: {nvidia_gpu: {collection_interval: 2s, timeout: 20s}, host_metrics: {collection_interval: 2s}}")
+			// The first collections lack the figures that need two readings.
+			c.until("four collections", func() bool {
+				mu.Lock()
+				defer mu.Unlock()
+				return len(gpu) >= 4 && len(host) > 0
+			})
+			c.stop()
+			gateway.Close()
+
+			const nodes, interval = 10000 / 8, 10
+			r := gpu[3]
+			series := r.batch.DataPointCount()
+			t.Logf("a node: %d series, %d bytes, %d with gzip", series, r.raw, r.gzipped)
+			t.Logf("10,000 GPUs: %d series, %d points/s, %.1f MB/s, %.1f MB/s with gzip",
+				series*nodes, series*nodes/interval, float64(r.raw)*nodes/interval/1e6, float64(r.gzipped)*nodes/interval/1e6)
+			perCPU := 0
+			for _, p := range points(t, host[0].batch) {
+				if p.attributes["cpu"] == "cpu0" {
+					perCPU++
+				}
+			}
+			t.Logf("this machine's host metrics: %d series, %d for each logical CPU", host[0].batch.DataPointCount(), perCPU)
+
+			cell := regexp.MustCompile(fmt.Sprintf(`(?m)^\| %s \| ([\d,]+) \|`, row)).FindSubmatch(page)
+			require.NotNil(t, cell, "docs/kubernetes.md has no row for this")
+			documented, err := strconv.Atoi(strings.ReplaceAll(string(cell[1]), ",", ""))
+			require.NoError(t, err)
+			assert.InEpsilon(t, series, documented, 0.05)
+		})
+	}
+}
