@@ -1,0 +1,187 @@
+// Command grafana prints dashboard.json. Run make dashboard after changing it.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/cog/variants"
+	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
+	"github.com/grafana/grafana-foundation-sdk/go/stat"
+	"github.com/grafana/grafana-foundation-sdk/go/table"
+	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
+)
+
+// Label matchers for the dashboard's variables, and Grafana's names for units.
+const (
+	hosts  = `host_name=~"$host"`
+	device = hosts + `, hw_id="$gpu"`
+
+	fraction = "percentunit"
+	number   = "short"
+)
+
+var source = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
+
+func main() {
+	board, err := build()
+	if err != nil {
+		log.Fatal(err)
+	}
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", "  ")
+	if err := out.Encode(board); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func build() (dashboard.Dashboard, error) {
+	b := dashboard.NewDashboardBuilder("NVIDIA GPUs").
+		Uid("otelcol-gpu").
+		Description("GPUs and their workloads, from otelcol-gpu. A measure that a GPU does not have shows no data.").
+		Tags([]string{"gpu", "nvidia"}).
+		Time("now-3h", "now").
+		Refresh("1m").
+		Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
+		WithVariable(variable("host", "Host", "label_values(nvidia_gpu_driver_status, host_name)").Multi(true).IncludeAll(true).AllValue(".+")).
+		WithVariable(variable("gpu", "GPU or MIG device", "label_values(nvidia_gpu_info{"+hosts+"}, hw_id)"))
+	addFleet(b)
+	addDevice(b)
+	addWorkloads(b)
+	board, err := b.Build()
+	for i, item := range board.Panels {
+		if id := uint32(i + 1); item.Panel != nil {
+			item.Panel.Id = &id
+		} else {
+			item.RowPanel.Id = id
+		}
+	}
+	return board, err
+}
+
+func addFleet(b *dashboard.DashboardBuilder) {
+	gpus := `nvidia_gpu_info{` + hosts + `, hw_parent=""}`
+	byModel := func(aggregate, expr string) query {
+		models := "group by (host_name, hw_id, hw_model) (nvidia_gpu_info{" + hosts + "})"
+		return query{fmt.Sprintf("%s by (hw_model) (%s * on (host_name, hw_id) group_left (hw_model) %s)", aggregate, expr, models), "{{hw_model}}"}
+	}
+	b.WithRow(dashboard.NewRowBuilder("Fleet")).
+		WithPanel(figure("GPUs", number, "count("+gpus+")")).
+		WithPanel(figure("GPUs not healthy", number, `sum(hw_status{`+hosts+`, hw_type="gpu", hw_state!="ok"})`)).
+		WithPanel(figure("Hosts with the driver down", number, `sum(nvidia_gpu_driver_status{`+hosts+`, nvidia_gpu_driver_state!~"ok|released"})`)).
+		WithPanel(figure("Total power", "watt", `sum(hw_power_watts{`+hosts+`, hw_type="gpu"})`)).
+		WithPanel(graph("GPUs by model", number, query{"count by (hw_model) (" + gpus + ")", "{{hw_model}}"})).
+		WithPanel(graph("Busy GPUs by model", number, byModel("sum", rate("nvidia_gpu_busy_time_seconds_total", hosts))).
+			Description("A MIG device counts as its share of a GPU. Before Hopper, work in MIG mode is not measured.")).
+		WithPanel(graph("Memory in use by model", fraction, byModel("avg", series("hw_gpu_memory_utilization_ratio", hosts)))).
+		WithPanel(graph("Power by model", "watt", byModel("sum", series("hw_power_watts", hosts)))).
+		WithPanel(graph("Time throttled by model", fraction, byModel("avg", rate("nvidia_gpu_throttle_time_seconds_total", hosts))).
+			Description("Includes the power cap, which is normal under load.")).
+		WithPanel(graph("Least thermal margin by model", "celsius", byModel("min", margin(hosts)))).
+		WithPanel(list("Faults", number, "max by (host_name, hw_id, nvidia_gpu_condition, nvidia_gpu_action) (nvidia_gpu_health_condition{"+hosts+"}) == 1").Span(24))
+}
+
+func addDevice(b *dashboard.DashboardBuilder) {
+	now := func(metric, legend string) query { return query{series(metric, device), legend} }
+	perSecond := func(metric, legend string) query { return query{rate(metric, device), legend} }
+	gpuOrMIG := func(measure, legend string) query {
+		return query{series("hw_gpu_memory_"+measure, device) + " or " + series("nvidia_gpu_mig_memory_"+measure, device), legend}
+	}
+	b.WithRow(dashboard.NewRowBuilder("One GPU: $gpu")).
+		WithPanel(graph("Utilization", fraction, now("hw_gpu_utilization_ratio", "{{hw_gpu_task}}"), now("nvidia_gpu_utilization_peak_ratio", "peak"))).
+		WithPanel(graph("Activity", fraction, now("nvidia_gpu_activity_ratio", "{{nvidia_gpu_engine}}")).Description("From Hopper on.")).
+		WithPanel(graph("Memory", "bytes", gpuOrMIG("usage_bytes", "used"), gpuOrMIG("limit_bytes", "total"))).
+		WithPanel(graph("Power", "watt", now("hw_power_watts", "draw"), now("nvidia_gpu_power_peak_watts", "peak"), now("nvidia_gpu_power_limit_watts", "limit"))).
+		WithPanel(graph("Temperature", "celsius", now("hw_temperature_celsius", "{{hw_sensor_location}}"), query{margin(device), "margin"})).
+		WithPanel(graph("Time throttled", fraction, perSecond("nvidia_gpu_throttle_reason_time_seconds_total", "{{nvidia_gpu_throttle_reason}}"))).
+		WithPanel(graph("Clocks", "hertz", now("nvidia_gpu_clock_frequency_hertz", "{{nvidia_gpu_clock_domain}}"))).
+		WithPanel(graph("Traffic", "Bps",
+			now("nvidia_gpu_pcie_throughput_bytes_per_second", "PCIe {{network_io_direction}}"),
+			perSecond("nvidia_gpu_nvlink_io_bytes_total", "NVLink {{network_io_direction}}"))).
+		WithPanel(graph("XIDs since the Collector started", number, now("nvidia_gpu_xid_errors_total", "{{nvidia_gpu_xid_class}}")))
+}
+
+func addWorkloads(b *dashboard.DashboardBuilder) {
+	const (
+		held     = "nvidia_gpu_workload_gpu_time_seconds_total"
+		busy     = "nvidia_gpu_workload_busy_time_seconds_total"
+		energy   = "nvidia_gpu_workload_energy_joules_total"
+		memory   = "nvidia_gpu_workload_memory_usage_bytes"
+		workload = "nvidia_gpu_workload_kind, nvidia_gpu_workload_id"
+	)
+	top := func(expr string) query {
+		return query{"topk(20, sum by (" + workload + ") (" + expr + "))", "{{nvidia_gpu_workload_kind}} {{nvidia_gpu_workload_id}}"}
+	}
+	total := func(metric, matchers string) string { return "increase(" + series(metric, matchers) + "[$__range])" }
+	hoursBy := func(label string) string {
+		return "sum by (" + label + ") (" + total(held, hosts+", "+label+`!=""`) + ") / 3600"
+	}
+	quota := series(memory, hosts) + " / ignoring (nvidia_gpu_quota_source) " + series("nvidia_gpu_workload_memory_limit_bytes", hosts)
+	b.WithRow(dashboard.NewRowBuilder("Workloads: the 20 largest")).
+		WithPanel(graph("GPUs held", number, top(rate(held, hosts)))).
+		WithPanel(graph("GPUs kept busy", number, top(rate(busy, hosts)))).
+		WithPanel(graph("Memory held", "bytes", top(series(memory, hosts)))).
+		WithPanel(graph("Power drawn", "watt", top(rate(energy, hosts))).Description("An estimate on a shared GPU.")).
+		WithPanel(list("GPU-hours held without work", number, top("clamp_min("+total(held, hosts)+" - "+total(busy, hosts)+", 0)").expr+" / 3600")).
+		WithPanel(list("Memory against quota", fraction, "topk(20, max by ("+workload+") ("+quota+"))")).
+		WithPanel(list("GPU-hours by namespace", number, "topk(20, "+hoursBy("k8s_namespace_name")+")").Span(12)).
+		WithPanel(list("GPU-hours by user", number, "topk(20, "+hoursBy("user_name")+")").Span(12))
+}
+
+type query struct{ expr, legend string }
+
+func series(metric, matchers string) string { return metric + "{" + matchers + "}" }
+
+func rate(metric, matchers string) string {
+	return "rate(" + series(metric, matchers) + "[$__rate_interval])"
+}
+
+// margin is the degrees left before slowdown. Older GPUs give only the limit.
+func margin(matchers string) string {
+	return fmt.Sprintf("(%s or on (host_name, hw_id) min by (host_name, hw_id) (%s - ignoring (hw_limit_type) %s))",
+		series("nvidia_gpu_temperature_margin_celsius", matchers),
+		series("hw_temperature_limit_celsius", matchers+`, hw_limit_type="high.degraded"`),
+		series("hw_temperature_celsius", matchers))
+}
+
+func variable(name, label, values string) *dashboard.QueryVariableBuilder {
+	return dashboard.NewQueryVariableBuilder(name).Label(label).Datasource(source).
+		Query(dashboard.StringOrMap{String: &values}).
+		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).
+		Sort(dashboard.VariableSortAlphabeticalAsc)
+}
+
+func graph(title, unit string, queries ...query) *timeseries.PanelBuilder {
+	var targets []cog.Builder[variants.Dataquery]
+	for i, q := range queries {
+		targets = append(targets, prometheus.NewDataqueryBuilder().RefId(string(rune('A'+i))).Expr(q.expr).LegendFormat(q.legend).Range())
+	}
+	return timeseries.NewPanelBuilder().Title(title).Unit(unit).Datasource(source).Span(8).Height(8).Targets(targets).
+		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
+		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
+}
+
+func instant(expr string) *prometheus.DataqueryBuilder {
+	return prometheus.NewDataqueryBuilder().RefId("A").Expr(expr).Instant()
+}
+
+func figure(title, unit, expr string) *stat.PanelBuilder {
+	return stat.NewPanelBuilder().Title(title).Unit(unit).Datasource(source).Span(6).Height(4).WithTarget(instant(expr)).
+		ColorMode(common.BigValueColorModeNone).
+		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"}))
+}
+
+func list(title, unit, expr string) *table.PanelBuilder {
+	withoutTime := dashboard.DataTransformerConfig{Id: "organize", Options: map[string]map[string]bool{"excludeByName": {"Time": true}}}
+	// The unit is for the value alone: a Slurm job's id would be read as a number too.
+	return table.NewPanelBuilder().Title(title).Datasource(source).Span(8).Height(8).
+		WithTarget(instant(expr).Format(prometheus.PromQueryFormatTable)).
+		WithTransformation(withoutTime).
+		OverrideByName("Value", []dashboard.DynamicConfigValue{{Id: "unit", Value: unit}})
+}

@@ -1,0 +1,296 @@
+//go:build deploy
+
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
+)
+
+const (
+	fleetRulesDir = "../../deploy/prometheus/"
+	fleetGPU      = "GPU-51a08100-0000-4000-8000-00000000000" // and the index
+	fleetPod      = "ml/train/main"
+
+	// fleetSteady makes the eight GPUs constant. Each has five holders, of which the pod and the Slurm job work.
+	fleetSteady = `
+[gpu 0-7]
+utilization.gpu = 50
+utilization.memory = 20
+memory.used = 40000 MiB
+power = 400000
+temperature = 60
+temperature.memory = 55
+temperature.margin = 25
+clock.reasons = 0
+clock.graphics = 1980
+clock.sm = 1980
+field.74 = 0
+field.138 = counter(0, 1000)
+field.139 = counter(0, 1000)
+gpm.1 = 50
+gpm.2 = 40
+gpm.5 = 30
+gpm.10 = 20
+[gpu 1]
+clock.reasons = 4
+field.74 = counter(0, 1e9)
+[process 4101-4108 on 0-7]
+memory = 512 MiB
+utilization.sm = 0
+[process 4101 on 0-7]
+utilization.sm = 30
+[process 4102 on 0-7]
+utilization.sm = 20
+`
+	fleetPodEnds = "[process 4101 on 0-7]\nremove = true\n"
+	fleetFaults  = `
+[gpu 0]
+temperature.margin = 2
+clock.reasons = 32
+[gpu 1]
+power = 690000
+memory.used = 79000 MiB
+[gpu 2]
+remapped.pending = 1
+[gpu 3]
+fault.* = GPU_IS_LOST
+[gpu 5]
+xid.a = 79
+[gpu 7]
+remove = true
+[process 4105 on 4]
+memory = 2400 MiB
+utilization.sm = 29
+`
+)
+
+func TestDeployPrometheusConfigAndAlerts(t *testing.T) {
+	for _, args := range [][]string{
+		{"check", "config", "--lint=all", "--lint-fatal", fleetRulesDir + "prometheus.yml"},
+		{"test", "rules", fleetRulesDir + "alerts_test.yml"},
+	} {
+		out, err := exec.Command("../../build/tools/promtool", args...).CombinedOutput()
+		assert.NoError(t, err, "%s", out)
+	}
+	tests, docs := fleetRead(t, fleetRulesDir+"alerts_test.yml"), fleetRead(t, "../../docs/alerts.md")
+	for _, rule := range fleetRules(t, "alerts.yml") {
+		assert.Contains(t, tests, fmt.Sprintf("alertname=%q", rule.Alert))
+		assert.Contains(t, docs, fmt.Sprintf("| `%s` | %s |", rule.Alert, rule.Labels["severity"]))
+		assert.NotEmpty(t, rule.Annotations["summary"], rule.Alert)
+		assert.NotEmpty(t, rule.Annotations["action"], rule.Alert)
+	}
+}
+
+func TestDeployDashboardIsCurrent(t *testing.T) {
+	cmd := exec.Command("go", "-C", "../../deploy/grafana", "run", ".")
+	cmd.Stderr = os.Stderr
+	generated, err := cmd.Output()
+	require.NoError(t, err)
+	assert.Equal(t, string(generated), fleetRead(t, fleetDashboard), "run make dashboard")
+}
+
+// Three hosts feed two servers, one by OTLP and one by scraping. Every check is made on both.
+func TestDeployFleet(t *testing.T) {
+	dir, err := filepath.Abs(fleetRulesDir)
+	require.NoError(t, err)
+	rules := fmt.Sprintf("global: {evaluation_interval: 1s}\nrule_files: [%q, %q]\n", dir+"/recording.yml", dir+"/alerts.yml")
+	pushed := startPrometheus(t, rules)
+	host := func(name string, d driver, configs ...string) *collector {
+		return start(t, launch{
+			files:   []string{defaultConfig, fleetRulesDir + "collector-otlp.yaml"},
+			configs: append([]string{d.config, "receivers: {nvidia_gpu: {initial_delay: 0s, collection_interval: 500ms, sample_interval: 250ms, timeout: 20s}}"}, configs...),
+			env:     append(d.env, "OTELCOL_GPU_HOST_NAME="+name, "OTELCOL_GPU_OTLP_ENDPOINT="+pushed.otlpURL()),
+		})
+	}
+	eight, mig := simulated(t, "h100x8"), simulated(t, "h100-mig")
+	eight.machine.Overlay(fleetSteady)
+	hosts := []*collector{
+		host("eight", eight, fmt.Sprintf("receivers: {nvidia_gpu: {root_path: %q}}", fleetRoot(t))),
+		host("mig", mig),
+		host("ampere", simulated(t, "a100-mig")),
+	}
+	scraped := startPrometheus(t, rules+scraping(hosts...))
+	servers := fleetServers{"OTLP": pushed, "scraping": scraped}
+
+	t.Run("eight GPUs give eight series", func(t *testing.T) {
+		servers.expect(t,
+			fleetCheck{`hw_power_watts{host_name="eight"}`, fleetWant{8, 3200}},
+			fleetCheck{`hw_gpu_utilization_ratio{host_name="eight", hw_gpu_task="general"}`, fleetWant{8, 4}},
+			fleetCheck{`hw_status{host_name="eight", hw_state="ok"}`, fleetWant{8, 8}},
+			fleetCheck{`count by (nvidia_gpu_index) (nvidia_gpu_info{host_name="eight"})`, fleetWant{8, 8}},
+		)
+	})
+
+	t.Run("sums count MIG and shared GPUs once", func(t *testing.T) {
+		const two = `{host_name=~"eight|mig"}`
+		servers.expect(t,
+			fleetCheck{"nvidia_gpu_device_count", fleetWant{3, 10}},
+			fleetCheck{"sum(hw_power_watts" + two + ") == 3632.21", fleetWant{1, 3632.21}},
+			fleetCheck{"sum(hw_gpu_memory_usage_bytes" + two + ") / 2^20 == 8 * 40000 + 11125", fleetWant{1, 331125}},
+			fleetCheck{"sum(hw_gpu_memory_limit_bytes" + two + ") / 2^20 == 9 * 81559", fleetWant{1, 734031}},
+			fleetCheck{`rate(nvidia_gpu_busy_time_seconds_total{host_name="mig"}[5s])`, fleetWant{4, 3.0 / 7}},
+			fleetCheck{`rate(nvidia_gpu_workload_gpu_time_seconds_total{host_name="mig"}[5s])`, fleetWant{2, 3.0 / 7}},
+			fleetCheck{`rate(nvidia_gpu_workload_gpu_time_seconds_total{host_name="eight"}[5s])`, fleetWant{40, 8}},
+			fleetCheck{"sum by (host_name) (rate(nvidia_gpu_workload_energy_joules_total[5s])) / sum by (host_name) (rate(hw_energy_joules_total[5s]))", fleetWant{3, 3}},
+		)
+	})
+
+	queries := fleetQueries(t)
+	t.Run("the docs, the dashboard and the recording rules", func(t *testing.T) {
+		var checks []fleetCheck
+		for name, want := range fleetHealthy {
+			require.Contains(t, queries, name)
+			checks = append(checks, fleetChecks(name, queries[name], want)...)
+		}
+		for name, promQL := range queries {
+			_, healthy := fleetHealthy[name]
+			_, faulty := fleetFaulty[name]
+			assert.True(t, healthy || faulty, "no result is expected for %s: %s", name, promQL)
+		}
+		servers.expect(t, checks...)
+	})
+
+	t.Run("a healthy fleet raises nothing above info", func(t *testing.T) {
+		checks := []fleetCheck{{`ALERTS{severity!="info"}`, fleetWant{}}}
+		for name := range fleetFaulty {
+			checks = append(checks, fleetCheck{queries[name], fleetWant{}})
+		}
+		servers.expect(t, checks...)
+	})
+
+	t.Run("an ended pod leaves the gauges at once", func(t *testing.T) {
+		const gauges = `{__name__=~"nvidia_gpu_(workload|process)_(memory_usage_bytes|utilization_ratio)", nvidia_gpu_workload_id="` + fleetPod + `"}`
+		const processes = `nvidia_gpu_process_count{host_name="eight"}`
+		for _, p := range servers {
+			require.NotEmpty(t, p.query(gauges))
+		}
+		eight.machine.Overlay(fleetSteady + fleetPodEnds)
+		servers.expect(t, fleetCheck{processes + " == 7", fleetWant{8, 56}})
+		// Measured in the data's own time, so that a slow machine does not matter. Expiry would take 30 s, and lookback 5 minutes.
+		servers.expect(t, fleetCheck{"count_over_time((" + processes + " == 7)[1m:1s]) >= 2", fleetWant{8, fleetUnchecked}})
+		for feed, p := range servers {
+			assert.Empty(t, p.query(gauges), feed)
+		}
+	})
+
+	t.Run("faults raise their alerts", func(t *testing.T) {
+		eight.machine.Overlay(fleetSteady + fleetPodEnds + fleetFaults)
+		mig.machine.Overlay("[driver]\nfault.* = DRIVER_NOT_LOADED")
+		gpu := func(indexes string) string { return `host_name="eight", hw_id=~"` + fleetGPU + "[" + indexes + `]"` }
+		checks := []fleetCheck{
+			{`ALERTS{alertstate="firing", alertname="GpuFailed", ` + gpu("357") + "}", fleetWant{3, 3}},
+			{`ALERTS{alertstate="firing", alertname="GpuFatalXid", ` + gpu("5") + "}", fleetWant{1, 1}},
+		}
+		// The others wait for minutes before they fire, so their conditions are queried.
+		conditions := map[string]fleetWant{
+			"GpuFailed": {3, 3}, "GpuDegraded": {1, 1}, "GpuFatalXid": {1, fleetUnchecked}, "GpuDriverDown": {1, 0},
+			"GpuFewerThanOnBus": {1, 1}, "GpuFewerThanBefore": {1, 1}, "GpuHostSilent": {},
+			"GpuNearThermalLimit": {1, 2}, "GpuThrottled": {1, 1}, "GpuMemoryNearlyFull": {1, 79000.0 / 81559}, "GpuAtPowerLimit": {1, 690.0 / 700},
+			"GpuHeldButIdle": {23, 0}, "GpuWorkloadNearMemoryQuota": {1, 2912.0 / 3000},
+		}
+		for _, rule := range fleetRules(t, "alerts.yml") {
+			promQL := strings.ReplaceAll(rule.Expr, "[5m]", fleetWindow)
+			if rule.Alert == "GpuWorkloadNearComputeQuota" {
+				// Its recorded input is a mean over five minutes, which the fault has not had time to raise.
+				continue
+			}
+			require.Contains(t, conditions, rule.Alert)
+			checks = append(checks, fleetCheck{promQL, conditions[rule.Alert]})
+		}
+		for name, want := range fleetFaulty {
+			checks = append(checks, fleetCheck{queries[name], want})
+		}
+		servers.expect(t, checks...)
+	})
+}
+
+// fleetRoot is the test host with eight GPUs on its bus, process 4101 in a pod and quotas on the container.
+func fleetRoot(t *testing.T) string {
+	t.Helper()
+	root, container := t.TempDir(), strings.Repeat("c0", 32)
+	require.NoError(t, os.CopyFS(root, os.DirFS(sim.HostRoot())))
+	files := map[string]string{
+		"proc/4101/cgroup":  "0::/kubepods/pod6f1c2b3a-0000-4000-8000-000000000001/" + container + "\n",
+		"proc/4105/environ": "CUDA_DEVICE_MEMORY_LIMIT=3000m\x00CUDA_DEVICE_SM_LIMIT=30\x00",
+		"var/log/containers/train_ml_main-" + container + ".log": "",
+	}
+	for bus := range strings.FieldsSeq("18 2a 3a 5d 9a ab ba db") {
+		files["sys/bus/pci/devices/0000:"+bus+":00.0/vendor"] = "0x10de\n"
+		files["sys/bus/pci/devices/0000:"+bus+":00.0/class"] = "0x030200\n"
+	}
+	for name, text := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o600))
+	}
+	return root
+}
+
+// A fleetWant is how many rows a query gives, and their sum to within 2%.
+type fleetWant struct {
+	rows int
+	sum  float64
+}
+
+// fleetUnchecked is a sum that depends on how long the test has run.
+const fleetUnchecked = -1
+
+type fleetCheck struct {
+	promQL string
+	fleetWant
+}
+
+// fleetWindow stands in for a query's range, which a test is too short to fill.
+const fleetWindow = "[5s]"
+
+var fleetRange = regexp.MustCompile(`\[\d+[mhd]\]`)
+
+// fleetChecks checks the rows of a query as it is written, and its values over fleetWindow.
+func fleetChecks(name, promQL string, want fleetWant) []fleetCheck {
+	checks := []fleetCheck{{promQL, fleetWant{want.rows, fleetUnchecked}}, {fleetRange.ReplaceAllString(promQL, fleetWindow), want}}
+	if isRecorded := !strings.Contains(name, " "); isRecorded {
+		checks = append(checks, fleetCheck{name, fleetWant{want.rows, fleetUnchecked}})
+	}
+	return checks
+}
+
+// fleetServers are Prometheus servers by how they are fed.
+type fleetServers map[string]*prometheus
+
+// expect repeats each check until it holds on each server, since a rate is right only once its window is full.
+func (s fleetServers) expect(t *testing.T, checks ...fleetCheck) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for feed, server := range s {
+		p := &prometheus{t, server.url}
+		for _, check := range checks {
+			for {
+				var got fleetWant
+				for _, row := range p.query(check.promQL) {
+					got.rows++
+					got.sum += row.value
+				}
+				if got.rows == check.rows && (check.sum == fleetUnchecked || math.Abs(got.sum-check.sum) <= 0.02*check.sum) {
+					break
+				}
+				if time.Now().After(deadline) {
+					t.Errorf("by %s, %s gives %+v, not %+v", feed, check.promQL, got, check.fleetWant)
+					break
+				}
+				time.Sleep(100 * time.Millisecond)
+			}
+		}
+	}
+}
