@@ -1,4 +1,6 @@
 // Command grafana prints dashboard.json. Run make dashboard after changing it.
+//
+//nolint:staticcheck // The SDK deprecates the classic dashboard schema, but older Grafanas import no other.
 package main
 
 import (

@@ -83,7 +83,7 @@ func TestDeployPrometheusConfigAndAlerts(t *testing.T) {
 		{"test", "rules", fleetRulesDir + "alerts_test.yml"},
 	} {
 		out, err := exec.Command("../../build/tools/promtool", args...).CombinedOutput()
-		assert.NoError(t, err, "%s", out)
+		require.NoError(t, err, "%s", out)
 	}
 	tests, docs := fleetRead(t, fleetRulesDir+"alerts_test.yml"), fleetRead(t, "../../docs/alerts.md")
 	for _, rule := range fleetRules(t, "alerts.yml") {
