@@ -183,7 +183,7 @@ var fleetHealthy = map[string]fleetWant{
 	"workloads.md 4": {1, fleetPodWatts * fleetHours / 1000},
 	"workloads.md 5": {1, fleetJobWatts * fleetHours / 1000},
 	"workloads.md 6": {2, fleetUserWatts * fleetHours / 1000},
-	"workloads.md 7": {5, (8 - 4) * fleetHours},
+	"workloads.md 7": {5, 3 * 8.0 / 5 * fleetHours},
 	"workloads.md 8": {5, fleetUnchecked},
 	"workloads.md 9": {8, 8 * 1024.0 / 3000},
 
