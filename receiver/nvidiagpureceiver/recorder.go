@@ -33,7 +33,7 @@ func (r *recorder) record(snapshot *gpu.Snapshot) pmetric.Metrics {
 	r.recordHost(now, snapshot)
 	var pods map[string]gpu.PodNames
 	if r.podLabels {
-		pods = soleHolders(snapshot.Workloads)
+		pods = soleHolders(snapshot)
 	}
 	for i := range snapshot.Devices {
 		r.recordDevice(now, &snapshot.Devices[i], pods[snapshot.Devices[i].UUID])

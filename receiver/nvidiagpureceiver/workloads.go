@@ -24,20 +24,38 @@ func podOptions(pod gpu.PodNames) pointOptions {
 		with(metadata.WithK8sContainerNameMetricAttribute, pod.Container)
 }
 
-// soleHolders returns, by device, the pod that alone holds it. A shared device's figures are no one pod's.
-func soleHolders(workloads []gpu.Workload) map[string]gpu.PodNames {
-	pods := map[string]gpu.PodNames{}
-	for i := range workloads {
-		for _, h := range workloads[i].Holdings {
+// soleHolders returns, by device, the pod that alone holds it. A shared device's figures
+// are no one pod's, and compute instances share those of their GPU instance.
+func soleHolders(snapshot *gpu.Snapshot) map[string]gpu.PodNames {
+	type unit struct {
+		gpu      string
+		instance int
+	}
+	units := map[string]unit{}
+	for i := range snapshot.Devices {
+		device := &snapshot.Devices[i]
+		units[device.UUID] = unit{device.UUID, -1}
+		if mig, ok := device.MIG.Get(); ok {
+			units[device.UUID] = unit{mig.Parent, mig.GPUInstance}
+		}
+	}
+	holders := map[unit]gpu.PodNames{}
+	for i := range snapshot.Workloads {
+		pod := snapshot.Workloads[i].PodNames // empty for any other kind
+		for _, h := range snapshot.Workloads[i].Holdings {
 			if !h.Current || !h.GPUTime.OK {
 				continue
 			}
-			if _, shared := pods[h.Device]; shared {
-				pods[h.Device] = gpu.PodNames{}
+			if other, held := holders[units[h.Device]]; held && other != pod {
+				holders[units[h.Device]] = gpu.PodNames{}
 			} else {
-				pods[h.Device] = workloads[i].PodNames
+				holders[units[h.Device]] = pod
 			}
 		}
+	}
+	pods := map[string]gpu.PodNames{}
+	for uuid, u := range units {
+		pods[uuid] = holders[u]
 	}
 	return pods
 }
