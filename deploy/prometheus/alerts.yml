@@ -1,9 +1,11 @@
 # Needs recording.yml. critical is for paging, warning for a ticket, and info for a report: a healthy GPU can raise it.
+# keep_firing_for stops one failed scrape from resolving a page and sending it again.
 groups:
   - name: gpu-health
     rules:
       - alert: GpuFailed
         expr: max by (host_name, hw_id) (hw_status{hw_type="gpu", hw_state="failed"}) == 1
+        keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} has failed."
@@ -24,7 +26,8 @@ groups:
             For {{ .Labels.nvidia_gpu_condition }}: {{ .Labels.nvidia_gpu_action }}.{{ end }}
 
       # increase() cannot see an XID that is in a series' first sample, so the second part takes any count that is new.
-      # The third holds the alert until the GPU is reset, and sees a count that is the same as before a restart.
+      # The third sees a count that is the same as before a restart. It holds the alert until the GPU is reset or the
+      # Collector restarts, so an alert that resolves does not prove a reset.
       - alert: GpuFatalXid
         expr: |
           max by (host_name, hw_id) (increase(nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}[10m])) > 0
@@ -35,22 +38,35 @@ groups:
             == max by (host_name, hw_id) (last_over_time(nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}[1h] offset 10m))
           )
           or max by (host_name, hw_id) (nvidia_gpu_health_condition{nvidia_gpu_condition="fatal_xid"}) == 1
+        keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} has had a fatal XID."
-          action: Drain the GPU, then reset it or reboot as GpuFailed says. nvidia_gpu_xid_occurrences_total has the code.
+          action: Drain the GPU, then reset it or reboot as GpuFailed says. nvidia_gpu_xid_occurrences_total has the code. A restart of the Collector also ends this alert.
 
+      # OTLP marks no series stale, so a last sample counts for 5 minutes, which would satisfy "for" by itself.
+      # This rule and GpuFewerThanOnBus therefore take only samples from the last 2 minutes.
       - alert: GpuDriverDown
-        expr: max by (host_name) (nvidia_gpu_driver_status{nvidia_gpu_driver_state=~"ok|released"}) == 0
+        expr: max by (host_name) (last_over_time(nvidia_gpu_driver_status{nvidia_gpu_driver_state=~"ok|released"}[2m])) == 0
         for: 5m
+        keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
           summary: "The NVIDIA driver on {{ $labels.host_name }} cannot be used."
           action: Run gpuwatch doctor on the host, or read the Collector's log. Both give the cause and its remedy.
 
+      - alert: GpuDriverLeftReleased
+        expr: max by (host_name) (last_over_time(nvidia_gpu_driver_status{nvidia_gpu_driver_state="released"}[2m])) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The Collector on {{ $labels.host_name }} has not watched its GPUs for an hour, because the release file exists."
+          action: If the maintenance is over, remove the file, which is /run/otelcol-gpu/release by default.
+
       - alert: GpuFewerThanOnBus
-        expr: max by (host_name) (nvidia_gpu_pci_device_count) - max by (host_name) (nvidia_gpu_device_count) > 0
+        expr: max by (host_name) (last_over_time(nvidia_gpu_pci_device_count[2m])) - max by (host_name) (last_over_time(nvidia_gpu_device_count[2m])) > 0
         for: 5m
+        keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
           summary: "The driver on {{ $labels.host_name }} lacks {{ $value }} of the GPUs on the PCI bus."
@@ -67,7 +83,7 @@ groups:
       # Every other alert resolves when a host stops reporting. "up" would not do, since OTLP has none.
       - alert: GpuHostSilent
         expr: |
-          group by (host_name) (last_over_time(nvidia_gpu_driver_status{nvidia_gpu_driver_state="ok"}[1h]))
+          group by (host_name) (last_over_time(nvidia_gpu_driver_status{nvidia_gpu_driver_state="ok"}[1d]))
           unless
           group by (host_name) (nvidia_gpu_driver_status{nvidia_gpu_driver_state="ok"})
         for: 10m
@@ -75,6 +91,16 @@ groups:
         annotations:
           summary: "{{ $labels.host_name }} has stopped reporting its GPUs."
           action: Unless the host was retired, check that it is up and that its Collector runs and can be reached.
+
+      # Needs kube-state-metrics. A node whose driver is down cannot start the pod, and so cannot raise GpuDriverDown.
+      - alert: GpuCollectorUnavailable
+        expr: max by (namespace, daemonset) (kube_daemonset_status_number_unavailable{daemonset="otelcol-gpu"}) > 0
+        for: 15m
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.daemonset }} has no ready pod on {{ $value }} of its GPU nodes."
+          action: Find the nodes with kubectl -n {{ $labels.namespace }} get pods -o wide, read the pods' events, and check the driver there.
 
   - name: gpu-limits
     rules:
@@ -90,7 +116,9 @@ groups:
       - alert: GpuThrottled
         expr: |
           max by (host_name, hw_id) (
-            rate(nvidia_gpu_throttle_reason_time_seconds_total{nvidia_gpu_throttle_reason!~"sw_power_cap|sync_boost"}[5m])
+            sum by (job, host_name, hw_id, nvidia_gpu_throttle_reason) (
+              rate(nvidia_gpu_throttle_reason_time_seconds_total{nvidia_gpu_throttle_reason!~"sw_power_cap|sync_boost"}[5m])
+            )
           ) > 0.25
         for: 15m
         labels: {severity: warning}

@@ -49,12 +49,13 @@ tests:
 
   - name: a GPU fails and recovers
     input_series:
-      - {series: 'hw_status{host_name="a", hw_id="GPU-0", hw_type="gpu", hw_state="failed"}', values: 0x4 1x4 0x5}
+      - {series: 'hw_status{host_name="a", hw_id="GPU-0", hw_type="gpu", hw_state="failed"}', values: 0x4 1x4 0x10}
       - {series: 'nvidia_gpu_health_condition{host_name="a", hw_id="GPU-0", nvidia_gpu_condition="lost", nvidia_gpu_action="reboot_node"}', values: _x5 1x4 stale}
     promql_expr_test:
       - {eval_time: 4m, expr: &firing 'count by (alertname, severity) (ALERTS{alertstate="firing"})', exp_samples: []}
       - {eval_time: 5m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFailed", severity="critical"}', value: 1}]}
-      - {eval_time: 10m, expr: *firing, exp_samples: []}
+      - {eval_time: 14m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFailed", severity="critical"}', value: 1}]}
+      - {eval_time: 15m, expr: *firing, exp_samples: []}
     alert_rule_test:
       - eval_time: 5m
         alertname: GpuFailed
@@ -79,7 +80,8 @@ tests:
     promql_expr_test:
       - {eval_time: 19m, expr: *firing, exp_samples: []}
       - {eval_time: 20m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFatalXid", severity="critical"}', value: 1}]}
-      - {eval_time: 31m, expr: *firing, exp_samples: []}
+      - {eval_time: 31m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFatalXid", severity="critical"}', value: 1}]}
+      - {eval_time: 36m, expr: *firing, exp_samples: []}
 
   - name: a fatal XID in the first sample
     input_series:
@@ -87,7 +89,8 @@ tests:
     promql_expr_test:
       - {eval_time: 19m, expr: *firing, exp_samples: []}
       - {eval_time: 20m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFatalXid", severity="critical"}', value: 1}]}
-      - {eval_time: 31m, expr: *firing, exp_samples: []}
+      - {eval_time: 31m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFatalXid", severity="critical"}', value: 1}]}
+      - {eval_time: 36m, expr: *firing, exp_samples: []}
 
   - name: a fatal XID in the first sample after a reboot
     input_series:
@@ -149,6 +152,57 @@ tests:
     promql_expr_test:
       - {eval_time: 19m, expr: *firing, exp_samples: []}
       - {eval_time: 20m, expr: *firing, exp_samples: [{labels: '{alertname="GpuHostSilent", severity="warning"}', value: 1}]}
+      - {eval_time: 23h, expr: *firing, exp_samples: [{labels: '{alertname="GpuHostSilent", severity="warning"}', value: 1}]}
+      - {eval_time: 25h, expr: *firing, exp_samples: []}
+
+  - name: a release file is forgotten
+    input_series:
+      - {series: 'nvidia_gpu_driver_status{host_name="a", nvidia_gpu_driver_state="ok"}', values: 1x4 0x90}
+      - {series: 'nvidia_gpu_driver_status{host_name="a", nvidia_gpu_driver_state="released"}', values: 0x4 1x70 0x19}
+    promql_expr_test:
+      - {eval_time: 64m, expr: *firing, exp_samples: []}
+      - {eval_time: 65m, expr: *firing, exp_samples: [{labels: '{alertname="GpuDriverLeftReleased", severity="warning"}', value: 1}]}
+      - {eval_time: 76m, expr: *firing, exp_samples: []}
+
+  - name: a pod cannot start
+    input_series:
+      - {series: 'kube_daemonset_status_number_unavailable{namespace="otelcol-gpu", daemonset="otelcol-gpu"}', values: 0x4 1x20 0x20}
+      - {series: 'kube_daemonset_status_number_unavailable{namespace="otelcol-gpu", daemonset="other"}', values: 1x45}
+    promql_expr_test:
+      - {eval_time: 19m, expr: *firing, exp_samples: []}
+      - {eval_time: 20m, expr: *firing, exp_samples: [{labels: '{alertname="GpuCollectorUnavailable", severity="critical"}', value: 1}]}
+      - {eval_time: 31m, expr: *firing, exp_samples: []}
+
+  - name: two bad samples by OTLP, then silence
+    input_series:
+      - {series: 'nvidia_gpu_driver_status{host_name="a", nvidia_gpu_driver_state="ok"}', values: 1x4 0 0}
+      - {series: 'nvidia_gpu_driver_status{host_name="a", nvidia_gpu_driver_state="released"}', values: 0x6}
+      - {series: 'nvidia_gpu_device_count{host_name="a"}', values: 8x4 7 7}
+      - {series: 'nvidia_gpu_pci_device_count{host_name="a"}', values: 8x6}
+    promql_expr_test:
+      - {eval_time: 30m, expr: 'count_over_time(ALERTS{alertstate="firing", severity="critical"}[30m])', exp_samples: []}
+
+  - name: failed scrapes resolve no page
+    input_series:
+      - {series: 'hw_status{host_name="a", hw_id="GPU-0", hw_type="gpu", hw_state="failed"}', values: 1x9 stale _x2 1x10}
+      - {series: 'nvidia_gpu_health_condition{host_name="a", hw_id="GPU-0", nvidia_gpu_condition="fatal_xid"}', values: 1x9 stale _x2 1x10}
+      - {series: 'nvidia_gpu_driver_status{host_name="a", nvidia_gpu_driver_state="ok"}', values: 0x9 stale _x2 0x10}
+      - {series: 'nvidia_gpu_device_count{host_name="a"}', values: 7x9 stale _x2 7x10}
+      - {series: 'nvidia_gpu_pci_device_count{host_name="a"}', values: 8x9 stale _x2 8x10}
+    promql_expr_test:
+      - {eval_time: 12m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFailed", severity="critical"}', value: 1}, {labels: '{alertname="GpuFatalXid", severity="critical"}', value: 1}, {labels: '{alertname="GpuDriverDown", severity="critical"}', value: 1}, {labels: '{alertname="GpuFewerThanOnBus", severity="critical"}', value: 1}]}
+      - {eval_time: 14m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFailed", severity="critical"}', value: 1}, {labels: '{alertname="GpuFatalXid", severity="critical"}', value: 1}, {labels: '{alertname="GpuDriverDown", severity="critical"}', value: 1}, {labels: '{alertname="GpuFewerThanOnBus", severity="critical"}', value: 1}]}
+
+  - name: a rollout changes instance, on a host that is scraped and on one that also sends OTLP
+    interval: 10s
+    input_series:
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{host_name="a", hw_id="GPU-0", job="gpu", instance="old"}', values: 0+10x44 stale}
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{host_name="b", hw_id="GPU-0", job="gpu", instance="old"}', values: 0+10x44 stale}
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{host_name="a", hw_id="GPU-0", job="gpu", instance="new"}', values: _x45 0+10x30}
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{host_name="b", hw_id="GPU-0", job="gpu", instance="new"}', values: _x45 0+10x30}
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{host_name="b", hw_id="GPU-0"}', values: 0+10x75}
+    promql_expr_test:
+      - {eval_time: 10m, expr: 'count(abs(gpu_workload:held:rate5m - 1) < 0.05)', exp_samples: [{labels: '{}', value: 2}]}
 
   - name: a GPU runs hot
     input_series:

@@ -1,13 +1,15 @@
 # The queries of docs/saturation.md and docs/workloads.md, over five minutes.
 #
 # "max by" drops job and instance, so the results are the same whether a host is scraped, sends OTLP or does both.
+# Rates are first summed within a job: a rollout changes instance, and leaves each series with a part of the rate.
+# So one job must not have the same host twice at once.
 # A measure that a GPU does not have has no series.
 groups:
   - name: gpu-saturation
     rules:
       # In GPUs: a MIG device counts as its share, so this can be summed.
       - record: gpu:busy:rate5m
-        expr: max by (host_name, hw_id) (rate(nvidia_gpu_busy_time_seconds_total[5m]))
+        expr: max by (host_name, hw_id) (sum by (job, host_name, hw_id) (rate(nvidia_gpu_busy_time_seconds_total[5m])))
       - record: gpu:utilization:max5m
         expr: max by (host_name, hw_id) (max_over_time(nvidia_gpu_utilization_peak_ratio[5m]))
       # The memory rules have a series for each GPU and one for each MIG device.
@@ -28,15 +30,15 @@ groups:
           max by (host_name, hw_id) (max_over_time(nvidia_gpu_mig_memory_peak_bytes[5m]) / nvidia_gpu_mig_memory_limit_bytes)
       - record: gpu:memory_pressure:rate5m
         expr: |
-          max by (host_name, hw_id) (rate(nvidia_gpu_memory_pressure_time_seconds_total[5m]))
+          max by (host_name, hw_id) (sum by (job, host_name, hw_id) (rate(nvidia_gpu_memory_pressure_time_seconds_total[5m])))
           or
-          max by (host_name, hw_id) (rate(nvidia_gpu_mig_memory_pressure_time_seconds_total[5m]))
+          max by (host_name, hw_id) (sum by (job, host_name, hw_id) (rate(nvidia_gpu_mig_memory_pressure_time_seconds_total[5m])))
       - record: gpu:memory_bandwidth:avg5m
         expr: max by (host_name, hw_id) (avg_over_time(nvidia_gpu_memory_bandwidth_utilization_ratio[5m]))
       - record: gpu:memory_bandwidth:max5m
         expr: max by (host_name, hw_id) (max_over_time(nvidia_gpu_memory_bandwidth_utilization_peak_ratio[5m]))
       - record: gpu:energy_joules:rate5m
-        expr: max by (host_name, hw_id) (rate(hw_energy_joules_total[5m]))
+        expr: max by (host_name, hw_id) (sum by (job, host_name, hw_id) (rate(hw_energy_joules_total[5m])))
       - record: gpu:power_watts:max5m
         expr: max by (host_name, hw_id) (max_over_time(nvidia_gpu_power_peak_watts[5m]))
       # Older GPUs, the A100 among them, give a limit and no margin.
@@ -46,11 +48,11 @@ groups:
           or
           min by (host_name, hw_id) (hw_temperature_limit_celsius{hw_limit_type="high.degraded"} - ignoring (hw_limit_type) hw_temperature_celsius)
       - record: gpu:throttled:rate5m
-        expr: max by (host_name, hw_id) (rate(nvidia_gpu_throttle_time_seconds_total[5m]))
+        expr: max by (host_name, hw_id) (sum by (job, host_name, hw_id) (rate(nvidia_gpu_throttle_time_seconds_total[5m])))
       - record: gpu_reason:throttled:rate5m
-        expr: max by (host_name, hw_id, nvidia_gpu_throttle_reason) (rate(nvidia_gpu_throttle_reason_time_seconds_total[5m]))
+        expr: max by (host_name, hw_id, nvidia_gpu_throttle_reason) (sum by (job, host_name, hw_id, nvidia_gpu_throttle_reason) (rate(nvidia_gpu_throttle_reason_time_seconds_total[5m])))
       - record: gpu_policy:throttled:rate5m
-        expr: max by (host_name, hw_id, nvidia_gpu_violation_policy) (rate(nvidia_gpu_violation_time_seconds_total[5m]))
+        expr: max by (host_name, hw_id, nvidia_gpu_violation_policy) (sum by (job, host_name, hw_id, nvidia_gpu_violation_policy) (rate(nvidia_gpu_violation_time_seconds_total[5m])))
       - record: gpu_engine:activity:avg5m
         expr: max by (host_name, hw_id, nvidia_gpu_engine) (avg_over_time(nvidia_gpu_activity_ratio[5m]))
       - record: gpu:sm_occupancy:avg5m
@@ -58,24 +60,33 @@ groups:
       # Counted from Hopper on, and estimated before.
       - record: gpu_direction:pcie_bytes:rate5m
         expr: |
-          max by (host_name, hw_id, network_io_direction) (rate(hw_gpu_io_bytes_total[5m]))
+          max by (host_name, hw_id, network_io_direction) (sum by (job, host_name, hw_id, network_io_direction) (rate(hw_gpu_io_bytes_total[5m])))
           or
           max by (host_name, hw_id, network_io_direction) (avg_over_time(nvidia_gpu_pcie_throughput_bytes_per_second[5m]))
       - record: gpu_direction:nvlink_bytes:rate5m
-        expr: max by (host_name, hw_id, network_io_direction) (rate(nvidia_gpu_nvlink_io_bytes_total[5m]))
+        expr: max by (host_name, hw_id, network_io_direction) (sum by (job, host_name, hw_id, network_io_direction) (rate(nvidia_gpu_nvlink_io_bytes_total[5m])))
 
   - name: gpu-workloads
     rules:
       # In GPUs, for each workload on each device.
       - record: gpu_workload:held:rate5m
-        expr: max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_gpu_time_seconds_total[5m]))
+        expr: |
+          max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (
+            sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_gpu_time_seconds_total[5m]))
+          )
       - record: gpu_workload:busy:rate5m
-        expr: max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_busy_time_seconds_total[5m]))
+        expr: |
+          max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (
+            sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_busy_time_seconds_total[5m]))
+          )
       # On a shared GPU a holder can work for longer than its even part of the time.
       - record: gpu_workload:idle:rate5m
         expr: clamp_min(gpu_workload:held:rate5m - gpu_workload:busy:rate5m, 0)
       - record: gpu_workload:energy_joules:rate5m
-        expr: max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_energy_joules_total[5m]))
+        expr: |
+          max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (
+            sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_energy_joules_total[5m]))
+          )
       - record: gpu_workload:memory_quota:ratio
         expr: |
           max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (nvidia_gpu_workload_memory_usage_bytes)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
@@ -92,6 +93,16 @@ func TestDeployPrometheusConfigAndAlerts(t *testing.T) {
 		assert.NotEmpty(t, rule.Annotations["summary"], rule.Alert)
 		assert.NotEmpty(t, rule.Annotations["action"], rule.Alert)
 	}
+}
+
+func TestDeployPrometheusGetsOTLPInOrder(t *testing.T) {
+	var config struct {
+		Exporters map[string]struct {
+			Queue map[string]any `yaml:"sending_queue"`
+		}
+	}
+	require.NoError(t, yaml.Unmarshal([]byte(fleetRead(t, fleetRulesDir+"collector-otlp.yaml")), &config))
+	assert.Equal(t, 1, config.Exporters["otlp_http"].Queue["num_consumers"])
 }
 
 func TestDeployDashboardIsCurrent(t *testing.T) {
@@ -198,6 +209,7 @@ func TestDeployFleet(t *testing.T) {
 		conditions := map[string]fleetWant{
 			"GpuFailed": {3, 3}, "GpuDegraded": {1, 1}, "GpuFatalXid": {1, fleetUnchecked}, "GpuDriverDown": {1, 0},
 			"GpuFewerThanOnBus": {1, 1}, "GpuFewerThanBefore": {1, 1}, "GpuHostSilent": {},
+			"GpuDriverLeftReleased": {}, "GpuCollectorUnavailable": {},
 			"GpuNearThermalLimit": {1, 2}, "GpuThrottled": {1, 1}, "GpuMemoryNearlyFull": {1, 79000.0 / 81559}, "GpuAtPowerLimit": {1, 690.0 / 700},
 			"GpuHeldButIdle": {23, 0}, "GpuWorkloadNearMemoryQuota": {1, 2912.0 / 3000},
 		}
