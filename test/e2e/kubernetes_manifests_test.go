@@ -34,7 +34,12 @@ type kubeObject struct {
 	Kind     string
 	Metadata struct{ Name string }
 	Data     map[string]string
-	Spec     struct{ Template struct{ Spec kubePod } }
+	Spec     struct {
+		Template struct {
+			Metadata struct{ Annotations map[string]string }
+			Spec     kubePod
+		}
+	}
 }
 
 type kubePod struct {
@@ -43,6 +48,8 @@ type kubePod struct {
 	Token            *bool             `yaml:"automountServiceAccountToken"`
 	RuntimeClassName string            `yaml:"runtimeClassName"`
 	NodeSelector     map[string]string `yaml:"nodeSelector"`
+	PriorityClass    string            `yaml:"priorityClassName"`
+	Tolerations      []map[string]string
 	Containers       []kubeContainer
 	Volumes          []struct {
 		Name      string
@@ -50,7 +57,8 @@ type kubePod struct {
 		ConfigMap struct{ Name string } `yaml:"configMap"`
 	}
 
-	configMaps map[string]map[string]string
+	annotations map[string]string
+	configMaps  map[string]map[string]string
 }
 
 type kubeContainer struct {
@@ -129,6 +137,7 @@ func kubePodOf(t *testing.T, kind string, rendered []byte) kubePod {
 		require.NoError(t, err)
 		switch object.Kind {
 		case kind:
+			object.Spec.Template.Spec.annotations = object.Spec.Template.Metadata.Annotations
 			pods = append(pods, object.Spec.Template.Spec)
 		case "ConfigMap":
 			configMaps[object.Metadata.Name] = object.Data
@@ -298,6 +307,8 @@ func TestDeployKubernetesDaemonSetHasOnlyWhatItNeeds(t *testing.T) {
 
 			assert.Equal(t, map[string]string{"nvidia.com/gpu.deploy.client": "true"}, pod.NodeSelector)
 			assert.Equal(t, "nvidia", pod.RuntimeClassName)
+			assert.Equal(t, "system-node-critical", pod.PriorityClass)
+			assert.Equal(t, []map[string]string{{"operator": "Exists"}}, pod.Tolerations)
 			assert.Subset(t, pod.env(), map[string]string{
 				"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_DRIVER_CAPABILITIES": "utility", "NVIDIA_MIG_MONITOR_DEVICES": "all",
 			})
@@ -353,6 +364,20 @@ func TestDeployKubernetesLimitsAndProbesFitTheConfig(t *testing.T) {
 			assert.Equal(t, "[${env:POD_IP}]:${env:OTELCOL_GPU_HEALTH_PORT:-"+ports[probe.Get.Port]+"}", config.Extensions.Health.Endpoint)
 		}
 	}
+}
+
+func TestDeployKubernetesDCGMPortsFitTheConfig(t *testing.T) {
+	pod := kubePodOf(t, "DaemonSet", kubeRender(t, "agent", "dcgm-compat"))
+	assert.Equal(t, map[string]string{"prometheus.io/scrape": "true", "prometheus.io/port": "9400"}, pod.annotations)
+	ports := map[string]int{}
+	for _, port := range pod.Containers[0].Ports {
+		ports[port.Name] = port.Number
+	}
+	assert.Equal(t, map[string]int{"metrics": 9400, "health": 13133}, ports)
+	configs := pod.configs(t)
+	require.Len(t, configs, 2)
+	assert.Contains(t, configs[1], "[${env:POD_IP}]:${env:OTELCOL_GPU_PROMETHEUS_PORT:-9400}")
+	assert.Contains(t, configs[1], "[${env:POD_IP}]:${env:OTELCOL_GPU_HEALTH_PORT:-13133}")
 }
 
 func TestDeployKubernetesComponents(t *testing.T) {

@@ -40,9 +40,9 @@ type kubeAgent struct {
 	node    string // the node's root directory, of which the Collector sees only what the pod mounts
 }
 
-func newKubeAgent(t *testing.T, base, gatewayURL string) *kubeAgent {
+func newKubeAgent(t *testing.T, base, gatewayURL string, components ...string) *kubeAgent {
 	t.Helper()
-	pod, container := kubePodOf(t, "DaemonSet", kubeRender(t, base)), t.TempDir()
+	pod, container := kubePodOf(t, "DaemonSet", kubeRender(t, base, components...)), t.TempDir()
 	a := &kubeAgent{machine: sim.New(t, "h100x8", ""), node: t.TempDir()}
 	require.NoError(t, os.CopyFS(a.node, os.DirFS(sim.HostRoot())))
 	for inside, outside := range pod.hostPaths() {
@@ -162,6 +162,23 @@ func TestDeployKubernetesAgentEndsAfterADriverUpgrade(t *testing.T) {
 	a.write(t, "/run/otelcol-gpu/release", "")
 	c.until("the release", func() bool { return a.machine.Stats().Inits == 0 })
 	c.get(c.healthURL)
+	a.machine.Overlay(mismatch)
+	require.NoError(t, os.Remove(a.node+"/run/otelcol-gpu/release"))
+	assert.Zero(t, c.wait())
+	assert.Contains(t, c.log(), "exit_on_driver_upgrade")
+}
+
+func TestDeployKubernetesDCGMCollectsAndEndsAfterADriverUpgrade(t *testing.T) {
+	a, id := newKubeAgent(t, "agent", "", "dcgm-compat"), strings.Repeat("ab", 32)
+	a.machine.Overlay("[process 4102-4108 on 0-7]\nremove = true")
+	a.write(t, "/proc/4101/cgroup", "0::/kubepods/pod6f1c2b3a-0000-4000-8000-000000000001/"+id+"\n")
+	a.write(t, "/var/log/containers/train-0_ml_main-"+id+".log", "")
+	c := a.start(t, kubeQuickly)
+	kubeAwait(c, c.metricsURL, 8, `DCGM_FI_DEV_POWER_USAGE\{.*hostname="gpu-node-1".*pod="train-0".*`)
+	c.get(c.healthURL)
+
+	a.write(t, "/run/otelcol-gpu/release", "")
+	c.until("the release", func() bool { return a.machine.Stats().Inits == 0 })
 	a.machine.Overlay(mismatch)
 	require.NoError(t, os.Remove(a.node+"/run/otelcol-gpu/release"))
 	assert.Zero(t, c.wait())

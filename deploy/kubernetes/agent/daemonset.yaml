@@ -26,7 +26,8 @@ spec:
       # A node that is tainted for a sick GPU must still be watched.
       tolerations:
         - operator: Exists
-          effect: NoSchedule
+      # A full node must still get the pod, and must not evict it.
+      priorityClassName: system-node-critical
       runtimeClassName: nvidia
       # The driver names processes by their PIDs on the host.
       hostPID: true

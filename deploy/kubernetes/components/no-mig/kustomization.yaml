@@ -1,4 +1,6 @@
 # For nodes that never use MIG: does without SYS_ADMIN.
+# Not where the Container Toolkit has accept-nvidia-visible-devices-envvar-when-unprivileged=false. It then ignores
+# NVIDIA_VISIBLE_DEVICES in a container without SYS_ADMIN, and the driver's state is no_library.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
