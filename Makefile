@@ -13,7 +13,7 @@ SOURCES := $(shell find internal provider receiver \
 	\( -path internal/tools -o -name testdata \) -prune -o \
 	\( -type d -o -name '*.go' ! -name '*_test.go' \) -print)
 
-.PHONY: build run test e2e soak fuzz generate golden format lint
+.PHONY: build run test e2e soak verify-gpu fuzz generate golden format lint
 .DELETE_ON_ERROR:
 
 build: bin/otelcol-gpu bin/gpuwatch
@@ -40,6 +40,10 @@ test: build
 SEED ?= 1
 soak:
 	go -C test test -count=1 -v -timeout 30m ./soak -collections 10000 -seed $(SEED)
+
+verify-gpu: build
+	@go -C test build -trimpath -o ../build/verify-gpu ./verify
+	@build/verify-gpu -bin bin
 
 # Everything under deploy/, against the programs that consume it. The files included below add what they need.
 e2e: build build/tools/prometheus build/tools/promtool
