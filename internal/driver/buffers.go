@@ -26,6 +26,8 @@ static int list_activity(void *f, void *device, unsigned *count, void *entries, 
 static int list_samples(void *f, void *device, unsigned *count, void *entries, int kind, unsigned long long after, int *type) {
 	return ((int (*)(void *, int, unsigned long long, int *, unsigned *, void *))f)(device, kind, after, type, count, entries);
 }
+
+static int gpm_metrics(void *f, void *request) { return ((int (*)(void *))f)(request); }
 */
 import "C"
 
@@ -58,8 +60,8 @@ func address(symbol string) unsafe.Pointer {
 	return f
 }
 
-// handle returns the nvmlDevice_t, which go-nvml keeps as the one field of its device.
-func handle(nv nvml.Device) unsafe.Pointer { return reflect.ValueOf(nv).Field(0).UnsafePointer() }
+// handle returns the C handle of a device, an event set or a GPM sample, which go-nvml keeps as its one field.
+func handle[H any](nv H) unsafe.Pointer { return reflect.ValueOf(nv).Field(0).UnsafePointer() }
 
 // fill calls list until the buffer is large enough, a bounded number of times,
 // and returns the entries. Each is given spare times the room that it should need.
@@ -124,4 +126,16 @@ func (d *device) listSamples(symbol string, kind nvml.SamplingType, after uint64
 		return C.list_samples(address(symbol), handle(d.nv), count, entries, C.int(kind), C.ulonglong(after), &valueType)
 	})
 	return entries, nvml.ValueType(valueType), ret
+}
+
+// gpmRequest is nvmlGpmMetricsGet_t. go-nvml would copy its 19 KB three times for each call.
+type gpmRequest struct {
+	version, count uint32
+	older, newer   unsafe.Pointer
+	metrics        [len(nvml.GpmMetricsGetType{}.Metrics)]nvml.GpmMetric
+}
+
+func (r *gpmRequest) get(symbol string, older, newer nvml.GpmSample, count int) nvml.Return {
+	r.version, r.count, r.older, r.newer = nvml.GPM_METRICS_GET_VERSION, uint32(count), handle(older), handle(newer)
+	return nvml.Return(C.gpm_metrics(address(symbol), unsafe.Pointer(r)))
 }

@@ -3,6 +3,7 @@
 package driver
 
 import (
+	"context"
 	"errors"
 	"math"
 	"sync"
@@ -18,7 +19,7 @@ type eventSet struct {
 	set nvml.EventSet
 
 	mu      sync.Mutex
-	watched map[nvml.Device]gpu.Identity
+	watched map[uintptr]gpu.Identity
 }
 
 // Events implements gpu.Driver.
@@ -35,23 +36,23 @@ func (l *Library) Events() (gpu.Events, error) {
 	if ret != nvml.SUCCESS {
 		return nil, errors.New(describe("nvmlEventSetCreate", ret))
 	}
-	return &eventSet{set: set, watched: map[nvml.Device]gpu.Identity{}}, nil
+	return &eventSet{set: set, watched: map[uintptr]gpu.Identity{}}, nil
 }
 
-func (e *eventSet) identity(nv nvml.Device) (gpu.Identity, bool) {
+func (e *eventSet) identity(device uintptr) (gpu.Identity, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	id, ok := e.watched[nv]
+	id, ok := e.watched[device]
 	return id, ok
 }
 
 // Watch implements gpu.Events.
-func (e *eventSet) Watch(handle gpu.Handle) bool {
-	d, ok := handle.(*device)
+func (e *eventSet) Watch(h gpu.Handle) bool {
+	d, ok := h.(*device)
 	if !ok {
 		return false
 	}
-	if id, watched := e.identity(d.nv); watched && id.UUID == d.id.UUID {
+	if id, watched := e.identity(uintptr(handle(d.nv))); watched && id.UUID == d.id.UUID {
 		return true
 	}
 	if d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return d.nv.RegisterEvents(nvml.EventTypeXidCriticalError, e.set) }) != gpu.NoFault {
@@ -59,19 +60,19 @@ func (e *eventSet) Watch(handle gpu.Handle) bool {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.watched[d.nv] = d.id
+	e.watched[uintptr(handle(d.nv))] = d.id
 	return true
 }
 
 // Wait implements gpu.Events.
-func (e *eventSet) Wait(timeout time.Duration) (xid gpu.Opt[gpu.XID], err error) {
+func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid gpu.Opt[gpu.XID], err error) {
 	e.mu.Lock()
 	empty := len(e.watched) == 0
 	e.mu.Unlock()
 	if empty {
 		return xid, nil
 	}
-	data, ret := e.set.Wait(uint32(timeout.Milliseconds()))
+	data, ret := awaitEvent(ctx, e.set, timeout)
 	if ret == nvml.ERROR_TIMEOUT {
 		return xid, nil
 	}
@@ -80,8 +81,8 @@ func (e *eventSet) Wait(timeout time.Duration) (xid gpu.Opt[gpu.XID], err error)
 	}
 	id, known := e.identity(data.Device)
 	instance := gpu.Opt[int]{}
-	if data.GpuInstanceId != math.MaxUint32 {
-		instance = gpu.Some(int(data.GpuInstanceId))
+	if data.GPUInstance != math.MaxUint32 {
+		instance = gpu.Some(int(data.GPUInstance))
 	}
 	xid.Value = gpu.XID{Device: id, Code: int(min(data.EventData, math.MaxInt32)), GPUInstance: instance}
 	xid.OK = known && data.EventType == nvml.EventTypeXidCriticalError

@@ -3,6 +3,7 @@
 package driver
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -46,8 +47,10 @@ type gpm struct {
 	// samples has the baseline first, and room for the next.
 	samples []nvml.GpmSample
 	// taken is when the baseline was, if there is one.
-	taken  gpu.Opt[time.Time]
-	totals map[gpu.Reading]float64
+	taken gpu.Opt[time.Time]
+	// request is a GPU's, and serves its MIG devices too.
+	request *gpmRequest
+	totals  map[gpu.Reading]float64
 }
 
 func (g *gpm) free() {
@@ -96,14 +99,19 @@ func (d *device) measure() gpu.Fault {
 		return gpu.NoFault
 	}
 
-	request := nvml.GpmMetricsGetType{Sample1: older, Sample2: newer, NumMetrics: uint32(len(gpmMetrics))}
-	for i, m := range gpmMetrics {
-		request.Metrics[i] = nvml.GpmMetric{MetricId: uint32(m.id), NvmlReturn: uint32(nvml.ERROR_NOT_SUPPORTED)}
+	whole := &cmp.Or(d.parent, d).gpm
+	if whole.request == nil {
+		whole.request = &gpmRequest{}
 	}
-	if fault := d.call("nvmlGpmMetricsGet", 0, func() nvml.Return { return d.lib.nvml.GpmMetricsGet(&request) }); fault != gpu.NoFault {
+	const symbol = "nvmlGpmMetricsGet"
+	request := whole.request
+	for i, m := range gpmMetrics {
+		request.metrics[i] = nvml.GpmMetric{MetricId: uint32(m.id), NvmlReturn: uint32(nvml.ERROR_NOT_SUPPORTED)}
+	}
+	if fault := d.call(symbol, 0, func() nvml.Return { return request.get(symbol, older, newer, len(gpmMetrics)) }); fault != gpu.NoFault {
 		return fault
 	}
-	d.putGPM(request.Metrics[:len(gpmMetrics)], g.taken.Value.Sub(since.Value).Seconds())
+	d.putGPM(request.metrics[:len(gpmMetrics)], g.taken.Value.Sub(since.Value).Seconds())
 	return gpu.NoFault
 }
 
@@ -132,10 +140,7 @@ func (d *device) putGPM(answers []nvml.GpmMetric, window float64) {
 
 // prepareGPM finds whether GPM is on offer, and allocates the two samples.
 func (d *device) prepareGPM() gpu.Fault {
-	g, whole := &d.gpm, d
-	if d.parent != nil {
-		whole = d.parent
-	}
+	g, whole := &d.gpm, cmp.Or(d.parent, d)
 	if !whole.gpm.offered.OK {
 		fault := d.call("nvmlGpmQueryDeviceSupport", 0, func() nvml.Return {
 			support, ret := whole.nv.GpmQueryDeviceSupport()

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"context"
 	"errors"
 	"time"
 )
@@ -20,12 +21,16 @@ type Driver interface {
 	Events() (Events, error)
 }
 
+// LongestWait is how long one wait in the driver lasts, which nothing can cut short.
+const LongestWait = 700 * time.Millisecond
+
 // Events is a set of GPUs whose XIDs are queued. Watch and Wait may be called side by side.
 type Events interface {
 	// Watch adds a GPU if it is not in the set, and reports whether it is now.
 	Watch(Handle) bool
-	// Wait returns the next XID, if one comes in time. An empty set returns at once.
-	Wait(timeout time.Duration) (Opt[XID], error)
+	// Wait returns the next XID, if one comes in time. An empty set returns at once,
+	// and any within LongestWait of ctx ending.
+	Wait(ctx context.Context, timeout time.Duration) (Opt[XID], error)
 	Close()
 }
 

@@ -131,13 +131,16 @@ func (fakeEvents) Watch(gpu.Handle) bool { return true }
 
 func (e fakeEvents) Close() { e.set(func() { e.sets-- }) }
 
-func (e fakeEvents) Wait(timeout time.Duration) (none gpu.Opt[gpu.XID], err error) {
+func (e fakeEvents) Wait(ctx context.Context, timeout time.Duration) (none gpu.Opt[gpu.XID], err error) {
 	if e.set(func() { e.waits, err = e.waits+1, e.waitErr }); err != nil {
 		return none, err
 	}
 	select {
 	case xid := <-e.xids:
 		return gpu.Some(xid), nil
+	case <-ctx.Done():
+		time.Sleep(min(timeout, gpu.LongestWait))
+		return none, nil
 	case <-time.After(timeout):
 		return none, nil
 	}

@@ -166,7 +166,7 @@ func TestReleaseInTheMiddleOfACollectionFailsNoGPU(t *testing.T) {
 		m := watch(t, NewAccess(d))
 		m.after(0)
 		d.set(func() { d.gpus[0].hang = slow })
-		time.AfterFunc(time.Second, func() { close(slow) })
+		time.AfterFunc(releasePoll+100*time.Millisecond, func() { close(slow) })
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
 		require.Equal(t, gpu.DriverReleased, m.after(0).Driver.State)
 		require.Empty(t, eventsOf[gpu.HealthChange](m))

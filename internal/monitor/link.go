@@ -14,8 +14,8 @@ import (
 const (
 	firstRetry = time.Second
 	lastRetry  = 15 * time.Second
-	// releasePoll and longestWait together keep a release within 2 s.
-	releasePoll = 500 * time.Millisecond
+	// releasePoll and gpu.LongestWait together keep a release within 2 s.
+	releasePoll = time.Second
 )
 
 // link is the goroutine that connects to the driver, counts the GPUs and keeps a worker for each.
@@ -130,18 +130,26 @@ func (l *link) releasedState() linkState {
 
 // attend answers requests until ctx ends, until is closed, or the release file comes or goes.
 func (l *link) attend(ctx context.Context, until <-chan struct{}, state func() linkState) {
-	poll := time.NewTimer(ramp(l.changed, releasePoll))
+	origin := time.Now()
+	untilPoll := func() time.Duration {
+		if soon := ramp(l.changed, releasePoll); soon < releasePoll {
+			return soon
+		}
+		return time.Until(nextTick(origin, releasePoll))
+	}
+	poll := time.NewTimer(untilPoll())
 	defer poll.Stop()
 	for {
 		select {
 		case request := <-l.requests:
+			origin = time.Now()
 			l.publish(state())
 			close(request)
 		case <-poll.C:
 			if l.releaseChanged() {
 				return
 			}
-			poll.Reset(ramp(l.changed, releasePoll))
+			poll.Reset(untilPoll())
 		case <-until:
 			return
 		case <-ctx.Done():

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// longestWait bounds how long the driver is held after it is to be let go.
-	longestWait  = time.Second
+	// longestWatch is long, because each return to Go and back costs far more than the wait.
+	longestWatch = time.Minute
 	longestPause = 5 * time.Second
 )
 
@@ -94,9 +94,12 @@ func (l *listener) run(ctx context.Context, err error) {
 			continue
 		}
 		var xid gpu.Opt[gpu.XID]
-		timeout, asked := ramp(began, longestWait), time.Now()
+		timeout, asked := ramp(began, longestWatch), time.Now()
+		if l.access.users.Load() > 1 {
+			timeout = min(timeout, gpu.LongestWait) // receivers take turns
+		}
 		err = l.access.waiting.do(ctx, func() (err error) {
-			xid, err = l.set.Wait(timeout)
+			xid, err = l.set.Wait(ctx, timeout)
 			return err
 		})
 		switch waited := time.Since(asked); {
@@ -105,7 +108,7 @@ func (l *listener) run(ctx context.Context, err error) {
 			l.report(xid.Value)
 		case err != nil:
 		case waited < timeout/2:
-			pause(ctx, min(timeout, 100*time.Millisecond)) // the set is empty
+			pause(ctx, min(timeout, gpu.LongestWait)) // the set is empty
 		default:
 			backoff = 0
 		}

@@ -120,7 +120,7 @@ func (m *Monitor) followKernelLog(log *zap.Logger) {
 
 // stopGrace is how long Stop waits for driver calls. One that takes longer is
 // left behind, and the driver is let go when it returns.
-const stopGrace = longestWait + 500*time.Millisecond
+const stopGrace = 2 * gpu.LongestWait
 
 // Stop ends the monitor, and any collection under way. It may be called again.
 func (m *Monitor) Stop(ctx context.Context) {

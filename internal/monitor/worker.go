@@ -66,30 +66,30 @@ func (w *worker) ask(r request) *survey {
 // that a collection which falls on one takes its place.
 const sampleLag = 25 * time.Millisecond
 
+// nextTick counts from the start of a collection, so that the process wakes once for all that tick.
+func nextTick(origin time.Time, every time.Duration) time.Time {
+	return origin.Add(time.Since(origin).Truncate(every) + every + sampleLag)
+}
+
 func (w *worker) run(ctx context.Context) {
 	var (
-		// Every worker counts from the start of the collection, so that the process wakes once for all.
 		origin, nextSample time.Time
 		healthy            bool
 	)
 	alarm := time.NewTimer(0)
 	alarm.Stop()
-	after := func(now time.Time) time.Time {
-		every := w.plan.SampleInterval
-		return now.Add(every - now.Sub(origin)%every + sampleLag)
-	}
 	for {
 		select {
 		case s := <-w.surveys:
 			s.err = w.slot.gate.do(ctx, func() error { return w.survey(s) })
 			if origin, healthy = s.began, s.err == nil && !w.plan.sampled.Empty(); healthy {
-				nextSample = after(time.Now())
+				nextSample = nextTick(origin, w.plan.SampleInterval)
 			}
 			close(s.done)
 		case now := <-alarm.C:
 			sampling := !now.Before(nextSample)
 			if sampling {
-				nextSample = after(time.Now())
+				nextSample = nextTick(origin, w.plan.SampleInterval)
 			}
 			_ = w.slot.gate.do(ctx, func() error { // fails only when ctx ends
 				for _, h := range w.histories {

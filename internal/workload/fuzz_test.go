@@ -65,3 +65,13 @@ func FuzzDeviceID(f *testing.F) {
 		require.NotContains(t, deviceID(id), "::")
 	})
 }
+
+func FuzzParseStat(f *testing.F) {
+	f.Add([]byte("7 (a) b) S 1 1 1 0 -1 0 0 0 0 0 10 20 0 0 20 0 1 0 250 1000 3 0\n"))
+	f.Fuzz(func(t *testing.T, line []byte) {
+		if s, ok := parseStat(line); ok {
+			require.Contains(t, string(line), "("+s.comm+")")
+			require.True(t, s.cpu >= 0 && s.resident >= 0 && s.parent >= 0)
+		}
+	})
+}

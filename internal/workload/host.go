@@ -43,11 +43,6 @@ type identity struct {
 	commandLine lookup[string]
 }
 
-// stat is what is read in every collection.
-type stat struct {
-	cpu, resident float64
-}
-
 func newHost(root string, cfg Config, log *zap.Logger) *host {
 	h := &host{root: root, cfg: cfg, users: users{root: root}}
 	fs, err := procfs.NewFS(filepath.Join(root, "proc"))
@@ -68,31 +63,35 @@ func newHost(root string, cfg Config, log *zap.Logger) *host {
 // refresh reads p's figures, and its identity if it has none or is no longer the same.
 func (h *host) refresh(p *process) {
 	p.stat = gpu.Opt[stat]{}
-	proc, s, ok := h.stat(p.pid)
+	s, ok := h.stat(p.pid)
 	if !ok {
 		return
 	}
-	if p.who != nil && p.who.started != s.Starttime {
+	if p.who != nil && p.who.started != s.started {
 		p.who, p.reused, p.cpuOrigin = nil, true, gpu.Opt[float64]{}
 	}
 	if p.who == nil && !h.confirmed(p) {
 		return
 	}
-	if p.who == nil || p.who.comm != s.Comm {
-		if p.who = h.identify(proc, s); p.who == nil {
+	if p.who == nil || p.who.comm != s.comm {
+		if p.who = h.identify(p.pid, s); p.who == nil {
 			return
 		}
 	}
 	h.complete(p.pid, p.who)
-	p.stat = gpu.Some(stat{cpu: s.CPUTime(), resident: float64(s.ResidentMemory())})
+	p.stat = gpu.Some(s)
 }
 
 // identify returns nil if the PID changed hands while its files were read.
-func (h *host) identify(proc procfs.Proc, s procfs.ProcStat) *identity {
-	who := &identity{started: s.Starttime, comm: s.Comm}
-	who.Name = gpu.Text(s.Comm, gpu.MaxName)
+func (h *host) identify(pid int, s stat) *identity {
+	proc, err := h.fs.Value.Proc(pid)
+	if err != nil {
+		return nil
+	}
+	who := &identity{started: s.started, comm: s.comm}
+	who.Name = gpu.Text(s.comm, gpu.MaxName)
 	if boot, ok := h.boot.Get(); ok {
-		who.Started = gpu.Some(boot.Add(time.Duration(s.Starttime) * tick))
+		who.Started = gpu.Some(boot.Add(time.Duration(s.started) * tick))
 	}
 	if path, _ := proc.Executable(); path != "" {
 		path = strings.TrimSuffix(path, " (deleted)")
@@ -104,9 +103,9 @@ func (h *host) identify(proc procfs.Proc, s procfs.ProcStat) *identity {
 			who.InnerPID = gpu.Some(int(status.NSpids[depth-1]))
 		}
 	}
-	who.where = h.placement(proc.PID)
+	who.where = h.placement(pid)
 	who.ContainerID = who.where.containerID
-	if again, err := proc.Stat(); err != nil || again.Starttime != s.Starttime {
+	if again, ok := h.stat(pid); !ok || again.started != s.started {
 		return nil
 	}
 	return who
@@ -144,19 +143,8 @@ func (h *host) complete(pid int, who *identity) {
 // readOwn returns the start of a process's file, or nothing if its PID has changed hands.
 func (h *host) readOwn(pid int, started uint64, file string, limit int64) []byte {
 	content := readStart(h.path(pid, file), limit)
-	if _, s, ok := h.stat(pid); !ok || s.Starttime != started {
+	if s, ok := h.stat(pid); !ok || s.started != started {
 		return nil
 	}
 	return content
-}
-
-func (h *host) stat(pid int) (proc procfs.Proc, s procfs.ProcStat, ok bool) {
-	if !h.fs.OK {
-		return proc, s, false
-	}
-	proc, err := h.fs.Value.Proc(pid)
-	if err == nil {
-		s, err = proc.Stat()
-	}
-	return proc, s, err == nil
 }

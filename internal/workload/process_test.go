@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 )
@@ -114,4 +116,16 @@ func TestCommandLineIsReadOnRequestAndCannotBlock(t *testing.T) {
 	require.Equal(t, "python train.py", processes[0].CommandLine)
 	require.Equal(t, "python", processes[1].Name)
 	require.NoError(t, os.WriteFile(stuck, nil, 0o600))
+}
+
+func TestStatAgreesWithProcfsOnThisProcess(t *testing.T) {
+	self, err := procfs.Self()
+	require.NoError(t, err)
+	want, err := self.Stat()
+	require.NoError(t, err)
+	got, ok := newHost("/", Config{}, zap.NewNop()).stat(self.PID)
+	require.True(t, ok)
+	require.Equal(t, stat{want.Comm, want.PPID, want.Starttime, got.cpu, got.resident}, got)
+	require.InDelta(t, want.CPUTime(), got.cpu, 0.5)
+	require.InEpsilon(t, want.ResidentMemory(), got.resident, 0.2)
 }

@@ -22,7 +22,7 @@ func (h *host) jobID(pid int, where placement) string {
 	}
 	for _, pid := range daemons {
 		// A job can give its own process this name, but cannot put it in the daemon's cgroup.
-		if _, s, ok := h.stat(pid); !ok || s.Comm != "slurmstepd" {
+		if s, ok := h.stat(pid); !ok || s.comm != "slurmstepd" {
 			continue
 		}
 		if own := h.placement(pid); own.job != where.job || !strings.HasSuffix(own.leaf, "/slurm") || strings.Contains(own.leaf, "/user/") {
@@ -37,11 +37,11 @@ func (h *host) jobID(pid int, where placement) string {
 
 func (h *host) ancestors(pid int) (pids []int) {
 	for range 32 {
-		_, s, ok := h.stat(pid)
-		if !ok || s.PPID <= 1 {
+		s, ok := h.stat(pid)
+		if !ok || s.parent <= 1 {
 			break
 		}
-		pid = s.PPID
+		pid = s.parent
 		pids = append(pids, pid)
 	}
 	return pids

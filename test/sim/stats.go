@@ -15,7 +15,7 @@ import (
 type record struct {
 	Name  [64]byte
 	Total int64
-	ByGPU [32]int64
+	ByGPU [80]int64
 }
 
 // Stats is what the library has counted. It is all zero before the first nvmlInit.

@@ -2,7 +2,10 @@
 #include "sim.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
 #include <pthread.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,6 +17,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *scenario_path;
 static struct stat loaded;
 static int pinned = -1; // held open so that a replacement cannot get the same inode number
+static int changes = -1; // an inotify descriptor on the scenario's directory
 static double origin, origin_epoch;
 
 // A handle is the address of its slot, so a MIG handle is reused after reconfiguration, as in the real driver.
@@ -52,6 +56,11 @@ static void load(void) {
     if (pinned >= 0) close(pinned);
     pinned = fd;
 
+    char directory[PATH_MAX];
+    snprintf(directory, sizeof directory, "%s", scenario_path);
+    if (changes < 0) changes = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (inotify_add_watch(changes, dirname(directory), IN_MOVED_TO | IN_CLOSE_WRITE) < 0) die("%s: %s", directory, strerror(errno));
+
     Scenario *old = scenario;
     scenario = scenario_parse(scenario_path);
     if (old) scenario_inherit(scenario, old, now());
@@ -71,6 +80,16 @@ void call_sleep(double seconds) {
     struct timespec left = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
     pthread_mutex_unlock(&lock);
     while (nanosleep(&left, &left) != 0 && errno == EINTR) continue;
+    pthread_mutex_lock(&lock);
+    reload_if_replaced();
+}
+
+// Like call_sleep, but ends when the scenario may have changed. It blocks as the real event wait does, at no cost in CPU.
+void call_await_change(double seconds) {
+    char events[4096];
+    pthread_mutex_unlock(&lock);
+    if (poll(&(struct pollfd){.fd = changes, .events = POLLIN}, 1, (int)ceil(seconds * 1e3)) > 0)
+        while (read(changes, events, sizeof events) > 0) continue;
     pthread_mutex_lock(&lock);
     reload_if_replaced();
 }

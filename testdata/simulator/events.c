@@ -1,8 +1,6 @@
 // Event sets, and the XIDs that scenario lines send to them.
 #include "sim.h"
 
-static const double WAIT_POLL = 0.02;
-
 typedef struct Pending {
     nvmlEventData_t event;
     unsigned repeats;
@@ -81,7 +79,7 @@ nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data, unsi
         }
         double left = deadline - now();
         if (left <= 0) return NVML_ERROR_TIMEOUT;
-        call_sleep(fmin(left, WAIT_POLL));
+        call_await_change(left);
     }
 }
 

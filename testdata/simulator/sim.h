@@ -14,7 +14,7 @@
 #define LEN(array) (sizeof(array) / sizeof *(array))
 #define PRINTF(n) __attribute__((format(printf, n, n + 1)))
 
-enum { MAX_GPUS = 32, MAX_MIGS = 8, NONE = -1, BUCKETS = 4096 };
+enum { MAX_GPUS = 80, MAX_MIGS = 8, NONE = -1, BUCKETS = 4096 };
 
 // Wide enough to hold every 64-bit integer exactly, which the driver's sentinels need.
 typedef long double Number;
@@ -118,6 +118,7 @@ Call call_begin(const char *function, const nvmlDevice_t *device);
 Call call_begin_init(const char *function);
 void call_end(Call *call);
 void call_sleep(double seconds);
+void call_await_change(double seconds);
 nvmlReturn_t call_suffer(Call *call, const char *target);
 nvmlReturn_t read_uint(const Value *v, unsigned *out);
 nvmlReturn_t read_ull(const Value *v, unsigned long long *out);

@@ -1,0 +1,64 @@
+package bench
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/driver"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
+)
+
+var (
+	access     *monitor.Access
+	accessOnce sync.Once
+)
+
+// watch starts a monitor in this process that wants every reading, and lets it learn the devices.
+func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Duration) *monitor.Monitor {
+	tb.Helper()
+	machine.Setenv()
+	accessOnce.Do(func() { access = monitor.NewAccess(driver.New(sim.Library(tb))) })
+	cfg := monitor.DefaultConfig()
+	cfg.Want, cfg.Health, cfg.XIDs, cfg.SampleInterval = gpu.Everything(), true, true, sampleInterval
+	cfg.RootPath, cfg.ReleaseFile, cfg.Timeout = s.host(tb), "", time.Minute
+	cfg.Workloads = gpu.Some(workload.Config{ProcessLimit: 256, Quotas: true})
+	m := monitor.Start(access, cfg, zap.NewNop())
+	tb.Cleanup(func() { m.Stop(context.Background()) })
+	for range 3 {
+		require.GreaterOrEqual(tb, len(m.Collect(tb.Context()).Devices), s.gpus)
+		time.Sleep(betweenCollections)
+	}
+	return m
+}
+
+// betweenCollections is what GPM needs.
+const betweenCollections = 120 * time.Millisecond
+
+// BenchmarkCollect is the time from asking to having a snapshot.
+func BenchmarkCollect(b *testing.B) {
+	collect := func(s size, more string) func(*testing.B) {
+		return func(b *testing.B) {
+			b.Helper()
+			m := watch(b, s, s.driver(b, more), time.Hour)
+			b.ReportAllocs()
+			for b.Loop() {
+				m.Collect(b.Context())
+				b.StopTimer()
+				time.Sleep(betweenCollections)
+				b.StartTimer()
+			}
+		}
+	}
+	for _, s := range sizes {
+		b.Run(s.String(), collect(s, ""))
+	}
+	b.Run(usual.String()+",call=0.5ms", collect(usual, "[driver]\nfault.* = delay 0.0005"))
+}

@@ -1,0 +1,57 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
+)
+
+var (
+	binary        = flag.String("binary", "../../bin/otelcol-gpu", "our Collector")
+	peerExporter  = flag.String("peer-exporter", "", "a built nvidia_gpu_exporter with its nvml backend")
+	peerCollector = flag.String("peer-collector", "", "a built Collector with the prometheus receiver and the otlp_http exporter")
+	collections   = flag.Int64("collections", 12, "how many collections BenchmarkWholeProcess measures")
+)
+
+// BenchmarkWholeProcess runs us with default settings, and the peer if it is given, side by side, each sending OTLP/HTTP.
+func BenchmarkWholeProcess(b *testing.B) {
+	const interval = 10 * time.Second
+	var running sync.WaitGroup
+	var reporting sync.Mutex
+	measure := func(name string, driver *sim.Driver, to *sink, programs ...program) {
+		totals := func() (cpu, resident, calls float64) {
+			time.Sleep(interval / 20) // for the collection's work to end
+			for _, p := range programs {
+				cpu, resident = cpu+p.cpu(), resident+p.residentMiB()
+			}
+			return cpu, resident, float64(driver.Stats().GPUCalls("*", 0))
+		}
+		const warm = 2
+		to.await(b, warm)
+		cpuBefore, _, callsBefore := totals()
+		to.await(b, warm+*collections)
+		cpu, resident, calls := totals()
+		reporting.Lock()
+		defer reporting.Unlock()
+		b.ReportMetric((cpu-cpuBefore)/float64(*collections), name+"-cpu-ms")
+		b.ReportMetric(resident, name+"-MiB")
+		b.ReportMetric((calls-callsBefore)/float64(*collections), name+"-calls/gpu")
+	}
+
+	driver, to := usual.driver(b, ""), newSink(b)
+	ours := collector(b, driver, *binary, receiverConfig(usual.host(b), interval), to.pipeline("metrics", "nvidia_gpu"))
+	running.Go(func() { measure("our", driver, to, ours) })
+	if *peerExporter != "" && *peerCollector != "" {
+		driver, to, address := usual.driver(b, ""), newSink(b), freeAddress(b)
+		exporter := run(b, driver, *peerExporter, "--collect.backend=nvml", "--collect.compute-apps", "--web.listen-address="+address)
+		scraper := collector(b, driver, *peerCollector, to.pipeline("metrics", "prometheus"), fmt.Sprintf(
+			"receivers: {prometheus: {config: {scrape_configs: [{job_name: gpu, scrape_interval: %s, static_configs: [{targets: [%q]}]}]}}}", interval, address))
+		running.Go(func() { measure("peer", driver, to, exporter, scraper) })
+	}
+	running.Wait()
+	b.ReportMetric(0, "ns/op")
+}
