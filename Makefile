@@ -13,7 +13,7 @@ SOURCES := $(shell find internal provider receiver \
 	\( -path internal/tools -o -name testdata \) -prune -o \
 	\( -type d -o -name '*.go' ! -name '*_test.go' \) -print)
 
-.PHONY: build run test e2e soak verify-gpu fuzz generate golden format lint
+.PHONY: build run test bench e2e soak verify-gpu fuzz generate golden format lint
 .DELETE_ON_ERROR:
 
 build: bin/otelcol-gpu bin/gpuwatch
@@ -50,6 +50,14 @@ e2e: build build/tools/prometheus build/tools/promtool
 	go -C test test -tags deploy -count=1 -timeout 40m -run '^TestDeploy' ./e2e
 
 include $(wildcard deploy/*/*.mk)
+
+# PEER_EXPORTER and PEER_COLLECTOR name built binaries to compare with, and BINARY another build of ours.
+BENCH ?= .
+BINARY ?= bin/otelcol-gpu
+bench: build
+	go -C test test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h -binary '$(abspath $(BINARY))' \
+		-peer-exporter '$(abspath $(PEER_EXPORTER))' -peer-collector '$(abspath $(PEER_COLLECTOR))'
+	go -C cmd/gpuwatch test ./internal/view -run '^$$' -bench '$(BENCH)'
 
 FUZZTIME ?= 3s
 fuzz:

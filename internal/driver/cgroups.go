@@ -3,6 +3,7 @@
 package driver
 
 import (
+	"slices"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -14,7 +15,7 @@ const (
 	// limitLife is how long a cgroup's limit is used before it is read again.
 	limitLife = time.Minute
 	// mostLimitCalls bounds one collection. The other cgroups wait for a later one.
-	mostLimitCalls = 32
+	mostLimitCalls = 8
 )
 
 type cgroupLimit struct {
@@ -25,7 +26,8 @@ type cgroupLimit struct {
 // CgroupLimits implements gpu.Handle.
 func (d *device) CgroupLimits(paths []string) map[string]float64 {
 	limits, kept, calls := map[string]float64{}, map[string]cgroupLimit{}, 0
-	for _, path := range paths {
+	longestUnread := func(a, b string) int { return d.cgroups[a].read.Compare(d.cgroups[b].read) }
+	for _, path := range slices.SortedStableFunc(slices.Values(paths), longestUnread) {
 		limit := d.cgroups[path]
 		if time.Since(limit.read) > limitLife && calls < mostLimitCalls {
 			calls++

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -42,19 +43,22 @@ func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Durat
 // betweenCollections is what GPM needs.
 const betweenCollections = 120 * time.Millisecond
 
-// BenchmarkCollect is the time from asking to having a snapshot.
+// BenchmarkCollect is the median time from asking to having a snapshot.
 func BenchmarkCollect(b *testing.B) {
 	collect := func(s size, more string) func(*testing.B) {
 		return func(b *testing.B) {
 			b.Helper()
 			m := watch(b, s, s.driver(b, more), time.Hour)
-			b.ReportAllocs()
-			for b.Loop() {
+			took := make([]float64, 11)
+			for i := range took {
+				began := time.Now()
 				m.Collect(b.Context())
-				b.StopTimer()
+				took[i] = time.Since(began).Seconds() * 1e3
 				time.Sleep(betweenCollections)
-				b.StartTimer()
 			}
+			slices.Sort(took)
+			b.ReportMetric(took[len(took)/2], "ms")
+			b.ReportMetric(0, "ns/op")
 		}
 	}
 	for _, s := range sizes {

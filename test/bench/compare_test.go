@@ -17,7 +17,7 @@ var (
 	collections   = flag.Int64("collections", 12, "how many collections BenchmarkWholeProcess measures")
 )
 
-// BenchmarkWholeProcess runs us with default settings, and the peer if it is given, side by side, each sending OTLP/HTTP.
+// BenchmarkWholeProcess runs us with default settings and without sampling, and the peer if it is given, side by side, each sending OTLP/HTTP.
 func BenchmarkWholeProcess(b *testing.B) {
 	const interval = 10 * time.Second
 	var running sync.WaitGroup
@@ -28,7 +28,7 @@ func BenchmarkWholeProcess(b *testing.B) {
 			for _, p := range programs {
 				cpu, resident = cpu+p.cpu(), resident+p.residentMiB()
 			}
-			return cpu, resident, float64(driver.Stats().GPUCalls("*", 0))
+			return cpu, resident, usual.calls(driver)
 		}
 		const warm = 2
 		to.await(b, warm)
@@ -42,9 +42,13 @@ func BenchmarkWholeProcess(b *testing.B) {
 		b.ReportMetric((calls-callsBefore)/float64(*collections), name+"-calls/gpu")
 	}
 
-	driver, to := usual.driver(b, ""), newSink(b)
-	ours := collector(b, driver, *binary, receiverConfig(usual.host(b), interval), to.pipeline("metrics", "nvidia_gpu"))
-	running.Go(func() { measure("our", driver, to, ours) })
+	root := usual.host(b)
+	for name, settings := range map[string]string{"our": "{}", "unsampled": "{sample_interval: 0}"} {
+		driver, to := usual.driver(b, ""), newSink(b)
+		ours := collector(b, driver, *binary, receiverConfig(root, interval), "receivers: {nvidia_gpu: "+settings+"}", to.pipeline("metrics", "nvidia_gpu"))
+		running.Go(func() { measure(name, driver, to, ours) })
+		time.Sleep(interval / 7) // so that they do not wake together
+	}
 	if *peerExporter != "" && *peerCollector != "" {
 		driver, to, address := usual.driver(b, ""), newSink(b), freeAddress(b)
 		exporter := run(b, driver, *peerExporter, "--collect.backend=nvml", "--collect.compute-apps", "--web.listen-address="+address)

@@ -73,3 +73,9 @@ func (s size) host(tb testing.TB) string {
 	}
 	return root
 }
+
+// calls returns the driver calls so far for each GPU. Counting the GPUs and waiting for events are about none.
+func (s size) calls(machine *sim.Driver) float64 {
+	stats := machine.Stats()
+	return float64(stats.Calls("*")-stats.Calls("nvmlEventSetWait*")-stats.Calls("nvmlDeviceGetCount*")) / float64(s.gpus)
+}

@@ -69,6 +69,10 @@ static void load(void) {
 
 static void reload_if_replaced(void) {
     struct stat st;
+    // Any change to the open file, its replacement too, moves its ctime or its link count. That is cheaper to see than the path.
+    if (fstat(pinned, &st) == 0 && st.st_nlink > 0 && st.st_size == loaded.st_size && st.st_ctim.tv_sec == loaded.st_ctim.tv_sec &&
+        st.st_ctim.tv_nsec == loaded.st_ctim.tv_nsec)
+        return;
     if (stat(scenario_path, &st) != 0) return;
     if (st.st_ino != loaded.st_ino || st.st_size != loaded.st_size || st.st_mtim.tv_sec != loaded.st_mtim.tv_sec ||
         st.st_mtim.tv_nsec != loaded.st_mtim.tv_nsec)
