@@ -8,13 +8,6 @@ package driver
 // that fill a list are made here, once, into a buffer with room to spare.
 
 /*
-#cgo LDFLAGS: -ldl
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <stdlib.h>
-
-static void *find(const char *name) { return dlsym(RTLD_DEFAULT, name); }
-
 static int list_processes(void *f, void *device, unsigned *count, void *entries) {
 	return ((int (*)(void *, unsigned *, void *))f)(device, count, entries);
 }
@@ -27,13 +20,10 @@ static int list_samples(void *f, void *device, unsigned *count, void *entries, i
 	return ((int (*)(void *, int, unsigned long long, int *, unsigned *, void *))f)(device, kind, after, type, count, entries);
 }
 
-static int gpm_metrics(void *f, void *request) { return ((int (*)(void *))f)(request); }
 */
 import "C"
 
 import (
-	"reflect"
-	"sync"
 	"unsafe"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -44,24 +34,6 @@ const (
 	// maxEntries bounds every list. A longer one counts as a failed call.
 	maxEntries = 1 << 16
 )
-
-var addresses sync.Map // symbol to its unsafe.Pointer
-
-// address is for symbols that Library.has has found.
-func address(symbol string) unsafe.Pointer {
-	known, _ := addresses.Load(symbol)
-	f, ok := known.(unsafe.Pointer)
-	if !ok {
-		name := C.CString(symbol)
-		defer C.free(unsafe.Pointer(name))
-		f = C.find(name)
-		addresses.Store(symbol, f)
-	}
-	return f
-}
-
-// handle returns the C handle of a device, an event set or a GPM sample, which go-nvml keeps as its one field.
-func handle[H any](nv H) unsafe.Pointer { return reflect.ValueOf(nv).Field(0).UnsafePointer() }
 
 // fill calls list until the buffer is large enough, a bounded number of times,
 // and returns the entries. Each is given spare times the room that it should need.
@@ -126,16 +98,4 @@ func (d *device) listSamples(symbol string, kind nvml.SamplingType, after uint64
 		return C.list_samples(address(symbol), handle(d.nv), count, entries, C.int(kind), C.ulonglong(after), &valueType)
 	})
 	return entries, nvml.ValueType(valueType), ret
-}
-
-// gpmRequest is nvmlGpmMetricsGet_t. go-nvml would copy its 19 KB three times for each call.
-type gpmRequest struct {
-	version, count uint32
-	older, newer   unsafe.Pointer
-	metrics        [len(nvml.GpmMetricsGetType{}.Metrics)]nvml.GpmMetric
-}
-
-func (r *gpmRequest) get(symbol string, older, newer nvml.GpmSample, count int) nvml.Return {
-	r.version, r.count, r.older, r.newer = nvml.GPM_METRICS_GET_VERSION, uint32(count), handle(older), handle(newer)
-	return nvml.Return(C.gpm_metrics(address(symbol), unsafe.Pointer(r)))
 }

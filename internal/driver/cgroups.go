@@ -31,16 +31,17 @@ func (d *device) CgroupLimits(paths []string) map[string]float64 {
 		limit := d.cgroups[path]
 		if time.Since(limit.read) > limitLife && calls < mostLimitCalls {
 			calls++
-			limit = cgroupLimit{read: time.Now()}
+			limit.read = time.Now()
 			if fault := d.call("nvmlDeviceGetMemoryLimits_v1", 0, func() nvml.Return {
 				answer, ret := d.nv.GetMemoryLimits_v1(path)
+				if ret != nvml.SUCCESS && ret != nvml.ERROR_NOT_FOUND && ret != nvml.ERROR_OPERATING_SYSTEM {
+					return ret
+				}
+				limit.bytes = 0 // no limit, or no such cgroup any more
 				if bytes, ok := capacity.convert(float64(answer.HardLimit)); ok && ret == nvml.SUCCESS {
 					limit.bytes = bytes
 				}
-				if ret == nvml.ERROR_NOT_FOUND || ret == nvml.ERROR_OPERATING_SYSTEM {
-					return nvml.SUCCESS // no limit, or no such cgroup any more
-				}
-				return ret
+				return nvml.SUCCESS
 			}); fault == gpu.Missing || fault == gpu.Unsupported {
 				return nil
 			}

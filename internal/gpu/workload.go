@@ -29,6 +29,20 @@ type WorkloadIdentity struct {
 	Unit        string
 }
 
+// WorkloadKey tells workloads apart.
+type WorkloadKey struct {
+	Kind     WorkloadKind
+	ID, User string
+}
+
+// Key leaves out a job's user, since its steps may run as several.
+func (w *WorkloadIdentity) Key() WorkloadKey {
+	if w.Kind == KindSlurmJob {
+		return WorkloadKey{Kind: w.Kind, ID: w.ID}
+	}
+	return WorkloadKey{w.Kind, w.ID, w.User}
+}
+
 // PodNames names one container of a Kubernetes pod.
 type PodNames struct {
 	Namespace, Pod, Container string

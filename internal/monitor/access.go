@@ -23,12 +23,14 @@ type Access struct {
 	endingMu sync.Mutex
 	// ending is closed to make every monitor let go of the present connection.
 	ending chan struct{}
+	// endTurn cuts the present wait for events short.
+	endTurn context.CancelFunc
 }
 
 // NewAccess returns the access to a driver. Make one for each process.
 func NewAccess(driver gpu.Driver) *Access {
 	return &Access{
-		driver: driver, library: make(gate, 1), waiting: make(gate, 1),
+		driver: driver, library: make(gate, 1), waiting: make(gate, 1), endTurn: func() {},
 		memory: memory{slots: map[int]*slot{}, seen: map[string]gpu.Identity{}, records: map[string]*health.Record{}},
 	}
 }
@@ -71,10 +73,19 @@ func (a *Access) connect(ctx context.Context) (ending <-chan struct{}, err error
 			return errEnding
 		}
 		a.users.Add(1)
+		a.endTurn()
 		ending = a.ending
 		return nil
 	})
 	return ending, err
+}
+
+// turn returns the context of one wait for events. It ends when another monitor connects.
+func (a *Access) turn(ctx context.Context) (context.Context, context.CancelFunc) {
+	a.endingMu.Lock()
+	defer a.endingMu.Unlock()
+	ctx, a.endTurn = context.WithCancel(ctx)
+	return ctx, a.endTurn
 }
 
 // reconnect ends the present connection for all its users, who then make a new one.

@@ -95,27 +95,26 @@ func (l *listener) run(ctx context.Context, err error) {
 		}
 		var xid gpu.Opt[gpu.XID]
 		timeout, asked := ramp(began, longestWatch), time.Now()
-		if l.access.users.Load() > 1 {
-			timeout = min(timeout, gpu.LongestWait) // receivers take turns
-		}
 		err = l.access.waiting.do(ctx, func() (err error) {
-			xid, err = l.set.Wait(ctx, timeout)
+			turn, end := l.access.turn(ctx)
+			defer end()
+			if l.access.users.Load() > 1 {
+				timeout = min(timeout, gpu.LongestWait) // receivers take turns
+			}
+			xid, err = l.set.Wait(turn, timeout)
 			return err
 		})
 		switch waited := time.Since(asked); {
 		case xid.OK:
 			backoff = 0
 			l.report(xid.Value)
+		case err != nil && waited < longestPause:
 		case err != nil:
+			backoff = 0 // it had been working
 		case waited < timeout/2:
 			pause(ctx, min(timeout, gpu.LongestWait)) // the set is empty
 		default:
 			backoff = 0
 		}
 	}
-}
-
-// ramp is a polling period that is short just after a change, when another is likely, and grows to most.
-func ramp(changed time.Time, most time.Duration) time.Duration {
-	return min(max(time.Since(changed)/4, 10*time.Millisecond), most)
 }

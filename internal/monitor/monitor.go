@@ -120,7 +120,7 @@ func (m *Monitor) followKernelLog(log *zap.Logger) {
 
 // stopGrace is how long Stop waits for driver calls. One that takes longer is
 // left behind, and the driver is let go when it returns.
-const stopGrace = 2 * gpu.LongestWait
+const stopGrace = gpu.LongestWait + time.Second
 
 // Stop ends the monitor, and any collection under way. It may be called again.
 func (m *Monitor) Stop(ctx context.Context) {
@@ -136,30 +136,5 @@ func (m *Monitor) Stop(ctx context.Context) {
 		for _, end := range m.workloads.Interrupt() {
 			m.cfg.OnEvent(end)
 		}
-	}
-}
-
-// wait reports whether done was closed before ctx ended.
-func wait(ctx context.Context, done <-chan struct{}) bool {
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
-	return closed(done)
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
-
-func closed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
 	}
 }

@@ -62,15 +62,6 @@ func (w *worker) ask(r request) *survey {
 	return w.pending
 }
 
-// sampleLag puts the samples just after the multiples of the sample interval, so
-// that a collection which falls on one takes its place.
-const sampleLag = 25 * time.Millisecond
-
-// nextTick counts from the start of a collection, so that the process wakes once for all that tick.
-func nextTick(origin time.Time, every time.Duration) time.Time {
-	return origin.Add(time.Since(origin).Truncate(every) + every + sampleLag)
-}
-
 func (w *worker) run(ctx context.Context) {
 	var (
 		origin, nextSample time.Time

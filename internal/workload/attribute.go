@@ -12,20 +12,6 @@ var (
 	unattributed = gpu.WorkloadIdentity{Kind: gpu.KindUnattributed, ID: gpu.KindUnattributed.String()}
 )
 
-// key tells workloads apart.
-type key struct {
-	kind     gpu.WorkloadKind
-	id, user string
-}
-
-func keyOf(w *gpu.WorkloadIdentity) key {
-	k := key{kind: w.Kind, id: w.ID}
-	if w.Kind == gpu.KindService || w.Kind == gpu.KindContainer {
-		k.user = w.User
-	}
-	return k
-}
-
 // attribution finds the workloads of one collection's processes.
 type attribution struct {
 	host *host

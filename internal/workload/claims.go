@@ -28,12 +28,12 @@ type claims struct {
 }
 
 type claimKey struct {
-	device *gpu.Device
-	key
+	device   *gpu.Device
+	workload gpu.WorkloadKey
 }
 
 func (cs *claims) get(device *gpu.Device, who *gpu.WorkloadIdentity) *claim {
-	k := claimKey{device, keyOf(who)}
+	k := claimKey{device, who.Key()}
 	if cs.index[k] == nil {
 		cs.index[k] = &claim{who: *who, device: device, holder: true}
 		cs.on[device] = append(cs.on[device], cs.index[k])

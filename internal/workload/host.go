@@ -1,7 +1,10 @@
 package workload
 
 import (
+	"io"
+	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -146,5 +149,20 @@ func (h *host) readOwn(pid int, started uint64, file string, limit int64) []byte
 	if s, ok := h.stat(pid); !ok || s.started != started {
 		return nil
 	}
+	return content
+}
+
+func (h *host) path(pid int, file string) string {
+	return filepath.Join(h.root, "proc", strconv.Itoa(pid), file)
+}
+
+// readStart returns at most limit bytes of a file, and nothing if it cannot be read.
+func readStart(path string, limit int64) []byte {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	content, _ := io.ReadAll(io.LimitReader(f, limit)) // the process may end mid-read
 	return content
 }

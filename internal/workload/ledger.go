@@ -21,8 +21,8 @@ const (
 
 // ledger keeps each workload's counters from one collection to the next.
 type ledger struct {
-	books  map[key]*book
-	folded map[key]bool // in this collection
+	books  map[gpu.WorkloadKey]*book
+	folded map[gpu.WorkloadKey]bool // in this collection
 	meters meters
 }
 
@@ -67,12 +67,12 @@ func (t *tally) add(amount gpu.Opt[float64]) gpu.Opt[float64] {
 func (t *tally) final() gpu.Opt[float64] { return gpu.Opt[float64]{Value: t.total, OK: t.shown} }
 
 func newLedger() ledger {
-	return ledger{books: map[key]*book{}, folded: map[key]bool{}, meters: meters{energy: map[string]*energyMeter{}}}
+	return ledger{books: map[gpu.WorkloadKey]*book{}, folded: map[gpu.WorkloadKey]bool{}, meters: meters{energy: map[string]*energyMeter{}}}
 }
 
 // admit returns the workload under which who is booked: itself, or unknown past the limit.
 func (l *ledger) admit(who *gpu.WorkloadIdentity) *gpu.WorkloadIdentity {
-	k := keyOf(who)
+	k := who.Key()
 	if l.books[k] != nil {
 		return who
 	}
@@ -95,13 +95,13 @@ func (l *ledger) post(snapshot *gpu.Snapshot, claims map[*gpu.Device][]*claim) {
 		listed[device.UUID] = true
 		settled[device.UUID] = device.Surveyed()
 		for _, c := range claims[device] {
-			l.books[keyOf(&c.who)].enter(c, now, cmp.Or(earlier[device.UUID].at, now))
+			l.books[c.who.Key()].enter(c, now, cmp.Or(earlier[device.UUID].at, now))
 		}
 	}
 	isSettled := func(device string, a *account) bool { return settled[device] || !listed[device] && settled[a.gpu] }
 
-	for _, k := range slices.SortedFunc(maps.Keys(l.books), func(a, b key) int {
-		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.id, b.id), cmp.Compare(a.user, b.user))
+	for _, k := range slices.SortedFunc(maps.Keys(l.books), func(a, b gpu.WorkloadKey) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(a.User, b.User))
 	}) {
 		b := l.books[k]
 		holdings, open := b.holdings(now, isSettled)
@@ -118,7 +118,7 @@ func (l *ledger) post(snapshot *gpu.Snapshot, claims map[*gpu.Device][]*claim) {
 	if len(nobody) > 0 {
 		snapshot.Workloads = append(snapshot.Workloads, gpu.Workload{WorkloadIdentity: unattributed, Holdings: nobody})
 	}
-	snapshot.WorkloadsOverLimit, l.folded = len(l.folded), map[key]bool{}
+	snapshot.WorkloadsOverLimit, l.folded = len(l.folded), map[gpu.WorkloadKey]bool{}
 }
 
 // enter books a claim for the interval from since to now.

@@ -68,7 +68,3 @@ func (h *host) openDevices(pid int) ([]string, error) {
 	}
 	return open, nil
 }
-
-func (h *host) path(pid int, file string) string {
-	return filepath.Join(h.root, "proc", strconv.Itoa(pid), file)
-}

@@ -1,8 +1,6 @@
 package workload
 
 import (
-	"io"
-	"os"
 	"time"
 )
 
@@ -62,15 +60,4 @@ func (l *lookup[T]) get(in lanes, left *patience, find func() T) (value T, ok bo
 	default:
 		return value, false
 	}
-}
-
-// readStart returns at most limit bytes of a file, and nothing if it cannot be read.
-func readStart(path string, limit int64) []byte {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	content, _ := io.ReadAll(io.LimitReader(f, limit)) // the process may end mid-read
-	return content
 }

@@ -92,7 +92,7 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 				}
 			}
 			for series, spent := range last {
-				if b := tracker.ledger.books[key{kind: kindOf(series[0]), id: series[0]}]; series[0] == "unattributed" || b != nil && b.accounts[series[1]] != nil {
+				if b := tracker.ledger.books[gpu.WorkloadKey{Kind: kindOf(series[0]), ID: series[0]}]; series[0] == "unattributed" || b != nil && b.accounts[series[1]] != nil {
 					current[series] = cmp.Or(current[series], spent)
 				}
 			}

@@ -138,7 +138,7 @@ func (p *part) splitInstance(all []*part) {
 			if sibling.device.MIG.Value.GPUInstance != mig.GPUInstance || len(c.processes) == 0 {
 				continue
 			}
-			if active = append(active, c); keyOf(&c.who) != keyOf(&active[0].who) {
+			if active = append(active, c); c.who.Key() != active[0].who.Key() {
 				return
 			}
 			held += sibling.seconds * sibling.share.Value

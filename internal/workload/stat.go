@@ -16,7 +16,7 @@ type stat struct {
 	cpu, resident float64
 }
 
-// stat does what procfs.Proc.Stat does in three system calls. Its cost would be most of a collection's on a full node.
+// stat takes three system calls. procfs.Proc.Stat would be most of a collection's cost on a full node.
 func (h *host) stat(pid int) (stat, bool) {
 	if !h.fs.OK {
 		return stat{}, false

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 )
 
 const (
@@ -58,5 +60,5 @@ func hostName() (string, error) {
 			return "", fmt.Errorf("cannot read the host's name, so set %s: %w", nameVariable, err)
 		}
 	}
-	return strings.ToValidUTF8(name, "\uFFFD"), nil
+	return gpu.Text(name, gpu.MaxName), nil
 }

@@ -33,5 +33,5 @@ func TestASampleIsFourCalls(t *testing.T) {
 	m.Stop(t.Context())
 	after := machine.Stats()
 	samples := after.Calls(onePerSample) - before.Calls(onePerSample)
-	assert.InDelta(t, 4*samples, after.GPUCalls("*", 0)-before.GPUCalls("*", 0), 1, "the last sample may be cut short")
+	assert.InDelta(t, 4*samples, after.GPUCalls("*", 0)-before.GPUCalls("*", 0), 3, "counting may begin in the middle of a sample")
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -17,9 +19,10 @@ var (
 	collections   = flag.Int64("collections", 12, "how many collections BenchmarkWholeProcess measures")
 )
 
-// BenchmarkWholeProcess runs us with default settings and without sampling, and the peer if it is given, side by side, each sending OTLP/HTTP.
+// BenchmarkWholeProcess runs us with default settings and with less, and the peer if it is given, side by side, each sending OTLP/HTTP.
 func BenchmarkWholeProcess(b *testing.B) {
 	const interval = 10 * time.Second
+	require.Equal(b, *peerExporter == "", *peerCollector == "", "give both of the peer's binaries")
 	var running sync.WaitGroup
 	var reporting sync.Mutex
 	measure := func(name string, driver *sim.Driver, to *sink, programs ...program) {
@@ -43,13 +46,17 @@ func BenchmarkWholeProcess(b *testing.B) {
 	}
 
 	root := usual.host(b)
-	for name, settings := range map[string]string{"our": "{}", "unsampled": "{sample_interval: 0}"} {
+	for name, settings := range map[string]string{
+		"our":       "receivers: {nvidia_gpu: {}}",
+		"unsampled": "receivers: {nvidia_gpu: {sample_interval: 0}}",
+		"bare":      "{receivers: {nvidia_gpu: {sample_interval: 0}}, exporters: {otlp_http: {compression: none}}}",
+	} {
 		driver, to := usual.driver(b, ""), newSink(b)
-		ours := collector(b, driver, *binary, receiverConfig(root, interval), "receivers: {nvidia_gpu: "+settings+"}", to.pipeline("metrics", "nvidia_gpu"))
+		ours := collector(b, driver, *binary, receiverConfig(root, interval), to.pipeline("metrics", "nvidia_gpu"), settings)
 		running.Go(func() { measure(name, driver, to, ours) })
 		time.Sleep(interval / 7) // so that they do not wake together
 	}
-	if *peerExporter != "" && *peerCollector != "" {
+	if *peerExporter != "" {
 		driver, to, address := usual.driver(b, ""), newSink(b), freeAddress(b)
 		exporter := run(b, driver, *peerExporter, "--collect.backend=nvml", "--collect.compute-apps", "--web.listen-address="+address)
 		scraper := collector(b, driver, *peerCollector, to.pipeline("metrics", "prometheus"), fmt.Sprintf(

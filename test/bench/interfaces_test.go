@@ -4,22 +4,31 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
-// BenchmarkInterfaces reports the CPU of one collection through each interface, at one a second.
+// BenchmarkInterfaces reports the CPU of one collection through each interface, at one a second. The logs pipeline gets 100 XIDs a second.
 func BenchmarkInterfaces(b *testing.B) {
 	const warm, measured = 3, 8
 	for _, s := range sizes {
 		b.Run(s.String(), func(b *testing.B) {
 			root := s.host(b)
 			receiver, plain, dcgm := receiverConfig(root, time.Second), freeAddress(b), freeAddress(b)
+			metrics, logs, faulty := newSink(b), newSink(b), b.TempDir()
+			require.NoError(b, os.Symlink(filepath.Join(root, "proc"), filepath.Join(faulty, "proc")))
+			require.NoError(b, os.Mkdir(filepath.Join(faulty, "dev"), 0o750))
+			kernel, err := os.Create(filepath.Join(faulty, "dev/kmsg"))
+			require.NoError(b, err)
+			defer kernel.Close()
 			programs := map[string]program{
-				"otlp": collector(b, s.driver(b, ""), *binary, receiver, newSink(b).pipeline("metrics", "nvidia_gpu")),
-				"logs": collector(b, s.driver(b, ""), *binary, receiver, newSink(b).pipeline("logs", "nvidia_gpu")),
+				"otlp": collector(b, s.driver(b, ""), *binary, receiver, metrics.pipeline("metrics", "nvidia_gpu")),
+				"logs": collector(b, s.driver(b, ""), *binary, receiverConfig(faulty, time.Second), logs.pipeline("logs", "nvidia_gpu")),
 				"prometheus": collector(b, s.driver(b, ""), *binary, receiver, fmt.Sprintf(
 					"{exporters: {prometheus: {endpoint: %q}}, service: {pipelines: {metrics: {receivers: [nvidia_gpu], exporters: [prometheus]}}}}", plain)),
 				"dcgm": collector(b, s.driver(b, ""), *binary, "../../deploy/dcgm-compat.yaml", receiver,
@@ -27,16 +36,21 @@ func BenchmarkInterfaces(b *testing.B) {
 				"gpuwatch": run(b, s.driver(b, ""), "../../bin/gpuwatch", "--period=1h", "--root-path", root, "--release-file="),
 			}
 			time.Sleep(warm*time.Second + 700*time.Millisecond)
-			before, began := map[string]float64{}, time.Now()
+			before, began, collected := map[string]float64{}, time.Now(), metrics.requests.Load()
 			for name, p := range programs {
 				before[name] = p.cpu()
 			}
 			for second := range measured {
+				_, err := kernel.WriteString(strings.Repeat("4,1,1,-;NVRM: Xid (PCI:0000:00:00): 31, pid=1\n", 100))
+				require.NoError(b, err)
 				scrape(b, plain)
 				scrape(b, dcgm)
 				time.Sleep(time.Until(began.Add(time.Duration(second+1) * time.Second)))
 			}
+			require.InDelta(b, measured, metrics.requests.Load()-collected, 1, "collections fell behind")
+			require.Positive(b, logs.requests.Load())
 			for name, p := range programs {
+				p.residentMiB() // It fails if the program has ended.
 				b.ReportMetric((p.cpu()-before[name])/time.Since(began).Seconds(), name+"-ms")
 			}
 			b.ReportMetric(programs["otlp"].residentMiB(), "otlp-MiB")

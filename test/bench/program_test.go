@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -30,8 +31,15 @@ func run(b *testing.B, driver *sim.Driver, binary string, args ...string) progra
 	b.Helper()
 	cmd := exec.CommandContext(b.Context(), binary, args...)
 	cmd.Env = append(driver.Env(), "LD_LIBRARY_PATH="+filepath.Dir(sim.Library(b)))
+	var log strings.Builder
+	cmd.Stderr = &log
 	require.NoError(b, cmd.Start())
-	b.Cleanup(func() { _ = cmd.Wait() }) // It is killed.
+	b.Cleanup(func() {
+		_ = cmd.Wait() // It is killed.
+		if b.Failed() {
+			b.Log(binary, log.String())
+		}
+	})
 	return program{b, cmd.Process.Pid}
 }
 
@@ -93,7 +101,7 @@ func (s *sink) pipeline(signal, receiver string) string {
 
 func (s *sink) await(b *testing.B, requests int64) {
 	b.Helper()
-	require.Eventually(b, func() bool { return s.requests.Load() >= requests }, 10*time.Minute, 20*time.Millisecond)
+	require.Eventually(b, func() bool { return s.requests.Load() >= requests }, time.Minute+time.Duration(requests)*10*time.Second, 20*time.Millisecond)
 }
 
 func freeAddress(b *testing.B) string {

@@ -95,10 +95,10 @@ func HealthOf(device *gpu.Device) *Health {
 }
 
 func (p *Period) workloads(filter string) []Workload {
-	all, at := []Workload{}, map[workloadKey]int{}
-	named, transcoding := map[workloadKey]bool{}, map[workloadKey]bool{}
+	all, at := []Workload{}, map[gpu.WorkloadKey]int{}
+	named, transcoding := map[gpu.WorkloadKey]bool{}, map[gpu.WorkloadKey]bool{}
 	get := func(who *gpu.WorkloadIdentity) *Workload {
-		key := keyOf(who)
+		key := who.Key()
 		if _, known := at[key]; !known {
 			at[key], named[key] = len(all), names(filter, who)
 			all = append(all, Workload{Kind: who.Kind.String(), ID: who.ID, User: text(who.User), Devices: []Holding{}, Processes: []Process{}})
@@ -120,7 +120,7 @@ func (p *Period) workloads(filter string) []Workload {
 		for _, h := range p.last.Workloads[i].Holdings {
 			if h.Current {
 				w := get(who)
-				w.Devices = append(w.Devices, Holding{use(subject{device: h.Device, workload: keyOf(who)}), limit(h.ComputeLimit), whole(limit(h.MemoryLimit)), h.Allocated})
+				w.Devices = append(w.Devices, Holding{use(subject{device: h.Device, workload: who.Key()}), limit(h.ComputeLimit), whole(limit(h.MemoryLimit)), h.Allocated})
 			}
 		}
 	}
@@ -139,12 +139,12 @@ func (p *Period) workloads(filter string) []Workload {
 			of.device = u.Device
 			out.Devices = append(out.Devices, use(of))
 			if video := (figures{p, of}).mean(gpu.EncoderUtilization); video != nil && *video > 0 {
-				transcoding[keyOf(&process.Workload)] = true
+				transcoding[process.Workload.Key()] = true
 			}
 		}
 		w := get(&process.Workload)
 		w.Processes = append(w.Processes, out)
-		if key := keyOf(&process.Workload); strings.EqualFold(filter, process.Owner) || abbreviates(filter, process.ContainerID) {
+		if key := process.Workload.Key(); strings.EqualFold(filter, process.Owner) || abbreviates(filter, process.ContainerID) {
 			named[key] = true
 		}
 	}

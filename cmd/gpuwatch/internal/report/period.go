@@ -30,22 +30,10 @@ type Period struct {
 // subject is one figure of a device, or of a workload or a process on it.
 type subject struct {
 	device   string
-	workload workloadKey
+	workload gpu.WorkloadKey
 	pid      int
 	started  time.Time
 	reading  gpu.Reading
-}
-
-type workloadKey struct {
-	kind     gpu.WorkloadKind
-	id, user string
-}
-
-func keyOf(w *gpu.WorkloadIdentity) workloadKey {
-	if w.Kind == gpu.KindSlurmJob { // its processes may be of several users
-		return workloadKey{w.Kind, w.ID, ""}
-	}
-	return workloadKey{w.Kind, w.ID, w.User}
 }
 
 // series sums one figure up.
@@ -88,7 +76,7 @@ func (p *Period) Add(m Moment) {
 	}
 	for i := range m.Workloads {
 		for _, h := range m.Workloads[i].Holdings {
-			of := subject{device: h.Device, workload: keyOf(&m.Workloads[i].WorkloadIdentity)}
+			of := subject{device: h.Device, workload: m.Workloads[i].WorkloadIdentity.Key()}
 			note(of, gpu.Utilization, h.Utilization)
 			note(of, gpu.MemoryUsed, h.Memory)
 		}

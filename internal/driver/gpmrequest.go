@@ -1,0 +1,26 @@
+//go:build linux && cgo
+
+package driver
+
+/*
+static int gpm_metrics(void *f, void *request) { return ((int (*)(void *))f)(request); }
+*/
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+)
+
+// gpmRequest is nvmlGpmMetricsGet_t. go-nvml would copy its 19 KB three times for each call.
+type gpmRequest struct {
+	version, count uint32
+	older, newer   unsafe.Pointer
+	metrics        [len(nvml.GpmMetricsGetType{}.Metrics)]nvml.GpmMetric
+}
+
+func (r *gpmRequest) get(symbol string, older, newer nvml.GpmSample, count int) nvml.Return {
+	r.version, r.count, r.older, r.newer = nvml.GPM_METRICS_GET_VERSION, uint32(count), handle(older), handle(newer)
+	return nvml.Return(C.gpm_metrics(address(symbol), unsafe.Pointer(r)))
+}
