@@ -180,8 +180,12 @@ func sparkline(fractions []*float64, width int) string {
 }
 
 func pad(s string, width int) string {
-	s = ansi.Truncate(s, width, "…")
-	return s + strings.Repeat(" ", width-ansi.StringWidth(s))
+	taken := ansi.StringWidth(s)
+	if taken > width {
+		s = ansi.Truncate(s, width, "…")
+		taken = ansi.StringWidth(s)
+	}
+	return s + strings.Repeat(" ", width-taken)
 }
 
 // Columns aligns rows. If width is not 0, the first column gives way so that they fit.
