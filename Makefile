@@ -2,7 +2,7 @@
 
 TOOLS := $(CURDIR)/build/tools
 VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
-MODULES := . cmd/gpuwatch deploy/grafana test
+MODULES := . cmd/gpuwatch test
 SCENARIO ?= h100x8
 
 # go-nvml wraps functions that nvml.h marks deprecated; gcc would warn about each one.

@@ -41,7 +41,8 @@ func awaitEvent(ctx context.Context, set nvml.EventSet, timeout time.Duration) (
 	)
 	defer context.AfterFunc(ctx, func() { stop.Store(1) })()
 	each := min(timeout, gpu.LongestWait)
-	ret := C.await_event(address("nvmlEventSetWait_v2"), handle(set), unsafe.Pointer(&e),
-		C.uint(each.Milliseconds()), C.uint(timeout/each), C.int(nvml.ERROR_TIMEOUT), (*C.int)(unsafe.Pointer(&stop)))
+	out, stopped := unsafe.Pointer(&e), (*C.int)(unsafe.Pointer(&stop))
+	ret := C.await_event(address("nvmlEventSetWait_v2"), handle(set), out,
+		C.uint(each.Milliseconds()), C.uint(timeout/each), C.int(nvml.ERROR_TIMEOUT), stopped)
 	return e, nvml.Return(ret)
 }

@@ -76,7 +76,7 @@ func (p *Period) Add(m Moment) {
 	}
 	for i := range m.Workloads {
 		for _, h := range m.Workloads[i].Holdings {
-			of := subject{device: h.Device, workload: m.Workloads[i].WorkloadIdentity.Key()}
+			of := subject{device: h.Device, workload: m.Workloads[i].Key()}
 			note(of, gpu.Utilization, h.Utilization)
 			note(of, gpu.MemoryUsed, h.Memory)
 		}
