@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
@@ -40,9 +41,13 @@ func BenchmarkWholeProcess(b *testing.B) {
 		cpu, resident, calls := totals()
 		reporting.Lock()
 		defer reporting.Unlock()
+		callsEach, kBEach := (calls-callsBefore)/float64(*collections), float64(to.bytes.Load())/1000/float64(to.requests.Load())
+		assert.Greater(b, callsEach, 20.0, "%s did not read the GPUs", name)
+		assert.Greater(b, kBEach, 2.0, "%s sent too little to hold the GPUs' figures", name)
+		b.ReportMetric(kBEach, name+"-kB")
 		b.ReportMetric((cpu-cpuBefore)/float64(*collections), name+"-cpu-ms")
 		b.ReportMetric(resident, name+"-MiB")
-		b.ReportMetric((calls-callsBefore)/float64(*collections), name+"-calls/gpu")
+		b.ReportMetric(callsEach, name+"-calls/gpu")
 	}
 
 	root := usual.host(b)

@@ -36,7 +36,7 @@ func BenchmarkInterfaces(b *testing.B) {
 				"gpuwatch": run(b, s.driver(b, ""), "../../bin/gpuwatch", "--period=1h", "--root-path", root, "--release-file="),
 			}
 			time.Sleep(warm*time.Second + 700*time.Millisecond)
-			before, began, collected := map[string]float64{}, time.Now(), metrics.requests.Load()
+			before, began, collected, logged := map[string]float64{}, time.Now(), metrics.requests.Load(), logs.requests.Load()
 			for name, p := range programs {
 				before[name] = p.cpu()
 			}
@@ -48,7 +48,7 @@ func BenchmarkInterfaces(b *testing.B) {
 				time.Sleep(time.Until(began.Add(time.Duration(second+1) * time.Second)))
 			}
 			require.InDelta(b, measured, metrics.requests.Load()-collected, 1, "collections fell behind")
-			require.Positive(b, logs.requests.Load())
+			require.GreaterOrEqual(b, logs.requests.Load()-logged, int64(measured/2), "the XIDs were not sent")
 			for name, p := range programs {
 				p.residentMiB() // It fails if the program has ended.
 				b.ReportMetric((p.cpu()-before[name])/time.Since(began).Seconds(), name+"-ms")

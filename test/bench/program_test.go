@@ -77,15 +77,16 @@ func (p program) residentMiB() float64 {
 
 // A sink is an OTLP/HTTP backend that counts requests and drops them.
 type sink struct {
-	url      string
-	requests atomic.Int64
+	url             string
+	requests, bytes atomic.Int64
 }
 
 func newSink(b *testing.B) *sink {
 	b.Helper()
 	s := &sink{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body) // A broken request counts too.
+		size, _ := io.Copy(io.Discard, r.Body) // A broken request counts too.
+		s.bytes.Add(size)
 		w.Header().Set("Content-Type", "application/x-protobuf")
 		s.requests.Add(1)
 	}))

@@ -81,6 +81,21 @@ func TestWrongValuesFail(t *testing.T) {
 	assert.NotContains(t, text, "PASS")
 }
 
+func TestAFigureThatSeldomComesDiffers(t *testing.T) {
+	for given, want := range map[int64]verdict{1: differs, 4: differs, 5: agrees, 10: agrees} {
+		var points []point
+		for second := range int64(10) {
+			at := time.Unix(second+1, 0)
+			points = append(points, point{time: at, series: series{figure: processCount}})
+			if second < given {
+				points = append(points, point{time: at, series: series{figure: utilization}, value: 25})
+			}
+		}
+		got := window(points, time.Unix(0, 0), time.Unix(10, 0)).mean(utilization, 0)
+		assert.Equal(t, want, row{figure: utilization, got: got, want: 25}.verdict(), "given %d times in 10", given)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ field, value, want string }{
 		{"mig.mode.current", "Enabled", "is in MIG mode"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -92,11 +93,19 @@ func (col *collector) await(ctx context.Context, gpu device, after time.Time) ([
 // between returns what was collected from one time to another.
 func (col *collector) between(ctx context.Context, gpu device, from, to time.Time) (view, error) {
 	points, err := col.await(ctx, gpu, to)
+	return window(points, from, to), err
+}
+
+// window leaves out a figure that under half of its collections gave, so that it counts as missing.
+func window(points []point, from, to time.Time) view {
 	var v view
+	collections := map[int64]bool{}
 	for _, p := range points {
 		if p.time.After(from) && !p.time.After(to) {
 			v.add(p.figure, p.pid, p.value)
+			collections[p.time.UnixNano()] = true
 		}
 	}
-	return v, err
+	maps.DeleteFunc(v, func(_ series, values []float64) bool { return 2*len(values) < len(collections) })
+	return v
 }
