@@ -89,16 +89,20 @@ func (l *ledger) post(snapshot *gpu.Snapshot, claims map[*gpu.Device][]*claim) {
 	now, earlier := snapshot.Time, l.meters.earlier
 	nobody := l.meters.split(now, snapshot.Devices, claims)
 	// settled has the devices on which a workload that is not seen is not there. For a GPU that covers MIG devices which are gone.
-	listed, settled := map[string]bool{}, map[string]bool{}
+	settled := map[string]bool{}
 	for i := range snapshot.Devices {
 		device := &snapshot.Devices[i]
-		listed[device.UUID] = true
 		settled[device.UUID] = device.Surveyed()
 		for _, c := range claims[device] {
 			l.books[c.who.Key()].enter(c, now, cmp.Or(earlier[device.UUID].at, now))
 		}
 	}
-	isSettled := func(device string, a *account) bool { return settled[device] || !listed[device] && settled[a.gpu] }
+	isSettled := func(device string, a *account) bool {
+		if surveyed, listed := settled[device]; listed {
+			return surveyed
+		}
+		return settled[a.gpu]
+	}
 
 	for _, k := range slices.SortedFunc(maps.Keys(l.books), func(a, b gpu.WorkloadKey) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(a.User, b.User))
