@@ -44,6 +44,7 @@ func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
 		clients gpu.Clients
 		at      = map[uint32]int{}
 		worst   gpu.Fault
+		junk    bool
 		began   = time.Now()
 	)
 	for i, list := range processLists {
@@ -62,7 +63,7 @@ func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
 		}
 		for _, e := range entries {
 			if !validPID(e.Pid) {
-				worst = max(worst, gpu.Rejected)
+				junk = true
 				continue
 			}
 			if _, listed := at[e.Pid]; !listed {
@@ -78,7 +79,10 @@ func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
 		}
 	}
 	out.Time(gpu.SetOf(gpu.ProcessCount), began)
-	if worst == gpu.NoFault || worst == gpu.Rejected && len(clients.List) > 0 {
+	if worst == gpu.NoFault && junk && len(clients.List) == 0 {
+		worst = gpu.Rejected
+	}
+	if worst == gpu.NoFault {
 		out.Put(gpu.ProcessCount, float64(len(clients.List)))
 	} else {
 		out.Fail(gpu.SetOf(gpu.ProcessCount), worst)

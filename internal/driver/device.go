@@ -80,12 +80,12 @@ func (l *Library) GPU(index int, known gpu.Handle) (gpu.Handle, error) {
 	if d.attempts > 0 && (d.broken || d.nv != nv || d.id.Partitioned != partitioned) {
 		d = l.newDevice(nv, d.id)
 		d.gpm.totals = old.gpm.totals
+		if old.id.Partitioned == partitioned {
+			d.inherit(old)
+		}
 	}
 	d.nv, d.id.Partitioned = nv, partitioned
-	if !d.settled && d.attempts < identifyAttempts {
-		d.attempts++
-		d.identify()
-	}
+	d.settle(d.identify)
 	if d.lost() {
 		d.broken = true
 		return nil, deviceError(d.pass.lastCall, d.pass.lastReturn)
@@ -94,6 +94,32 @@ func (l *Library) GPU(index int, known gpu.Handle) (gpu.Handle, error) {
 		old.Close()
 	}
 	return d, nil
+}
+
+// inherit keeps what a GPU has shown that it has, through a failure. What it seemed to lack is asked for again.
+func (d *device) inherit(old *device) {
+	d.total, d.reserved = old.total, old.reserved
+	for key, s := range old.calls {
+		if s.worked {
+			d.calls[key] = s
+		}
+	}
+	d.fields = old.fields
+	d.fields.links.OK = d.fields.links.Value > 0
+	for i := range d.fields.states {
+		d.fields.states[i].off = gpu.NoFault
+	}
+}
+
+// settle runs identify until it has met no passing failure, or has been tried enough.
+func (d *device) settle(identify func()) {
+	if d.settled || d.attempts == identifyAttempts {
+		return
+	}
+	d.attempts++
+	failed := d.pass.failed
+	identify()
+	d.settled = d.pass.failed == failed || d.pass.lastReturn == nvml.ERROR_NO_PERMISSION
 }
 
 // Close implements gpu.Handle.

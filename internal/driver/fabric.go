@@ -35,6 +35,9 @@ func (d *device) putFabric(info nvml.GpuFabricInfo_v3) nvml.Return {
 	case info.State == nvml.GPU_FABRIC_STATE_IN_PROGRESS:
 		fabric = gpu.FabricJoining
 	case info.State != nvml.GPU_FABRIC_STATE_COMPLETED:
+		// A probe that has not started says nothing either way.
+		d.pass.out.Fail(gpu.SetOf(gpu.FabricHealth), gpu.Unsupported)
+		return nvml.SUCCESS
 	case faultOf(nvml.Return(info.Status)) > gpu.Missing,
 		info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY, flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY):
 		fabric = gpu.FabricUnhealthy

@@ -3,8 +3,6 @@
 package driver
 
 import (
-	"encoding/binary"
-	"math"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -13,7 +11,8 @@ import (
 )
 
 // field is a reading that comes in the one GetFieldValues batch. Of the fields
-// for one reading, the first that answers is kept and the others are dropped.
+// for one reading, the first that gives a value is kept and the others are dropped,
+// since a counter would leap from one to another.
 type field struct {
 	reading gpu.Reading
 	unit    unit
@@ -96,11 +95,13 @@ type fieldBatch struct {
 	links      gpu.Opt[int]
 	knownLinks uint64       // a bit for each link that has given its state
 	states     []fieldState // one for each of fields
+	served     gpu.Set      // the readings for which a field has been kept
 	entries    []nvml.FieldValue
 }
 
 type fieldState struct {
 	support
+	kept bool
 	// last holds each link's last count. A link that goes down stops answering,
 	// and the sum must not fall and later jump back.
 	last []float64
@@ -139,19 +140,15 @@ func (d *device) readFields() {
 		d.pass.out.Fail(d.pass.want.And(fieldReadings), fault)
 		return
 	}
-	var served gpu.Set
 	rest := b.entries
 	for i, f := range fields {
 		entries := rest[:d.width(i)]
 		rest = rest[len(entries):]
 		fault := gpu.Unsupported
-		if served.Has(f.reading) {
+		if b.served.Has(f.reading) && !b.states[i].kept {
 			b.states[i].off = gpu.Unsupported
 		} else if len(entries) > 0 {
 			fault = d.putField(f, &b.states[i], entries)
-		}
-		if b.states[i].worked {
-			served.Add(f.reading)
 		}
 		d.pass.out.Fail(gpu.SetOf(f.reading).And(d.pass.want), fault)
 	}
@@ -197,6 +194,8 @@ func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue)
 		fresh++
 	}
 	if fresh > 0 {
+		state.kept = true
+		d.fields.served.Add(f.reading)
 		sum := 0.0
 		for _, v := range state.last {
 			sum += v
@@ -204,27 +203,4 @@ func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue)
 		d.put(f.reading, f.unit, sum)
 	}
 	return state.note(best)
-}
-
-// decode returns NaN for a value of unknown type, for the all-ones marker, and
-// for an integer that claims to be a double, which reads as a subnormal.
-func decode(kind nvml.ValueType, value [8]byte) float64 {
-	wide, narrow := binary.NativeEndian.Uint64(value[:]), binary.NativeEndian.Uint32(value[:])
-	switch kind {
-	case nvml.VALUE_TYPE_DOUBLE:
-		if wide == 0 || wide >= 1<<52 {
-			return math.Float64frombits(wide)
-		}
-	case nvml.VALUE_TYPE_UNSIGNED_INT:
-		return number(narrow)
-	case nvml.VALUE_TYPE_UNSIGNED_LONG, nvml.VALUE_TYPE_UNSIGNED_LONG_LONG:
-		return number(wide)
-	case nvml.VALUE_TYPE_SIGNED_LONG_LONG:
-		return float64(int64(wide))
-	case nvml.VALUE_TYPE_SIGNED_INT:
-		return float64(int32(narrow))
-	case nvml.VALUE_TYPE_UNSIGNED_SHORT:
-		return float64(binary.NativeEndian.Uint16(value[:]))
-	}
-	return math.NaN()
 }

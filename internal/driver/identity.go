@@ -51,7 +51,6 @@ var (
 
 // identify reads what does not change. A fact that fails to come keeps its earlier value.
 func (d *device) identify() {
-	failed := d.pass.failed
 	d.askText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
 	d.id.Model = d.id.Name
 	d.askText(&d.id.Serial, "nvmlDeviceGetSerial", d.nv.GetSerial)
@@ -89,7 +88,6 @@ func (d *device) identify() {
 	if d.id.Partitioned {
 		d.never = d.never.Or(notOnPartitioned)
 	}
-	d.settled = d.pass.failed == failed || d.pass.lastReturn == nvml.ERROR_NO_PERMISSION
 }
 
 func (d *device) askText(into *string, symbol string, get func() (string, nvml.Return)) {

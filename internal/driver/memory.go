@@ -3,8 +3,6 @@
 package driver
 
 import (
-	"math"
-
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -68,12 +66,4 @@ func (d *device) putUsage(usage, limit gpu.Reading, used, total uint64) bool {
 	d.put(limit, capacity, float64(total))
 	d.put(usage, byteCount, within(used, total))
 	return true
-}
-
-// within returns part, or a value that no unit takes if it exceeds a known whole.
-func within(part, whole uint64) float64 {
-	if whole > 0 && part > whole {
-		return math.NaN()
-	}
-	return float64(part)
 }

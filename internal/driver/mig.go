@@ -120,30 +120,30 @@ func (d *device) instanceAt(slot int) (instanceKey, *device, gpu.Fault) {
 	child := d.lib.newDevice(nv, d.id)
 	child.parent = d
 	key.attributes, _ = ask(child, "nvmlDeviceGetAttributes_v2", nv.GetAttributes)
-	if known := d.mig.devices[key]; known != nil && known.settled {
-		known.nv = nv
-		return key, known, gpu.NoFault
+	if known := d.mig.devices[key]; known != nil {
+		child, known.nv, known.pass = known, nv, pass{}
 	}
-	if !child.identifyInstance(d, key) {
+	if child.settle(func() { child.identifyInstance(key) }); !child.id.MIG.OK {
 		return key, nil, gpu.Failed
 	}
 	return key, child, gpu.NoFault
 }
 
-// identifyInstance fails without the instance ids, since memory could then be counted twice.
-func (d *device) identifyInstance(parent *device, key instanceKey) bool {
+// identifyInstance does nothing without the instance ids, since memory could then be counted twice.
+func (d *device) identifyInstance(key instanceKey) {
 	gpuInstance, ok1 := ask(d, "nvmlDeviceGetGpuInstanceId", d.nv.GetGpuInstanceId)
 	computeInstance, ok2 := ask(d, "nvmlDeviceGetComputeInstanceId", d.nv.GetComputeInstanceId)
+	if !ok1 || !ok2 {
+		return
+	}
 	d.id.UUID, d.id.Name, d.id.Partitioned = key.uuid, "", false
 	d.askText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
 	_, profile, _ := strings.Cut(d.id.Name, " MIG ")
-	mig := gpu.Instance{Parent: parent.id.UUID, Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}
+	mig := gpu.Instance{Parent: d.parent.id.UUID, Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}
 	whole, own := int(key.attributes.GpuInstanceSliceCount), int(key.attributes.ComputeInstanceSliceCount)
-	if 0 < own && own <= whole && whole <= parent.mig.slices {
-		mig.InstanceShare = float64(whole) / float64(parent.mig.slices)
-		d.static.Put(gpu.Share, float64(own)/float64(parent.mig.slices))
+	if 0 < own && own <= whole && whole <= d.parent.mig.slices {
+		mig.InstanceShare = float64(whole) / float64(d.parent.mig.slices)
+		d.static.Put(gpu.Share, float64(own)/float64(d.parent.mig.slices))
 	}
 	d.id.MIG = gpu.Some(mig)
-	d.settled = d.pass.failed == 0
-	return ok1 && ok2
 }

@@ -31,23 +31,20 @@ func (d *device) countLinks() {
 		fault = faultOf(nvml.Return(entry[0].NvmlReturn))
 	}
 	count := decode(nvml.ValueType(entry[0].ValueType), entry[0].Value)
-	switch {
-	case fault == gpu.Failed:
-	case fault == gpu.NoFault && count >= 1 && count <= maxLinks:
+	if fault == gpu.NoFault && count >= 1 && count <= maxLinks {
 		d.fields.links = gpu.Some(int(count))
-	default:
+		return
+	}
+	if fault <= gpu.Missing {
 		d.fields.links = gpu.Some(0)
 		d.never = d.never.Or(allNVLink)
-		d.pass.out.Fail(d.pass.want.And(allNVLink), max(fault, gpu.Unsupported))
-		d.pass.want = d.pass.want.Without(allNVLink)
 	}
+	d.pass.out.Fail(d.pass.want.And(allNVLink), max(fault, gpu.Unsupported))
+	d.pass.want = d.pass.want.Without(allNVLink)
 }
 
 // readLinkStates serves drivers that lack the state field, at a call for each link.
 func readLinkStates(d *device) nvml.Return {
-	if !d.fields.links.OK {
-		return nvml.ERROR_UNKNOWN
-	}
 	return d.putLinks(func(link int) (float64, nvml.Return) {
 		state, ret := d.nv.GetNvLinkState(link)
 		return float64(state), ret

@@ -3,7 +3,6 @@
 package driver
 
 import (
-	"math"
 	"slices"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -87,18 +86,6 @@ var probes = slices.Concat([]probe{
 		scalarOf(gpu.PCIeReceiveRate, kibibytesPerSecond, "nvmlDeviceGetPcieThroughput", nvml.Device.GetPcieThroughput, nvml.PCIE_UTIL_RX_BYTES),
 	},
 )
-
-type integer interface {
-	~int | ~int32 | ~uint32 | ~uint64
-}
-
-// number keeps the all-ones marker of a 32-bit answer out of every unit's range.
-func number[T integer](v T) float64 {
-	if uint64(v) == math.MaxUint32 {
-		return math.NaN()
-	}
-	return float64(v)
-}
 
 func scalar[T integer](r gpu.Reading, u unit, symbol string, get func(nvml.Device) (T, nvml.Return)) probe {
 	return probe{symbol, gpu.SetOf(r), func(d *device) nvml.Return {

@@ -2,6 +2,13 @@
 
 package driver
 
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+)
+
 // unit turns a driver value into a base unit, and bounds what can be true.
 // The bounds are in the driver's unit, and exclude its all-ones markers.
 type unit struct {
@@ -34,4 +41,49 @@ var (
 
 func (u unit) convert(raw float64) (float64, bool) {
 	return raw * u.times / u.over, raw >= u.low && raw <= u.high
+}
+
+type integer interface {
+	~int | ~int32 | ~uint32 | ~uint64
+}
+
+// number keeps the all-ones marker of a 32-bit answer out of every unit's range.
+func number[T integer](v T) float64 {
+	if uint64(v) == math.MaxUint32 {
+		return math.NaN()
+	}
+	return float64(v)
+}
+
+// decode returns NaN for a value of unknown type, for the all-ones marker, and
+// for an integer that claims to be a double, which reads as a subnormal.
+func decode(kind nvml.ValueType, value [8]byte) float64 {
+	wide, narrow := binary.NativeEndian.Uint64(value[:]), binary.NativeEndian.Uint32(value[:])
+	switch kind {
+	case nvml.VALUE_TYPE_DOUBLE:
+		if wide == 0 || wide >= 1<<52 {
+			return math.Float64frombits(wide)
+		}
+	case nvml.VALUE_TYPE_UNSIGNED_INT:
+		return number(narrow)
+	case nvml.VALUE_TYPE_UNSIGNED_LONG, nvml.VALUE_TYPE_UNSIGNED_LONG_LONG:
+		return number(wide)
+	case nvml.VALUE_TYPE_SIGNED_LONG_LONG:
+		return float64(int64(wide))
+	case nvml.VALUE_TYPE_SIGNED_INT:
+		return float64(int32(narrow))
+	case nvml.VALUE_TYPE_UNSIGNED_SHORT:
+		if short := binary.NativeEndian.Uint16(value[:]); short != math.MaxUint16 {
+			return float64(short)
+		}
+	}
+	return math.NaN()
+}
+
+// within returns part, or a value that no unit takes if it exceeds a known whole.
+func within(part, whole uint64) float64 {
+	if whole > 0 && part > whole {
+		return math.NaN()
+	}
+	return float64(part)
 }

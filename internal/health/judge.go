@@ -142,8 +142,10 @@ func (j *Judge) observeLinks(now time.Time, device *gpu.Device) {
 			gpu.FabricLimited:   "its NVLink fabric has less than full bandwidth",
 			gpu.FabricUnhealthy: "its NVLink fabric is unhealthy",
 		}[fabric]
-		j.holding[gpu.ConditionFabricUnhealthy] = when(fabric > gpu.FabricJoining || j.joiningSince.OK && now.Sub(j.joiningSince.Value) > joinLimit,
-			gpu.HealthDegraded, gpu.ActionCheckFabric, detail)
+		// A join that is still in time neither raises nor clears the condition.
+		if !j.joiningSince.OK || now.Sub(j.joiningSince.Value) > joinLimit {
+			j.holding[gpu.ConditionFabricUnhealthy] = when(fabric != gpu.FabricHealthy, gpu.HealthDegraded, gpu.ActionCheckFabric, detail)
+		}
 	}
 }
 

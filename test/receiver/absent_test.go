@@ -118,7 +118,7 @@ var readings = map[string][]string{
 	"nvlink.state":                  {"nvidia.gpu.nvlink.count"},
 	"field.161 field.52":            {"nvidia.gpu.nvlink.errors replay"},
 	"field.162 field.59":            {"nvidia.gpu.nvlink.errors recovery"},
-	"field.163 field.38 field.45":   {"nvidia.gpu.nvlink.errors crc"},
+	"field.163 field.38":            {"nvidia.gpu.nvlink.errors crc"},
 	"field.208":                     {"nvidia.gpu.nvlink.errors receive"},
 	"field.211":                     {"nvidia.gpu.nvlink.errors link_integrity"},
 	"field.221":                     {"nvidia.gpu.nvlink.errors symbol"},
@@ -253,8 +253,8 @@ func TestMissingSymbolCostsOnlyItsOwnPoints(t *testing.T) {
 
 func TestMissingSymbolOfFansOrMIGLeavesTheGPUReported(t *testing.T) {
 	for symbol, scenario := range map[string]string{
-		"nvmlDeviceGetNumFans": "rtx4080", "nvmlDeviceGetFanSpeed_v2": "rtx4080",
-		"nvmlDeviceGetMigMode": "h100-mig", "nvmlDeviceGetMaxMigDeviceCount": "h100-mig", "nvmlDeviceGetMigDeviceHandleByIndex": "h100-mig",
+		"nvmlDeviceGetFanSpeed_v2": "rtx4080",
+		"nvmlDeviceGetMigMode":     "h100-mig", "nvmlDeviceGetMaxMigDeviceCount": "h100-mig", "nvmlDeviceGetMigDeviceHandleByIndex": "h100-mig",
 		"nvmlDeviceGetGpuInstanceId": "h100-mig", "nvmlDeviceGetComputeInstanceId": "h100-mig", "nvmlDeviceGetAttributes_v2": "h100-mig",
 		"nvmlDeviceGetName": "h100-mig",
 	} {

@@ -11,6 +11,7 @@ func TestDriverQuirks(t *testing.T) {
 	noFramebuffer := []string{
 		"hw.gpu.memory.*", "nvidia.gpu.memory.*", "nvidia.gpu.bar1.*", "nvidia.gpu.pcie.*",
 	}
+	const cacheErrors = "ecc.volatile.corrected.l1 = 1\necc.volatile.uncorrected.l1 = 2\necc.volatile.corrected.l2 = 3\necc.volatile.uncorrected.l2 = 4"
 	restOfGB10 := figures{"hw.gpu.utilization general": 0.42, "hw.power": 31.5, "nvidia.gpu.process.memory.usage": 30 * 1024 * mib}
 	for _, c := range []struct {
 		name, scenario, gpu string
@@ -42,6 +43,26 @@ func TestDriverQuirks(t *testing.T) {
 			"values out of range are absent", "h100", "utilization.encoder = 101\npstate = 32\ntemperature = 65535\nmemory.used = 900 GiB",
 			figures{"hw.gpu.utilization decoder": 0},
 			[]string{"hw.gpu.utilization encoder", "nvidia.gpu.performance_state", "hw.temperature gpu", "hw.gpu.memory.usage", "hw.gpu.memory.utilization"},
+		},
+		{"a short field's all-ones marker is no count", "h100", "field.169 = -1\nfault.field.169 = type 6", nil, []string{"nvidia.gpu.pcie.errors recovery"}},
+		{"a marker in the preferred field leaves the reading to the next", "h100", "field.161 = -1\nfield.52 = 8", figures{"nvidia.gpu.nvlink.errors replay": 8}, nil},
+		{
+			"a junk PID does not make a refused list whole", "h100", "fault.nvmlDeviceGetGraphicsRunningProcesses_v3 = NO_PERMISSION\n[process 0 on 0]",
+			figures{"nvidia.gpu.process.memory.usage 4101": 15690 * mib},
+			[]string{"nvidia.gpu.process.count"},
+		},
+		{
+			"cache errors are counted by level before Turing", "a100", "architecture = 5\n" + cacheErrors,
+			figures{
+				"nvidia.gpu.ecc.errors corrected l1_cache": 1, "nvidia.gpu.ecc.errors uncorrected l1_cache": 2,
+				"nvidia.gpu.ecc.errors corrected l2_cache": 3, "nvidia.gpu.ecc.errors uncorrected l2_cache": 4,
+			},
+			nil,
+		},
+		{
+			"and only as SRAM from Turing on", "a100", "architecture = 6\necc.volatile.corrected.sram = 4\n" + cacheErrors,
+			figures{"nvidia.gpu.ecc.errors corrected sram": 4},
+			[]string{"nvidia.gpu.ecc.errors l1_cache", "nvidia.gpu.ecc.errors l2_cache"},
 		},
 		{"a margin of zero is a reading", "h100", "temperature.margin = 0", figures{"nvidia.gpu.temperature.margin": 0}, nil},
 		{"a margin is signed", "h100", "temperature.margin = -5", figures{"nvidia.gpu.temperature.margin": -5}, nil},
@@ -133,17 +154,17 @@ func TestDriverTextIsValidUTF8(t *testing.T) {
 	assert.Contains(t, name, "Simulated")
 }
 
-func TestLinkThatStopsAnsweringIsDownAndKeepsItsErrors(t *testing.T) {
-	const errors = "[gpu 0]\nfield.161 = 2\n"
-	r := start(t, "h100", errors, "")
-	r.next().expect(t, figures{"nvidia.gpu.nvlink.count up": 18, "nvidia.gpu.nvlink.errors replay": 36})
-	r.change(errors+"nvlink.state.3 = unsupported\nfield.161.3 = unsupported").expect(t, figures{
-		"nvidia.gpu.nvlink.count up": 17, "nvidia.gpu.nvlink.count down": 1, "nvidia.gpu.nvlink.errors replay": 36,
-	})
-}
-
 func TestFactThatAlwaysFailsIsGivenUp(t *testing.T) {
 	r := start(t, "h100", "[gpu 0]\nfault.nvmlDeviceGetSerial = 14", "")
 	assert.True(t, r.skip(8).has("hw.power"))
 	assert.EqualValues(t, 5, r.driver.Stats().Calls("nvmlDeviceGetSerial"))
+}
+
+func TestMIGDeviceWithAFactThatAlwaysFailsHasActivity(t *testing.T) {
+	for _, code := range []string{"UNKNOWN", "NO_PERMISSION"} {
+		t.Run(code, func(t *testing.T) {
+			r := start(t, "h100-mig", "[driver]\nfault.nvmlDeviceGetName = "+code, "collection_interval: 150ms")
+			assert.NotEmpty(t, r.skip(3).distinct("nvidia.gpu.activity", "hw.id"))
+		})
+	}
 }

@@ -25,12 +25,8 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char *text, unsigned length) {
     return read_text(get(call.device, "version"), text, length);
 }
 
+// This and nvmlDeviceGetIndex serve the peer of the benchmarks.
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version) {
-    ENTER();
-    return read_uint(get(call.device, "cuda_version"), (unsigned *)version);
-}
-
-nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) {
     ENTER();
     return read_uint(get(call.device, "cuda_version"), (unsigned *)version);
 }

@@ -44,11 +44,6 @@ void announce_xid(const Section *device, const Value *line) {
     }
 }
 
-nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *types) {
-    ENTER_GPU(device);
-    return read_ull(get(call.device, "event_types"), types);
-}
-
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types, nvmlEventSet_t set) {
     ENTER_GPU(device);
     REQUIRE(link_to(set));

@@ -174,11 +174,6 @@ nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *s
     return read_uint(get(call.device, "pstate"), (unsigned *)state);
 }
 
-nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned *count) {
-    ENTER_GPU(device);
-    return read_uint(get(call.device, "fan.count"), count);
-}
-
 nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned fan, unsigned *percent) {
     ENTER_GPU(device);
     SUPPORTED_IF(get(call.device, "fan.count"));
