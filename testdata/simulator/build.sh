@@ -11,7 +11,7 @@ mkdir -p "$1"
 tmp=$(mktemp -d "$1/.build.XXXXXX")
 trap 'rm -rf "$tmp"' EXIT
 
-sed -n 's/^nvmlReturn_t \(nvml[A-Za-z0-9_]*\)(.*/"\1",/p' "$src"/*.c >"$tmp/functions.inc"
+sed -n 's/^nvmlReturn_t \(nvml[A-Za-z0-9_]*\)(.*/"\1",/p' "$src"/*.c | LC_ALL=C sort >"$tmp/functions.inc"
 {
 	echo '{ global: nvml*; local: *;'
 	[ $# -eq 1 ] || sed -n 's/^\(nvml[A-Za-z0-9_]*\).*/\1;/p' "$2"
@@ -19,6 +19,6 @@ sed -n 's/^nvmlReturn_t \(nvml[A-Za-z0-9_]*\)(.*/"\1",/p' "$src"/*.c >"$tmp/func
 } >"$tmp/exports"
 
 # nodelete: like the real library, it stays mapped once loaded, so a hung call never loses its code.
-gcc -std=gnu11 -O1 -Wall -Wextra -Werror -fPIC -shared -pthread -I"$header" -I"$tmp" "$src"/*.c -lm \
+gcc -std=gnu11 -O2 -Wall -Wextra -Werror -fPIC -shared -pthread -I"$header" -I"$tmp" "$src"/*.c -lm \
 	-Wl,-soname,libnvidia-ml.so.1,--version-script="$tmp/exports",-Bsymbolic,-z,nodelete -o "$tmp/library"
 mv "$tmp/library" "$1/libnvidia-ml.so.1"

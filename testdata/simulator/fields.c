@@ -28,13 +28,22 @@ static nvmlValueType_t type_of(unsigned id) {
     return NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
 }
 
+// Appends ".n". snprintf would be most of the simulator's cost, which the benchmarks count as the monitor's.
+static char *dot_number(char *end, unsigned n) {
+    if (n > 9) end = dot_number(end, n / 10);
+    else *end++ = '.';
+    *end++ = (char)('0' + n % 10);
+    *end = '\0';
+    return end;
+}
+
 // The first key that is set answers, even with "unsupported": scoped before unscoped, field.N before the shared key.
 static const Value *field_value(const Section *gpu, unsigned id, unsigned scope) {
     char numbered[32], scoped[64];
-    snprintf(numbered, sizeof numbered, "field.%u", id);
+    dot_number(stpcpy(numbered, "field"), id);
     const char *candidates[] = {numbered, id < LEN(keys) ? keys[id] : NULL};
     for (size_t i = 0; i < LEN(candidates) && candidates[i]; i++) {
-        snprintf(scoped, sizeof scoped, "%s.%u", candidates[i], scope);
+        dot_number(stpcpy(scoped, candidates[i]), scope);
         if (table_find(&gpu->values, scoped)) return get(gpu, scoped);
         if (table_find(&gpu->values, candidates[i])) return get(gpu, candidates[i]);
     }
@@ -87,7 +96,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
     REQUIRE(fields && count > 0);
     for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
         char target[32];
-        snprintf(target, sizeof target, "field.%u", field->fieldId);
+        dot_number(stpcpy(target, "field"), field->fieldId);
         nvmlReturn_t status = call_suffer(&call, target);
         if (!call.device) return status;
         Fault fault = fault_for(call.gpu, call.mig, target);

@@ -13,10 +13,7 @@ static const struct {
     [NVML_MEMORY_UTILIZATION_SAMPLES] = {"utilization.memory", "samples.utilization.period", "samples.utilization.capacity", 1.0 / 6, 100},
 };
 
-static unsigned long long timestamp(const Section *gpu, double t) {
-    const Value *clock = get(gpu, "samples.clock");
-    return clock && strcmp(clock->text, "boot") == 0 ? to_integer((UPTIME_AT_START + t) * 1e6) : epoch_us(t);
-}
+static unsigned long long timestamp(unsigned long long start, double t) { return start + (unsigned long long)llrint(t * 1e6); }
 
 nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeen,
                                   nvmlValueType_t *valueType, unsigned *count, nvmlSample_t *samples) {
@@ -29,8 +26,10 @@ nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, 
     long long capacity = (long long)number_or(gpu, buffers[type].capacity_key, buffers[type].capacity);
     SUPPORTED_IF(v && period > 0 && capacity > 0);
 
+    const Value *clock = get(gpu, "samples.clock");
+    unsigned long long start = clock && strcmp(clock->text, "boot") == 0 ? to_integer(UPTIME_AT_START * 1e6) : epoch_us(0);
     long long last = (long long)floor(now() / period), first = last + 1;
-    while (last - first + 1 < capacity && timestamp(gpu, (first - 1) * period) > lastSeen) first--;
+    while (last - first + 1 < capacity && timestamp(start, (first - 1) * period) > lastSeen) first--;
     if (first > last || number_or(gpu, "samples.empty", 0) != 0) return NVML_ERROR_NOT_FOUND;
 
     // With a zeroed tail, the sizing call promises the whole buffer and the second call fills less (NVIDIA/go-nvml#212).
@@ -42,7 +41,7 @@ nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, 
     }
     unsigned filled = 0;
     for (long long k = first; k <= last && filled < *count; k++, filled++) {
-        samples[filled] = (nvmlSample_t){.timeStamp = timestamp(gpu, k * period)};
+        samples[filled] = (nvmlSample_t){.timeStamp = timestamp(start, k * period)};
         samples[filled].sampleValue.uiVal = (unsigned)to_integer(value_mean(v, (k - 1) * period, k * period));
     }
     while (zero_tail && filled < *count && filled < capacity) samples[filled++] = (nvmlSample_t){0};

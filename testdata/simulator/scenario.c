@@ -64,8 +64,8 @@ static unsigned hash_of(const char *key) {
 
 Entry *table_find(const Table *t, const char *key) {
     unsigned hash = hash_of(key);
-    for (int i = 0; i < t->count; i++)
-        if (t->entries[i].hash == hash && strcmp(t->entries[i].key, key) == 0) return &t->entries[i];
+    for (int n = t->buckets[hash % LEN(t->buckets)]; n; n = t->entries[n - 1].next_in_bucket)
+        if (t->entries[n - 1].hash == hash && strcmp(t->entries[n - 1].key, key) == 0) return &t->entries[n - 1];
     return NULL;
 }
 
@@ -77,7 +77,14 @@ void table_set(Table *t, const char *key, Value *v) {
         memmove(old, old + 1, (size_t)(t->entries + --t->count - old) * sizeof *old);
     }
     t->entries = realloc(t->entries, (size_t)(t->count + 1) * sizeof *t->entries);
-    t->entries[t->count++] = (Entry){strdup(key), hash_of(key), v};
+    t->entries[t->count++] = (Entry){.key = strdup(key), .value = v, .hash = hash_of(key)};
+
+    memset(t->buckets, 0, sizeof t->buckets);
+    for (int i = 0; i < t->count; i++) {
+        unsigned short *bucket = &t->buckets[t->entries[i].hash % LEN(t->buckets)];
+        t->entries[i].next_in_bucket = *bucket;
+        *bucket = (unsigned short)(i + 1);
+    }
 }
 
 // Moves each key's history from the old scenario to the fresh one at time t, and announces XID lines that are new.

@@ -40,13 +40,15 @@ typedef struct Value {
 
 typedef struct {
     char *key;
-    unsigned hash;
     Value *value;
+    unsigned hash;
+    int next_in_bucket; // counted from 1
 } Entry;
 
 typedef struct {
     Entry *entries; // in the order of the lines that last set them
     int count;
+    unsigned short buckets[64]; // the first entry of each, counted from 1
 } Table;
 
 // A section is the driver, a GPU, a MIG device or a process; the coordinates that do not apply are NONE.

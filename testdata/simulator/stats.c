@@ -8,7 +8,7 @@
 
 static const char *const names[] = {
     "inits", "event_sets", "gpm_samples", "hanging",
-#include "functions.inc"
+#include "functions.inc" // sorted
 };
 
 typedef struct {
@@ -35,13 +35,13 @@ void stats_open(const char *path) {
     for (Gauge g = 0; g < GAUGES; g++) gauge_add(g, 0);
 }
 
+static int by_name(const void *name, const void *entry) { return strcmp(name, *(const char *const *)entry); }
+
 void stats_count(const char *function, int gpu) {
-    for (size_t i = GAUGES; records && i < LEN(names); i++) {
-        if (strcmp(names[i], function) != 0) continue;
-        records[i].total++;
-        if (gpu != NONE) records[i].by_gpu[gpu]++;
-        return;
-    }
+    if (!records) return;
+    const char *const *name = bsearch(function, names + GAUGES, LEN(names) - GAUGES, sizeof *names, by_name);
+    records[name - names].total++;
+    if (gpu != NONE) records[name - names].by_gpu[gpu]++;
 }
 
 void gauge_add(Gauge g, int delta) {

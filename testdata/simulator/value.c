@@ -96,7 +96,7 @@ Number value_mean(const Value *v, double from, double to) {
 // Negative numbers wrap, so -1 is the driver's all-ones sentinel at any width.
 unsigned long long to_integer(Number n) {
     if (n < 0) return (unsigned long long)llroundl(n);
-    return n < (Number)ULLONG_MAX ? (unsigned long long)roundl(n) : ULLONG_MAX;
+    return n < (Number)ULLONG_MAX ? (unsigned long long)(n < 0x1p63L ? n + 0.5L : n) : ULLONG_MAX;
 }
 
 void value_free(Value *v) {
