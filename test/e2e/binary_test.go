@@ -3,9 +3,7 @@ package e2e
 import (
 	"debug/elf"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -84,10 +82,8 @@ service: {pipelines: {metrics/gpu: {receivers: [nvidia_gpu, nvidia_gpu/b]}}}`},
 }
 
 func TestLibraryInstalledAfterStartIsFound(t *testing.T) {
+	skipWithRealDriver(t)
 	dir, s := filepath.Join(t.TempDir(), "lib64"), newSink(t)
-	if system, _ := exec.Command("/sbin/ldconfig", "-p").Output(); strings.Contains(string(system), "libnvidia-ml.so.1") {
-		t.Skip("the machine's own driver would be found first")
-	}
 	c := start(t, launch{
 		files:   []string{defaultConfig, otlpOverlay},
 		configs: []string{"receivers: {nvidia_gpu: {collection_interval: 200ms, timeout: 20s}}"},

@@ -5,7 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -17,13 +16,6 @@ import (
 
 const fleetDashboard = "../../deploy/grafana/dashboard.json"
 
-func fleetRead(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(text)
-}
-
 type fleetRule struct {
 	Record, Alert, Expr string
 	Labels, Annotations map[string]string
@@ -32,7 +24,7 @@ type fleetRule struct {
 func fleetRules(t *testing.T, file string) (rules []fleetRule) {
 	t.Helper()
 	var parsed struct{ Groups []struct{ Rules []fleetRule } }
-	require.NoError(t, yaml.Unmarshal([]byte(fleetRead(t, fleetRulesDir+file)), &parsed))
+	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, fleetRulesDir+file)), &parsed))
 	for _, group := range parsed.Groups {
 		rules = append(rules, group.Rules...)
 	}
@@ -60,7 +52,7 @@ func fleetQueries(t *testing.T) map[string]string {
 			continue // Its queries are for another config.
 		}
 		n := 0
-		for _, block := range blocks.FindAllStringSubmatch(fleetRead(t, page), -1) {
+		for _, block := range blocks.FindAllStringSubmatch(readFile(t, page), -1) {
 			for line := range strings.Lines(block[1]) {
 				if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 					n++
@@ -69,7 +61,7 @@ func fleetQueries(t *testing.T) map[string]string {
 			}
 		}
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| ([^|]+) \\| `([^`]+)` \\|").FindAllStringSubmatch(fleetRead(t, "../../docs/saturation.md"), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| ([^|]+) \\| `([^`]+)` \\|").FindAllStringSubmatch(readFile(t, "../../docs/saturation.md"), -1) {
 		add("saturation.md "+row[1], row[2])
 	}
 
@@ -82,7 +74,7 @@ func fleetQueries(t *testing.T) map[string]string {
 			List []struct{ Name, Query string }
 		}
 	}
-	require.NoError(t, json.Unmarshal([]byte(fleetRead(t, fleetDashboard)), &board))
+	require.NoError(t, json.Unmarshal([]byte(readFile(t, fleetDashboard)), &board))
 	variables := strings.NewReplacer("$host", ".+", "$gpu", fleetGPU+"1", "$__rate_interval", "1m", "$__range", "3h")
 	for _, panel := range board.Panels {
 		for _, target := range panel.Targets {

@@ -86,7 +86,7 @@ func TestDeployPrometheusConfigAndAlerts(t *testing.T) {
 		out, err := exec.Command("../../build/tools/promtool", args...).CombinedOutput()
 		require.NoError(t, err, "%s", out)
 	}
-	tests, docs := fleetRead(t, fleetRulesDir+"alerts_test.yml"), fleetRead(t, "../../docs/alerts.md")
+	tests, docs := readFile(t, fleetRulesDir+"alerts_test.yml"), readFile(t, "../../docs/alerts.md")
 	for _, rule := range fleetRules(t, "alerts.yml") {
 		assert.Contains(t, tests, fmt.Sprintf("alertname=%q", rule.Alert))
 		assert.Contains(t, docs, fmt.Sprintf("| `%s` | %s |", rule.Alert, rule.Labels["severity"]))
@@ -101,7 +101,7 @@ func TestDeployPrometheusGetsOTLPInOrder(t *testing.T) {
 			Queue map[string]any `yaml:"sending_queue"`
 		}
 	}
-	require.NoError(t, yaml.Unmarshal([]byte(fleetRead(t, fleetRulesDir+"collector-otlp.yaml")), &config))
+	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, fleetRulesDir+"collector-otlp.yaml")), &config))
 	assert.Equal(t, 1, config.Exporters["otlp_http"].Queue["num_consumers"])
 }
 
@@ -110,7 +110,7 @@ func TestDeployDashboardIsCurrent(t *testing.T) {
 	cmd.Stderr = os.Stderr
 	generated, err := cmd.Output()
 	require.NoError(t, err)
-	assert.Equal(t, string(generated), fleetRead(t, fleetDashboard), "run make dashboard")
+	assert.Equal(t, string(generated), readFile(t, fleetDashboard), "run make dashboard")
 }
 
 // Three hosts feed two servers, one by OTLP and one by scraping. Every check is made on both.

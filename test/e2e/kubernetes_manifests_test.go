@@ -187,9 +187,7 @@ func (p kubePod) configs(t *testing.T) (texts []string) {
 	}
 	for _, arg := range p.Containers[0].Args {
 		if name, ok := strings.CutPrefix(arg, "--config=/etc/otelcol-gpu/"); ok {
-			text, err := os.ReadFile("../../deploy/" + name)
-			require.NoError(t, err)
-			texts = append(texts, string(text))
+			texts = append(texts, readFile(t, "../../deploy/"+name))
 			continue
 		}
 		path := strings.TrimPrefix(arg, "--config=")
@@ -201,28 +199,13 @@ func (p kubePod) configs(t *testing.T) (texts []string) {
 	return texts
 }
 
-// kubeDaemon runs a program until the test ends, with the means to wait for it that a Collector has.
+// kubeDaemon runs one of the tools that make e2e installs, with only this environment.
 func kubeDaemon(t *testing.T, env []string, program string, args ...string) *collector {
 	t.Helper()
 	require.FileExists(t, program, "run make e2e")
-	c := &collector{t: t, cmd: exec.Command(program, args...), logPath: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
-	log, err := os.Create(c.logPath)
-	require.NoError(t, err)
-	c.cmd.Env, c.cmd.Stdout, c.cmd.Stderr = append([]string{}, env...), log, log
-	require.NoError(t, c.cmd.Start())
-	go func() {
-		defer close(c.exited)
-		_ = c.cmd.Wait() // wait returns the exit code.
-	}()
-	t.Cleanup(func() {
-		_ = c.cmd.Process.Kill() // It may have ended already.
-		<-c.exited
-		assert.NoError(t, log.Close())
-		if t.Failed() {
-			t.Logf("%s:\n%s", program, c.log())
-		}
-	})
-	return c
+	cmd := exec.Command(program, args...)
+	cmd.Env = append([]string{}, env...)
+	return spawn(t, cmd)
 }
 
 // kubeAPIServer starts an API server, and returns kubectl's flags for it.

@@ -16,13 +16,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
@@ -203,20 +201,8 @@ func kubeCollections(batches ...pmetric.Metrics) (times []time.Time) {
 }
 
 func TestDeployKubernetesGatewayLosesNothingInAnOutageAndACrash(t *testing.T) {
-	var down atomic.Bool
-	s, direct, mux := &sink{}, newSink(t), http.NewServeMux()
-	mux.Handle("POST /v1/metrics", receive(&s.metrics, new(pmetric.ProtoUnmarshaler).UnmarshalMetrics))
-	mux.Handle("POST /v1/logs", receive(&s.logs, new(plog.ProtoUnmarshaler).UnmarshalLogs))
-	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if down.Load() {
-			w.WriteHeader(http.StatusServiceUnavailable)
-			return
-		}
-		mux.ServeHTTP(w, r)
-	}))
-	t.Cleanup(backend.Close)
-
-	url, run := kubeGateway(t, backend.URL)
+	s, direct := newSink(t), newSink(t)
+	url, run := kubeGateway(t, s.httpURL)
 	gateway := run()
 	gateway.get(gateway.healthURL)
 	a := newKubeAgent(t, "gateway", url)
@@ -229,7 +215,7 @@ func TestDeployKubernetesGatewayLosesNothingInAnOutageAndACrash(t *testing.T) {
 	}
 	gateway.batchWith(s, "the GPUs", named("hw.power"))
 
-	down.Store(true)
+	s.down.Store(true)
 	a.machine.Overlay("[gpu 3]\nxid.a = 79")
 	more()
 	gateway.signal(os.Kill)
@@ -239,7 +225,7 @@ func TestDeployKubernetesGatewayLosesNothingInAnOutageAndACrash(t *testing.T) {
 	require.GreaterOrEqual(t, len(made), 12)
 	require.Empty(t, s.records("nvidia.gpu.xid"))
 
-	down.Store(false)
+	s.down.Store(false)
 	gateway = run()
 	gateway.recordWith(s, "nvidia.gpu.xid", map[string]string{"nvidia.gpu.xid.code": "79", "host.name": "gpu-node-1"})
 	gateway.until("every collection", func() bool {

@@ -21,13 +21,14 @@ import (
 const outsideBuildTime = 15 * time.Minute
 
 func TestDeployOutsideCloneRuns(t *testing.T) {
-	packageSkipWithRealDriver(t)
+	skipWithRealDriver(t)
 	cmd := exec.Command("make", "run")
 	cmd.Dir = outsideClone(t)
 	// The Makefile appends this flag, and with it twice nothing would be found in Go's build cache.
 	cmd.Env = append(os.Environ(), "MAKEFLAGS=", "SCENARIO=h100x8",
 		"CGO_CFLAGS="+strings.TrimSuffix(os.Getenv("CGO_CFLAGS"), " -Wno-deprecated-declarations"))
-	c := packageStart(t, cmd)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	c := spawnCollector(t, cmd)
 
 	for deadline := time.After(outsideBuildTime); !strings.Contains(c.log(), "Starting bin/otelcol-gpu"); {
 		select {
@@ -47,7 +48,7 @@ func TestDeployOutsideCloneRuns(t *testing.T) {
 
 func TestDeployOutsideBuildFollowsTheDocs(t *testing.T) {
 	checkout := outsideClone(t)
-	dir, page := filepath.Dir(checkout), packageRead(t, filepath.Join(checkout, "docs", "custom-build.md"))
+	dir, page := filepath.Dir(checkout), readFile(t, filepath.Join(checkout, "docs", "custom-build.md"))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "manifest.yaml"), []byte(outsideBlock(t, page, "yaml")), 0o600))
 	assert.Contains(t, packageRun(t, dir, "sh", "-ec", outsideBlock(t, page, "sh")), "name: nvidia_gpu")
 
@@ -61,7 +62,7 @@ service:
 `, s.grpcAddress)
 	cmd := exec.Command(filepath.Join(dir, "my-collector", "my-collector"), "--config", "yaml:"+config)
 	cmd.Dir, cmd.Env = dir, packageDriver(t)
-	c := packageStart(t, cmd)
+	c := spawnCollector(t, cmd)
 	c.batchWith(s, "the last GPU's power", func(p point) bool { return p.name == "hw.power" && p.resource["hw.id"] == x8(7) })
 	c.stop()
 }

@@ -54,7 +54,7 @@ func TestDeployPackageArchiveNeverSimulates(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, configs)
 	for _, file := range append(configs, filepath.Join(dir, "otelcol-gpu.service"), filepath.Join(dir, "otelcol-gpu.env")) {
-		assert.NotRegexp(t, "library_path|LD_LIBRARY_PATH|NVML_SIM", packageRead(t, file), file)
+		assert.NotRegexp(t, "library_path|LD_LIBRARY_PATH|NVML_SIM", readFile(t, file), file)
 	}
 
 	cmd := exec.Command(filepath.Join(dir, "otelcol-gpu"), "--config", "config.yaml")
@@ -79,16 +79,16 @@ func TestDeployPackageInstalledDeb(t *testing.T) {
 
 	t.Run("simulated driver", func(t *testing.T) {
 		cmd := packageService(t, unit, "", packageDriver(t)...)
-		c := packageStart(t, cmd)
+		c := spawnCollector(t, cmd)
 		packageAwaitGPUs(c)
 		assert.Regexp(t, `(?m)^Uid:\s+`+strconv.Itoa(int(cmd.SysProcAttr.Credential.Uid))+`\s`,
-			packageRead(t, "/proc/"+strconv.Itoa(cmd.Process.Pid)+"/status"))
+			readFile(t, "/proc/"+strconv.Itoa(cmd.Process.Pid)+"/status"))
 		c.stop()
 	})
 
 	t.Run("the environment file's OTLP example", func(t *testing.T) {
 		example := regexp.MustCompile(`(?m)^#OTELCOL_GPU_OPTIONS=(.*)$`).
-			FindStringSubmatch(packageRead(t, strings.TrimPrefix(unit["EnvironmentFile"], "-")))
+			FindStringSubmatch(readFile(t, strings.TrimPrefix(unit["EnvironmentFile"], "-")))
 		require.NotNil(t, example)
 		s := newSink(t)
 		cmd := packageService(t, unit, example[1], append(packageDriver(t), "OTELCOL_GPU_OTLP_ENDPOINT="+s.httpURL)...)
@@ -97,7 +97,7 @@ func TestDeployPackageInstalledDeb(t *testing.T) {
 		require.NoError(t, os.Mkdir(state, 0o700))
 		require.NoError(t, os.Chown(state, int(owner.Uid), int(owner.Gid)))
 
-		c := packageStart(t, cmd)
+		c := spawnCollector(t, cmd)
 		c.batchWith(s, "a GPU", named("nvidia.gpu.info"))
 		c.stop()
 		assert.DirExists(t, filepath.Join(state, "queue"))
@@ -111,13 +111,6 @@ func packageRun(t *testing.T, dir, name string, args ...string) string {
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s:\n%s", cmd, out)
 	return string(out)
-}
-
-func packageRead(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(text)
 }
 
 // packageBuild packs bin/ as make dist packs the release binaries.
@@ -171,7 +164,7 @@ func packageInstall(t *testing.T) {
 func packageReadUnit(t *testing.T, path string) map[string]string {
 	t.Helper()
 	unit := map[string]string{}
-	for _, line := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(packageRead(t, path), -1) {
+	for _, line := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(readFile(t, path), -1) {
 		unit[line[1]] = line[2]
 	}
 	return unit
@@ -215,62 +208,15 @@ func packageDriver(t *testing.T) []string {
 	return []string{"LD_LIBRARY_PATH=" + dir, "NVML_SIM_SCENARIO=" + filepath.Join(dir, "h100x8.ini")}
 }
 
-// packageStart is start for a command other than bin/otelcol-gpu. The command's children end with it.
-func packageStart(t *testing.T, cmd *exec.Cmd) *collector {
-	t.Helper()
-	ports := freePorts(t, 3)
-	c := &collector{
-		t:          t,
-		cmd:        cmd,
-		logPath:    filepath.Join(t.TempDir(), "collector.log"),
-		exited:     make(chan struct{}),
-		metricsURL: "http://127.0.0.1:" + ports[0] + "/metrics",
-	}
-	cmd.Env = append(cmd.Env,
-		"OTELCOL_GPU_PROMETHEUS_PORT="+ports[0], "OTELCOL_GPU_HEALTH_PORT="+ports[1], "OTELCOL_GPU_TELEMETRY_PORT="+ports[2])
-	if cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{}
-	}
-	cmd.SysProcAttr.Setpgid = true
-	log, err := os.Create(c.logPath)
-	require.NoError(t, err)
-	cmd.Stdout, cmd.Stderr = log, log
-	require.NoError(t, cmd.Start())
-	go func() {
-		defer close(c.exited)
-		_ = cmd.Wait() // wait returns the exit code.
-	}()
-	t.Cleanup(func() {
-		select {
-		case <-c.exited:
-		default:
-			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // It may have just ended.
-			<-c.exited
-		}
-		assert.NoError(t, log.Close())
-		if t.Failed() {
-			t.Logf("Output of %s:\n%s", cmd, c.log())
-		}
-	})
-	return c
-}
-
 func packageAwaitGPUs(c *collector) {
 	c.t.Helper()
 	c.until("the power of eight GPUs", func() bool { return strings.Count(c.get(c.metricsURL), "\nhw_power_watts{") == 8 })
 }
 
-func packageSkipWithRealDriver(t *testing.T) {
-	t.Helper()
-	if libraries, _ := exec.Command("/sbin/ldconfig", "-p").Output(); strings.Contains(string(libraries), "libnvidia-ml.so.1") {
-		t.Skip("this machine has an NVIDIA driver")
-	}
-}
-
 func packageRequireNoDriver(t *testing.T, cmd *exec.Cmd) {
 	t.Helper()
-	packageSkipWithRealDriver(t)
-	c := packageStart(t, cmd)
+	skipWithRealDriver(t)
+	c := spawnCollector(t, cmd)
 	noLibrary := regexp.MustCompile(`(?m)^nvidia_gpu_driver_status\{.*nvidia_gpu_driver_state="no_library".*\} 1\b`)
 	var page string
 	c.until("the state no_library", func() bool {

@@ -1,40 +1,21 @@
 package e2e
 
 import (
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 )
 
-const queueOverlay = "../../deploy/queue.yaml"
-
 func TestQueueLosesNoBatchInAnOutageAndARestart(t *testing.T) {
 	t.Parallel()
-	var down atomic.Bool
-	s, d, dir := &sink{}, simulated(t, "h100"), t.TempDir()
-	mux := http.NewServeMux()
-	mux.Handle("POST /v1/metrics", receive(&s.metrics, new(pmetric.ProtoUnmarshaler).UnmarshalMetrics))
-	mux.Handle("POST /v1/logs", receive(&s.logs, new(plog.ProtoUnmarshaler).UnmarshalLogs))
-	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if down.Load() {
-			w.WriteHeader(http.StatusServiceUnavailable)
-			return
-		}
-		mux.ServeHTTP(w, r)
-	}))
-	t.Cleanup(backend.Close)
-	s.httpURL = backend.URL
+	s, d, dir := newSink(t), simulated(t, "h100"), t.TempDir()
 
 	// A file exporter beside the queue says which batches there were.
 	var made []time.Time
@@ -64,14 +45,14 @@ func TestQueueLosesNoBatchInAnOutageAndARestart(t *testing.T) {
 
 	run(func(c *collector, more func()) {
 		c.batchWith(s, "the GPU", named("hw.power"))
-		down.Store(true)
+		s.down.Store(true)
 		d.machine.Overlay("[gpu 0]\nxid.a = 79")
 		more()
 	})
 	run(func(c *collector, more func()) {
 		more()
 		require.Empty(t, s.records("nvidia.gpu.xid"))
-		down.Store(false)
+		s.down.Store(false)
 		c.recordWith(s, "nvidia.gpu.xid", map[string]string{"nvidia.gpu.xid.code": "79"})
 	})
 	run(func(c *collector, more func()) {

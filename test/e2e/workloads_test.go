@@ -8,52 +8,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 )
 
-// A record is a log record with its resource.
-type record struct {
-	plog.LogRecord
-	attributes, resource map[string]string
-}
-
-func (s *sink) records(event string) (all []record) {
-	for _, batch := range s.logs.all() {
-		for _, rl := range batch.ResourceLogs().All() {
-			for _, r := range rl.ScopeLogs().At(0).LogRecords().All() {
-				if r.EventName() == event {
-					all = append(all, record{r, texts(r.Attributes()), texts(rl.Resource().Attributes())})
-				}
-			}
-		}
-	}
-	return all
-}
-
-// recordWith returns the first record of the event that has all these attributes.
-func (c *collector) recordWith(s *sink, event string, attributes map[string]string) (found record) {
-	c.t.Helper()
-	c.until(fmt.Sprint(event, attributes), func() bool {
-		for _, found = range s.records(event) {
-			matches := true
-			for key, value := range attributes {
-				matches = matches && (found.attributes[key] == value || found.resource[key] == value)
-			}
-			if matches {
-				return true
-			}
-		}
-		return false
-	})
-	return found
-}
-
-// fast is the default config with its OTLP overlay, collecting five times a second.
-func fast(d driver, s *sink, configs ...string) launch {
-	return launch{
-		files:   []string{defaultConfig, otlpOverlay},
-		configs: append([]string{d.config, "receivers: {nvidia_gpu: {initial_delay: 0s, collection_interval: 200ms, timeout: 20s}}"}, configs...),
-		env:     append(d.env, "OTELCOL_GPU_OTLP_ENDPOINT="+s.httpURL),
-	}
-}
-
 func TestWorkloadThatEndsIsAnEvent(t *testing.T) {
 	d, s := simulated(t, "h100x8"), newSink(t)
 	c := start(t, fast(d, s))
