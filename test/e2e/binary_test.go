@@ -41,7 +41,10 @@ func TestShippedConfigsValidate(t *testing.T) {
 	for _, file := range shipped {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			files := []string{defaultConfig, file}
-			if file == queueOverlay {
+			switch filepath.Base(file) {
+			case "config.yaml", "dcgm-compat.yaml":
+				files = []string{file}
+			case "queue.yaml":
 				files = []string{defaultConfig, otlpOverlay, file}
 			}
 			c := start(t, launch{

@@ -48,9 +48,6 @@ func fleetQueries(t *testing.T) map[string]string {
 	require.NoError(t, err)
 	blocks := regexp.MustCompile("(?s)```promql\n(.*?)```")
 	for _, page := range pages {
-		if filepath.Base(page) == "dcgm.md" {
-			continue // Its queries are for another config.
-		}
 		n := 0
 		for _, block := range blocks.FindAllStringSubmatch(readFile(t, page), -1) {
 			for line := range strings.Lines(block[1]) {
