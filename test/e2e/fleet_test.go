@@ -175,11 +175,14 @@ func TestDeployFleet(t *testing.T) {
 	})
 
 	t.Run("a healthy fleet raises nothing above info", func(t *testing.T) {
-		checks := []fleetCheck{{`ALERTS{severity!="info"}`, fleetWant{}}}
-		for name := range fleetFaulty {
-			checks = append(checks, fleetCheck{queries[name], fleetWant{}})
+		// Not through expect, which would wait for a false alarm to pass.
+		for feed, server := range servers {
+			p := &prometheus{t, server.url}
+			assert.Empty(t, p.query(`count_over_time(ALERTS{severity!="info"}[1h])`), feed)
+			for name := range fleetFaulty {
+				assert.Empty(t, p.query(queries[name]), "%s by %s", name, feed)
+			}
 		}
-		servers.expect(t, checks...)
 	})
 
 	t.Run("an ended pod leaves the gauges at once", func(t *testing.T) {
