@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 )
 
 // gauges summarizes exposition lines, declaring each metric a gauge as the exporter does.
@@ -52,10 +54,10 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 }
 
 func TestOnlyAMissingDriverIsSimulated(t *testing.T) {
-	for state, remedy := range remedies {
-		s := gauges(t, `nvidia_gpu_driver_status{nvidia_gpu_driver_state="`+state+`"} 1`)
-		assert.Equal(t, state == "no_library" || state == "not_loaded", s.driverAbsent(), state)
-		assert.Contains(t, s.String(), remedy)
+	for state := range gpu.DriverError + 1 {
+		s := gauges(t, `nvidia_gpu_driver_status{nvidia_gpu_driver_state="`+state.String()+`"} 1`)
+		assert.Equal(t, state == gpu.DriverNoLibrary || state == gpu.DriverNotLoaded, s.driverAbsent(), state)
+		assert.Contains(t, s.String(), state.Remedy())
 	}
 }
 

@@ -16,6 +16,8 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 )
 
 const (
@@ -24,13 +26,14 @@ const (
 	absent        = "N/A"
 )
 
-var remedies = map[string]string{
-	"no_library":       "Install the NVIDIA driver, or set library_path to its libnvidia-ml.so.1.",
-	"not_loaded":       "Load the nvidia kernel module.",
-	"version_mismatch": "The library and the kernel module differ. Reload the module or reboot, then start again.",
-	"no_permission":    "Give this user access to /dev/nvidiactl and /dev/nvidia*.",
-	"unresponsive":     "The driver is not answering. Look for Xid errors in the kernel log.",
-	"released":         "Remove the release file to resume.",
+// remedy says what to do about a state, given by its name.
+func remedy(name string) string {
+	for state := range gpu.DriverError + 1 {
+		if state.String() == name {
+			return state.Remedy()
+		}
+	}
+	return "The Collector's log gives the cause."
 }
 
 type summary struct {
@@ -146,7 +149,7 @@ func (s summary) driverAbsent() bool {
 func (s summary) String() string {
 	var text strings.Builder
 	if s.state != "ok" {
-		fmt.Fprintf(&text, "Driver state: %s. %s\n", printable(s.state), cmp.Or(remedies[s.state], "The Collector's log gives the cause."))
+		fmt.Fprintf(&text, "Driver state: %s. %s\n", printable(s.state), remedy(s.state))
 	}
 	if len(s.devices) == 0 {
 		return text.String() + "No GPUs are reported.\n"
