@@ -4,7 +4,6 @@ dist:
   name: otelcol-gateway
   output_path: ./build/otelcol-gateway
   cgo_enabled: true
-  ldflags: -s -w
 
 receivers:
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
