@@ -6,6 +6,9 @@
 exporters:
   otlp_http:
     endpoint: ${env:OTELCOL_GPU_OTLP_ENDPOINT}
+    sending_queue:
+      # One at a time, or Prometheus refuses the backlog after an outage as out of order.
+      num_consumers: 1
 
 service:
   pipelines:

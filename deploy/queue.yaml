@@ -15,8 +15,6 @@ exporters:
   otlp_http:
     sending_queue:
       storage: file_storage
-      # One at a time, because Prometheus refuses samples that come out of order.
-      num_consumers: 1
       sizer: bytes
       queue_size: 1073741824
     retry_on_failure:

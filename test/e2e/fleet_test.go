@@ -96,13 +96,15 @@ func TestDeployPrometheusConfigAndAlerts(t *testing.T) {
 }
 
 func TestDeployPrometheusGetsOTLPInOrder(t *testing.T) {
-	var config struct {
-		Exporters map[string]struct {
-			Queue map[string]any `yaml:"sending_queue"`
+	for _, file := range []string{otlpOverlay, fleetRulesDir + "collector-otlp.yaml"} {
+		var config struct {
+			Exporters map[string]struct {
+				Queue map[string]any `yaml:"sending_queue"`
+			}
 		}
+		require.NoError(t, yaml.Unmarshal([]byte(readFile(t, file)), &config))
+		assert.Equal(t, 1, config.Exporters["otlp_http"].Queue["num_consumers"], file)
 	}
-	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, fleetRulesDir+"collector-otlp.yaml")), &config))
-	assert.Equal(t, 1, config.Exporters["otlp_http"].Queue["num_consumers"])
 }
 
 func TestDeployDashboardIsCurrent(t *testing.T) {

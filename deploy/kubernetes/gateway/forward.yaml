@@ -3,8 +3,6 @@
 exporters:
   otlp_http:
     sending_queue:
-      # One at a time, because Prometheus refuses samples that come out of order.
-      num_consumers: 1
       sizer: bytes
       queue_size: 8388608
     retry_on_failure:
