@@ -42,7 +42,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} has had a fatal XID."
-          action: Drain the GPU, then reset it or reboot as GpuFailed says. nvidia_gpu_xid_occurrences_total has the code. A restart of the Collector also ends this alert.
+          action: Drain the GPU and reset it. Reboot the host if the reset fails or nvidia-smi does not list the GPU. nvidia_gpu_xid_occurrences_total has the code. A restart of the Collector also ends this alert.
 
       # OTLP marks no series stale, so a last sample counts for 5 minutes, which would satisfy "for" by itself.
       # This rule and GpuFewerThanOnBus therefore take only samples from the last 2 minutes.
