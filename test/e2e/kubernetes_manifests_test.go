@@ -114,6 +114,11 @@ func kubeRender(t *testing.T, base string, components ...string) []byte {
 		text += "  - components/" + name + "\n"
 	}
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(text), 0o600))
+	return kubeKustomize(t, dir)
+}
+
+func kubeKustomize(t *testing.T, dir string) []byte {
+	t.Helper()
 	var complaints bytes.Buffer
 	cmd := kubeCommand(t, "kustomize", dir)
 	cmd.Stderr = &complaints
@@ -369,4 +374,12 @@ func TestDeployKubernetesComponents(t *testing.T) {
 	assert.NotContains(t, pod.env(), "NVIDIA_MIG_MONITOR_DEVICES", "the runtime would refuse the container")
 	assert.Equal(t, map[string]string{"nvidia.com/gpu.deploy.dcgm-exporter": "true"}, pod.NodeSelector)
 	assert.Equal(t, "/etc/xpu", pod.hostPaths()["/host/etc/xpu"])
+}
+
+func TestDeployKubernetesDocsRunTheImageTheyPush(t *testing.T) {
+	dir, page := t.TempDir(), readFile(t, "../../docs/kubernetes.md")
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "otelcol-gpu/deploy/kubernetes"), os.DirFS(kubeManifests)))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(codeBlock(t, page, "yaml")), 0o600))
+	image := kubePodOf(t, "DaemonSet", kubeKustomize(t, dir)).Containers[0].Image
+	assert.Equal(t, "docker build -t "+image+" otelcol-gpu\ndocker push "+image+"\n", codeBlock(t, page, "sh"))
 }

@@ -49,8 +49,8 @@ func TestDeployOutsideCloneRuns(t *testing.T) {
 func TestDeployOutsideBuildFollowsTheDocs(t *testing.T) {
 	checkout := outsideClone(t)
 	dir, page := filepath.Dir(checkout), readFile(t, filepath.Join(checkout, "docs", "custom-build.md"))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "manifest.yaml"), []byte(outsideBlock(t, page, "yaml")), 0o600))
-	assert.Contains(t, packageRun(t, dir, "sh", "-ec", outsideBlock(t, page, "sh")), "name: nvidia_gpu")
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "manifest.yaml"), []byte(codeBlock(t, page, "yaml")), 0o600))
+	assert.Contains(t, packageRun(t, dir, "sh", "-ec", codeBlock(t, page, "sh")), "name: nvidia_gpu")
 
 	s := newSink(t)
 	config := fmt.Sprintf(`
@@ -77,8 +77,8 @@ func outsideClone(t *testing.T) string {
 	return filepath.Join(dir, "otelcol-gpu")
 }
 
-// outsideBlock returns a page's first code block in the language.
-func outsideBlock(t *testing.T, page, language string) string {
+// codeBlock returns a page's first code block in the language.
+func codeBlock(t *testing.T, page, language string) string {
 	t.Helper()
 	block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)
 	require.NotNil(t, block, "no %s block", language)
