@@ -111,14 +111,15 @@ func addDevice(b *dashboard.DashboardBuilder) {
 
 func addWorkloads(b *dashboard.DashboardBuilder) {
 	const (
-		held     = "nvidia_gpu_workload_gpu_time_seconds_total"
-		busy     = "nvidia_gpu_workload_busy_time_seconds_total"
-		energy   = "nvidia_gpu_workload_energy_joules_total"
-		memory   = "nvidia_gpu_workload_memory_usage_bytes"
-		workload = "nvidia_gpu_workload_kind, nvidia_gpu_workload_id"
+		held   = "nvidia_gpu_workload_gpu_time_seconds_total"
+		busy   = "nvidia_gpu_workload_busy_time_seconds_total"
+		energy = "nvidia_gpu_workload_energy_joules_total"
+		memory = "nvidia_gpu_workload_memory_usage_bytes"
+		// A service is one workload for each user.
+		workload = "nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name"
 	)
 	top := func(expr string) query {
-		return query{"topk(20, sum by (" + workload + ") (" + expr + "))", "{{nvidia_gpu_workload_kind}} {{nvidia_gpu_workload_id}}"}
+		return query{"topk(20, sum by (" + workload + ") (" + expr + "))", "{{nvidia_gpu_workload_kind}} {{nvidia_gpu_workload_id}} {{user_name}}"}
 	}
 	total := func(metric, matchers string) string { return "increase(" + series(metric, matchers) + "[$__range])" }
 	hoursBy := func(label string) string {
