@@ -126,12 +126,16 @@ func addWorkloads(b *dashboard.DashboardBuilder) {
 		return "sum by (" + label + ") (" + total(held, hosts+", "+label+`!=""`) + ") / 3600"
 	}
 	quota := series(memory, hosts) + " / ignoring (nvidia_gpu_quota_source) " + series("nvidia_gpu_workload_memory_limit_bytes", hosts)
+	// Busy time has no points while it cannot be measured, so a window in which it lacks more than one is left out.
+	idle := fmt.Sprintf("sum_over_time((clamp_min(increase(%[1]s) - increase(%[2]s), 0) unless count_over_time(%[1]s) - count_over_time(%[2]s) > 1)[$__range:5m])",
+		series(held, hosts)+"[5m]", series(busy, hosts)+"[5m]")
 	b.WithRow(dashboard.NewRowBuilder("Workloads: the 20 largest")).
 		WithPanel(graph("GPUs held", number, top(rate(held, hosts)))).
 		WithPanel(graph("GPUs kept busy", number, top(rate(busy, hosts)))).
 		WithPanel(graph("Memory held", "bytes", top(series(memory, hosts)))).
 		WithPanel(graph("Power drawn", "watt", top(rate(energy, hosts))).Description("An estimate on a shared GPU.")).
-		WithPanel(list("GPU-hours held without work", number, top("clamp_min("+total(held, hosts)+" - "+total(busy, hosts)+", 0)").expr+" / 3600")).
+		WithPanel(list("GPU-hours held without work", number, top(idle).expr+" / 3600").
+			Description("In windows of five minutes, without those in which the work was not measured.")).
 		WithPanel(list("Memory against quota", fraction, "topk(20, max by ("+workload+") ("+quota+"))")).
 		WithPanel(list("GPU-hours by namespace", number, "topk(20, "+hoursBy("k8s_namespace_name")+")").Span(12)).
 		WithPanel(list("GPU-hours by user", number, "topk(20, "+hoursBy("user_name")+")").Span(12))

@@ -80,8 +80,14 @@ groups:
             sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_busy_time_seconds_total[5m]))
           )
       # On a shared GPU a holder can work for longer than its even part of the time.
+      # Busy time has no points while it is not measured, so there is no result while it lacks more than one.
       - record: gpu_workload:idle:rate5m
-        expr: clamp_min(gpu_workload:held:rate5m - gpu_workload:busy:rate5m, 0)
+        expr: |
+          clamp_min(gpu_workload:held:rate5m - gpu_workload:busy:rate5m, 0)
+          unless
+          max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (
+            count_over_time(nvidia_gpu_workload_gpu_time_seconds_total[5m]) - count_over_time(nvidia_gpu_workload_busy_time_seconds_total[5m])
+          ) > 1
       - record: gpu_workload:energy_joules:rate5m
         expr: |
           max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (

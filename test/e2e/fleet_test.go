@@ -95,6 +95,37 @@ func TestDeployPrometheusConfigAndAlerts(t *testing.T) {
 	}
 }
 
+// Two users of a service are each billed three GPU-hours. Bob never works. Ann works three quarters of the time,
+// which is not measured from minute 62 to 118, so 24 whole windows of hers are left.
+func TestDeployUnmeasuredTimeIsNotIdle(t *testing.T) {
+	rules, err := filepath.Abs(fleetRulesDir + "recording.yml")
+	require.NoError(t, err)
+	queries, file := fleetQueries(t), filepath.Join(t.TempDir(), "idle_test.yml")
+	require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, `
+rule_files: [%[1]q]
+tests:
+  - interval: 10s
+    input_series:
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{%[2]s, user_name="ann"}', values: 0+10x1080}
+      - {series: 'nvidia_gpu_workload_busy_time_seconds_total{%[2]s, user_name="ann"}', values: 0+7.5x372 stale _x334 2790+7.5x372}
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{%[2]s, user_name="bob"}', values: 0+10x1080}
+      - {series: 'nvidia_gpu_workload_busy_time_seconds_total{%[2]s, user_name="bob"}', values: 0x1080}
+    promql_expr_test:
+      - eval_time: 3h
+        expr: 'round(60 * sum by (user_name) (%[3]s))'
+        exp_samples: &minutes [{labels: '{user_name="ann"}', value: 30}, {labels: '{user_name="bob"}', value: 180}]
+      - eval_time: 3h
+        expr: 'round(60 * sum by (user_name) (%[4]s))'
+        exp_samples: *minutes
+      - eval_time: 3h
+        expr: 'round(100 * max by (user_name) (max_over_time(gpu_workload:idle:rate5m[3h])))'
+        exp_samples: [{labels: '{user_name="ann"}', value: 25}, {labels: '{user_name="bob"}', value: 100}]
+`, rules, `host_name="a", hw_id="GPU-0", nvidia_gpu_workload_kind="service", nvidia_gpu_workload_id="hub.service"`,
+		queries["workloads.md 7"], queries["panel GPU-hours held without work A"]), 0o600))
+	out, err := exec.Command("../../build/tools/promtool", "test", "rules", file).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+}
+
 func TestDeployPrometheusGetsOTLPInOrder(t *testing.T) {
 	for _, file := range []string{otlpOverlay, fleetRulesDir + "collector-otlp.yaml"} {
 		var config struct {
@@ -272,10 +303,15 @@ type fleetCheck struct {
 // fleetWindow stands in for a query's range, which a test is too short to fill.
 const fleetWindow = "[5s]"
 
-var fleetRange = regexp.MustCompile(`\[\d+[mhd]\]`)
+var (
+	fleetRange    = regexp.MustCompile(`\[\d+[mhd]\]`)
+	fleetSubquery = regexp.MustCompile(`\[\d+[mhd]:\d+m\]`)
+)
 
 // fleetChecks checks the rows of a query as it is written, and its values over fleetWindow.
+// A subquery's steps fall on the clock's minutes, which a test may not see, so both take one step of fleetWindow.
 func fleetChecks(name, promQL string, want fleetWant) []fleetCheck {
+	promQL = fleetSubquery.ReplaceAllString(promQL, "[5s:5s]")
 	checks := []fleetCheck{{promQL, fleetWant{want.rows, fleetUnchecked}}, {fleetRange.ReplaceAllString(promQL, fleetWindow), want}}
 	if isRecorded := !strings.Contains(name, " "); isRecorded {
 		checks = append(checks, fleetCheck{name, fleetWant{want.rows, fleetUnchecked}})
