@@ -12,7 +12,6 @@ receivers:
     metrics:
       hw.errors: &off {enabled: false}
       hw.fan.speed_ratio: *off
-      hw.gpu.io: *off
       hw.gpu.memory.limit: *off
       hw.gpu.memory.utilization: *off
       hw.status: *off
@@ -127,6 +126,18 @@ processors:
           - set(metric.name, "DCGM_FI_PROF_SM_OCCUPANCY") where metric.name == "nvidia.gpu.sm.occupancy"
           - set(metric.name, "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL") where metric.name == "nvidia.gpu.nvlink.throughput"
 
+  # Where GPM has not answered, PCIe throughput is only a 20 ms sample, and there is no hw.gpu.io.
+  # Such a point is flagged, since the exporter would go on serving the last value of one that was dropped.
+  transform/pcie:
+    metric_statements:
+      - conditions: [metric.name == "hw.gpu.io" and datapoint.flags == FLAG_NONE]
+        statements:
+          - set(resource.attributes["gpm.transmit"], true) where datapoint.attributes["network.io.direction"] == "transmit"
+          - set(resource.attributes["gpm.receive"], true) where datapoint.attributes["network.io.direction"] == "receive"
+      - statements:
+          - set(datapoint.flags, FLAG_NO_RECORDED_VALUE) where metric.name == "DCGM_FI_PROF_PCIE_TX_BYTES" and resource.attributes["gpm.transmit"] == nil
+          - set(datapoint.flags, FLAG_NO_RECORDED_VALUE) where metric.name == "DCGM_FI_PROF_PCIE_RX_BYTES" and resource.attributes["gpm.receive"] == nil
+
   filter/points:
     metric_conditions:
       - conditions:
@@ -134,8 +145,6 @@ processors:
           # In MIG mode memory stands on the instances, and would be counted twice.
           - resource.attributes["nvidia.gpu.mig.enabled"] == true and HasPrefix(metric.name, "DCGM_FI_DEV_FB_")
           - resource.attributes["hw.parent"] != nil and metric.name == "DCGM_FI_DEV_GPU_UTIL"
-          # Before Hopper, PCIe traffic is only a 20 ms sample.
-          - HasPrefix(metric.name, "DCGM_FI_PROF_") and IsMatch(resource.attributes["nvidia.gpu.architecture"], "kepler|maxwell|pascal|volta|turing|ampere|ada")
       - conditions:
           - metric.name == "DCGM_FI_DEV_GPU_UTIL" and datapoint.attributes["hw.gpu.task"] != "general"
           - metric.name == "DCGM_FI_DEV_ENC_UTIL" and datapoint.attributes["hw.gpu.task"] != "encoder"
@@ -214,7 +223,7 @@ service:
   pipelines:
     metrics/dcgm:
       receivers: [nvidia_gpu]
-      processors: [transform/names, filter/points, transform/values]
+      processors: [transform/names, transform/pcie, filter/points, transform/values]
       exporters: [prometheus/dcgm]
   telemetry:
     metrics:

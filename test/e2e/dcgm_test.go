@@ -109,9 +109,23 @@ func TestDeployDCGMCountsNothingTwiceUnderMIG(t *testing.T) {
 	assert.Empty(t, p.query("DCGM_FI_DEV_GPU_UTIL"))
 }
 
-func TestDeployDCGMHasNoProfilingMetricsBeforeHopper(t *testing.T) {
+func TestDeployDCGMHasOnlyNVLinkProfilingBeforeHopper(t *testing.T) {
 	t.Parallel()
 	p, _ := dcgmNode(t, "a100", "")
-	p.await("DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL", 1)
-	assert.Empty(t, p.query(`{__name__=~"DCGM_FI_PROF_.*"}`))
+	p.await(`{__name__=~"DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL|DCGM_FI_PROF_NVLINK_.X_BYTES"}`, 3)
+	assert.Empty(t, p.query(`{__name__=~"DCGM_FI_PROF_.*", __name__!~"DCGM_FI_PROF_NVLINK_.X_BYTES"}`))
+}
+
+func TestDeployDCGMServesPCIeTrafficOnlyWhileGPMAnswers(t *testing.T) {
+	t.Parallel()
+	const pcie, refused = `{__name__=~"DCGM_FI_PROF_PCIE_.*"}`, "[gpu 0]\nfault.nvmlGpmSampleGet = NO_PERMISSION"
+	p, machine := dcgmNode(t, "h100", refused)
+	p.await("count_over_time(DCGM_FI_DEV_POWER_USAGE[1h]) > 2", 1)
+	assert.Empty(t, p.query(pcie))
+	machine.Overlay("")
+	p.await(pcie, 2)
+	machine.Overlay("[gpu 0]\ngpm.20 = nan")
+	assert.Equal(t, "DCGM_FI_PROF_PCIE_RX_BYTES", p.await(pcie, 1)[0].labels["__name__"])
+	machine.Overlay(refused)
+	p.await(pcie, 0)
 }
