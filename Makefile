@@ -3,6 +3,8 @@
 TOOLS := $(CURDIR)/build/tools
 VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
 MODULES := . cmd/gpuwatch test
+# go-nvml's symbols resolve only once the driver is loaded, so binding must be lazy.
+GO_LDFLAGS := -s -w -extldflags=-Wl,-z,lazy
 SCENARIO ?= h100x8
 
 # go-nvml wraps functions that nvml.h marks deprecated; gcc would warn about each one.
@@ -19,11 +21,11 @@ SOURCES := $(shell find internal provider receiver \
 build: bin/otelcol-gpu bin/gpuwatch
 
 bin/gpuwatch: builder-config.yaml go.mod $(SOURCES) $(shell find cmd)
-	go -C cmd/gpuwatch build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -extldflags=-Wl,-z,lazy' -o ../../$@ .
+	go -C cmd/gpuwatch build -trimpath -ldflags '$(GO_LDFLAGS) -X main.version=$(VERSION)' -o ../../$@ .
 
 bin/otelcol-gpu: builder-config.yaml go.mod go.sum $(SOURCES) build/tools/builder
 	rm -rf build/otelcol-gpu
-	build/tools/builder --config builder-config.yaml
+	build/tools/builder --config builder-config.yaml --ldflags '$(GO_LDFLAGS)'
 	mkdir -p bin
 	mv build/otelcol-gpu/otelcol-gpu $@
 

@@ -6,8 +6,7 @@ dist:
   version: 0.1.0
   output_path: ./build/otelcol-gpu
   cgo_enabled: true
-  # go-nvml's symbols resolve only once the driver is loaded, so binding must be lazy.
-  ldflags: -s -w -extldflags=-Wl,-z,lazy
+  build_tags: nvidia_gpu_one_core
 
 receivers:
   - gomod: github.com/otelcol-gpu/otelcol-gpu v0.0.0

@@ -8,7 +8,7 @@ triple.arm64 := aarch64-conda-linux-gnu
 
 # The toolchain is not activated, because its LDFLAGS ask for immediate binding.
 cross_go = CGO_ENABLED=1 GOOS=linux GOARCH=$* CC='$(CROSS)/bin/$(triple.$*)-gcc -specs=$(CROSS)/$*.specs' go
-release_ldflags := -s -w -extldflags=-Wl,-z,lazy
+build_tags := $(shell sed -n 's/^  build_tags: //p' builder-config.yaml)
 check_binary = deploy/package/check-binary.sh $@ $(DIST_GLIBC)
 
 .PHONY: dist
@@ -38,11 +38,11 @@ build/release/source/main.go: builder-config.yaml go.mod go.sum build/tools/buil
 	build/tools/builder --config build/release/builder-config.yaml --skip-compilation
 
 build/release/%/otelcol-gpu: build/release/source/main.go build/cross/%.specs $(SOURCES)
-	$(cross_go) -C $(<D) build -trimpath -ldflags '$(release_ldflags)' -o $(CURDIR)/$@ .
+	$(cross_go) -C $(<D) build -trimpath -tags '$(build_tags)' -ldflags '$(GO_LDFLAGS)' -o $(CURDIR)/$@ .
 	$(check_binary)
 
 build/release/%/gpuwatch: build/cross/%.specs builder-config.yaml go.mod $(SOURCES) $(shell find cmd)
-	$(cross_go) -C cmd/gpuwatch build -trimpath -ldflags '$(release_ldflags) -X main.version=$(VERSION)' -o $(CURDIR)/$@ .
+	$(cross_go) -C cmd/gpuwatch build -trimpath -ldflags '$(GO_LDFLAGS) -X main.version=$(VERSION)' -o $(CURDIR)/$@ .
 	$(check_binary)
 
 e2e: build/tools/nfpm build/tools/builder
