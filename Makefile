@@ -59,7 +59,6 @@ BINARY ?= bin/otelcol-gpu
 bench: build
 	go -C test test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h -binary '$(abspath $(BINARY))' \
 		-peer-exporter '$(abspath $(PEER_EXPORTER))' -peer-collector '$(abspath $(PEER_COLLECTOR))'
-	go -C cmd/gpuwatch test ./internal/view -run '^$$' -bench '$(BENCH)'
 
 FUZZTIME ?= 3s
 fuzz:

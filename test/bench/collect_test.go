@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -48,6 +49,7 @@ func BenchmarkCollect(b *testing.B) {
 	collect := func(s size, more string) func(*testing.B) {
 		return func(b *testing.B) {
 			b.Helper()
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // as otelcol-gpu runs
 			m := watch(b, s, s.driver(b, more), time.Hour)
 			took := make([]float64, 11)
 			for i := range took {
@@ -64,5 +66,5 @@ func BenchmarkCollect(b *testing.B) {
 	for _, s := range sizes {
 		b.Run(s.String(), collect(s, ""))
 	}
-	b.Run(usual.String()+",call=0.5ms", collect(usual, "[driver]\nfault.* = delay 0.0005"))
+	b.Run(usual.String()+",call=0.5ms", collect(usual, slowCalls))
 }

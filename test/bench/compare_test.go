@@ -3,6 +3,7 @@ package bench
 import (
 	"flag"
 	"fmt"
+	"os/exec"
 	"sync"
 	"testing"
 	"time"
@@ -20,54 +21,103 @@ var (
 	collections   = flag.Int64("collections", 12, "how many collections BenchmarkWholeProcess measures")
 )
 
+// A contender is a monitor's processes, with their own driver and backend.
+type contender struct {
+	name     string
+	driver   *sim.Driver
+	to       *sink
+	commands []*exec.Cmd
+}
+
+const interval = 10 * time.Second
+
 // BenchmarkWholeProcess runs us with default settings and with less, and the peer if it is given, side by side, each sending OTLP/HTTP.
 func BenchmarkWholeProcess(b *testing.B) {
-	const interval = 10 * time.Second
 	require.Equal(b, *peerExporter == "", *peerCollector == "", "give both of the peer's binaries")
-	var running sync.WaitGroup
-	var reporting sync.Mutex
-	measure := func(name string, driver *sim.Driver, to *sink, programs ...program) {
-		totals := func() (cpu, resident, calls float64) {
-			time.Sleep(interval / 20) // for the collection's work to end
-			for _, p := range programs {
-				cpu, resident = cpu+p.cpu(), resident+p.residentMiB()
+	for _, calls := range []struct{ name, lines string }{{"call=0", ""}, {"call=0.5ms", slowCalls}} {
+		b.Run(calls.name, func(b *testing.B) {
+			root := usual.host(b)
+			ours := func(name, settings string) contender {
+				driver, to := usual.driver(b, calls.lines), newSink(b)
+				return contender{name, driver, to, []*exec.Cmd{collector(b, driver, *binary, receiverConfig(root, interval), to.pipeline("metrics", "nvidia_gpu"), settings)}}
 			}
-			return cpu, resident, usual.calls(driver)
-		}
-		const warm = 2
-		to.await(b, warm)
-		cpuBefore, _, callsBefore := totals()
-		to.await(b, warm+*collections)
-		cpu, resident, calls := totals()
-		reporting.Lock()
-		defer reporting.Unlock()
-		callsEach, kBEach := (calls-callsBefore)/float64(*collections), float64(to.bytes.Load())/1000/float64(to.requests.Load())
-		assert.Greater(b, callsEach, 20.0, "%s did not read the GPUs", name)
-		assert.Greater(b, kBEach, 2.0, "%s sent too little to hold the GPUs' figures", name)
-		b.ReportMetric(kBEach, name+"-kB")
-		b.ReportMetric((cpu-cpuBefore)/float64(*collections), name+"-cpu-ms")
-		b.ReportMetric(resident, name+"-MiB")
-		b.ReportMetric(callsEach, name+"-calls/gpu")
+			all := []contender{
+				ours("our", "receivers: {nvidia_gpu: {}}"),
+				ours("gzip1", "exporters: {otlp_http: {compression_params: {level: 1}}}"),
+				ours("unsampled", "receivers: {nvidia_gpu: {sample_interval: 0}}"),
+			}
+			if *peerExporter != "" {
+				all = append(all, peer(b, "peer", calls.lines), peer(b, "peer1core", calls.lines, "GOMAXPROCS=1"))
+			}
+			compare(b, all)
+		})
 	}
+}
 
-	root := usual.host(b)
-	for name, settings := range map[string]string{
-		"our":       "receivers: {nvidia_gpu: {}}",
-		"unsampled": "receivers: {nvidia_gpu: {sample_interval: 0}}",
-		"bare":      "{receivers: {nvidia_gpu: {sample_interval: 0}}, exporters: {otlp_http: {compression: none}}}",
-	} {
-		driver, to := usual.driver(b, ""), newSink(b)
-		ours := collector(b, driver, *binary, receiverConfig(root, interval), to.pipeline("metrics", "nvidia_gpu"), settings)
-		running.Go(func() { measure(name, driver, to, ours) })
+func peer(b *testing.B, name, lines string, env ...string) contender {
+	b.Helper()
+	driver, to, address := usual.driver(b, lines), newSink(b), freeAddress(b)
+	commands := []*exec.Cmd{
+		command(b, driver, *peerExporter, "--collect.backend=nvml", "--collect.compute-apps", "--web.listen-address="+address),
+		collector(b, driver, *peerCollector, to.pipeline("metrics", "prometheus"), fmt.Sprintf(
+			"receivers: {prometheus: {config: {scrape_configs: [{job_name: gpu, scrape_interval: %s, static_configs: [{targets: [%q]}]}]}}}", interval, address)),
+	}
+	for _, cmd := range commands {
+		cmd.Env = append(cmd.Env, env...)
+	}
+	return contender{name, driver, to, commands}
+}
+
+func compare(b *testing.B, all []contender) {
+	b.Helper()
+	for _, c := range all {
+		for _, cmd := range c.commands {
+			uncache(b, cmd.Path)
+		}
+	}
+	var running sync.WaitGroup
+	figures := make([]map[string]float64, len(all))
+	for i, c := range all {
+		var programs []program
+		for _, cmd := range c.commands {
+			programs = append(programs, run(b, cmd))
+		}
+		running.Go(func() { figures[i] = c.measure(b, programs) })
 		time.Sleep(interval / 7) // so that they do not wake together
 	}
-	if *peerExporter != "" {
-		driver, to, address := usual.driver(b, ""), newSink(b), freeAddress(b)
-		exporter := run(b, driver, *peerExporter, "--collect.backend=nvml", "--collect.compute-apps", "--web.listen-address="+address)
-		scraper := collector(b, driver, *peerCollector, to.pipeline("metrics", "prometheus"), fmt.Sprintf(
-			"receivers: {prometheus: {config: {scrape_configs: [{job_name: gpu, scrape_interval: %s, static_configs: [{targets: [%q]}]}]}}}", interval, address))
-		running.Go(func() { measure("peer", driver, to, exporter, scraper) })
-	}
 	running.Wait()
+	for i, c := range all {
+		for unit, value := range figures[i] {
+			b.ReportMetric(value, c.name+"-"+unit)
+		}
+	}
 	b.ReportMetric(0, "ns/op")
+}
+
+func (c contender) measure(b *testing.B, programs []program) map[string]float64 {
+	b.Helper()
+	const warm = 2
+	figures := map[string]float64{}
+	// The totals after the warm-up are taken off those at the end.
+	for _, at := range []struct {
+		requests int64
+		sign     float64
+	}{{warm, -1}, {warm + *collections, 1}} {
+		c.to.await(b, at.requests)
+		time.Sleep(interval / 20) // for the collection's work to end
+		each := at.sign / float64(*collections)
+		for _, p := range programs {
+			figures["cpu-ms"] += each * p.cpu()
+		}
+		figures["calls/gpu"] += each * float64(callsButWaits(c.driver.Stats())) / float64(usual.gpus)
+		figures["kB"] += each * float64(c.to.bytes.Load()) / 1000
+	}
+	for _, p := range programs {
+		resident, anonymous := p.memory()
+		figures["MiB"] += resident
+		figures["anon-MiB"] += anonymous
+	}
+	assert.Greater(b, figures["calls/gpu"], 20.0, "%s did not read the GPUs", c.name)
+	assert.Greater(b, figures["kB"], 2.0, "%s sent too little to hold the GPUs' figures", c.name)
+	return figures
 }

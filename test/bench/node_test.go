@@ -36,7 +36,11 @@ func (s size) String() string {
 	return fmt.Sprintf("gpus=%d,processes=%d", s.gpus, s.processes)
 }
 
-const firstPID = 100_000
+const (
+	firstPID = 100_000
+	// slowCalls makes every driver call take half a millisecond.
+	slowCalls = "[driver]\nfault.* = delay 0.0005"
+)
 
 // driver returns a new simulated driver for the node, with more lines after its own.
 func (s size) driver(tb testing.TB, more string) *sim.Driver {
@@ -74,8 +78,5 @@ func (s size) host(tb testing.TB) string {
 	return root
 }
 
-// calls returns the driver calls so far for each GPU. Counting the GPUs and waiting for events are about none.
-func (s size) calls(machine *sim.Driver) float64 {
-	stats := machine.Stats()
-	return float64(stats.Calls("*")-stats.Calls("nvmlEventSetWait*")-stats.Calls("nvmlDeviceGetCount*")) / float64(s.gpus)
-}
+// callsButWaits leaves out the wait for XIDs, which goes by the clock and is about no one GPU.
+func callsButWaits(stats sim.Stats) int64 { return stats.Calls("*") - stats.Calls("nvmlEventSetWait*") }

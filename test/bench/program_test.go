@@ -2,15 +2,11 @@ package bench
 
 import (
 	"fmt"
-	"io"
 	"net"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,24 +23,40 @@ type program struct {
 	pid int
 }
 
-func run(b *testing.B, driver *sim.Driver, binary string, args ...string) program {
+func command(b *testing.B, driver *sim.Driver, binary string, args ...string) *exec.Cmd {
 	b.Helper()
 	cmd := exec.CommandContext(b.Context(), binary, args...)
 	cmd.Env = append(driver.Env(), "LD_LIBRARY_PATH="+filepath.Dir(sim.Library(b)))
+	return cmd
+}
+
+func run(b *testing.B, cmd *exec.Cmd) program {
+	b.Helper()
 	var log strings.Builder
 	cmd.Stderr = &log
 	require.NoError(b, cmd.Start())
 	b.Cleanup(func() {
 		_ = cmd.Wait() // It is killed.
 		if b.Failed() {
-			b.Log(binary, log.String())
+			b.Log(cmd.Path, log.String())
 		}
 	})
 	return program{b, cmd.Process.Pid}
 }
 
-// collector runs a Collector with these config files and texts, without its own telemetry.
-func collector(b *testing.B, driver *sim.Driver, binary string, configs ...string) program {
+// uncache drops a binary from the page cache, as after a boot. One that the linker has
+// just written is cached in such large pieces that nearly all of it counts as resident.
+func uncache(b *testing.B, binary string) {
+	b.Helper()
+	file, err := os.Open(binary)
+	require.NoError(b, err)
+	defer file.Close()
+	require.NoError(b, file.Sync())
+	require.NoError(b, unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))
+}
+
+// collector returns the command of a Collector with these config files and texts, without its own telemetry.
+func collector(b *testing.B, driver *sim.Driver, binary string, configs ...string) *exec.Cmd {
 	b.Helper()
 	var args []string
 	for _, config := range append(configs, "service: {telemetry: {metrics: {level: none}}}") {
@@ -55,7 +67,7 @@ func collector(b *testing.B, driver *sim.Driver, binary string, configs ...strin
 		}
 		args = append(args, "--config", config)
 	}
-	return run(b, driver, binary, args...)
+	return command(b, driver, binary, args...)
 }
 
 // cpu returns the milliseconds of CPU that all its threads have used.
@@ -66,43 +78,14 @@ func (p program) cpu() float64 {
 	return float64(used.Nano()) / 1e6
 }
 
-func (p program) residentMiB() float64 {
+// memory returns the resident MiB, and the part of them that is not pages of files.
+func (p program) memory() (resident, anonymous float64) {
 	proc, err := procfs.NewProc(p.pid)
 	require.NoError(p.b, err)
 	status, err := proc.NewStatus()
 	require.NoError(p.b, err)
 	require.NotZero(p.b, status.VmRSS, "it has ended")
-	return float64(status.VmRSS) / (1 << 20)
-}
-
-// A sink is an OTLP/HTTP backend that counts requests and drops them.
-type sink struct {
-	url             string
-	requests, bytes atomic.Int64
-}
-
-func newSink(b *testing.B) *sink {
-	b.Helper()
-	s := &sink{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		size, _ := io.Copy(io.Discard, r.Body) // A broken request counts too.
-		s.bytes.Add(size)
-		w.Header().Set("Content-Type", "application/x-protobuf")
-		s.requests.Add(1)
-	}))
-	b.Cleanup(server.Close)
-	s.url = server.URL
-	return s
-}
-
-// pipeline returns a config that sends one signal of a receiver to the sink.
-func (s *sink) pipeline(signal, receiver string) string {
-	return fmt.Sprintf("{exporters: {otlp_http: {endpoint: %q}}, service: {pipelines: {%s: {receivers: [%s], exporters: [otlp_http]}}}}", s.url, signal, receiver)
-}
-
-func (s *sink) await(b *testing.B, requests int64) {
-	b.Helper()
-	require.Eventually(b, func() bool { return s.requests.Load() >= requests }, time.Minute+time.Duration(requests)*10*time.Second, 20*time.Millisecond)
+	return float64(status.VmRSS) / (1 << 20), float64(status.RssAnon) / (1 << 20)
 }
 
 func freeAddress(b *testing.B) string {

@@ -75,22 +75,6 @@ func TestDeviceListsAreShort(t *testing.T) {
 	require.Equal(t, "0.1,1.1", runs([]string{"1.1", "0.1"}))
 }
 
-func BenchmarkFrame(b *testing.B) {
-	for _, processes := range []int{64, 640, 10_000} {
-		b.Run(fmt.Sprint(processes), func(b *testing.B) {
-			r := node(8, processes)
-			for i := range r.Workloads[0].Processes {
-				r.Workloads[0].Processes[i].Executable = new("/usr/bin/python3.12")
-			}
-			l := NewLive(r)
-			for b.Loop() {
-				l.Update(r)
-				l.View()
-			}
-		})
-	}
-}
-
 func TestAbsentReadingsShowAsNA(t *testing.T) {
 	r := node(8, 0)
 	r.GPUs[2] = report.GPU{Index: 2}
