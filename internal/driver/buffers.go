@@ -91,10 +91,10 @@ func (d *device) listActivity(symbol string) ([]nvml.ProcessUtilizationSample, n
 	})
 }
 
-func (d *device) listSamples(symbol string, kind nvml.SamplingType, after uint64) ([]nvml.Sample, nvml.ValueType, nvml.Return) {
+func (d *device) listSamples(buffer *[]nvml.Sample, symbol string, kind nvml.SamplingType, after uint64) ([]nvml.Sample, nvml.ValueType, nvml.Return) {
 	var valueType C.int
-	clear(d.samples.raw)
-	entries, ret := fill(&d.samples.raw, 1, func(count *C.uint, entries unsafe.Pointer) C.int {
+	clear(*buffer)
+	entries, ret := fill(buffer, 1, func(count *C.uint, entries unsafe.Pointer) C.int {
 		return C.list_samples(address(symbol), handle(d.nv), count, entries, C.int(kind), C.ulonglong(after), &valueType)
 	})
 	return entries, nvml.ValueType(valueType), ret

@@ -31,7 +31,7 @@ type device struct {
 	clients         clientLists
 	gpm             gpm
 	cgroups         map[string]cgroupLimit
-	samples         sampleBuffer
+	samples         []gpu.Sample
 	parent          *device // of a MIG device
 	mig             partitions
 	pass            pass

@@ -106,7 +106,7 @@ func (d *device) measure() gpu.Fault {
 	const symbol = "nvmlGpmMetricsGet"
 	request := whole.request
 	for i, m := range gpmMetrics {
-		request.metrics[i] = nvml.GpmMetric{MetricId: uint32(m.id), NvmlReturn: uint32(nvml.ERROR_NOT_SUPPORTED)}
+		request.metrics[i] = gpmMetric{id: uint32(m.id), ret: nvml.ERROR_NOT_SUPPORTED}
 	}
 	if fault := d.call(symbol, 0, func() nvml.Return { return request.get(symbol, older, newer, len(gpmMetrics)) }); fault != gpu.NoFault {
 		return fault
@@ -115,11 +115,11 @@ func (d *device) measure() gpu.Fault {
 	return gpu.NoFault
 }
 
-func (d *device) putGPM(answers []nvml.GpmMetric, window float64) {
+func (d *device) putGPM(answers []gpmMetric, window float64) {
 	d.pass.out.Put(gpu.Window, window)
 	for i, m := range gpmMetrics {
-		raw := answers[i].Value
-		if fault := faultOf(nvml.Return(answers[i].NvmlReturn)); fault != gpu.NoFault {
+		raw := answers[i].value
+		if fault := faultOf(answers[i].ret); fault != gpu.NoFault {
 			d.pass.out.Fail(gpu.SetOf(m.reading).And(d.pass.want), fault)
 			continue
 		}

@@ -161,9 +161,8 @@ func readRemappedRows(d *device) nvml.Return {
 	if ret == nvml.SUCCESS {
 		d.put(gpu.RowsRemappedCorrected, tally, number(corrected))
 		d.put(gpu.RowsRemappedUncorrected, tally, number(uncorrected))
-		flag := map[bool]float64{true: 1}
-		d.put(gpu.RemapPending, ratio, flag[pending])
-		d.put(gpu.RemapFailed, ratio, flag[failed])
+		d.put(gpu.RemapPending, ratio, gpu.OneIf[float64](pending))
+		d.put(gpu.RemapFailed, ratio, gpu.OneIf[float64](failed))
 	}
 	return ret
 }

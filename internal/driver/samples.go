@@ -3,6 +3,8 @@
 package driver
 
 import (
+	"sync"
+
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -17,10 +19,8 @@ var buffered = map[gpu.Reading]struct {
 	gpu.Power:                {nvml.TOTAL_POWER_SAMPLES, milliwatts},
 }
 
-type sampleBuffer struct {
-	raw   []nvml.Sample
-	valid []gpu.Sample
-}
+// rawSamples lets the GPUs share a buffer, which is then still in the CPU's cache.
+var rawSamples = sync.Pool{New: func() any { return new([]nvml.Sample) }}
 
 // Samples implements gpu.Handle.
 func (d *device) Samples(of gpu.Reading, after uint64) []gpu.Sample {
@@ -28,9 +28,11 @@ func (d *device) Samples(of gpu.Reading, after uint64) []gpu.Sample {
 	if d.never.Has(of) || d.parent != nil {
 		return nil
 	}
-	source, valid := buffered[of], d.samples.valid[:0]
+	source, valid := buffered[of], d.samples[:0]
+	raw, _ := rawSamples.Get().(*[]nvml.Sample)
+	defer rawSamples.Put(raw)
 	d.call(symbol, int(of), func() nvml.Return {
-		entries, valueType, ret := d.listSamples(symbol, source.kind, after)
+		entries, valueType, ret := d.listSamples(raw, symbol, source.kind, after)
 		for _, e := range entries {
 			// The list can end in entries of zeros (NVIDIA/go-nvml#212).
 			if value, ok := source.unit.convert(decode(valueType, e.SampleValue)); ok && e.TimeStamp != 0 {
@@ -42,6 +44,6 @@ func (d *device) Samples(of gpu.Reading, after uint64) []gpu.Sample {
 		}
 		return ret
 	})
-	d.samples.valid = valid
+	d.samples = valid
 	return valid
 }

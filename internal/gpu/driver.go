@@ -22,7 +22,7 @@ type Driver interface {
 }
 
 // LongestWait is how long one wait in the driver lasts, which nothing can cut short.
-const LongestWait = 500 * time.Millisecond
+const LongestWait = 750 * time.Millisecond
 
 // Events is a set of GPUs whose XIDs are queued. Watch and Wait may be called side by side.
 type Events interface {

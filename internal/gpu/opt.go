@@ -18,3 +18,11 @@ func Add(sum *Opt[float64], v Opt[float64]) {
 		*sum = Some(sum.Value + v.Value)
 	}
 }
+
+// OneIf returns 1 for true and 0 for false.
+func OneIf[N int64 | float64](holds bool) N {
+	if holds {
+		return 1
+	}
+	return 0
+}

@@ -58,7 +58,7 @@ func (b *buffer) works() bool { return b.span > 0 }
 
 // full returns when samples could begin to be lost.
 func (b *buffer) full() time.Time {
-	return b.drained.Add(max(time.Duration(0.8*b.span*float64(time.Second)), 100*time.Millisecond))
+	return b.drained.Add(max(time.Duration(0.9*b.span*float64(time.Second)), 100*time.Millisecond))
 }
 
 func (b *buffer) fullBefore(t time.Time) bool { return b.works() && b.full().Before(t) }
@@ -109,9 +109,9 @@ func (b *buffer) learn(samples []gpu.Sample) {
 	if len(samples) < 3 {
 		return
 	}
-	steps := make([]uint64, len(samples)-1)
-	for i := range steps {
-		steps[i] = samples[i+1].Stamp - samples[i].Stamp
+	steps := make([]uint64, 0, 256) // on the stack
+	for i, s := range samples[1:] {
+		steps = append(steps, s.Stamp-samples[i].Stamp)
 	}
 	slices.Sort(steps)
 	b.period = float64(steps[(len(steps)-1)/2]) / 1e6

@@ -58,6 +58,7 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	if snapshot.Driver.State == gpu.DriverOK && !slices.ContainsFunc(answers, func(a answer) bool { return a.id.UUID == "" && !errors.Is(a.err, gpu.ErrForbidden) }) {
 		snapshot.Unmatched = unmatched
 	}
+	snapshot.Devices = make([]gpu.Device, 0, len(answers))
 	for i := range answers {
 		a := &answers[i]
 		if a.err != nil {

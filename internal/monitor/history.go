@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"sync"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -48,6 +49,9 @@ func newHistory(p *plan, instance bool) *history {
 	}
 }
 
+// sampleSheets saves each sample some kilobytes of garbage.
+var sampleSheets = sync.Pool{New: func() any { return new(gpu.Sheet) }}
+
 // sample runs between collections.
 func (h *history) sample() {
 	want := h.plan.sampled
@@ -57,8 +61,9 @@ func (h *history) sample() {
 	if want.Has(gpu.Power) && h.power.works() {
 		want.Remove(gpu.Power)
 	}
-	var sheet gpu.Sheet
-	if !want.Empty() && h.handle.Read(want, &sheet) == nil {
+	sheet, _ := sampleSheets.Get().(*gpu.Sheet)
+	defer sampleSheets.Put(sheet)
+	if *sheet = (gpu.Sheet{}); !want.Empty() && h.handle.Read(want, sheet) == nil {
 		result := sheet.Result()
 		h.observe(time.Now(), &result.Readings)
 	}
@@ -107,7 +112,7 @@ func (h *history) observe(now time.Time, readings *gpu.Readings) {
 	if used, ok := readings.Get(gpu.MemoryUsed); ok {
 		h.memoryPeak.add(now, used)
 		if free, ok := readings.Get(gpu.MemoryFree); ok && used+free > 0 {
-			h.pressure.add(now, oneIf(used/(used+free) >= h.plan.PressureThreshold), gap)
+			h.pressure.add(now, gpu.OneIf[float64](used/(used+free) >= h.plan.PressureThreshold), gap)
 		}
 	}
 	if mask, ok := readings.Get(gpu.ClockReasons); ok {
@@ -116,16 +121,9 @@ func (h *history) observe(now time.Time, readings *gpu.Readings) {
 			reasons &^= gpu.ReasonPowerCap // a cap holds nothing back on an idle GPU
 		}
 		for i, t := range throttles {
-			h.throttle[i].add(now, oneIf(reasons&t.reasons != 0), gap)
+			h.throttle[i].add(now, gpu.OneIf[float64](reasons&t.reasons != 0), gap)
 		}
 	}
-}
-
-func oneIf(holds bool) float64 {
-	if holds {
-		return 1
-	}
-	return 0
 }
 
 // conclude turns a collection's readings into means, peaks and times.

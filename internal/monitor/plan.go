@@ -14,7 +14,7 @@ type derivation struct {
 	needsSamples bool
 }
 
-var derivations = []derivation{
+var derivations = append([]derivation{
 	{gpu.SetOf(gpu.Utilization, gpu.BusyTime), gpu.SetOf(gpu.Utilization), true, false},
 	{gpu.SetOf(gpu.BandwidthUtilization), gpu.SetOf(gpu.BandwidthUtilization), true, false},
 	{gpu.SetOf(gpu.UtilizationPeak), gpu.SetOf(gpu.Utilization), true, true},
@@ -23,8 +23,13 @@ var derivations = []derivation{
 	{gpu.SetOf(gpu.MemoryPeak), gpu.SetOf(gpu.MemoryUsed), true, true},
 	{gpu.SetOf(gpu.PressureTime), gpu.SetOf(gpu.MemoryUsed, gpu.MemoryFree), true, true},
 	{gpu.Span(gpu.ThrottleTime, gpu.PowerBrakeTime), gpu.SetOf(gpu.ClockReasons), true, true},
-	{gpu.SetOf(gpu.NVLinkTransmitRate), gpu.SetOf(gpu.NVLinkTransmitted), false, false},
-	{gpu.SetOf(gpu.NVLinkReceiveRate), gpu.SetOf(gpu.NVLinkReceived), false, false},
+}, rateDerivations()...)
+
+func rateDerivations() (all []derivation) {
+	for total, rate := range rates {
+		all = append(all, derivation{readings: gpu.SetOf(rate), sources: gpu.SetOf(total)})
+	}
+	return all
 }
 
 // plan is a config with what follows from it for the driver.

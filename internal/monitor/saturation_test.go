@@ -223,3 +223,20 @@ func TestSlowFirstReadDoesNotShortenTheFirstInterval(t *testing.T) {
 		require.InDelta(t, 1, value(t, m.after(950*time.Millisecond), 0, gpu.ThrottleTime), 1e-9)
 	})
 }
+
+func TestAnH100IsReadEverySecondAndItsPowerBufferEveryOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := loaded(pulse(0, 1, 4, 0, 1), fakeBuffer{period: 1.0 / 6, capacity: 100})
+		g := d.gpus[0]
+		g.values[gpu.Power], g.buffers[gpu.Power] = once(100, 700, 11.99, 12.03), fakeBuffer{period: 0.02, capacity: 119}
+		m := start(t, NewAccess(d), testConfig())
+		m.after(0)
+		m.after(10 * time.Second)
+		d.set(func() { g.reads, g.drains = 0, 0 })
+		require.InDelta(t, 700, value(t, m.after(10*time.Second), 0, gpu.PowerPeak), 1e-6)
+		d.set(func() {
+			require.Equal(t, 9+1, g.reads)
+			require.Equal(t, 4+3, g.drains, "the collection drains all three buffers")
+		})
+	})
+}

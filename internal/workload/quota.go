@@ -48,19 +48,24 @@ func (c *claim) addQuota(root string) (cgroups []string) {
 	if oldest != nil {
 		quotas = append(quotas, oldest.hami.quota(c.device))
 	}
-	// A cgroup's limit is the workload's only if it covers all the processes.
-	for _, of := range []func(*placement) string{func(p *placement) string { return p.top }, func(p *placement) string { return p.leaf }} {
-		if len(c.processes) == 0 || c.device.MIG.OK {
-			break
-		}
-		path := of(&c.processes[0].who.where)
-		if len(path) < 2 || path != filepath.Clean(path) || slices.ContainsFunc(c.processes, func(p use) bool { return of(&p.who.where) != path }) {
-			continue
-		}
-		path = filepath.Join(root, "sys/fs/cgroup", path)
-		cgroups = append(cgroups, path)
+	cgroups = c.commonCgroups(root)
+	for _, path := range cgroups {
 		quotas = append(quotas, declared(gpu.SourceCgroup, c.device.CgroupLimits[path], 0))
 	}
 	c.quota = tightest(quotas...)
-	return slices.Compact(cgroups)
+	return cgroups
+}
+
+// commonCgroups returns the cgroups that hold all of c's processes. Only their limits are the workload's.
+func (c *claim) commonCgroups(root string) (paths []string) {
+	if len(c.processes) == 0 || c.device.MIG.OK {
+		return nil
+	}
+	for _, of := range []func(*placement) string{func(p *placement) string { return p.top }, func(p *placement) string { return p.leaf }} {
+		path := of(&c.processes[0].who.where)
+		if len(path) > 1 && path == filepath.Clean(path) && !slices.ContainsFunc(c.processes, func(p use) bool { return of(&p.who.where) != path }) {
+			paths = append(paths, filepath.Join(root, "sys/fs/cgroup", path))
+		}
+	}
+	return slices.Compact(paths)
 }

@@ -42,21 +42,22 @@ func parseStat(line []byte) (s stat, ok bool) {
 		return s, false
 	}
 	var fields [resident + 1]uint64
-	n := state
-	for field := range bytes.FieldsSeq(line[to+1:]) {
+	rest := bytes.TrimLeft(line[to+1:], " ")
+	for n := state; n <= resident; n++ {
+		var field []byte
+		if field, rest, ok = bytes.Cut(rest, []byte(" ")); !ok {
+			return s, false
+		}
 		switch n {
 		case parent, user, system, started, resident:
 			var err error
 			if fields[n], err = strconv.ParseUint(string(field), 10, 48); err != nil {
 				return s, false
 			}
-		case resident + 1:
-			return stat{
-				comm: string(line[from+1 : to]), parent: int(fields[parent]), started: fields[started],
-				cpu: float64(fields[user]+fields[system]) / float64(time.Second/tick), resident: float64(fields[resident]) * float64(os.Getpagesize()),
-			}, true
 		}
-		n++
 	}
-	return s, false
+	return stat{
+		comm: string(line[from+1 : to]), parent: int(fields[parent]), started: fields[started],
+		cpu: float64(fields[user]+fields[system]) / float64(time.Second/tick), resident: float64(fields[resident]) * float64(os.Getpagesize()),
+	}, true
 }

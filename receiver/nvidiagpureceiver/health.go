@@ -15,10 +15,10 @@ func (r *recorder) recordHealth(now pcommon.Timestamp, device *gpu.Device) {
 	mb, id := r.mb, device.UUID
 	if verdict, ok := device.Health.Get(); ok {
 		for state := range gpu.HealthFailed + 1 {
-			mb.RecordHwStatusDataPoint(now, oneIf(state == verdict.State), r.host, id, metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
+			mb.RecordHwStatusDataPoint(now, gpu.OneIf[int64](state == verdict.State), r.host, id, metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
 		}
 		for i, c := range slices.Concat(verdict.Holding, verdict.Cleared) {
-			mb.RecordNvidiaGpuHealthConditionDataPoint(now, oneIf(i < len(verdict.Holding)), r.host, id, c.Name.String(), c.Action.String())
+			mb.RecordNvidiaGpuHealthConditionDataPoint(now, gpu.OneIf[int64](i < len(verdict.Holding)), r.host, id, c.Name.String(), c.Action.String())
 		}
 	}
 	if xids, ok := device.XIDs.Get(); ok {

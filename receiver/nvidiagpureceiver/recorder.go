@@ -49,16 +49,9 @@ func (r *recorder) record(snapshot *gpu.Snapshot) pmetric.Metrics {
 	return metrics
 }
 
-func oneIf(holds bool) int64 {
-	if holds {
-		return 1
-	}
-	return 0
-}
-
 func (r *recorder) recordHost(now pcommon.Timestamp, snapshot *gpu.Snapshot) {
 	for state := range gpu.DriverError + 1 {
-		r.mb.RecordNvidiaGpuDriverStatusDataPoint(now, oneIf(state == snapshot.Driver.State), r.host, metadata.MapAttributeNvidiaGpuDriverState[state.String()])
+		r.mb.RecordNvidiaGpuDriverStatusDataPoint(now, gpu.OneIf[int64](state == snapshot.Driver.State), r.host, metadata.MapAttributeNvidiaGpuDriverState[state.String()])
 	}
 	if count, ok := snapshot.GPUCount.Get(); ok {
 		r.mb.RecordNvidiaGpuDeviceCountDataPoint(now, int64(count), r.host)
