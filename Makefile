@@ -76,7 +76,7 @@ format: build/tools/golangci-lint
 	for module in $(MODULES); do (cd $$module && "$(TOOLS)/golangci-lint" fmt) || exit; done
 
 lint: build/tools/golangci-lint
-	for module in $(MODULES); do (cd $$module && go vet -tags deploy ./... && "$(TOOLS)/golangci-lint" run) || exit; done
+	for module in $(MODULES); do (cd $$module && go vet -tags deploy,nvidia_gpu_one_core ./... && "$(TOOLS)/golangci-lint" run) || exit; done
 
 build/simulator/libnvidia-ml.so.1: $(wildcard testdata/simulator/*) go.mod
 	mkdir -p $(@D)

@@ -7,8 +7,8 @@ import (
 	"runtime"
 )
 
-// A node's agent does a few milliseconds of work at a time, and spreading that over a GPU host's cores costs more than the
-// work. Driver calls still run side by side. This sets the whole process, so a build has to ask for it.
+// A node's agent does a few milliseconds of work at a time, and spreading that over a GPU host's cores adds CPU and
+// memory. Driver calls still run side by side. This sets the whole process, so a build has to ask for it.
 func init() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)

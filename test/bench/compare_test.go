@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -29,12 +30,28 @@ type contender struct {
 	commands []*exec.Cmd
 }
 
+func (c contender) with(variable string) contender {
+	for _, cmd := range c.commands {
+		cmd.Env = append(cmd.Env, variable)
+	}
+	return c
+}
+
 const interval = 10 * time.Second
+
+// mixedCalls makes a few calls slow, as published timings of real drivers have them. docs/performance.md has the sources.
+const mixedCalls = `[driver]
+fault.*RunningProcesses* = delay 0.0045
+fault.nvmlDeviceGetFieldValues = delay 0.0005
+fault.nvmlDeviceGetMemoryErrorCounter = delay 0.0005
+fault.nvmlDeviceGetGpuFabricInfoV = delay 0.0005
+fault.nvmlDeviceGetProcessUtilization = delay 0.0005
+fault.nvmlGpmSampleGet = delay 0.0005`
 
 // BenchmarkWholeProcess runs us with default settings and with less, and the peer if it is given, side by side, each sending OTLP/HTTP.
 func BenchmarkWholeProcess(b *testing.B) {
 	require.Equal(b, *peerExporter == "", *peerCollector == "", "give both of the peer's binaries")
-	for _, calls := range []struct{ name, lines string }{{"call=0", ""}, {"call=0.5ms", slowCalls}} {
+	for _, calls := range []struct{ name, lines string }{{"calls=instant", ""}, {"calls=mixed", mixedCalls}, {"calls=0.5ms", slowCalls}} {
 		b.Run(calls.name, func(b *testing.B) {
 			root := usual.host(b)
 			ours := func(name, settings string) contender {
@@ -42,28 +59,26 @@ func BenchmarkWholeProcess(b *testing.B) {
 				return contender{name, driver, to, []*exec.Cmd{collector(b, driver, *binary, receiverConfig(root, interval), to.pipeline("metrics", "nvidia_gpu"), settings)}}
 			}
 			all := []contender{
-				ours("our", "receivers: {nvidia_gpu: {}}"),
+				ours("our", "{}"),
+				ours("allcores", "{}").with(fmt.Sprint("GOMAXPROCS=", runtime.NumCPU())),
 				ours("gzip1", "exporters: {otlp_http: {compression_params: {level: 1}}}"),
 				ours("unsampled", "receivers: {nvidia_gpu: {sample_interval: 0}}"),
 			}
 			if *peerExporter != "" {
-				all = append(all, peer(b, "peer", calls.lines), peer(b, "peer1core", calls.lines, "GOMAXPROCS=1"))
+				all = append(all, peer(b, "peer", calls.lines), peer(b, "peer1core", calls.lines).with("GOMAXPROCS=1"))
 			}
 			compare(b, all)
 		})
 	}
 }
 
-func peer(b *testing.B, name, lines string, env ...string) contender {
+func peer(b *testing.B, name, lines string) contender {
 	b.Helper()
 	driver, to, address := usual.driver(b, lines), newSink(b), freeAddress(b)
 	commands := []*exec.Cmd{
 		command(b, driver, *peerExporter, "--collect.backend=nvml", "--collect.compute-apps", "--web.listen-address="+address),
 		collector(b, driver, *peerCollector, to.pipeline("metrics", "prometheus"), fmt.Sprintf(
 			"receivers: {prometheus: {config: {scrape_configs: [{job_name: gpu, scrape_interval: %s, static_configs: [{targets: [%q]}]}]}}}", interval, address)),
-	}
-	for _, cmd := range commands {
-		cmd.Env = append(cmd.Env, env...)
 	}
 	return contender{name, driver, to, commands}
 }

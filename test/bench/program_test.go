@@ -97,5 +97,5 @@ func freeAddress(b *testing.B) string {
 }
 
 func receiverConfig(root string, interval time.Duration) string {
-	return fmt.Sprintf("receivers: {nvidia_gpu: {root_path: %q, collection_interval: %s, timeout: 20s, release_file: ''}}", root, interval)
+	return fmt.Sprintf("receivers: {nvidia_gpu: {root_path: %q, collection_interval: %s, timeout: 20s, release_file: %q}}", root, interval, filepath.Join(root, "run/release"))
 }

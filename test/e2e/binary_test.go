@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,6 +33,18 @@ func TestBinaryIsLazilyBoundAndNeedsNoDriver(t *testing.T) {
 	libraries, err := file.ImportedLibraries()
 	require.NoError(t, err)
 	assert.NotContains(t, libraries, "libnvidia-ml.so.1")
+}
+
+func TestBinaryRunsGoOnOneCoreUnlessToldOtherwise(t *testing.T) {
+	for setting, want := range map[string]string{"": "1", "3": "3"} {
+		l := fast(simulated(t, "h100"), newSink(t))
+		l.env = append(l.env, "GODEBUG=schedtrace=50", "GOMAXPROCS="+setting)
+		c := start(t, l)
+		c.until("the scheduler's figures after the start", func() bool {
+			_, after, _ := strings.Cut(c.log(), "Everything is ready")
+			return strings.Contains(after, "gomaxprocs="+want+" ")
+		})
+	}
 }
 
 func TestShippedConfigsValidate(t *testing.T) {
