@@ -176,7 +176,11 @@ func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue)
 	if state.last == nil {
 		state.last = make([]float64, len(entries))
 	}
-	best, fresh := nvml.Return(entries[0].NvmlReturn), 0
+	var (
+		best         = nvml.Return(entries[0].NvmlReturn)
+		fresh        uint64 // a bit for each entry that gave a value
+		fell, wentOn bool
+	)
 	for i, e := range entries {
 		if ret := nvml.Return(e.NvmlReturn); ret != nvml.SUCCESS {
 			if faultOf(best) == gpu.Unsupported {
@@ -190,15 +194,19 @@ func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue)
 			d.put(f.reading, f.unit, raw) // records why
 			continue
 		}
+		fell, wentOn = fell || raw < state.last[i], wentOn || 0 < state.last[i] && state.last[i] <= raw
 		state.last[i] = raw
-		fresh++
+		fresh |= 1 << i
 	}
 	if fresh > 0 {
 		state.kept = true
 		d.fields.served.Add(f.reading)
 		sum := 0.0
-		for _, v := range state.last {
-			sum += v
+		for i := range state.last {
+			if fell && !wentOn && fresh&(1<<i) == 0 {
+				state.last[i] = 0 // the GPU was reset, and a silent link with it
+			}
+			sum += state.last[i]
 		}
 		d.put(f.reading, f.unit, sum)
 	}

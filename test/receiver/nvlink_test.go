@@ -19,6 +19,13 @@ func TestLinkThatStopsAnsweringIsDownAndKeepsItsErrors(t *testing.T) {
 	r.change(silent).expect(t, want)
 }
 
+func TestLinkThatIsSilentAfterAResetBringsNoOldCounts(t *testing.T) {
+	const sent = "nvidia.gpu.nvlink.io transmit"
+	r := start(t, "h100", "[gpu 0]\nfield.138 = 1000000\nfield.161 = 2", "")
+	r.next().expect(t, figures{sent: 0, "nvidia.gpu.nvlink.errors replay": 36})
+	r.change("[gpu 0]\nfield.138 = 1\nfield.138.3 = unsupported\nfield.161.3 = unsupported").expect(t, figures{sent: 17 * 1024, "nvidia.gpu.nvlink.errors replay": 0})
+}
+
 func TestErrorCountStaysWithTheFieldThatFirstGaveIt(t *testing.T) {
 	const both = "[gpu 0]\nfield.161 = 2\nfield.52 = 8\n"
 	r := start(t, "h100", both+"fault.field.161 = UNKNOWN", "")
