@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
@@ -94,6 +95,18 @@ func TestAFigureThatSeldomComesDiffers(t *testing.T) {
 		got := window(points, time.Unix(0, 0), time.Unix(10, 0)).mean(utilization, 0)
 		assert.Equal(t, want, row{figure: utilization, got: got, want: 25}.verdict(), "given %d times in 10", given)
 	}
+}
+
+func TestTheEndOfASeriesIsNoReading(t *testing.T) {
+	metric := pmetric.NewMetric()
+	metric.SetName(memoryUsed.metric)
+	points := metric.SetEmptyGauge().DataPoints()
+	for _, ended := range []bool{false, true} {
+		p := points.AppendEmpty()
+		p.Attributes().PutStr("hw.id", "GPU-1")
+		p.SetFlags(pmetric.DefaultDataPointFlags.WithNoRecordedValue(ended))
+	}
+	assert.Len(t, appendPoints(nil, metric, device{uuid: "GPU-1"}), 1)
 }
 
 func TestRefusals(t *testing.T) {

@@ -47,7 +47,7 @@ func appendPoints(points []point, metric pmetric.Metric, gpu device) []point {
 			continue
 		}
 		for _, p := range numberPoints(metric).All() {
-			if attribute(p, "hw.id") != gpu.uuid || attribute(p, f.attribute) != f.value {
+			if p.Flags().NoRecordedValue() || attribute(p, "hw.id") != gpu.uuid || attribute(p, f.attribute) != f.value {
 				continue
 			}
 			s := series{figure: f}
