@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"net"
 	"runtime"
 	"slices"
 	"sync"
@@ -44,27 +45,43 @@ func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Durat
 // betweenCollections is what GPM needs.
 const betweenCollections = 120 * time.Millisecond
 
-// BenchmarkCollect is the median time from asking to having a snapshot.
+// BenchmarkCollect is the median time from asking to having a snapshot, or the peer's page.
 func BenchmarkCollect(b *testing.B) {
 	collect := func(s size, more string) func(*testing.B) {
 		return func(b *testing.B) {
 			b.Helper()
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // as otelcol-gpu runs
 			m := watch(b, s, s.driver(b, more), time.Hour)
-			took := make([]float64, 11)
-			for i := range took {
-				began := time.Now()
-				m.Collect(b.Context())
-				took[i] = time.Since(began).Seconds() * 1e3
-				time.Sleep(betweenCollections)
-			}
-			slices.Sort(took)
-			b.ReportMetric(took[len(took)/2], "ms")
-			b.ReportMetric(0, "ns/op")
+			reportMedian(b, func() { m.Collect(b.Context()) })
 		}
 	}
 	for _, s := range sizes {
 		b.Run(s.String(), collect(s, ""))
 	}
 	b.Run(usual.String()+",call=0.5ms", collect(usual, slowCalls))
+	if *peerExporter != "" {
+		b.Run("peer,"+usual.String()+",call=0.5ms", func(b *testing.B) {
+			address := freeAddress(b)
+			run(b, peerCommand(b, usual.driver(b, slowCalls), address))
+			require.Eventually(b, func() bool {
+				connection, err := net.Dial("tcp", address)
+				return err == nil && connection.Close() == nil
+			}, time.Minute, 50*time.Millisecond)
+			reportMedian(b, func() { scrape(b, address) })
+		})
+	}
+}
+
+func reportMedian(b *testing.B, collect func()) {
+	b.Helper()
+	took := make([]float64, 11)
+	for i := range took {
+		began := time.Now()
+		collect()
+		took[i] = time.Since(began).Seconds() * 1e3
+		time.Sleep(betweenCollections)
+	}
+	slices.Sort(took)
+	b.ReportMetric(took[len(took)/2], "ms")
+	b.ReportMetric(0, "ns/op")
 }

@@ -72,11 +72,16 @@ func BenchmarkWholeProcess(b *testing.B) {
 	}
 }
 
+func peerCommand(b *testing.B, driver *sim.Driver, address string) *exec.Cmd {
+	b.Helper()
+	return command(b, driver, *peerExporter, "--collect.backend=nvml", "--collect.compute-apps", "--web.listen-address="+address)
+}
+
 func peer(b *testing.B, name, lines string) contender {
 	b.Helper()
 	driver, to, address := usual.driver(b, lines), newSink(b), freeAddress(b)
 	commands := []*exec.Cmd{
-		command(b, driver, *peerExporter, "--collect.backend=nvml", "--collect.compute-apps", "--web.listen-address="+address),
+		peerCommand(b, driver, address),
 		collector(b, driver, *peerCollector, to.pipeline("metrics", "prometheus"), fmt.Sprintf(
 			"receivers: {prometheus: {config: {scrape_configs: [{job_name: gpu, scrape_interval: %s, static_configs: [{targets: [%q]}]}]}}}", interval, address)),
 	}

@@ -9,11 +9,13 @@ import (
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
-func gpuwatch(b *testing.B, s size, root string, args ...string) *exec.Cmd {
+func gpuwatch(b *testing.B, driver *sim.Driver, root string, args ...string) *exec.Cmd {
 	b.Helper()
-	return command(b, s.driver(b, ""), "../../bin/gpuwatch", append(args, "--root-path", root, "--release-file=")...)
+	return command(b, driver, "../../bin/gpuwatch", append(args, "--root-path", root, "--release-file=")...)
 }
 
 // onTerminal gives the command a large terminal, and counts the bytes that it draws there.
@@ -41,7 +43,7 @@ func BenchmarkReport(b *testing.B) {
 		b.Run(s.String(), func(b *testing.B) {
 			root := s.host(b)
 			for _, format := range []string{"table", "json", "yaml"} {
-				cmd := gpuwatch(b, s, root, "--output", format)
+				cmd := gpuwatch(b, s.driver(b, ""), root, "--output", format)
 				report, err := cmd.Output()
 				require.NoError(b, err)
 				require.Contains(b, string(report), "Simulated H100")

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
 // BenchmarkInterfaces reports the CPU of one collection through each interface, at one a second. The logs pipeline gets 100 different XIDs a second.
@@ -31,16 +33,22 @@ func BenchmarkInterfaces(b *testing.B) {
 			for i := range xidsPerSecond {
 				fmt.Fprintf(&xids, "4,1,1,-;NVRM: Xid (PCI:0000:%02x:00): %d, pid=1\n", i%s.gpus, 1000+i)
 			}
-			live := gpuwatch(b, s, root)
+			drivers := map[string]*sim.Driver{}
+			driver := func(name string) *sim.Driver {
+				drivers[name] = s.driver(b, "")
+				return drivers[name]
+			}
+			collected := func(name string) int64 { return drivers[name].Stats().Calls("nvmlDeviceGetCount*") }
+			live := gpuwatch(b, driver("gpuwatch"), root)
 			drawn := onTerminal(b, live)
 			programs := map[string]program{}
 			uncache(b, *binary)
 			for name, cmd := range map[string]*exec.Cmd{
-				"otlp": collector(b, s.driver(b, ""), *binary, receiver, metrics.pipeline("metrics", "nvidia_gpu")),
-				"logs": collector(b, s.driver(b, ""), *binary, receiverConfig(faulty, time.Second), logs.pipeline("logs", "nvidia_gpu")),
-				"prometheus": collector(b, s.driver(b, ""), *binary, receiver, fmt.Sprintf(
+				"otlp": collector(b, driver("otlp"), *binary, receiver, metrics.pipeline("metrics", "nvidia_gpu")),
+				"logs": collector(b, driver("logs"), *binary, receiverConfig(faulty, time.Second), logs.pipeline("logs", "nvidia_gpu")),
+				"prometheus": collector(b, driver("prometheus"), *binary, receiver, fmt.Sprintf(
 					"{exporters: {prometheus: {endpoint: %q}}, service: {pipelines: {metrics: {receivers: [nvidia_gpu], exporters: [prometheus]}}}}", plain)),
-				"dcgm": collector(b, s.driver(b, ""), *binary, "../../deploy/dcgm-compat.yaml", receiver,
+				"dcgm": collector(b, driver("dcgm"), *binary, "../../deploy/dcgm-compat.yaml", receiver,
 					fmt.Sprintf("exporters: {prometheus/dcgm: {endpoint: %q}}", dcgm)),
 				"gpuwatch": live,
 			} {
@@ -48,9 +56,10 @@ func BenchmarkInterfaces(b *testing.B) {
 			}
 			metrics.await(b, 1)
 			time.Sleep(warm*time.Second + 700*time.Millisecond)
-			before, began, collected, logged := map[string]float64{}, time.Now(), metrics.requests.Load(), logs.records.Load()
+			before, counted := map[string]float64{}, map[string]int64{}
+			began, sent, logged, firstFrames := time.Now(), metrics.requests.Load(), logs.records.Load(), drawn.Load()
 			for name, p := range programs {
-				before[name] = p.cpu()
+				before[name], counted[name] = p.cpu(), collected(name)
 			}
 			for second := range measured {
 				_, err := kernel.WriteString(xids.String())
@@ -59,11 +68,11 @@ func BenchmarkInterfaces(b *testing.B) {
 				scrape(b, dcgm)
 				time.Sleep(time.Until(began.Add(time.Duration(second+1) * time.Second)))
 			}
-			require.InDelta(b, measured, metrics.requests.Load()-collected, 1, "collections fell behind")
+			require.InDelta(b, measured, metrics.requests.Load()-sent, 1, "exports fell behind")
 			require.GreaterOrEqual(b, logs.records.Load()-logged, int64((measured-2)*xidsPerSecond), "the XIDs were not sent")
-			require.Greater(b, drawn.Load(), int64(1000), "gpuwatch drew no screen")
+			require.Greater(b, drawn.Load(), firstFrames, "gpuwatch drew nothing")
 			for name, p := range programs {
-				p.memory() // It fails if the program has ended.
+				require.InDelta(b, measured, collected(name)-counted[name], 1, "%s fell behind", name)
 				b.ReportMetric((p.cpu()-before[name])/time.Since(began).Seconds(), name+"-ms")
 			}
 			resident, _ := programs["otlp"].memory()

@@ -99,21 +99,24 @@ void call_await_change(double seconds) {
 }
 
 // Applies the fault, if any, that the scenario has for a function or field, and finds the call's device anew.
+// A function that learns its device only from its arguments comes here again, and the delay that it has had counts.
 nvmlReturn_t call_suffer(Call *call, const char *target) {
     Fault fault = fault_for(call->gpu, call->mig, target);
+    double delay = fault.delay - (target == call->function ? call->delayed : 0);
     if (fault.hang) {
         gauge_add(HANGING, 1);
         for (; fault.hang; fault = fault_for(call->gpu, call->mig, target)) call_sleep(HANG_POLL);
         gauge_add(HANGING, -1);
     }
-    if (fault.delay > 0) call_sleep(fault.delay);
+    if (delay > 0) call_sleep(delay);
+    call->delayed += fmax(delay, 0);
     call->device = device_at(call->gpu, call->mig);
     if (!call->device) return device_at(call->gpu, NONE) ? NVML_ERROR_INVALID_ARGUMENT : NVML_ERROR_GPU_IS_LOST;
     return fault.code;
 }
 
 Call call_begin(const char *function, const nvmlDevice_t *device) {
-    Call call = {NVML_SUCCESS, NONE, NONE, NULL};
+    Call call = {.status = NVML_SUCCESS, .function = function, .gpu = NONE, .mig = NONE};
     pthread_mutex_lock(&lock);
     if (device) {
         uintptr_t slot = ((uintptr_t)device->handle - (uintptr_t)slots) / sizeof *slots;
@@ -136,7 +139,7 @@ Call call_begin(const char *function, const nvmlDevice_t *device) {
 
 // Another scenario path is another machine: time and counters start again.
 Call call_begin_init(const char *function) {
-    Call call = {NVML_SUCCESS, NONE, NONE, NULL};
+    Call call = {.status = NVML_SUCCESS, .function = function, .gpu = NONE, .mig = NONE};
     pthread_mutex_lock(&lock);
     const char *path = getenv("NVML_SIM_SCENARIO");
     if (!path || !*path) die("NVML_SIM_SCENARIO must name a scenario file");

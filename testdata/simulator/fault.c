@@ -63,10 +63,15 @@ bool parse_fault(const char *text, Fault *out) {
 
 // A lone * stands for every function but those that give something back, which work even on a sick driver.
 static bool covered_by_star(const char *target) {
-    return strncmp(target, "nvml", 4) == 0 && !strstr(target, "Free") && !strstr(target, "Shutdown");
+    return !strstr(target, "Free") && !strstr(target, "Shutdown");
 }
 
 static const Fault *last_match(const Section *s, const char *target, bool star_only) {
+    // Only functions are matched by patterns.
+    if (strncmp(target, "nvml", 4) != 0) {
+        const Entry *e = s && !star_only ? table_find(&s->faults, target) : NULL;
+        return e ? &e->value->fault : NULL;
+    }
     for (int i = s ? s->faults.count - 1 : -1; i >= 0; i--) {
         const Entry *e = &s->faults.entries[i];
         if (strcmp(e->key, "*") == 0 ? covered_by_star(target) : !star_only && fnmatch(e->key, target, 0) == 0)

@@ -33,7 +33,7 @@ static struct {
     KEY(GPU, "fabric[.](state|status|clique|health_mask|health)|process_utilization[.]junk", NULL),
     KEY(GPU, "samples[.](power|utilization)[.](period|capacity)|samples[.](zero_tail|empty)", NULL),
     KEY(GPU, "samples[.]clock", "epoch|boot"),
-    KEY(GPU, "cgroup[.](soft_limit|hard_limit|used):/.*", NULL),
+    KEY(GPU, "cgroup[.](soft_limit|hard_limit):/.*", NULL),
     KEY(MIG, "gpu_instance|compute_instance|slices|compute_slices|multiprocessors", NULL),
     KEY(PROCESS, "type", "((compute|graphics|mps) ?)+"),
     KEY(PROCESS, "memory|utilization[.](sm|memory|encoder|decoder)", NULL),

@@ -90,7 +90,6 @@ nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimi
     limits->hardLimit = NVML_DEVICE_MEMORY_LIMIT_MAX;
     read_ull(soft, &limits->softLimit);
     read_ull(hard, &limits->hardLimit);
-    read_ull(getf(call.device, "cgroup.used:%s", limits->nameSpace), &limits->currentUsed);
     return NVML_SUCCESS;
 }
 

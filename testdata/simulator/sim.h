@@ -105,6 +105,8 @@ bool names_a_function(const char *pattern);
 // call.c
 typedef struct {
     nvmlReturn_t status;
+    const char *function;
+    double delayed;
     int gpu, mig;
     Section *device; // valid only while the lock is held
 } Call;
