@@ -61,9 +61,13 @@ func (h *history) sample() {
 	if want.Has(gpu.Power) && h.power.works() {
 		want.Remove(gpu.Power)
 	}
+	if want.Empty() {
+		return
+	}
 	sheet, _ := sampleSheets.Get().(*gpu.Sheet)
 	defer sampleSheets.Put(sheet)
-	if *sheet = (gpu.Sheet{}); !want.Empty() && h.handle.Read(want, sheet) == nil {
+	*sheet = gpu.Sheet{}
+	if h.handle.Read(want, sheet) == nil {
 		result := sheet.Result()
 		h.observe(time.Now(), &result.Readings)
 	}
