@@ -39,7 +39,7 @@ func (c contender) with(variable string) contender {
 
 const interval = 10 * time.Second
 
-// mixedCalls makes a few calls slow, as published timings of real drivers have them. docs/performance.md has the sources.
+// mixedCalls makes a few calls slow. docs/performance.md says which delay is published and which are assumed.
 const mixedCalls = `[driver]
 fault.*RunningProcesses* = delay 0.0045
 fault.nvmlDeviceGetFieldValues = delay 0.0005
@@ -117,20 +117,21 @@ func compare(b *testing.B, all []contender) {
 func (c contender) measure(b *testing.B, programs []program) map[string]float64 {
 	b.Helper()
 	const warm = 2
-	figures := map[string]float64{}
-	// The totals after the warm-up are taken off those at the end.
-	for _, at := range []struct {
-		requests int64
-		sign     float64
-	}{{warm, -1}, {warm + *collections, 1}} {
-		c.to.await(b, at.requests)
+	totalsAfter := func(requests int64) map[string]float64 {
+		c.to.await(b, requests)
 		time.Sleep(interval / 20) // for the collection's work to end
-		each := at.sign / float64(*collections)
-		for _, p := range programs {
-			figures["cpu-ms"] += each * p.cpu()
+		totals := map[string]float64{
+			"calls/gpu": float64(callsButWaits(c.driver.Stats())) / float64(usual.gpus),
+			"kB":        float64(c.to.bytes.Load()) / 1000,
 		}
-		figures["calls/gpu"] += each * float64(callsButWaits(c.driver.Stats())) / float64(usual.gpus)
-		figures["kB"] += each * float64(c.to.bytes.Load()) / 1000
+		for _, p := range programs {
+			totals["cpu-ms"] += p.cpu()
+		}
+		return totals
+	}
+	before, figures := totalsAfter(warm), map[string]float64{}
+	for unit, total := range totalsAfter(warm + *collections) {
+		figures[unit] = (total - before[unit]) / float64(*collections)
 	}
 	for _, p := range programs {
 		resident, anonymous := p.memory()

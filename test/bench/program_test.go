@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
@@ -80,20 +78,14 @@ func (p program) cpu() float64 {
 
 // memory returns the resident MiB, and the part of them that is not pages of files.
 func (p program) memory() (resident, anonymous float64) {
-	proc, err := procfs.NewProc(p.pid)
-	require.NoError(p.b, err)
-	status, err := proc.NewStatus()
-	require.NoError(p.b, err)
-	require.NotZero(p.b, status.VmRSS, "it has ended")
-	return float64(status.VmRSS) / (1 << 20), float64(status.RssAnon) / (1 << 20)
+	usage := sim.UsageOf(p.b, p.pid)
+	require.NotZero(p.b, usage.ResidentKiB, "it has ended")
+	return float64(usage.ResidentKiB) / 1024, float64(usage.AnonymousKiB) / 1024
 }
 
 func freeAddress(b *testing.B) string {
 	b.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(b, err)
-	defer func() { require.NoError(b, listener.Close()) }()
-	return listener.Addr().String()
+	return "127.0.0.1:" + sim.FreePorts(b, 1)[0]
 }
 
 func receiverConfig(root string, interval time.Duration) string {

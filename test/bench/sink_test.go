@@ -1,8 +1,6 @@
 package bench
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/otlp"
 )
 
 // A sink is an OTLP/HTTP backend that counts what it gets.
@@ -45,11 +45,7 @@ func newSink(b *testing.B) *sink {
 }
 
 func countRecords(zipped []byte) (int, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(zipped))
-	if err != nil {
-		return 0, err
-	}
-	body, err := io.ReadAll(reader)
+	body, err := otlp.Gunzip(zipped)
 	if err != nil {
 		return 0, err
 	}

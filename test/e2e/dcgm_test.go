@@ -26,7 +26,7 @@ func dcgmNode(t *testing.T, scenario, overlay string) (*prometheus, *sim.Driver)
 		require.NoError(t, os.WriteFile(filepath.Join(root, fmt.Sprintf("proc/%d/cgroup", 4101+i)), []byte("0::/kubepods/"+id+"\n"), 0o600))
 		require.NoError(t, os.WriteFile(filepath.Join(root, "var/log/containers", pod+"_ml_main-"+id+".log"), nil, 0o600))
 	}
-	d, address := simulated(t, scenario), "127.0.0.1:"+freePorts(t, 1)[0]
+	d, address := simulated(t, scenario), "127.0.0.1:"+sim.FreePorts(t, 1)[0]
 	d.machine.Overlay(overlay)
 	c := start(t, launch{
 		files: []string{"../../deploy/dcgm-compat.yaml"},

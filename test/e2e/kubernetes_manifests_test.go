@@ -22,6 +22,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
 const (
@@ -216,7 +218,7 @@ func kubeDaemon(t *testing.T, env []string, program string, args ...string) *col
 // kubeAPIServer starts an API server, and returns kubectl's flags for it.
 func kubeAPIServer(t *testing.T) []string {
 	t.Helper()
-	dir, ports, token := t.TempDir(), freePorts(t, 3), rand.Text()
+	dir, ports, token := t.TempDir(), sim.FreePorts(t, 3), rand.Text()
 	store, peer := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1]
 	kubeDaemon(t, nil, kubeTools+"etcd", "--data-dir="+dir+"/etcd", "--listen-client-urls="+store, "--advertise-client-urls="+store,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer).get(store + "/health")

@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otelcol-gpu/otelcol-gpu/test/otlp"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -79,7 +78,7 @@ func (a *kubeAgent) write(t *testing.T, path, text string) {
 // kubeGateway returns the gateway's URL and a way to run it, always on the same volume.
 func kubeGateway(t *testing.T, backendURL string) (url string, run func(command ...string) *collector) {
 	t.Helper()
-	pod, dir, ports := kubePodOf(t, "StatefulSet", kubeRender(t, "gateway")), t.TempDir(), freePorts(t, 3)
+	pod, dir, ports := kubePodOf(t, "StatefulSet", kubeRender(t, "gateway")), t.TempDir(), sim.FreePorts(t, 3)
 	configs := pod.configs(t)
 	require.Len(t, configs, 1)
 	for _, mount := range pod.Containers[0].Mounts {
@@ -187,7 +186,7 @@ func TestDeployKubernetesDCGMCollectsAndEndsAfterADriverUpgrade(t *testing.T) {
 func kubeCollections(batches ...pmetric.Metrics) (times []time.Time) {
 	for _, batch := range batches {
 		for _, resource := range batch.ResourceMetrics().All() {
-			if texts(resource.Resource().Attributes())["nvidia.gpu.index"] != "0" {
+			if otlp.Texts(resource.Resource().Attributes())["nvidia.gpu.index"] != "0" {
 				continue
 			}
 			for _, metric := range resource.ScopeMetrics().At(0).Metrics().All() {
@@ -245,11 +244,7 @@ func kubeReadRequest(body io.Reader) (kubeRequest, error) {
 	if err != nil {
 		return kubeRequest{}, err
 	}
-	reader, err := gzip.NewReader(bytes.NewReader(gzipped))
-	if err != nil {
-		return kubeRequest{}, err
-	}
-	raw, err := io.ReadAll(reader)
+	raw, err := otlp.Gunzip(gzipped)
 	if err != nil {
 		return kubeRequest{}, err
 	}

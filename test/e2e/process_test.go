@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
 // A collector is a running Collector, or a program that a test needs beside one.
@@ -60,7 +61,7 @@ func spawn(t *testing.T, cmd *exec.Cmd) *collector {
 // but cmd.Env, so that a developer's own settings cannot change the outcome.
 func spawnCollector(t *testing.T, cmd *exec.Cmd) *collector {
 	t.Helper()
-	ports := freePorts(t, 3)
+	ports := sim.FreePorts(t, 3)
 	cmd.Env = slices.Concat(cmd.Env, []string{
 		"OTELCOL_GPU_PROMETHEUS_PORT=" + ports[0],
 		"OTELCOL_GPU_HEALTH_PORT=" + ports[1],
@@ -71,20 +72,6 @@ func spawnCollector(t *testing.T, cmd *exec.Cmd) *collector {
 	c.healthURL = "http://127.0.0.1:" + ports[1]
 	c.telemetryURL = "http://127.0.0.1:" + ports[2] + "/metrics"
 	return c
-}
-
-func freePorts(t *testing.T, n int) []string {
-	t.Helper()
-	ports := make([]string, n)
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		// Held until all are chosen, so that they differ.
-		defer func() { assert.NoError(t, listener.Close()) }()
-		_, ports[i], err = net.SplitHostPort(listener.Addr().String())
-		require.NoError(t, err)
-	}
-	return ports
 }
 
 func (c *collector) log() string {

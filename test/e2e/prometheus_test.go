@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
 // A prometheus is a real server on loopback, with default settings but for its config and its OTLP receiver.
@@ -25,7 +27,7 @@ type prometheus struct {
 
 func startPrometheus(t *testing.T, config string) *prometheus {
 	t.Helper()
-	dir, address := t.TempDir(), "127.0.0.1:"+freePorts(t, 1)[0]
+	dir, address := t.TempDir(), "127.0.0.1:"+sim.FreePorts(t, 1)[0]
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600))
 	binary, err := filepath.Abs("../../build/tools/prometheus")
 	require.NoError(t, err)

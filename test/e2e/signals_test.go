@@ -6,9 +6,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/otlp"
 )
 
 // A point is a data point with all that a test asks about it.
@@ -30,15 +31,11 @@ func points(t *testing.T, batch pmetric.Metrics) []point {
 	t.Helper()
 	var all []point
 	for _, resource := range batch.ResourceMetrics().All() {
-		attributes := texts(resource.Resource().Attributes())
+		attributes := otlp.Texts(resource.Resource().Attributes())
 		for _, scope := range resource.ScopeMetrics().All() {
 			for _, metric := range scope.Metrics().All() {
 				for _, p := range numberPoints(t, metric).All() {
-					value := p.DoubleValue()
-					if p.ValueType() == pmetric.NumberDataPointValueTypeInt {
-						value = float64(p.IntValue())
-					}
-					all = append(all, point{metric.Name(), texts(p.Attributes()), attributes, value, p.Flags().NoRecordedValue()})
+					all = append(all, point{metric.Name(), otlp.Texts(p.Attributes()), attributes, otlp.Value(p), p.Flags().NoRecordedValue()})
 				}
 			}
 		}
@@ -48,19 +45,8 @@ func points(t *testing.T, batch pmetric.Metrics) []point {
 
 func numberPoints(t *testing.T, metric pmetric.Metric) pmetric.NumberDataPointSlice {
 	t.Helper()
-	if metric.Type() == pmetric.MetricTypeGauge {
-		return metric.Gauge().DataPoints()
-	}
-	require.Equal(t, pmetric.MetricTypeSum, metric.Type(), metric.Name())
-	return metric.Sum().DataPoints()
-}
-
-func texts(attributes pcommon.Map) map[string]string {
-	m := make(map[string]string, attributes.Len())
-	for key, value := range attributes.All() {
-		m[key] = value.AsString()
-	}
-	return m
+	require.Contains(t, []pmetric.MetricType{pmetric.MetricTypeGauge, pmetric.MetricTypeSum}, metric.Type(), metric.Name())
+	return otlp.Points(metric)
 }
 
 // batchWith returns the first batch to reach s that has a matching point.
@@ -91,7 +77,7 @@ func (s *sink) records(event string) (all []record) {
 		for _, rl := range batch.ResourceLogs().All() {
 			for _, r := range rl.ScopeLogs().At(0).LogRecords().All() {
 				if r.EventName() == event {
-					all = append(all, record{r, texts(r.Attributes()), texts(rl.Resource().Attributes())})
+					all = append(all, record{r, otlp.Texts(r.Attributes()), otlp.Texts(rl.Resource().Attributes())})
 				}
 			}
 		}

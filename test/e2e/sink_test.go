@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"compress/gzip"
 	"context"
 	"io"
 	"net"
@@ -19,6 +18,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
 	"google.golang.org/grpc"
 	_ "google.golang.org/grpc/encoding/gzip" // The exporter compresses by default.
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/otlp"
 )
 
 // A sink is an OTLP backend on loopback that keeps all it is sent, over either protocol.
@@ -111,12 +112,9 @@ func receive[T pmetric.Metrics | plog.Logs](into *batches[T], unmarshal func([]b
 }
 
 func readBody(r *http.Request) ([]byte, error) {
-	if r.Header.Get("Content-Encoding") != "gzip" {
-		return io.ReadAll(r.Body)
+	body, err := io.ReadAll(r.Body)
+	if err != nil || r.Header.Get("Content-Encoding") != "gzip" {
+		return body, err
 	}
-	body, err := gzip.NewReader(r.Body)
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(body)
+	return otlp.Gunzip(body)
 }

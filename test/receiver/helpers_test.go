@@ -21,13 +21,13 @@ import (
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer/consumertest"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver"
+	"github.com/otelcol-gpu/otelcol-gpu/test/otlp"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -56,7 +56,7 @@ type point struct {
 	data                 pmetric.NumberDataPoint
 }
 
-func (p point) value() float64 { return p.data.DoubleValue() + float64(p.data.IntValue()) }
+func (p point) value() float64 { return otlp.Value(p.data) }
 func (p point) ended() bool    { return p.data.Flags().NoRecordedValue() }
 
 // series is what identifies a point in a backend that drops resource attributes.
@@ -79,29 +79,14 @@ type batch struct {
 	live, ended []point
 }
 
-func asText(attributes pcommon.Map) map[string]string {
-	text := make(map[string]string, attributes.Len())
-	for key, value := range attributes.All() {
-		text[key] = value.AsString()
-	}
-	return text
-}
-
-func dataPoints(metric pmetric.Metric) pmetric.NumberDataPointSlice {
-	if metric.Type() == pmetric.MetricTypeSum {
-		return metric.Sum().DataPoints()
-	}
-	return metric.Gauge().DataPoints()
-}
-
 func newBatch(metrics pmetric.Metrics) batch {
 	b := batch{metrics: metrics}
 	for _, rm := range metrics.ResourceMetrics().All() {
-		resource := asText(rm.Resource().Attributes())
+		resource := otlp.Texts(rm.Resource().Attributes())
 		for _, sm := range rm.ScopeMetrics().All() {
 			for _, metric := range sm.Metrics().All() {
-				for _, data := range dataPoints(metric).All() {
-					if p := (point{metric.Name(), asText(data.Attributes()), resource, data}); p.ended() {
+				for _, data := range otlp.Points(metric).All() {
+					if p := (point{metric.Name(), otlp.Texts(data.Attributes()), resource, data}); p.ended() {
 						b.ended = append(b.ended, p)
 					} else {
 						b.live = append(b.live, p)

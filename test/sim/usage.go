@@ -13,6 +13,8 @@ import (
 // Usage is what a process holds.
 type Usage struct {
 	Threads, Descriptors, ResidentKiB int
+	// AnonymousKiB is the resident memory that is not pages of files.
+	AnonymousKiB int
 }
 
 // UsageOf reads it from /proc.
@@ -29,5 +31,5 @@ func UsageOf(t testing.TB, pid int) Usage {
 	}
 	descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 	require.NoError(t, err)
-	return Usage{Threads: figure("Threads"), Descriptors: len(descriptors), ResidentKiB: figure("VmRSS")}
+	return Usage{Threads: figure("Threads"), Descriptors: len(descriptors), ResidentKiB: figure("VmRSS"), AnonymousKiB: figure("RssAnon")}
 }

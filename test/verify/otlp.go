@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/otlp"
 )
 
 type point struct {
@@ -46,7 +48,7 @@ func appendPoints(points []point, metric pmetric.Metric, gpu device) []point {
 		if f.metric != metric.Name() {
 			continue
 		}
-		for _, p := range numberPoints(metric).All() {
+		for _, p := range otlp.Points(metric).All() {
 			if p.Flags().NoRecordedValue() || attribute(p, "hw.id") != gpu.uuid || attribute(p, f.attribute) != f.value {
 				continue
 			}
@@ -54,21 +56,10 @@ func appendPoints(points []point, metric pmetric.Metric, gpu device) []point {
 			if pid, ok := p.Attributes().Get("process.pid"); ok {
 				s.pid = pid.Int()
 			}
-			value := p.DoubleValue()
-			if p.ValueType() == pmetric.NumberDataPointValueTypeInt {
-				value = float64(p.IntValue())
-			}
-			points = append(points, point{s, p.Timestamp().AsTime(), value * f.scale})
+			points = append(points, point{s, p.Timestamp().AsTime(), otlp.Value(p) * f.scale})
 		}
 	}
 	return points
-}
-
-func numberPoints(metric pmetric.Metric) pmetric.NumberDataPointSlice {
-	if metric.Type() == pmetric.MetricTypeSum {
-		return metric.Sum().DataPoints()
-	}
-	return metric.Gauge().DataPoints()
 }
 
 func attribute(p pmetric.NumberDataPoint, key string) string {
