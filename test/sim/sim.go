@@ -68,6 +68,9 @@ func (d *Driver) Setenv() {
 	d.t.Setenv(statsVariable, d.statsPath())
 	d.t.Cleanup(func() {
 		d.Overlay("")
-		require.Eventually(d.t, func() bool { return d.Stats().Hanging == 0 }, 10*time.Second, 5*time.Millisecond)
+		require.Eventually(d.t, func() bool {
+			stats := d.Stats()
+			return stats.Hanging+stats.Waiting == 0
+		}, 10*time.Second, 5*time.Millisecond)
 	})
 }

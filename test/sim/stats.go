@@ -24,6 +24,7 @@ type Stats struct {
 	EventSets  int64 // created and not freed
 	GPMSamples int64 // allocated and not freed
 	Hanging    int64 // calls now held by a hang fault
+	Waiting    int64 // calls now waiting for the driver-wide lock
 
 	calls map[string]record
 }
@@ -40,7 +41,9 @@ func (d *Driver) Stats() Stats {
 	require.NoError(d.t, binary.Read(bytes.NewReader(data), binary.NativeEndian, records))
 
 	s := Stats{calls: map[string]record{}}
-	gauges := map[string]*int64{"inits": &s.Inits, "event_sets": &s.EventSets, "gpm_samples": &s.GPMSamples, "hanging": &s.Hanging}
+	gauges := map[string]*int64{
+		"inits": &s.Inits, "event_sets": &s.EventSets, "gpm_samples": &s.GPMSamples, "hanging": &s.Hanging, "waiting": &s.Waiting,
+	}
 	for _, r := range records {
 		name := string(bytes.TrimRight(r.Name[:], "\x00"))
 		if gauge, ok := gauges[name]; ok {

@@ -1,10 +1,9 @@
-// What every call goes through: the lock, the clock, reloading, handles and faults.
+// What every call goes through: the mutex, the clock, reloading, handles and faults.
 #include "sim.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -13,7 +12,7 @@
 static const double HANG_POLL = 0.01;
 
 Scenario *scenario;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static char *scenario_path;
 static struct stat loaded;
 static int pinned = -1; // held open so that a replacement cannot get the same inode number
@@ -79,22 +78,22 @@ static void reload_if_replaced(void) {
         load();
 }
 
-// Sleeps without the lock. Sections and values found before it are stale afterwards.
+// Sleeps without the mutex. Sections and values found before it are stale afterwards.
 void call_sleep(double seconds) {
     struct timespec left = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&mutex);
     while (nanosleep(&left, &left) != 0 && errno == EINTR) continue;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&mutex);
     reload_if_replaced();
 }
 
 // Like call_sleep, but ends when the scenario may have changed. It blocks as the real event wait does, at no cost in CPU.
 void call_await_change(double seconds) {
     char events[4096];
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&mutex);
     if (poll(&(struct pollfd){.fd = changes, .events = POLLIN}, 1, (int)ceil(seconds * 1e3)) > 0)
         while (read(changes, events, sizeof events) > 0) continue;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&mutex);
     reload_if_replaced();
 }
 
@@ -115,9 +114,14 @@ nvmlReturn_t call_suffer(Call *call, const char *target) {
     return fault.code;
 }
 
-Call call_begin(const char *function, const nvmlDevice_t *device) {
+static void take_driver_lock(Call *call, Access access) {
+    call->held = driver_lock(access, &mutex);
+    if (call->held != UNLOCKED) reload_if_replaced();
+}
+
+Call call_begin(const char *function, const nvmlDevice_t *device, Access access) {
     Call call = {.status = NVML_SUCCESS, .function = function, .gpu = NONE, .mig = NONE};
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&mutex);
     if (device) {
         uintptr_t slot = ((uintptr_t)device->handle - (uintptr_t)slots) / sizeof *slots;
         if (slot < LEN(slots)) {
@@ -132,6 +136,7 @@ Call call_begin(const char *function, const nvmlDevice_t *device) {
         call.status = NVML_ERROR_INVALID_ARGUMENT;
     } else {
         reload_if_replaced();
+        take_driver_lock(&call, access);
         call.status = call_suffer(&call, function);
     }
     return call;
@@ -140,7 +145,7 @@ Call call_begin(const char *function, const nvmlDevice_t *device) {
 // Another scenario path is another machine: time and counters start again.
 Call call_begin_init(const char *function) {
     Call call = {.status = NVML_SUCCESS, .function = function, .gpu = NONE, .mig = NONE};
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&mutex);
     const char *path = getenv("NVML_SIM_SCENARIO");
     if (!path || !*path) die("NVML_SIM_SCENARIO must name a scenario file");
     if (scenario_path && strcmp(path, scenario_path) == 0) {
@@ -156,13 +161,14 @@ Call call_begin_init(const char *function) {
     }
     stats_open(getenv("NVML_SIM_STATS"));
     stats_count(function, NONE);
+    take_driver_lock(&call, READING);
     call.status = call_suffer(&call, function);
     return call;
 }
 
 void call_end(Call *call) {
-    (void)call;
-    pthread_mutex_unlock(&lock);
+    driver_unlock(&call->held);
+    pthread_mutex_unlock(&mutex);
 }
 
 nvmlReturn_t read_ull(const Value *v, unsigned long long *out) {

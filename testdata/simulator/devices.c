@@ -96,16 +96,21 @@ nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtual
     return read_uint(get(call.device, "virtualization"), (unsigned *)mode);
 }
 
+nvmlReturn_t read_pci(const Value *bus_id, nvmlPciInfo_t *out) {
+    REQUIRE(out);
+    SUPPORTED_IF(bus_id);
+    *out = (nvmlPciInfo_t){0};
+    sscanf(bus_id->text, "%x:%x:%x", &out->domain, &out->bus, &out->device);
+    snprintf(out->busId, sizeof out->busId, "%s", bus_id->text);
+    snprintf(out->busIdLegacy, sizeof out->busIdLegacy, "%s", bus_id->text + 4);
+    return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci) {
     ENTER_GPU(device);
-    REQUIRE(pci);
-    const Value *id = get(call.device, "pci.bus_id");
-    SUPPORTED_IF(id);
-    *pci = (nvmlPciInfo_t){.pciDeviceId = (unsigned)number_or(call.device, "pci.device_id", 0)};
-    sscanf(id->text, "%x:%x:%x", &pci->domain, &pci->bus, &pci->device);
-    snprintf(pci->busId, sizeof pci->busId, "%s", id->text);
-    snprintf(pci->busIdLegacy, sizeof pci->busIdLegacy, "%s", id->text + 4);
-    return NVML_SUCCESS;
+    nvmlReturn_t status = read_pci(get(call.device, "pci.bus_id"), pci);
+    if (status == NVML_SUCCESS) pci->pciDeviceId = (unsigned)number_or(call.device, "pci.device_id", 0);
+    return status;
 }
 
 nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor) {

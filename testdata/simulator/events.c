@@ -1,4 +1,4 @@
-// Event sets, and the XIDs that scenario lines send to them.
+// Event sets, and the events that scenario lines send to them.
 #include "sim.h"
 
 typedef struct Pending {
@@ -28,20 +28,35 @@ static void drop_first(EventSet *set) {
     free(first);
 }
 
-void announce_xid(const Section *device, const Value *line) {
+// Returns the type of event that a line sends, or 0 for any other line.
+static unsigned long long event_type(const char *key, const Value *line) {
+    if (strncmp(key, "xid.", 4) == 0) return nvmlEventTypeXidCriticalError;
+    if (strncmp(key, "event.", 6) != 0) return nvmlEventTypeNone;
+    return strstr(line->text, "unavailable") ? nvmlEventTypeGpuUnavailableError : nvmlEventTypeGpuRecoveryAction;
+}
+
+void announce(const Section *device, const char *key, const Value *line) {
+    unsigned long long type = event_type(key, line);
+    if (type == nvmlEventTypeNone) return;
     Pending pending = {.repeats = 1, .event = {
         .device = handle_of(device->gpu, NONE),
-        .eventType = nvmlEventTypeXidCriticalError,
+        .eventType = type,
+        .eventData = strtoull(line->text, NULL, 10), // 0 for all but XIDs
         .gpuInstanceId = (unsigned)number_or(device, "gpu_instance", UINT_MAX),
         .computeInstanceId = (unsigned)number_or(device, "compute_instance", UINT_MAX),
     }};
-    sscanf(line->text, "%llu x%u", &pending.event.eventData, &pending.repeats);
+    sscanf(line->text, "%*s x%u", &pending.repeats);
     for (EventSet *set = sets; set && pending.repeats > 0; set = set->next) {
-        if (!(set->registered[device->gpu] & nvmlEventTypeXidCriticalError)) continue;
+        if (!(set->registered[device->gpu] & type)) continue;
         Pending **end = &set->queue;
         while (*end) end = &(*end)->next;
         *end = memcpy(malloc(sizeof pending), &pending, sizeof pending);
     }
+}
+
+nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *types) {
+    ENTER_GPU(device);
+    return read_ull(get(call.device, "event_types"), types);
 }
 
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types, nvmlEventSet_t set) {
@@ -63,7 +78,7 @@ nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set) {
 }
 
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data, unsigned timeoutMs) {
-    ENTER();
+    BEGIN(call_begin(__func__, NULL, UNLOCKED));
     for (double deadline = now() + timeoutMs / 1e3;;) {
         REQUIRE(data && link_to(set));
         Pending *first = set.handle->queue;

@@ -46,6 +46,9 @@ bool parse_fault(const char *text, Fault *out) {
             out->hang = true;
         } else if (strcmp(word, "untouched") == 0) {
             out->untouched = true;
+        } else if (strcmp(word, "integer_as_double") == 0) {
+            out->retype = out->integer_as_double = true;
+            out->type = NVML_VALUE_TYPE_DOUBLE;
         } else if (strcmp(word, "delay") == 0) {
             if (sscanf(text, "%lf%n", &out->delay, &used) != 1) return false;
             text += used;

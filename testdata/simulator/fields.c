@@ -1,4 +1,4 @@
-// Field values, and the NVLink state that they share with its getter.
+// Field values.
 #include "sim.h"
 
 // Fields that have a key of their own, because a getter gives the same reading.
@@ -19,6 +19,13 @@ static const char *const keys[] = {
 static bool within(unsigned id, unsigned first, unsigned last) { return id >= first && id <= last; }
 
 static bool is_per_link(unsigned id) { return within(id, 138, 141) || within(id, 161, 165) || within(id, 201, 222); }
+
+static bool is_ecc(unsigned id) { return within(id, 1, 28); }
+
+static bool is_nvlink(unsigned id) {
+    return within(id, 32, 73) || within(id, 84, 91) || within(id, 96, 141) || id == 146 || within(id, 148, 168) ||
+           within(id, 200, 225) || within(id, 235, 250) || within(id, 289, 296);
+}
 
 // The header gives no types, so these are plausible ones; a reader must go by valueType.
 static nvmlValueType_t type_of(unsigned id) {
@@ -50,7 +57,7 @@ static const Value *field_value(const Section *gpu, unsigned id, unsigned scope)
     return NULL;
 }
 
-static nvmlReturn_t read_field(const Section *gpu, unsigned id, unsigned scope, unsigned long long *out) {
+nvmlReturn_t read_field(const Section *gpu, unsigned id, unsigned scope, unsigned long long *out) {
     if (id == NVML_FI_DEV_TOTAL_ENERGY_CONSUMPTION && field_value(gpu, id, scope) == get(gpu, "energy"))
         return read_energy(gpu, out);
     if (!is_per_link(id)) return read_ull(field_value(gpu, id, scope), out);
@@ -91,10 +98,20 @@ static void store(nvmlFieldValue_t *field, unsigned long long n) {
     }
 }
 
+static bool asks_for_nvlink(const nvmlFieldValue_t *fields, int count) {
+    for (int i = 0; i < count; i++)
+        if (is_nvlink(fields[i].fieldId)) return true;
+    return false;
+}
+
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields) {
     ENTER_DEVICE(device);
     REQUIRE(fields && count > 0);
+    const Section *gpu = device_at(call.gpu, NONE);
+    bool skip_preset = number_or(gpu, "fields.skip_preset", 0) != 0;
+    bool skip_ecc = number_or(gpu, "fields.exclusive", 0) != 0 && asks_for_nvlink(fields, count);
     for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
+        if ((skip_preset && field->nvmlReturn != NVML_SUCCESS) || (skip_ecc && is_ecc(field->fieldId))) continue;
         char target[32];
         dot_number(stpcpy(target, "field"), field->fieldId);
         nvmlReturn_t status = call_suffer(&call, target);
@@ -109,17 +126,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
         field->latencyUsec = 0;
         field->valueType = fault.retype ? fault.type : type_of(field->fieldId);
         store(field, n);
+        if (fault.integer_as_double) field->value.ullVal = n;
     }
-    return NVML_SUCCESS;
-}
-
-nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *active) {
-    ENTER_GPU(device);
-    REQUIRE(active && link != UINT_MAX);
-    unsigned long long state;
-    nvmlReturn_t status = read_field(call.device, NVML_FI_DEV_NVLINK_GET_STATE, link, &state);
-    if (status != NVML_SUCCESS) return status;
-    SUPPORTED_IF(state != ULLONG_MAX);
-    *active = state ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
     return NVML_SUCCESS;
 }

@@ -17,20 +17,23 @@ static struct {
     KEY(DRIVER, "version", ".*"),
     KEY(DRIVER, "cuda_version", NULL),
     KEY(DRIVER, "process_entry_size", "24|32"),
+    KEY(DRIVER, "lock", "none|lists|all"),
     KEY(GPU | MIG, "uuid|name", ".*"),
     KEY(GPU | MIG, "memory[.](total|reserved|used|free)|bar1[.](total|used)|gpm[.][0-9]+", NULL),
     KEY(GPU | MIG, "ecc[.](volatile|aggregate)[.](corrected|uncorrected)([.](l1|l2|dram|sram))?", NULL),
     KEY(GPU | MIG, "xid[.][a-z0-9_]+", "[0-9]+( x[0-9]+)?"),
+    KEY(GPU, "event[.][a-z0-9_]+", "(unavailable|recovery_action)( x[0-9]+)?"),
     KEY(GPU, "serial|vbios", ".*"),
-    KEY(GPU, "pci[.]bus_id", "[0-9A-F]{8}:[0-9A-F]{2}:[0-9A-F]{2}[.][0-7]"),
+    KEY(GPU, "pci[.]bus_id|nvlink[.]remote([.][0-9]+)?", "[0-9A-F]{8}:[0-9A-F]{2}:[0-9A-F]{2}[.][0-7]"),
     KEY(GPU, "compute_capability", "[0-9]+[.][0-9]+"),
+    KEY(GPU, "fabric[.]cluster", "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
     KEY(GPU, "minor|architecture|virtualization|pci[.]device_id|pstate|event_types|gpm|mig[.](mode|max)", NULL),
     KEY(GPU, "utilization[.](gpu|memory|encoder|decoder|jpeg|ofa)|power|power[.]limit|energy", NULL),
     KEY(GPU, "temperature([.](memory|margin|shutdown|slowdown|memory_max|gpu_max))?", NULL),
     KEY(GPU, "clock[.](graphics|sm|memory|video)([.]max)?|clock[.]reasons|fan[.](count|[0-9]+)", NULL),
-    KEY(GPU, "pcie[.]((generation|width)([.]max)?|tx|rx|replays)|nvlink[.](count|state([.][0-9]+)?)", NULL),
-    KEY(GPU, "remapped[.](corrected|uncorrected|pending|failed)|field[.][0-9]+([.][0-9]+)?", NULL),
-    KEY(GPU, "fabric[.](state|status|clique|health_mask|health)|process_utilization[.]junk", NULL),
+    KEY(GPU, "pcie[.]((generation|width)([.]max)?|tx|rx|replays)|nvlink[.](count|(state|remote_type)([.][0-9]+)?)", NULL),
+    KEY(GPU, "remapped[.](corrected|uncorrected|pending|failed)|field[.][0-9]+([.][0-9]+)?|fields[.](skip_preset|exclusive)", NULL),
+    KEY(GPU, "fabric[.](state|status|clique|health_mask|health)|process_utilization[.](junk|ring)", NULL),
     KEY(GPU, "samples[.](power|utilization)[.](period|capacity)|samples[.](zero_tail|empty)", NULL),
     KEY(GPU, "samples[.]clock", "epoch|boot"),
     KEY(GPU, "cgroup[.](soft_limit|hard_limit):/.*", NULL),
@@ -217,5 +220,7 @@ Scenario *scenario_parse(const char *path) {
     Parser p = {.scenario = calloc(1, sizeof(Scenario))};
     section_open(p.scenario, NONE, NONE, NONE);
     parse_file(&p, path);
+    const Value *lock = get(p.scenario->first, "lock");
+    if (lock) p.scenario->lock = strcmp(lock->text, "all") == 0 ? LOCK_ALL : strcmp(lock->text, "lists") == 0 ? LOCK_LISTS : LOCK_NONE;
     return p.scenario;
 }

@@ -204,6 +204,7 @@ nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounte
     ENTER_GPU(device);
     REQUIRE(counter < NVML_PCIE_UTIL_COUNT);
     nvmlReturn_t status = read_uint(get(call.device, counter == NVML_PCIE_UTIL_TX_BYTES ? "pcie.tx" : "pcie.rx"), kilobytes);
+    driver_unlock(&call.held); // the library waits between two requests, outside the kernel
     if (status == NVML_SUCCESS) call_sleep(PCIE_SAMPLE_SECONDS);
     return status;
 }
@@ -244,18 +245,4 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected,
     if (status == NVML_SUCCESS) status = read_uint(get(call.device, "remapped.pending"), pending);
     if (status == NVML_SUCCESS) status = read_uint(get(call.device, "remapped.failed"), failed);
     return status;
-}
-
-nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *info) {
-    ENTER_GPU(device);
-    REQUIRE(info);
-    REQUIRE_VERSION(info->version == nvmlGpuFabricInfo_v2 || info->version == nvmlGpuFabricInfo_v3);
-    SUPPORTED_IF(get(call.device, "fabric.state"));
-    memset(info->clusterUuid, 0, sizeof info->clusterUuid);
-    info->state = (nvmlGpuFabricState_t)number_or(call.device, "fabric.state", 0);
-    info->status = (nvmlReturn_t)number_or(call.device, "fabric.status", 0);
-    info->cliqueId = (unsigned)number_or(call.device, "fabric.clique", 0);
-    info->healthMask = (unsigned)number_or(call.device, "fabric.health_mask", 0);
-    if (info->version == nvmlGpuFabricInfo_v3) info->healthSummary = (unsigned char)number_or(call.device, "fabric.health", 0);
-    return NVML_SUCCESS;
 }

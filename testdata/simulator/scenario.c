@@ -87,8 +87,9 @@ void table_set(Table *t, const char *key, Value *v) {
     }
 }
 
-// Moves each key's history from the old scenario to the fresh one at time t, and announces XID lines that are new.
+// Moves each key's history from the old scenario to the fresh one at time t, and announces the events that are new.
 void scenario_inherit(Scenario *fresh, Scenario *old, double t) {
+    ring_prepare(fresh, old, t);
     for (Section *section = fresh->first; section; section = section->next) {
         Section *before = section_find(old, section->gpu, section->mig, section->pid);
         for (int i = 0; i < section->values.count; i++) {
@@ -105,7 +106,7 @@ void scenario_inherit(Scenario *fresh, Scenario *old, double t) {
             v->previous = previous;
             if (previous && v->shape == COUNTER && previous->shape == COUNTER && previous->arg[0] == v->arg[0])
                 v->carried = value_at(previous, t) - v->arg[0];
-            if (v->shape == TEXT && strncmp(entry->key, "xid.", 4) == 0) announce_xid(section, v);
+            if (v->shape == TEXT) announce(section, entry->key, v);
         }
     }
 }

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <math.h>
 #include <nvml.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -22,7 +23,7 @@ typedef long double Number;
 typedef struct {
     nvmlReturn_t code;
     double delay;
-    bool hang, untouched, retype;
+    bool hang, untouched, retype, integer_as_double;
     nvmlValueType_t type;
 } Fault;
 
@@ -61,8 +62,11 @@ typedef struct Section {
     struct Section *processes, *last_process, *next_process; // a GPU lists its MIG devices' processes too
 } Section;
 
+typedef enum { LOCK_NONE, LOCK_LISTS, LOCK_ALL } LockMode;
+
 typedef struct {
     Section *first, *last, *buckets[BUCKETS];
+    LockMode lock; // the driver's lock key, which every call needs
 } Scenario;
 
 // value.c
@@ -95,12 +99,17 @@ bool parse_fault(const char *text, Fault *out);
 Fault fault_for(int gpu, int mig, const char *target);
 
 // stats.c
-typedef enum { INITS, EVENT_SETS, GPM_SAMPLES, HANGING, GAUGES } Gauge;
+typedef enum { INITS, EVENT_SETS, GPM_SAMPLES, HANGING, WAITING, GAUGES } Gauge;
 extern long long gauges[GAUGES];
 void stats_open(const char *path);
 void stats_count(const char *function, int gpu);
 void gauge_add(Gauge g, int delta);
 bool names_a_function(const char *pattern);
+
+// lock.c
+typedef enum { UNLOCKED, READING, WRITING } Access;
+Access driver_lock(Access wanted, pthread_mutex_t *mutex);
+void driver_unlock(Access *held);
 
 // call.c
 typedef struct {
@@ -108,7 +117,8 @@ typedef struct {
     const char *function;
     double delayed;
     int gpu, mig;
-    Section *device; // valid only while the lock is held
+    Section *device; // valid only while the mutex is held
+    Access held;     // of the driver-wide lock
 } Call;
 
 extern Scenario *scenario;
@@ -118,7 +128,7 @@ double from_epoch_us(unsigned long long us);
 Section *device_at(int gpu, int mig);
 nvmlDevice_t handle_of(int gpu, int mig);
 bool mig_enabled(int gpu);
-Call call_begin(const char *function, const nvmlDevice_t *device);
+Call call_begin(const char *function, const nvmlDevice_t *device, Access access);
 Call call_begin_init(const char *function);
 void call_end(Call *call);
 void call_sleep(double seconds);
@@ -128,12 +138,13 @@ nvmlReturn_t read_uint(const Value *v, unsigned *out);
 nvmlReturn_t read_ull(const Value *v, unsigned long long *out);
 nvmlReturn_t read_text(const Value *v, char *out, unsigned size);
 
-// Every entry point opens with one of these. They count the call, apply its faults and hold the lock until it returns.
+// Every entry point opens with one of these. They count the call, apply its faults and hold the mutex until it returns.
 #define BEGIN(begin)                                      \
     __attribute__((cleanup(call_end))) Call call = begin; \
     if (call.status != NVML_SUCCESS) return call.status
-#define ENTER() BEGIN(call_begin(__func__, NULL))
-#define ENTER_DEVICE(device) BEGIN(call_begin(__func__, &(device)))
+#define ENTER() BEGIN(call_begin(__func__, NULL, READING))
+#define ENTER_DEVICE_FOR(device, access) BEGIN(call_begin(__func__, &(device), access))
+#define ENTER_DEVICE(device) ENTER_DEVICE_FOR(device, READING)
 #define ENTER_GPU(device) \
     ENTER_DEVICE(device); \
     REQUIRE(call.mig == NONE)
@@ -148,5 +159,14 @@ nvmlReturn_t read_text(const Value *v, char *out, unsigned size);
 // readings.c
 nvmlReturn_t read_energy(const Section *gpu, unsigned long long *out);
 
+// devices.c
+nvmlReturn_t read_pci(const Value *bus_id, nvmlPciInfo_t *out);
+
+// fields.c
+nvmlReturn_t read_field(const Section *gpu, unsigned id, unsigned scope, unsigned long long *out);
+
 // events.c
-void announce_xid(const Section *device, const Value *line);
+void announce(const Section *device, const char *key, const Value *line);
+
+// ring.c
+void ring_prepare(Scenario *fresh, Scenario *old, double t);

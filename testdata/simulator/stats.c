@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 static const char *const names[] = {
-    "inits", "event_sets", "gpm_samples", "hanging",
+    "inits", "event_sets", "gpm_samples", "hanging", "waiting",
 #include "functions.inc" // sorted
 };
 
