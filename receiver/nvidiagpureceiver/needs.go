@@ -21,6 +21,7 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 		e metadata.EventsConfig
 	)
 	selection, err := r.cfg.Devices.selection()
+	faults := newFaultLog(r.set.Logger)
 	cfg := monitor.Config{
 		Timeout:           r.cfg.timeout(),
 		SampleInterval:    r.cfg.SampleInterval,
@@ -29,6 +30,7 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 		RootPath:          root,
 		Devices:           selection,
 		OnStatus:          r.reportStatus,
+		OnEvent:           faults.note,
 	}
 	if r.metrics != nil {
 		m, cfg.CountBus = r.cfg.Metrics.Metrics, r.cfg.Metrics.Metrics.NvidiaGpuPciDeviceCount.Enabled
@@ -37,7 +39,11 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 		}
 	}
 	if r.logs != nil {
-		e, cfg.OnEvent = r.cfg.Events, r.events.offer
+		e = r.cfg.Events
+		cfg.OnEvent = func(event gpu.Event) {
+			faults.note(event)
+			r.events.offer(event)
+		}
 	}
 
 	cfg.Health = m.HwStatus.Enabled || m.NvidiaGpuHealthCondition.Enabled || e.NvidiaGpuHealthChange.Enabled

@@ -89,37 +89,51 @@ var (
 )
 
 func (w *eventWriter) xid(ctx context.Context, e *gpu.XIDEvent) summary {
-	where := title(&e.Device)
 	var options []metadata.EventAttributeOption
 	if instance, ok := e.GPUInstance.Get(); ok {
-		where += fmt.Sprint(", GPU instance ", instance)
 		options = append(options, metadata.WithNvidiaGpuMigGpuInstanceIDEventAttribute(int64(instance)))
+	}
+	w.lb.RecordNvidiaGpuXidEvent(ctx, pcommon.NewTimestampFromTime(e.Time), int64(e.Code), metadata.MapAttributeNvidiaGpuXidClass[e.Class.String()],
+		e.Meaning, int64(e.Count), e.Action.String(), raw(e.Workloads), options...)
+	return summary{w.resources.device(&e.Device), xidSeverities[e.Class], xidText(e)}
+}
+
+func xidText(e *gpu.XIDEvent) string {
+	where := title(&e.Device)
+	if instance, ok := e.GPUInstance.Get(); ok {
+		where += fmt.Sprint(", GPU instance ", instance)
 	}
 	if e.Count > 1 {
 		where += fmt.Sprintf(", %d more times", e.Count)
 	}
-	w.lb.RecordNvidiaGpuXidEvent(ctx, pcommon.NewTimestampFromTime(e.Time), int64(e.Code), metadata.MapAttributeNvidiaGpuXidClass[e.Class.String()],
-		e.Meaning, int64(e.Count), e.Action.String(), raw(e.Workloads), options...)
-	body := fmt.Sprintf("XID %d (%s) on %s: %s.%s", e.Code, e.Class, where, e.Meaning, advice(e.Action, e.Workloads))
-	return summary{w.resources.device(&e.Device), xidSeverities[e.Class], body}
+	return fmt.Sprintf("XID %d (%s) on %s: %s.%s", e.Code, e.Class, where, e.Meaning, advice(e.Action, e.Workloads))
 }
 
 func (w *eventWriter) healthChange(ctx context.Context, e *gpu.HealthChange) summary {
 	state := e.Verdict.State
-	body := fmt.Sprintf("%s is %s", title(&e.Device), state)
 	var options []metadata.EventAttributeOption
 	if before, ok := e.Before.Get(); ok {
-		body += fmt.Sprintf(" (was %s)", before)
 		options = append(options, metadata.WithNvidiaGpuHealthPreviousStateEventAttribute(before.String()))
 	}
 	var names []string
-	separator := ": "
 	for _, c := range e.Verdict.Holding {
-		names, body, separator = append(names, c.Name.String()), body+separator+c.Detail, "; "
+		names = append(names, c.Name.String())
 	}
 	w.lb.RecordNvidiaGpuHealthChangeEvent(ctx, pcommon.NewTimestampFromTime(e.Time), metadata.MapAttributeHwState[state.String()],
 		raw(names), e.Verdict.Action.String(), raw(e.Workloads), options...)
-	return summary{w.resources.device(&e.Device), healthSeverities[state], body + "." + advice(e.Verdict.Action, e.Workloads)}
+	return summary{w.resources.device(&e.Device), healthSeverities[state], healthText(e)}
+}
+
+func healthText(e *gpu.HealthChange) string {
+	text := fmt.Sprintf("%s is %s", title(&e.Device), e.Verdict.State)
+	if before, ok := e.Before.Get(); ok {
+		text += fmt.Sprintf(" (was %s)", before)
+	}
+	separator := ": "
+	for _, c := range e.Verdict.Holding {
+		text, separator = text+separator+c.Detail, "; "
+	}
+	return text + "." + advice(e.Verdict.Action, e.Workloads)
 }
 
 func (w *eventWriter) deviceChange(ctx context.Context, e *gpu.DeviceChange) summary {

@@ -1,0 +1,59 @@
+package nvidiagpureceiver
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+func loggedFaults(events ...gpu.Event) (lines []string) {
+	core, logs := observer.New(zap.DebugLevel)
+	faults := newFaultLog(zap.New(core, zap.AddStacktrace(zap.ErrorLevel)))
+	for _, event := range events {
+		faults.note(event)
+	}
+	for _, entry := range logs.All() {
+		lines = append(lines, entry.Level.String()+" "+entry.Message+entry.Stack)
+	}
+	return lines
+}
+
+func TestFatalXIDIsLoggedOnceInTenMinutesForEachGPUAndCode(t *testing.T) {
+	xid := func(minute int64, busID string, code int, class gpu.XIDClass) gpu.Event {
+		return gpu.XIDEvent{
+			Time: time.Unix(60*minute, 0), XID: gpu.XID{Device: gpu.Identity{BusID: busID}, Code: code},
+			XIDEntry: gpu.XIDEntry{Class: class, Meaning: "broken"},
+		}
+	}
+	assert.Equal(t, []string{
+		"error XID 79 (fatal) on the GPU at a: broken.",
+		"error XID 79 (fatal) on the GPU at b: broken.",
+		"error XID 48 (fatal) on the GPU at a: broken.",
+		"error XID 79 (fatal) on the GPU at a: broken.",
+	}, loggedFaults(
+		xid(0, "a", 31, gpu.XIDApplication), xid(0, "a", 94, gpu.XIDWarning),
+		xid(0, "a", 79, gpu.XIDFatal), xid(1, "b", 79, gpu.XIDFatal), xid(1, "a", 48, gpu.XIDFatal),
+		xid(9, "a", 79, gpu.XIDFatal), xid(10, "a", 79, gpu.XIDFatal), xid(10, "b", 79, gpu.XIDFatal),
+	))
+}
+
+func TestChangeOfStateIsLoggedButNotEachFlap(t *testing.T) {
+	change := func(before gpu.HealthState, holding ...gpu.Condition) gpu.Event {
+		e := gpu.HealthChange{Device: gpu.Identity{UUID: "GPU-a"}, Before: gpu.Some(before), Verdict: gpu.Verdict{Holding: holding}}
+		for _, c := range holding {
+			e.Verdict.State = c.State
+		}
+		return e
+	}
+	down := change(gpu.HealthOK, gpu.Condition{Name: gpu.ConditionNVLinkDown, State: gpu.HealthDegraded, Detail: "NVLink 7 went down"})
+	up := change(gpu.HealthDegraded)
+	assert.Equal(t, []string{
+		"warn GPU 0 (GPU-a) is degraded (was ok): NVLink 7 went down.",
+		"info GPU 0 (GPU-a) is ok (was degraded).",
+	}, loggedFaults(down, up, down, up, change(gpu.HealthOK, gpu.Condition{Name: gpu.ConditionFatalXID, State: gpu.HealthFailed})))
+}
