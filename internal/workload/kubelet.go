@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +26,9 @@ const (
 	// kubeletGrace is how long an answer stands once the kubelet fails, as it does while it restarts.
 	kubeletGrace = time.Minute
 )
+
+// KubeletRemedy says what asking the kubelet needs.
+const KubeletRemedy = "Check that the kubelet is up. Only root may open its socket: use the DaemonSet, or give the service the add-on kubelet."
 
 // allocations lists the containers that have each device id.
 type allocations map[string][]gpu.PodNames
@@ -63,6 +65,7 @@ func (k *kubelet) allocations() allocations {
 
 func (k *kubelet) run(ctx context.Context) {
 	var failingSince gpu.Opt[time.Time]
+	warned := false
 	for {
 		select {
 		case <-k.wake:
@@ -72,9 +75,12 @@ func (k *kubelet) run(ctx context.Context) {
 		found, err := listAllocations(ctx, k.socket)
 		if err != nil && !failingSince.OK {
 			failingSince.Value = time.Now()
-			if !errors.Is(err, fs.ErrNotExist) && ctx.Err() == nil {
-				k.log.Warn("The kubelet gives no allocations, so a pod that holds a GPU and runs nothing on it is not seen. Its socket is open to root only.", zap.Error(err))
-			}
+		}
+		if err == nil {
+			warned = false
+		} else if !warned && !errors.Is(err, fs.ErrNotExist) && ctx.Err() == nil {
+			warned = true
+			k.log.Warn("The kubelet gives no allocations, so a pod that holds a GPU and runs nothing on it is not seen. "+KubeletRemedy, zap.Error(err))
 		}
 		if failingSince.OK = err != nil; err == nil || time.Since(failingSince.Value) > kubeletGrace {
 			k.mu.Lock()
@@ -91,20 +97,22 @@ func CheckKubelet(ctx context.Context, socket string) error {
 }
 
 func listAllocations(ctx context.Context, socket string) (allocations, error) {
-	if _, err := os.Stat(socket); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
+	defer cancel()
+	dial := func(ctx context.Context, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}
+	// gRPC logs a warning for every connection that it cannot make, so it is given only a socket that takes one.
+	probe, err := dial(ctx, socket)
+	if err != nil {
 		return nil, err
 	}
-	conn, err := grpc.NewClient("passthrough:///kubelet",
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", socket)
-		}))
+	_ = probe.Close() // nothing was sent
+	conn, err := grpc.NewClient("passthrough:///kubelet", grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(dial))
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = conn.Close() }() // the answer is in by then
-	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
-	defer cancel()
 	reply, err := podresources.NewPodResourcesListerClient(conn).List(ctx, &podresources.ListPodResourcesRequest{}, grpc.MaxCallRecvMsgSize(largestReply))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", socket, err)
