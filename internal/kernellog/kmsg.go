@@ -1,0 +1,122 @@
+package kernellog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// longestRecord is twice what the kernel gives in one read.
+	longestRecord = 16 << 10
+	// filePoll is how often a plain file, which stands for the device in a copy of a host, is looked at.
+	filePoll = 250 * time.Millisecond
+	// mostReads ends a pass over a log that grows as fast as it is read. The largest log has fewer records.
+	mostReads = 1 << 20
+)
+
+// kmsg reads /dev/kmsg, whose form is in the kernel's Documentation/ABI/testing/dev-kmsg.
+type kmsg struct {
+	file *os.File
+	conn syscall.RawConn
+	// buffer holds the start of a line whose end has not been read.
+	buffer []byte
+	next   uint64
+}
+
+// openKmsg reads the whole log, since only that shows the last sequence number, and reports what follows from.
+func openKmsg(root string, from Position, report func(Record)) (*kmsg, error) {
+	path := filepath.Join(root, "dev/kmsg")
+	if isOtherDevice(path) {
+		return nil, fmt.Errorf("%s is another device than the kernel's log", path)
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	k := &kmsg{file: file, buffer: make([]byte, 0, longestRecord)}
+	if k.conn, err = file.SyscallConn(); err == nil {
+		err = k.scan(func(sequence uint64) bool { return from.inKmsg && sequence >= from.next }, report)
+	}
+	if err != nil {
+		file.Close()
+		return nil, &os.PathError{Op: "read", Path: file.Name(), Err: err}
+	}
+	return k, nil
+}
+
+func (k *kmsg) read(report func(Record)) {
+	_ = k.scan(func(uint64) bool { return true }, report) // the next pass tries again
+}
+
+// scan reads to the end of the log, and reports the records whose sequence number is wanted.
+func (k *kmsg) scan(wanted func(sequence uint64) bool, report func(Record)) error {
+	for range mostReads {
+		n, err := readNow(k.conn, k.buffer[len(k.buffer):cap(k.buffer)])
+		switch {
+		case errors.Is(err, syscall.EPIPE), errors.Is(err, syscall.EINTR):
+			continue // EPIPE says that records were overwritten, and the next read goes on after them
+		case errors.Is(err, syscall.EAGAIN):
+			return nil
+		case err != nil || n == 0:
+			return err
+		}
+		k.buffer = k.buffer[:len(k.buffer)+n]
+		whole := bytes.LastIndexByte(k.buffer, '\n') + 1
+		for line := range bytes.Lines(k.buffer[:whole]) {
+			if sequence, record, ok := parseKmsg(string(line)); ok {
+				if k.next = sequence + 1; wanted(sequence) {
+					record.Since = time.Now()
+					report(record)
+				}
+			}
+		}
+		if k.buffer = append(k.buffer[:0], k.buffer[whole:]...); len(k.buffer) == cap(k.buffer) {
+			k.buffer = k.buffer[:0] // too long to be a record
+		}
+	}
+	return nil
+}
+
+// parseKmsg reads "priority,sequence,time,flags;text". The lines of details that follow a record do not parse.
+func parseKmsg(line string) (sequence uint64, record Record, ok bool) {
+	header, text, found := strings.Cut(strings.TrimSuffix(line, "\n"), ";")
+	fields := strings.Split(header, ",")
+	if !found || len(fields) < 4 {
+		return 0, record, false
+	}
+	priority, badPriority := strconv.Atoi(fields[0])
+	sequence, badSequence := strconv.ParseUint(fields[1], 10, 64)
+	// The kernel escapes a backslash too, so no name can imitate an escaped newline.
+	record.Text = strings.ReplaceAll(text, `\x0a`, "\n")
+	// Any flag but "-" marks a piece of a message, which can begin with a name.
+	record.Doubtful = fields[3] != "-" || forwarded(priority, text)
+	return sequence, record, badPriority == nil && badSequence == nil
+}
+
+// follow calls read whenever there may be new records, until ctx ends and the file is closed.
+func (k *kmsg) follow(ctx context.Context, read func()) {
+	for ctx.Err() == nil {
+		// This returns at once for a file that cannot be waited on, and after the device has reported an overrun.
+		_ = k.conn.Read(func(uintptr) (done bool) {
+			read()
+			return false
+		})
+		select {
+		case <-time.After(filePoll):
+			read()
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (k *kmsg) position() Position { return Position{next: k.next, inKmsg: true} }
+
+func (k *kmsg) close() { k.file.Close() }
