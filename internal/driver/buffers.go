@@ -66,8 +66,8 @@ type wideProcessInfo struct {
 }
 
 func (d *device) listProcesses(symbol string) ([]nvml.ProcessInfo, nvml.Return) {
-	clear(d.clients.entries[:min(len(d.clients.entries), 3)])
-	entries, ret := fill(&d.clients.entries, 2, func(count *C.uint, entries unsafe.Pointer) C.int {
+	clear(d.processEntries[:min(len(d.processEntries), 3)])
+	entries, ret := fill(&d.processEntries, 2, func(count *C.uint, entries unsafe.Pointer) C.int {
 		return C.list_processes(address(symbol), handle(d.nv), count, entries)
 	})
 	if len(entries) < 2 || d.lib.branch() != 535 {
@@ -85,9 +85,9 @@ func (d *device) listProcesses(symbol string) ([]nvml.ProcessInfo, nvml.Return) 
 }
 
 func (d *device) listActivity(symbol string) ([]nvml.ProcessUtilizationSample, nvml.Return) {
-	clear(d.clients.samples) // the count can cover entries that the driver does not write
-	return fill(&d.clients.samples, 1, func(count *C.uint, entries unsafe.Pointer) C.int {
-		return C.list_activity(address(symbol), handle(d.nv), count, entries, C.ulonglong(d.clients.cursor))
+	clear(d.activity.samples) // the count can cover entries that the driver does not write
+	return fill(&d.activity.samples, 1, func(count *C.uint, entries unsafe.Pointer) C.int {
+		return C.list_activity(address(symbol), handle(d.nv), count, entries, C.ulonglong(d.activity.cursor))
 	})
 }
 

@@ -27,14 +27,19 @@ type device struct {
 	static gpu.Readings
 	// total and reserved are the last memory sizes given, or 0.
 	total, reserved uint64
-	fields          fieldBatch
-	clients         clientLists
-	gpm             gpm
-	cgroups         map[string]cgroupLimit
-	samples         []gpu.Sample
-	parent          *device // of a MIG device
-	mig             partitions
-	pass            pass
+	// powerLimit is the last one given, or 0.
+	powerLimit     float64
+	eventTypes     gpu.Opt[uint64]
+	fields         fieldBatch
+	ends           linkEnds
+	processEntries []nvml.ProcessInfo
+	activity       activity
+	gpm            gpm
+	cgroups        map[string]cgroupLimit
+	samples        []gpu.Sample
+	parent         *device // of a MIG device
+	mig            partitions
+	pass           pass
 }
 
 // identifyAttempts stops asking for a fact that always fails, as a serial does with a corrupt InfoROM.
@@ -104,7 +109,7 @@ func (d *device) inherit(old *device) {
 			d.calls[key] = s
 		}
 	}
-	d.fields = old.fields
+	d.fields, d.ends = old.fields, old.ends
 	d.fields.links.OK = d.fields.links.Value > 0
 	for i := range d.fields.states {
 		d.fields.states[i].off = gpu.NoFault
@@ -178,8 +183,9 @@ func (d *device) put(r gpu.Reading, u unit, raw float64) {
 	if !d.pass.want.Has(r) {
 		return
 	}
-	if v, ok := u.convert(raw); ok {
+	if v, ok := u.convert(raw); ok && d.possible(r, v) {
 		d.pass.out.Put(r, v)
+		d.remember(r, v)
 	} else if raw == 0 {
 		d.pass.out.Fail(gpu.SetOf(r), gpu.Unsupported) // a placeholder
 	} else {
@@ -214,10 +220,6 @@ func (d *device) Read(want gpu.Set, out *gpu.Sheet) error {
 			out.Fail(p.gives.And(want), fault)
 		}
 		todo = want.Without(out.Present())
-	}
-	for r := range out.Present().And(staticReadings).All {
-		v, _ := out.Get(r)
-		d.static.Put(r, v)
 	}
 	if d.pass.needsReset && !out.Present().Has(gpu.RecoveryAction) {
 		d.put(gpu.RecoveryAction, tally, float64(nvml.GPU_RECOVERY_ACTION_GPU_RESET))

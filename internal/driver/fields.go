@@ -3,6 +3,7 @@
 package driver
 
 import (
+	"encoding/binary"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -10,7 +11,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 )
 
-// field is a reading that comes in the one GetFieldValues batch. Of the fields
+// field is a reading that comes in a GetFieldValues batch. Of the fields
 // for one reading, the first that gives a value is kept and the others are dropped,
 // since a counter would leap from one to another.
 type field struct {
@@ -25,6 +26,8 @@ type scope uint8
 const (
 	wholeGPU scope = iota
 	eachLink       // asked of every NVLink, and summed
+	// linkTotal is an older sum over the NVLinks. From Hopper on it answers 0 whatever the count (DataDog/datadog-agent#55966).
+	linkTotal
 )
 
 var fields = []field{
@@ -70,12 +73,12 @@ var fields = []field{
 	{gpu.NVLinkReceived, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX, eachLink},
 	{gpu.NVLinksUp, linkState, nvml.FI_DEV_NVLINK_GET_STATE, eachLink},
 	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY, eachLink},
-	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, wholeGPU},
+	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, linkTotal},
 	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_ERROR_DL_RECOVERY, eachLink},
 	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, eachLink},
-	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL, wholeGPU},
+	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL, linkTotal},
 	{gpu.NVLinkCRCErrors, tally, nvml.FI_DEV_NVLINK_ERROR_DL_CRC, eachLink},
-	{gpu.NVLinkCRCErrors, tally, nvml.FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL, wholeGPU},
+	{gpu.NVLinkCRCErrors, tally, nvml.FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL, linkTotal},
 	{gpu.NVLinkReceiveErrors, tally, nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS, eachLink},
 	{gpu.NVLinkIntegrityErrors, tally, nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS, eachLink},
 	{gpu.NVLinkSymbolErrors, tally, nvml.FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, eachLink},
@@ -107,12 +110,12 @@ type fieldState struct {
 	last []float64
 }
 
-// width returns how many entries of the batch field i takes now.
-func (d *device) width(i int) int {
-	f := fields[i]
-	wanted := d.pass.want.Has(f.reading) || f.reading == gpu.NVLinksUp && d.pass.want.Meets(linkReadings)
+// width returns how many entries field i takes in a batch for the wanted readings.
+func (d *device) width(i int, wanted gpu.Set) int {
+	f := &fields[i]
+	needed := wanted.Has(f.reading) || f.reading == gpu.NVLinksUp && wanted.Meets(linkReadings)
 	switch {
-	case !wanted || d.fields.states[i].off != gpu.NoFault:
+	case !needed || d.fields.states[i].off != gpu.NoFault:
 		return 0
 	case f.scope == eachLink:
 		return d.fields.links.Value
@@ -124,25 +127,36 @@ func (d *device) readFields() {
 	if !d.pass.want.Meets(fieldReadings) {
 		return
 	}
-	defer d.pass.out.Time(d.pass.want.And(fieldReadings), time.Now())
-	b := &d.fields
-	if b.states == nil {
-		b.states = make([]fieldState, len(fields))
+	if d.fields.states == nil {
+		d.fields.states = make([]fieldState, len(fields))
 	}
+	// NVLink fields get a call of their own. On GB200 they have cost the ECC totals beside them (NVIDIA/DCGM#265).
+	d.readBatch(fieldReadings.Without(allNVLink))
 	d.countLinks()
+	d.readBatch(fieldReadings.And(allNVLink))
+}
+
+// readBatch asks for the fields of the wanted readings among some, in one call.
+func (d *device) readBatch(some gpu.Set) {
+	wanted, b := d.pass.want.And(some), &d.fields
+	if wanted.Empty() {
+		return
+	}
+	defer d.pass.out.Time(wanted, time.Now())
+	// Entries go in zeroed, as from every other caller. The driver may skip one that has a return code in it.
 	b.entries = b.entries[:0]
 	for i, f := range fields {
-		for link := range d.width(i) {
-			b.entries = append(b.entries, fieldEntry(f.id, uint32(link)))
+		for link := range d.width(i, wanted) {
+			b.entries = append(b.entries, nvml.FieldValue{FieldId: f.id, ScopeId: uint32(link)})
 		}
 	}
 	if fault := d.fetch(b.entries); fault != gpu.NoFault {
-		d.pass.out.Fail(d.pass.want.And(fieldReadings), fault)
+		d.pass.out.Fail(wanted, fault)
 		return
 	}
 	rest := b.entries
 	for i, f := range fields {
-		entries := rest[:d.width(i)]
+		entries := rest[:d.width(i, wanted)]
 		rest = rest[len(entries):]
 		fault := gpu.Unsupported
 		if b.served.Has(f.reading) && !b.states[i].kept {
@@ -150,13 +164,32 @@ func (d *device) readFields() {
 		} else if len(entries) > 0 {
 			fault = d.putField(f, &b.states[i], entries)
 		}
-		d.pass.out.Fail(gpu.SetOf(f.reading).And(d.pass.want), fault)
+		if wanted.Has(f.reading) {
+			d.pass.out.Fail(gpu.SetOf(f.reading), fault)
+		}
 	}
 }
 
-// fieldEntry presets a failure, since drivers leave some entries untouched (DCGM, DcgmCacheManager.cpp).
-func fieldEntry(id, scope uint32) nvml.FieldValue {
-	return nvml.FieldValue{FieldId: id, ScopeId: scope, NvmlReturn: uint32(nvml.ERROR_NOT_SUPPORTED)}
+// untouched stands for the result of an entry that the driver did not fill in.
+const untouched = nvml.ERROR_NO_DATA
+
+// returnOf returns an entry's result. Drivers leave some entries untouched, which look like a success with the
+// value 0 but have no timestamp (DCGM, DcgmCacheManager.cpp).
+func returnOf(e *nvml.FieldValue) nvml.Return {
+	if e.NvmlReturn == uint32(nvml.SUCCESS) && e.Timestamp == 0 {
+		return untouched
+	}
+	return nvml.Return(e.NvmlReturn)
+}
+
+// valueOf returns an entry's value. Every field here is a whole number, but ECC counts and the memory temperature
+// have come typed as a double with an integer in it (DCGM, DcgmCacheManager.cpp), which reads as a subnormal.
+func valueOf(e *nvml.FieldValue) float64 {
+	kind := nvml.ValueType(e.ValueType)
+	if kind == nvml.VALUE_TYPE_DOUBLE && binary.NativeEndian.Uint64(e.Value[:]) < 1<<52 {
+		kind = nvml.VALUE_TYPE_UNSIGNED_LONG_LONG
+	}
+	return decode(kind, e.Value)
 }
 
 func (d *device) fetch(entries []nvml.FieldValue) gpu.Fault {
@@ -168,28 +201,30 @@ func (d *device) fetch(entries []nvml.FieldValue) gpu.Fault {
 
 func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue) gpu.Fault {
 	if f.reading == gpu.NVLinksUp {
-		return state.note(d.putLinks(func(link int) (float64, nvml.Return) {
-			e := entries[link]
-			return decode(nvml.ValueType(e.ValueType), e.Value), nvml.Return(e.NvmlReturn)
+		return state.noteField(d.putLinks(func(link int) (float64, nvml.Return) {
+			return valueOf(&entries[link]), returnOf(&entries[link])
 		}))
+	}
+	if f.scope == linkTotal && !beforeHopper(d.id.Architecture) && valueOf(&entries[0]) == 0 {
+		return state.note(nvml.ERROR_NOT_SUPPORTED)
 	}
 	if state.last == nil {
 		state.last = make([]float64, len(entries))
 	}
 	var (
-		best         = nvml.Return(entries[0].NvmlReturn)
+		best         = returnOf(&entries[0])
 		fresh        uint64 // a bit for each entry that gave a value
 		fell, wentOn bool
 	)
-	for i, e := range entries {
-		if ret := nvml.Return(e.NvmlReturn); ret != nvml.SUCCESS {
+	for i := range entries {
+		if ret := returnOf(&entries[i]); ret != nvml.SUCCESS {
 			if faultOf(best) == gpu.Unsupported {
 				best = ret
 			}
 			continue
 		}
 		best = nvml.SUCCESS
-		raw := decode(nvml.ValueType(e.ValueType), e.Value)
+		raw := valueOf(&entries[i])
 		if _, ok := f.unit.convert(raw); !ok {
 			d.put(f.reading, f.unit, raw) // records why
 			continue
@@ -210,5 +245,13 @@ func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue)
 		}
 		d.put(f.reading, f.unit, sum)
 	}
-	return state.note(best)
+	return state.noteField(best)
+}
+
+// noteField is note, but a field that was left untouched is neither a failure nor given up.
+func (s *support) noteField(ret nvml.Return) gpu.Fault {
+	if ret == untouched {
+		return gpu.Unsupported
+	}
+	return s.note(ret)
 }

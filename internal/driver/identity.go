@@ -25,6 +25,10 @@ var architectures = map[nvml.DeviceArchitecture]string{
 	nvml.DEVICE_ARCH_RUBIN:     "rubin",
 }
 
+func beforeHopper(architecture string) bool {
+	return !slices.Contains([]string{"hopper", "blackwell", "rubin"}, architecture)
+}
+
 // Parts that share the host's memory are known by name or by compute capability
 // (Xavier, Orin, Thor, GB10). They answer placeholders as if they were readings.
 var (
@@ -69,7 +73,10 @@ func (d *device) identify() {
 		return [2]int{major, minor}, ret
 	})
 	d.id.Unified = d.id.Unified || unifiedName.MatchString(d.id.Name) || slices.Contains(unifiedCapabilities, capability)
-	mode, _ := ask(d, "nvmlDeviceGetVirtualizationMode", d.nv.GetVirtualizationMode)
+	mode, known := ask(d, "nvmlDeviceGetVirtualizationMode", d.nv.GetVirtualizationMode)
+	if known {
+		d.id.BareMetal = mode != nvml.GPU_VIRTUALIZATION_MODE_PASSTHROUGH && mode != nvml.GPU_VIRTUALIZATION_MODE_VGPU
+	}
 
 	d.never = gpu.SetOf(gpu.Share)
 	if d.id.Unified {

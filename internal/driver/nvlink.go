@@ -3,6 +3,7 @@
 package driver
 
 import (
+	"maps"
 	"math/bits"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -16,7 +17,7 @@ const maxLinks = 52
 var (
 	linkReadings = gpu.SetOf(gpu.NVLinksUp, gpu.NVLinksDown, gpu.NVLinkMask)
 	allNVLink    = gpu.Span(gpu.NVLinksUp, gpu.NVLinkSymbolErrors).Or(gpu.SetOf(gpu.NVLinkTransmitted, gpu.NVLinkReceived, gpu.NVLinkMask))
-	// linkState is 0 down, 1 up, 2 asleep or 3 up with traffic disabled.
+	// linkState is 0 down, 1 up, 2 asleep or 3 trained but closed to traffic, which counts as down.
 	linkState = unit{1, 1, 0, 3}
 )
 
@@ -25,17 +26,20 @@ func (d *device) countLinks() {
 	if d.fields.links.OK || !d.pass.want.Meets(allNVLink) {
 		return
 	}
-	entry := []nvml.FieldValue{fieldEntry(nvml.FI_DEV_NVLINK_LINK_COUNT, 0)}
+	entry := []nvml.FieldValue{{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT}}
 	fault := d.fetch(entry)
-	if fault == gpu.NoFault {
-		fault = faultOf(nvml.Return(entry[0].NvmlReturn))
+	answered := fault == gpu.NoFault
+	if answered {
+		fault = faultOf(returnOf(&entry[0]))
 	}
-	count := decode(nvml.ValueType(entry[0].ValueType), entry[0].Value)
+	count := valueOf(&entry[0])
 	if fault == gpu.NoFault && count >= 1 && count <= maxLinks {
 		d.fields.links = gpu.Some(int(count))
 		return
 	}
-	if fault <= gpu.Missing {
+	if answered && returnOf(&entry[0]) == untouched {
+		fault = gpu.Unsupported // for now
+	} else if fault <= gpu.Missing {
 		d.fields.links = gpu.Some(0)
 		d.never = d.never.Or(allNVLink)
 	}
@@ -67,16 +71,50 @@ func (d *device) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Re
 			return nvml.ERROR_UNKNOWN
 		}
 		answered |= 1 << link
-		if state != 0 {
+		if state == nvml.NVLINK_STATE_ACTIVE || state == nvml.NVLINK_STATE_SLEEP {
 			up |= 1 << link
 		}
 	}
 	if answered|d.fields.knownLinks == 0 {
 		return nvml.ERROR_NOT_SUPPORTED
 	}
-	d.fields.knownLinks |= answered
+	d.fields.knownLinks, d.ends.up = d.fields.knownLinks|answered, up
 	d.put(gpu.NVLinksUp, tally, float64(bits.OnesCount64(up)))
 	d.put(gpu.NVLinkMask, tally, float64(up))
 	d.put(gpu.NVLinksDown, tally, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
 	return nvml.SUCCESS
+}
+
+// linkEnds is what is known of where a GPU's links lead. Only a link that is up can say.
+type linkEnds struct {
+	// up and asked have a bit for each link.
+	up, asked uint64
+	known     map[int]gpu.NVLinkEnd
+}
+
+// NVLinkEnds implements gpu.Handle. It asks once for each link.
+func (d *device) NVLinkEnds() map[int]gpu.NVLinkEnd {
+	e := &d.ends
+	if e.up&^e.asked == 0 {
+		return e.known
+	}
+	known := map[int]gpu.NVLinkEnd{} // a new map, since snapshots hold the old one
+	maps.Copy(known, e.known)
+	first := bits.TrailingZeros64(e.up)
+	// A GPU's links all lead to switches, or none does.
+	kind, answered := ask(d, "nvmlDeviceGetNvLinkRemoteDeviceType", func() (nvml.IntNvLinkDeviceType, nvml.Return) {
+		return d.nv.GetNvLinkRemoteDeviceType(first)
+	})
+	for todo := e.up &^ e.asked; todo != 0; todo &= todo - 1 {
+		link := bits.TrailingZeros64(todo)
+		if answered && kind == nvml.NVLINK_DEVICE_TYPE_SWITCH {
+			known[link] = gpu.NVLinkEnd{Switch: true}
+		} else if pci, ok := ask(d, "nvmlDeviceGetNvLinkRemotePciInfo_v2", func() (nvml.PciInfo, nvml.Return) {
+			return d.nv.GetNvLinkRemotePciInfo(link)
+		}); ok {
+			known[link] = gpu.NVLinkEnd{BusID: busID(pci)}
+		}
+	}
+	e.known, e.asked = known, e.asked|e.up
+	return known
 }

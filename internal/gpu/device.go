@@ -15,6 +15,7 @@ type Identity struct {
 	Index         int
 	Minor         Opt[int]
 	Unified       bool // shares the host's memory, and has no PCIe link
+	BareMetal     bool // the driver has said that this is no virtual machine
 	Partitioned   bool // a GPU in MIG mode
 	MIG           Opt[Instance]
 }
@@ -38,11 +39,19 @@ type Device struct {
 	Clients Clients
 	// CgroupLimits has the memory limits, in bytes, of the cgroups that were asked about. 0 is none.
 	CgroupLimits map[string]float64
+	// NVLinkEnds has the far end of each link for which it is known. Nothing changes the map.
+	NVLinkEnds map[int]NVLinkEnd
 	// Health and XIDs are of a GPU, and never of a MIG device.
 	Health Opt[Verdict]
 	XIDs   Opt[XIDCounts]
 	// ReadTime is how long the driver took over a GPU and its MIG devices.
 	ReadTime time.Duration
+}
+
+// NVLinkEnd is what an NVLink leads to: a switch, or the device with a bus id.
+type NVLinkEnd struct {
+	Switch bool
+	BusID  string
 }
 
 // Surveyed reports whether it is known who is on the device: its processes, or a GPU's MIG devices.
@@ -53,6 +62,8 @@ func (d *Device) Surveyed() bool {
 // Clients is the processes on one device, as the driver lists them.
 type Clients struct {
 	List []Usage
+	// Departed has the processes that were seen at work since the last collection, and are no longer listed.
+	Departed []Departure
 	// Strays is true when the driver gave utilization for a PID that it did not list.
 	Strays bool
 }
@@ -64,6 +75,13 @@ type Usage struct {
 	// Utilization is the mean since the last collection.
 	Utilization Opt[Tasks]
 	MPSClient   bool
+}
+
+// Departure is the last work of a process that has ended. Both figures are fractions of the time since the last collection.
+type Departure struct {
+	PID int
+	// Present is how long it is known to have stayed.
+	Present, Utilization float64
 }
 
 // Tasks is utilization by kind of work.

@@ -24,6 +24,9 @@ type Driver interface {
 // LongestWait is how long one wait in the driver lasts, which nothing can cut short.
 const LongestWait = 750 * time.Millisecond
 
+// ActivitySpan is how long the driver remembers the utilization of processes.
+const ActivitySpan = 10 * time.Second
+
 // Events is a set of GPUs whose XIDs are queued. Watch and Wait may be called side by side.
 type Events interface {
 	// Watch adds a GPU if it is not in the set, and reports whether it is now.
@@ -43,6 +46,10 @@ type Handle interface {
 	// Clients lists the device's processes, with their utilization if
 	// ProcessUtilization is wanted, and records the readings about them.
 	Clients(want Set, out *Sheet) Clients
+	// DrainActivity keeps the processes' utilization for the next call of Clients. The driver forgets it after ActivitySpan.
+	DrainActivity()
+	// NVLinkEnds returns the far ends of the links that Read has found up, now or earlier.
+	NVLinkEnds() map[int]NVLinkEnd
 	// Instances returns the MIG devices, and whether the list is whole. One that
 	// is unchanged keeps its handle.
 	Instances() ([]Handle, Fault)

@@ -77,6 +77,8 @@ const (
 	FabricJoining
 	FabricLimited
 	FabricUnhealthy
+	// FabricUnused is a GPU that has not begun to join, and can work without.
+	FabricUnused
 )
 
 // XIDClass says whose fault an XID is.
@@ -95,6 +97,10 @@ type XID struct {
 	Device      Identity
 	Code        int
 	GPUInstance Opt[int]
+	// Unavailable is true if the driver has only announced that it gave up on the GPU. There is no code then.
+	Unavailable bool
+	// Detail is what follows the code on the kernel's line, if that was read.
+	Detail string
 }
 
 // XIDEntry is what the catalogue says of a code.

@@ -158,6 +158,10 @@ const (
 // MaxFans is how many fans of one GPU are reported.
 const MaxFans = int(Fan7-Fan0) + 1
 
+// MostPower returns the most watts that a GPU with this power limit can draw. The limit is kept on
+// average, so a burst can be well above it, and a very low limit cannot be kept at all.
+func MostPower(limit float64) float64 { return limit + max(limit, 100) }
+
 // Reasons is NVML's mask of the reasons for the present clocks.
 type Reasons uint64
 

@@ -42,8 +42,8 @@ type fakeGPU struct {
 	reads     int
 	delay     time.Duration // of each Read
 	// buffers says how the driver buffers a reading; one that is left out has no buffer.
-	buffers map[gpu.Reading]fakeBuffer
-	drains  int
+	buffers                map[gpu.Reading]fakeBuffer
+	drains, activityDrains int
 }
 
 type fakeBuffer struct {
@@ -183,6 +183,10 @@ func (g *fakeGPU) Instances() (all []gpu.Handle, _ gpu.Fault) {
 }
 
 func (g *fakeGPU) Close() {}
+
+func (g *fakeGPU) DrainActivity() { g.driver.set(func() { g.activityDrains++ }) }
+
+func (g *fakeGPU) NVLinkEnds() map[int]gpu.NVLinkEnd { return nil }
 
 func (g *fakeGPU) CgroupLimits([]string) map[string]float64 { return nil }
 

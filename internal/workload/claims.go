@@ -12,6 +12,8 @@ type claim struct {
 	device    *gpu.Device
 	processes []use
 	allocated bool
+	// departed has the last work of the processes that ended since the last collection.
+	departed []gpu.Departure
 	// holder is true if it shares in the device's time and idle energy.
 	holder bool
 
@@ -19,6 +21,20 @@ type claim struct {
 	quota               gpu.Quota
 	// spent is its part of the interval that the collection ends.
 	spent gpu.Spent
+}
+
+// gone reports whether the workload has left the device since the last collection.
+func (c *claim) gone() bool { return len(c.departed) > 0 && len(c.processes) == 0 && !c.allocated }
+
+// presence returns the part of the interval for which the claim counts as a holder.
+func (c *claim) presence() (part float64) {
+	if !c.holder || !c.gone() {
+		return gpu.OneIf[float64](c.holder)
+	}
+	for _, d := range c.departed {
+		part = max(part, d.Present)
+	}
+	return part
 }
 
 // claims lists the claims on each device, in a fixed order.
@@ -45,7 +61,7 @@ func (cs *claims) get(device *gpu.Device, who *gpu.WorkloadIdentity) *claim {
 func observed(device *gpu.Device) bool { return device.Present().Has(gpu.ProcessCount) }
 
 // gather groups the collection's processes and allocations by workload.
-func (t *Tracker) gather(devices []gpu.Device, processes []*process) map[*gpu.Device][]*claim {
+func (t *Tracker) gather(devices []gpu.Device, processes []*process, earlier map[int]*process) map[*gpu.Device][]*claim {
 	cs := claims{on: map[*gpu.Device][]*claim{}, index: map[claimKey]*claim{}}
 	for _, p := range processes {
 		for _, u := range p.uses {
@@ -64,6 +80,13 @@ func (t *Tracker) gather(devices []gpu.Device, processes []*process) map[*gpu.De
 		if !observed(device) {
 			continue
 		}
+		for _, d := range device.Clients.Departed {
+			// One that no collection saw cannot be named any more.
+			if p := earlier[d.PID]; p != nil && !(use{process: p, device: device}).servesMPS() {
+				c := cs.get(device, t.ledger.admit(p.workload()))
+				c.departed = append(c.departed, d)
+			}
+		}
 		for _, names := range given.of(device) {
 			who := podIdentity(names, "")
 			c := cs.get(device, t.ledger.admit(&who))
@@ -81,7 +104,7 @@ func weigh(all []*claim) {
 	var vacant []*claim
 	for _, c := range all {
 		c.sum()
-		if len(c.processes) == 0 {
+		if len(c.processes) == 0 && !c.gone() {
 			vacant = append(vacant, c)
 		}
 	}
@@ -119,6 +142,11 @@ func (c *claim) sum() {
 		gpu.Add(&c.memory, u.Memory)
 		if c.utilization.OK {
 			c.utilization.Value = min(c.utilization.Value+u.Utilization.Value.General, 1)
+		}
+	}
+	for _, d := range c.departed {
+		if c.utilization.OK {
+			c.utilization.Value = min(c.utilization.Value+d.Utilization, 1)
 		}
 	}
 }

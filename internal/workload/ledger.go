@@ -144,7 +144,13 @@ func (b *book) enter(c *claim, now, since time.Time) {
 		b.stint.OK, b.began = true, since
 	}
 	stint := &b.stint.Value
-	stint.Time = now
+	until := now
+	if c.gone() {
+		until = since.Add(time.Duration(c.presence() * float64(now.Sub(since))))
+	}
+	if until.After(stint.Time) {
+		stint.Time = until
+	}
 	gpu.Add(&stint.GPUTime, c.spent.GPUTime)
 	gpu.Add(&stint.BusyTime, c.spent.BusyTime)
 	gpu.Add(&stint.Energy, c.spent.Energy)
@@ -177,8 +183,13 @@ func (b *book) holdings(now time.Time, settled func(device string, a *account) b
 	var memory gpu.Opt[float64]
 	for _, device := range slices.Sorted(maps.Keys(b.accounts)) {
 		a := b.accounts[device]
-		if c := a.claim; c != nil {
-			a.claim, open = nil, true
+		c := a.claim
+		if a.claim = nil; c != nil && c.gone() {
+			a.gpuTime.add(c.spent.GPUTime)
+			a.busyTime.add(c.spent.BusyTime)
+			a.energy.add(c.spent.Energy)
+		} else if c != nil {
+			open = true
 			gpu.Add(&memory, c.memory)
 			holdings = append(holdings, gpu.Holding{
 				Device: device, Memory: c.memory, Utilization: c.utilization, Quota: c.quota, Allocated: c.allocated, Current: true,

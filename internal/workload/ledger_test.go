@@ -210,3 +210,20 @@ func TestBusyTimeOnAComputeInstanceIsNoMoreThanItsShare(t *testing.T) {
 	at(0)
 	requireSpent(t, holding(t, at(7), "ml/a/main").Spent, 2, 2, 1400)
 }
+
+func TestProcessThatEndsBetweenCollectionsIsBilledForItsLastWork(t *testing.T) {
+	h := newTree(t)
+	h.pod(1, "a")
+	tracker := h.tracker(testConfig())
+	observe(tracker, 0, metered(device(0), 0, 0.75))
+	observe(tracker, 60, metered(device(0, using(1, 70, 1)), 60, 1))
+	last := metered(device(0), 120, 0.75)
+	last.Clients.Departed = []gpu.Departure{{PID: 1, Present: 0.5, Utilization: 0.5}, {PID: 999, Present: 1, Utilization: 1}}
+	snapshot := observe(tracker, 120, last)
+	got := holding(t, snapshot, "ml/a/main")
+	require.False(t, got.Current)
+	requireSpent(t, got.Spent, 90, 90, 6000+4500)
+	require.Len(t, snapshot.Ended, 1)
+	require.Equal(t, 90*time.Second, snapshot.Ended[0].Duration)
+	require.InDelta(t, 1500, holding(t, snapshot, "unattributed").Energy.Value, 1e-9)
+}

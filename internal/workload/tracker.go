@@ -81,6 +81,7 @@ func (t *Tracker) Prepare() map[string][]string {
 
 // Observe adds the processes and workloads of the snapshot's devices to it.
 func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
+	earlier := t.processes
 	all := t.list(snapshot.Devices)
 	t.attribution.begin()
 	t.host.patience = fullPatience
@@ -96,7 +97,7 @@ func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
 		snapshot.Processes = append(snapshot.Processes, p.report())
 	}
 
-	claims := t.gather(snapshot.Devices, all)
+	claims := t.gather(snapshot.Devices, all, earlier)
 	if t.cfg.Quotas {
 		t.cgroups = map[string][]string{}
 		for device, on := range claims {

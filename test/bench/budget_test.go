@@ -12,7 +12,7 @@ import (
 
 func TestCallsForEachGPUInACollection(t *testing.T) {
 	// Processes cost one call, unread cgroup limits up to eight, and each MIG device nine.
-	for s, want := range map[size]int{{gpus: 1}: 34, usual: 35, {gpus: 1, processes: 1000}: 35 + 8, {1, 7, true}: 22 + 7*9} {
+	for s, want := range map[size]int{{gpus: 1}: 35, usual: 36, {gpus: 1, processes: 1000}: 36 + 8, {1, 7, true}: 23 + 7*9} {
 		t.Run(s.String(), func(t *testing.T) {
 			machine := s.driver(t, "[gpu 0]\nsamples.power.capacity = 10000")
 			m := watch(t, s, machine, time.Hour)

@@ -1,0 +1,140 @@
+//go:build linux && cgo
+
+package driver
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+)
+
+// activity adds up what each process did since the last collection. The driver
+// remembers only gpu.ActivitySpan of it, so a longer interval is read in parts.
+type activity struct {
+	samples []nvml.ProcessUtilizationSample
+	// cursor is the newest timestamp seen, on a clock of the driver's choosing.
+	cursor uint64
+	// read is when the last part ended, and seconds how much the parts cover.
+	read    time.Time
+	seconds float64
+	drained bool
+	byPID   map[uint32]work
+}
+
+// work is what one process did.
+type work struct {
+	// busy is in seconds.
+	busy gpu.Tasks
+	// until is how many seconds into the interval the process is known to have been there.
+	until         float64
+	sampled, junk bool
+}
+
+// callSlack is how long a call may take before its timestamps look like junk, in microseconds.
+const callSlack = 60e6
+
+// DrainActivity implements gpu.Handle.
+func (d *device) DrainActivity() {
+	if !d.never.Has(gpu.ProcessUtilization) && d.readActivity() == gpu.NoFault {
+		d.activity.drained = true
+	}
+}
+
+// readActivity reads one part of the interval.
+func (d *device) readActivity() gpu.Fault {
+	const symbol = "nvmlDeviceGetProcessUtilization"
+	a, now := &d.activity, time.Now()
+	// No clock that the driver uses is ahead of the wall clock. A cursor that is,
+	// because the clock was set back, would hide every sample.
+	horizon := uint64(now.Add(time.Second).UnixMicro())
+	if a.cursor > horizon {
+		a.cursor = 0
+	}
+	var samples []nvml.ProcessUtilizationSample
+	fault := d.call(symbol, 0, func() (ret nvml.Return) {
+		if samples, ret = d.listActivity(symbol); ret == nvml.ERROR_NOT_FOUND {
+			return nvml.SUCCESS
+		}
+		return ret
+	})
+	if fault == gpu.NoFault {
+		a.add(samples, horizon+callSlack, min(now.Sub(a.read), gpu.ActivitySpan).Seconds())
+		a.read = now
+	}
+	return fault
+}
+
+// add takes the samples of a part that lasted some seconds. A process's samples count alike.
+func (a *activity) add(samples []nvml.ProcessUtilizationSample, latest uint64, seconds float64) {
+	if a.byPID == nil {
+		a.byPID = map[uint32]work{}
+	}
+	since, counts := a.cursor, map[uint32]float64{}
+	samples = slices.DeleteFunc(samples, func(s nvml.ProcessUtilizationSample) bool {
+		if !validPID(s.Pid) || s.TimeStamp <= since {
+			return true
+		}
+		if max(s.SmUtil, s.MemUtil, s.EncUtil, s.DecUtil) > 100 || s.TimeStamp > latest {
+			w := a.byPID[s.Pid]
+			w.junk = true
+			a.byPID[s.Pid] = w
+			return true
+		}
+		counts[s.Pid]++
+		return false
+	})
+	for _, s := range samples {
+		w, weight := a.byPID[s.Pid], seconds/100/counts[s.Pid]
+		w.busy.General += weight * float64(s.SmUtil)
+		w.busy.Encoder += weight * float64(s.EncUtil)
+		w.busy.Decoder += weight * float64(s.DecUtil)
+		w.sampled, w.until = true, max(w.until, a.seconds)+weight*float64(s.SmUtil)
+		a.byPID[s.Pid], a.cursor = w, max(a.cursor, s.TimeStamp)
+	}
+	a.seconds += seconds
+}
+
+// addActivity gives each process its utilization, and begins a new interval. The driver leaves idle processes out.
+func (d *device) addActivity(clients *gpu.Clients, out *gpu.Sheet) {
+	a := &d.activity
+	defer func() {
+		clear(a.byPID)
+		a.read, a.seconds, a.drained = time.Now(), 0, false
+	}()
+	if len(clients.List) == 0 && len(a.byPID) == 0 {
+		return
+	}
+	defer out.Time(gpu.SetOf(gpu.ProcessUtilization), time.Now())
+	if fault := d.readActivity(); fault != gpu.NoFault {
+		out.Fail(gpu.SetOf(gpu.ProcessUtilization), fault)
+		return
+	}
+	// Rounding hides the error of multiplying by the seconds and dividing by them again.
+	mean := func(busy float64) float64 { return math.Round(busy/a.seconds*1e9) / 1e9 }
+	total := 0.0
+	for i := range clients.List {
+		usage := &clients.List[i]
+		w := a.byPID[uint32(usage.PID)]
+		delete(a.byPID, uint32(usage.PID))
+		// With no sample, an MPS client may still be busy: its work can be charged to the server.
+		if !w.sampled && (w.junk || usage.MPSClient) {
+			continue
+		}
+		usage.Utilization = gpu.Some(gpu.Tasks{General: mean(w.busy.General), Encoder: mean(w.busy.Encoder), Decoder: mean(w.busy.Decoder)})
+		total += usage.Utilization.Value.General
+	}
+	out.Put(gpu.ProcessUtilization, total)
+	for _, pid := range slices.Sorted(maps.Keys(a.byPID)) {
+		if w := a.byPID[pid]; w.sampled {
+			clients.Strays = true
+			if a.drained {
+				clients.Departed = append(clients.Departed, gpu.Departure{PID: int(pid), Present: mean(w.until), Utilization: mean(w.busy.General)})
+			}
+		}
+	}
+}
