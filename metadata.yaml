@@ -319,12 +319,12 @@ attributes:
     type: int
     requirement_level: conditionally_required
   nvidia.gpu.link.bound:
-    description: The link as it runs now, or the most that GPU and slot allow together.
+    description: The link as it runs now, or the most that it can do. The most lanes are the GPU's own, whatever its slot has.
     type: string
     enum: [current, max]
     requirement_level: required
   nvidia.gpu.link.state:
-    description: The state of the link. A link that sleeps to save power is up.
+    description: The state of the link. A link that sleeps to save power is up, and one that is closed to traffic is down.
     type: string
     enum: [up, down]
     requirement_level: required
@@ -400,6 +400,10 @@ attributes:
     description: How many occurrences this record stands for.
     type: int
     requirement_level: required
+  nvidia.gpu.xid.detail:
+    description: What follows the code on the kernel's line, cut at 512 bytes. Absent if only NVML had reported the XID.
+    type: string
+    requirement_level: conditionally_required
   nvidia.gpu.xid.meaning:
     description: What the XID means.
     type: string
@@ -445,7 +449,7 @@ events:
   nvidia.gpu.xid:
     enabled: true
     description: The driver reported an XID error.
-    attributes: [nvidia.gpu.xid.code, nvidia.gpu.xid.class, nvidia.gpu.xid.meaning, nvidia.gpu.xid.count, nvidia.gpu.action, nvidia.gpu.workloads, nvidia.gpu.mig.gpu_instance_id]
+    attributes: [nvidia.gpu.xid.code, nvidia.gpu.xid.class, nvidia.gpu.xid.meaning, nvidia.gpu.xid.count, nvidia.gpu.action, nvidia.gpu.workloads, nvidia.gpu.mig.gpu_instance_id, nvidia.gpu.xid.detail]
 
 metrics:
   hw.energy:
@@ -892,6 +896,7 @@ metrics:
     enabled: true
     stability: development
     description: Time with the clocks held down, by policy, from the driver's own counters.
+    extended_documentation: The counters for power, board_limit and reliability also run on an idle GPU, so they count only up to the time in which it had work.
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, nvidia.gpu.violation.policy]

@@ -19,8 +19,17 @@ type eventSet struct {
 	set nvml.EventSet
 
 	mu      sync.Mutex
-	watched map[uintptr]gpu.Identity
+	watched map[uintptr]watch
 }
+
+// watch is a GPU in the set, with the types of event that it was registered for.
+type watch struct {
+	id    gpu.Identity
+	types uint64
+}
+
+// recoveryChanged is the XID for which the driver sends EventTypeGpuRecoveryAction.
+const recoveryChanged = 154
 
 // Events implements gpu.Driver.
 func (l *Library) Events() (gpu.Events, error) {
@@ -36,14 +45,22 @@ func (l *Library) Events() (gpu.Events, error) {
 	if ret != nvml.SUCCESS {
 		return nil, errors.New(describe("nvmlEventSetCreate", ret))
 	}
-	return &eventSet{set: set, watched: map[uintptr]gpu.Identity{}}, nil
+	return &eventSet{set: set, watched: map[uintptr]watch{}}, nil
 }
 
-func (e *eventSet) identity(device uintptr) (gpu.Identity, bool) {
+func (e *eventSet) lookup(device uintptr) watch {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	id, ok := e.watched[device]
-	return id, ok
+	return e.watched[device]
+}
+
+// enter takes a GPU out if it is given the zero watch.
+func (e *eventSet) enter(device uintptr, w watch) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.watched[device] = w; w.types == 0 {
+		delete(e.watched, device)
+	}
 }
 
 // Watch implements gpu.Events.
@@ -52,16 +69,33 @@ func (e *eventSet) Watch(h gpu.Handle) bool {
 	if !ok {
 		return false
 	}
-	if id, watched := e.identity(uintptr(handle(d.nv))); watched && id.UUID == d.id.UUID {
-		return true
+	key := uintptr(handle(d.nv))
+	before := e.lookup(key)
+	if before.id.UUID != d.id.UUID {
+		before = watch{}
 	}
-	if d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return d.nv.RegisterEvents(nvml.EventTypeXidCriticalError, e.set) }) != gpu.NoFault {
-		return false
+	types := nvml.EventTypeXidCriticalError | d.offeredEvents()&announcements
+	if before.types != types {
+		// The GPU is entered first, since an event can come before the call returns.
+		e.enter(key, watch{d.id, types})
+		if d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return d.nv.RegisterEvents(types, e.set) }) != gpu.NoFault {
+			e.enter(key, before)
+			return before.types != 0
+		}
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.watched[uintptr(handle(d.nv))] = d.id
 	return true
+}
+
+// announcements are the events by which drivers from 570 on tell of XIDs 79, 119 and 154. They carry no code,
+// and on a GPU with no open channel they are all that comes.
+const announcements = nvml.EventTypeGpuUnavailableError | nvml.EventTypeGpuRecoveryAction
+
+// offeredEvents asks until the driver has answered once.
+func (d *device) offeredEvents() uint64 {
+	if !d.eventTypes.OK {
+		d.eventTypes.Value, d.eventTypes.OK = ask(d, "nvmlDeviceGetSupportedEventTypes", d.nv.GetSupportedEventTypes)
+	}
+	return d.eventTypes.Value
 }
 
 // Wait implements gpu.Events.
@@ -79,13 +113,19 @@ func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid gpu.Opt
 	if ret != nvml.SUCCESS {
 		return xid, errors.New(describe("nvmlEventSetWait", ret))
 	}
-	id, known := e.identity(data.Device)
-	instance := gpu.Opt[int]{}
-	if data.GPUInstance != math.MaxUint32 {
-		instance = gpu.Some(int(data.GPUInstance))
+	watched := e.lookup(data.Device)
+	xid.Value.Device, xid.OK = watched.id, watched.types&data.EventType != 0
+	switch data.EventType {
+	case nvml.EventTypeGpuUnavailableError:
+		xid.Value.Unavailable = true
+	case nvml.EventTypeGpuRecoveryAction:
+		xid.Value.Code = recoveryChanged
+	default:
+		xid.Value.Code = int(min(data.EventData, math.MaxInt32))
+		if data.GPUInstance != math.MaxUint32 {
+			xid.Value.GPUInstance = gpu.Some(int(data.GPUInstance))
+		}
 	}
-	xid.Value = gpu.XID{Device: id, Code: int(min(data.EventData, math.MaxInt32)), GPUInstance: instance}
-	xid.OK = known && data.EventType == nvml.EventTypeXidCriticalError
 	return xid, nil
 }
 

@@ -3,6 +3,8 @@
 package driver
 
 import (
+	"regexp"
+
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -25,6 +27,19 @@ func readFabricV2(d *device) nvml.Return {
 	return d.putFabric(nvml.GpuFabricInfo_v3{Status: info.Status, State: info.State, HealthMask: info.HealthMask})
 }
 
+// readFabricV1 serves R535, which gives no health mask either.
+func readFabricV1(d *device) nvml.Return {
+	info, ret := d.nv.GetGpuFabricInfo()
+	if ret != nvml.SUCCESS {
+		return ret
+	}
+	return d.putFabric(nvml.GpuFabricInfo_v3{Status: info.Status, State: info.State})
+}
+
+// needsFabric matches the parts of HGX boards, on which CUDA does not start until the GPU has joined. A card with
+// one of these names and no switch has no fabric state. On a GB200, "not started" is normal (aws/eks-node-monitoring-agent).
+var needsFabric = regexp.MustCompile(`\b(H100|H200|H800|H20|B100|B200|B300)\b`)
+
 func (d *device) putFabric(info nvml.GpuFabricInfo_v3) nvml.Return {
 	// Each flag is two bits wide, and 1 means true.
 	flagged := func(shift int) bool { return info.HealthMask>>shift&3 == 1 }
@@ -32,13 +47,13 @@ func (d *device) putFabric(info nvml.GpuFabricInfo_v3) nvml.Return {
 	switch {
 	case info.State == nvml.GPU_FABRIC_STATE_NOT_SUPPORTED:
 		return nvml.ERROR_NOT_SUPPORTED
-	case info.State == nvml.GPU_FABRIC_STATE_IN_PROGRESS:
+	case info.State == nvml.GPU_FABRIC_STATE_IN_PROGRESS,
+		info.State == nvml.GPU_FABRIC_STATE_NOT_STARTED && needsFabric.MatchString(d.id.Model):
 		fabric = gpu.FabricJoining
 	case info.State != nvml.GPU_FABRIC_STATE_COMPLETED:
-		// A probe that has not started says nothing either way.
-		d.pass.out.Fail(gpu.SetOf(gpu.FabricHealth), gpu.Unsupported)
-		return nvml.SUCCESS
-	case faultOf(nvml.Return(info.Status)) > gpu.Missing,
+		fabric = gpu.FabricUnused
+	// Even NOT_SUPPORTED is a failure here: it is how the driver reports a degraded GPU (subdevice_ctrl_gpu_kernel.c).
+	case nvml.Return(info.Status) != nvml.SUCCESS,
 		info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY, flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY):
 		fabric = gpu.FabricUnhealthy
 	case info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY, flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW):

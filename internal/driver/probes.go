@@ -47,8 +47,9 @@ var probes = slices.Concat([]probe{
 	engine(gpu.JPEGUtilization, "nvmlDeviceGetJpgUtilization", nvml.Device.GetJpgUtilization),
 	engine(gpu.OFAUtilization, "nvmlDeviceGetOfaUtilization", nvml.Device.GetOfaUtilization),
 
+	// A bound comes before the reading that it bounds.
+	scalar(gpu.PowerLimit, milliwatts, powerLimitSymbol, nvml.Device.GetEnforcedPowerLimit),
 	scalar(gpu.Power, milliwatts, "nvmlDeviceGetPowerUsage", nvml.Device.GetPowerUsage),
-	scalar(gpu.PowerLimit, milliwatts, "nvmlDeviceGetEnforcedPowerLimit", nvml.Device.GetEnforcedPowerLimit),
 	scalar(gpu.Energy, millijoules, "nvmlDeviceGetTotalEnergyConsumption", nvml.Device.GetTotalEnergyConsumption),
 
 	scalar(gpu.Temperature, celsius, "nvmlDeviceGetTemperatureV", func(nv nvml.Device) (int32, nvml.Return) {
@@ -73,6 +74,7 @@ var probes = slices.Concat([]probe{
 	scalar(gpu.ClockReasons, mask, "nvmlDeviceGetCurrentClocksThrottleReasons", nvml.Device.GetCurrentClocksThrottleReasons),
 	{"nvmlDeviceGetGpuFabricInfoV", gpu.SetOf(gpu.FabricHealth), readFabric},
 	{"nvmlDeviceGetGpuFabricInfoV", gpu.SetOf(gpu.FabricHealth), readFabricV2},
+	{"nvmlDeviceGetGpuFabricInfo", gpu.SetOf(gpu.FabricHealth), readFabricV1},
 	{"nvmlDeviceGetNvLinkState", linkReadings, readLinkStates},
 },
 	clock(gpu.GraphicsClock, gpu.MaxGraphicsClock, nvml.CLOCK_GRAPHICS),
@@ -133,8 +135,8 @@ func threshold(r gpu.Reading, kind nvml.TemperatureThresholds) probe {
 
 func clock(now, most gpu.Reading, domain nvml.ClockType) []probe {
 	return []probe{
-		scalarOf(now, megahertz, "nvmlDeviceGetClockInfo", nvml.Device.GetClockInfo, domain),
 		scalarOf(most, megahertz, "nvmlDeviceGetMaxClockInfo", nvml.Device.GetMaxClockInfo, domain),
+		scalarOf(now, megahertz, "nvmlDeviceGetClockInfo", nvml.Device.GetClockInfo, domain),
 	}
 }
 

@@ -3,6 +3,14 @@ package health
 
 import "github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 
+// The codes that get special treatment.
+const (
+	xidFallenOff = 79
+	xidRecovery  = 154
+	// xidUnknown is NVML's own code for an XID that it cannot name.
+	xidUnknown = 999
+)
+
 func application(action gpu.Action, meaning string) gpu.XIDEntry {
 	return gpu.XIDEntry{Class: gpu.XIDApplication, Action: action, Meaning: meaning}
 }
@@ -15,45 +23,212 @@ func fatal(action gpu.Action, meaning string) gpu.XIDEntry {
 	return gpu.XIDEntry{Class: gpu.XIDFatal, Action: action, Meaning: meaning}
 }
 
-// Whether an NVLink error is fatal depends on details that the code does not carry.
-// If it is, the driver's recovery action or a link going down says so.
-var linkError = warning(gpu.ActionCheckFabric, "an NVLink reported an error")
+// retired is for a code that NVIDIA lists as unused from Ampere on. Older GPUs still report some of them.
+func retired(meaning string) gpu.XIDEntry { return warning(gpu.ActionWatch, meaning) }
 
-// The actions follow NVIDIA's XID catalogue. The classes are model-labelled.
+// nvlink5 is for the errors of NVLink 5. Only the kernel's line says whether one is fatal.
+func nvlink5(part string) gpu.XIDEntry {
+	return warning(gpu.ActionCheckFabric, "an NVLink had an error in "+part)
+}
+
+const restart = gpu.ActionRestartApplication
+
+// Each instance of an engine has a code of its own.
+var (
+	copyEngine   = application(restart, "a copy engine raised an exception")
+	videoDecoder = application(restart, "a video decoder raised an exception")
+	videoEncoder = application(restart, "a video encoder raised an exception")
+	jpegDecoder  = application(restart, "a JPEG decoder raised an exception")
+	opticalFlow  = application(restart, "the optical flow engine raised an exception")
+	oldVideo     = retired("one of the older video engines had an error")
+	quietMode    = retired("the quiet running mode changed level or failed a test")
+	displayDump  = retired("the display engine's registers were logged after an error")
+	testMessage  = warning(gpu.ActionNone, "the board's management controller sent a test message")
+)
+
+// catalogue has every code of NVIDIA's XID catalogue, whose immediate actions it follows. Codes 162 to 176 have no action
+// there, or are only in the driver's nverror.h. Their actions, and all the classes, are model-labelled.
 var catalogue = map[int]gpu.XIDEntry{
-	8:   warning(gpu.ActionRestartApplication, "work on the GPU stopped making progress"),
-	13:  application(gpu.ActionRestartApplication, "a kernel raised an exception, such as an illegal instruction or address"),
-	31:  application(gpu.ActionRestartApplication, "a kernel touched memory that is not mapped"),
-	32:  application(gpu.ActionRestartApplication, "the GPU was sent a broken command stream"),
+	1:   retired("the command queue was given a bad method"),
+	2:   retired("the command queue was given a bad software method"),
+	3:   retired("the command queue was given an unknown method"),
+	4:   retired("a channel stayed busy"),
+	5:   retired("the queue of rejected commands ran over"),
+	6:   retired("a command stream could not be parsed"),
+	7:   retired("a command stream was at an address that is not mapped"),
+	8:   warning(restart, "work on the GPU stopped making progress"),
+	9:   retired("the graphics engine was given a bad object"),
+	10:  retired("the graphics engine stopped after a single step"),
+	11:  application(restart, "a command stream asked for hardware that this GPU lacks"),
+	12:  retired("the driver could not carry out a software method of the graphics engine"),
+	13:  application(restart, "a kernel raised an exception, such as an illegal instruction or address"),
+	14:  warning(gpu.ActionNone, "an error was simulated for a test"),
+	15:  retired("the wait for a display's scan line timed out"),
+	16:  retired("the wait for a display's vertical blank timed out"),
+	17:  retired("a command had a bad parameter"),
+	18:  retired("the GPU's access to the bus timed out"),
+	19:  retired("the display engine missed a notification"),
+	20:  oldVideo,
+	21:  oldVideo,
+	22:  oldVideo,
+	23:  retired("logging of channel errors was turned on"),
+	24:  retired("the graphics engine's wait for a semaphore timed out"),
+	25:  application(restart, "a command stream asked for a notification that is not allowed"),
+	26:  retired("the memory interface timed out"),
+	27:  oldVideo,
+	28:  oldVideo,
+	29:  oldVideo,
+	30:  retired("a bad address was accessed"),
+	31:  application(restart, "a kernel touched memory that is not mapped"),
+	32:  application(restart, "the GPU was sent a broken command stream"),
+	33:  retired("the security engine had an error"),
+	34:  oldVideo,
+	35:  oldVideo,
+	36:  oldVideo,
+	37:  warning(gpu.ActionNone, "the firmware that switches contexts was asked for a method that it lacks"),
+	38:  warning(gpu.ActionNone, "the firmware that switches contexts timed out"),
+	39:  copyEngine,
+	40:  copyEngine,
+	41:  copyEngine,
+	42:  retired("the video compositor had an error"),
 	43:  application(gpu.ActionNone, "an application's work was stopped after its own fault"),
+	44:  warning(gpu.ActionNone, "the graphics engine had a fault while it switched contexts"),
 	45:  application(gpu.ActionNone, "work was cleaned up after a kill or another error"),
 	46:  fatal(gpu.ActionReset, "the GPU timed out"),
+	47:  videoEncoder,
 	48:  fatal(gpu.ActionReset, "memory had an error that ECC could not correct"),
+	49:  quietMode,
+	50:  quietMode,
+	51:  quietMode,
+	52:  quietMode,
+	53:  retired("the clocks were lowered because of heat"),
 	54:  fatal(gpu.ActionCheckPower, "the auxiliary power cable is not connected"),
+	55:  retired("the temperature could not be read"),
+	56:  retired("the display engine raised an exception"),
+	57:  retired("the link to the GPU's memory could not be trained"),
+	58:  retired("the GPU's memory failed a test"),
+	59:  retired("the power management controller had an error"),
+	60:  application(restart, "the security processor raised an exception"),
+	61:  retired("one of the GPU's microcontrollers met a breakpoint"),
 	62:  fatal(gpu.ActionReset, "one of the GPU's microcontrollers halted"),
 	63:  warning(gpu.ActionWatch, "a bad memory row or page was marked for replacement"),
 	64:  fatal(gpu.ActionReset, "a bad memory row or page could not be marked for replacement"),
-	68:  application(gpu.ActionRestartApplication, "the video decoder raised an exception"),
-	69:  application(gpu.ActionRestartApplication, "the graphics engine was given an invalid command"),
-	74:  linkError,
+	65:  videoEncoder,
+	66:  warning(gpu.ActionNone, "the firmware refused the driver access to a register"),
+	67:  warning(gpu.ActionNone, "the firmware refused a request of the driver that failed its checks"),
+	68:  application(restart, "the video decoder raised an exception"),
+	69:  application(restart, "the graphics engine was given an invalid command"),
+	70:  copyEngine,
+	71:  copyEngine,
+	72:  copyEngine,
+	73:  videoEncoder,
+	74:  fatal(gpu.ActionReset, "an NVLink reported an error"),
+	75:  copyEngine,
+	76:  copyEngine,
+	77:  copyEngine,
+	78:  warning(gpu.ActionWatch, "a vGPU could not start; update the guest's or the host's driver so that they match"),
 	79:  fatal(gpu.ActionReboot, "the GPU can no longer be reached over PCIe"),
+	80:  warning(restart, "a command stream failed its checksum on the way to the GPU"),
+	81:  retired("the VGA unit had an error"),
+	82:  jpegDecoder,
+	83:  videoDecoder,
+	84:  videoDecoder,
+	85:  copyEngine,
+	86:  opticalFlow,
+	87:  retired("the driver made a telemetry report"),
+	88:  videoDecoder,
+	89:  videoDecoder,
+	90:  retired("the L2 cache had an error"),
+	91:  retired("a code that NVIDIA keeps in reserve"),
 	92:  warning(gpu.ActionWatch, "ECC is correcting errors at a high rate"),
-	94:  warning(gpu.ActionRestartApplication, "a memory error could not be corrected, but harmed only one application"),
+	93:  warning(gpu.ActionWatch, "the InfoROM has been written more often than planned"),
+	94:  warning(restart, "a memory error could not be corrected, but harmed only one application"),
 	95:  fatal(gpu.ActionReset, "a memory error could be neither corrected nor kept to one application"),
+	96:  videoDecoder,
+	97:  videoDecoder,
+	98:  videoDecoder,
+	99:  jpegDecoder,
+	100: jpegDecoder,
+	101: jpegDecoder,
+	102: jpegDecoder,
+	103: jpegDecoder,
+	104: jpegDecoder,
+	105: jpegDecoder,
+	106: testMessage,
+	107: testMessage,
+	108: warning(gpu.ActionNone, "an address could not be translated at the far end of an NVLink"),
 	109: warning(gpu.ActionReset, "switching between applications timed out; reset only if it recurs with others"),
 	110: fatal(gpu.ActionReset, "the GPU detected a security fault"),
+	111: retired("the graphics engine was given a bad bundle of state"),
+	112: retired("a change of display mode failed"),
+	113: retired("a DisplayPort link could not be trained"),
+	114: retired("a display was not fed its pixels in time"),
+	115: displayDump,
+	116: displayDump,
+	117: displayDump,
+	118: displayDump,
 	119: fatal(gpu.ActionReset, "the GPU's firmware (GSP) did not answer in time"),
 	120: fatal(gpu.ActionReset, "the GPU's firmware (GSP) failed"),
 	121: warning(gpu.ActionWatch, "the link to the CPU (C2C) had errors that were corrected"),
+	122: retired("the board's flash memory could not be read"),
+	123: retired("the board's flash memory could not be written"),
+	124: retired("the board's flash memory could not be erased"),
+	125: retired("the InfoROM's file system had an error"),
+	126: copyEngine,
+	127: copyEngine,
+	128: copyEngine,
+	129: copyEngine,
+	130: copyEngine,
+	131: copyEngine,
+	132: copyEngine,
+	133: copyEngine,
+	134: copyEngine,
+	135: copyEngine,
 	136: fatal(gpu.ActionReset, "a link could not be trained"),
+	137: application(gpu.ActionNone, "an access over NVLink was refused by the GPU at the far end"),
+	138: retired("the deep learning accelerator had an error"),
+	139: opticalFlow,
 	140: fatal(gpu.ActionReset, "the driver could not recover from a memory error"),
+	141: application(gpu.ActionNone, "CUDA's fast way of submitting work had an error"),
+	142: warning(gpu.ActionWatch, "the fourth video encoder had an error; report it to the vendor"),
 	143: fatal(gpu.ActionReset, "the GPU failed to initialise"),
-	144: linkError, 145: linkError, 146: linkError, 147: linkError, 148: linkError, 149: linkError, 150: linkError,
+	144: nvlink5("its unit SAW"),
+	145: nvlink5("its unit RLW"),
+	146: nvlink5("its unit TLW"),
+	147: nvlink5("its unit TREX"),
+	148: nvlink5("its unit NVLPW"),
+	149: nvlink5("its unit NETIR"),
+	150: nvlink5("its unit MSE"),
+	151: fatal(gpu.ActionReboot, "the keys for confidential computing could not be changed; restart the virtual machine"),
+	152: warning(gpu.ActionNone, "the deep learning accelerator touched memory that is not mapped"),
+	153: warning(gpu.ActionNone, "the deep learning accelerator timed out"),
 	154: warning(gpu.ActionWatch, "the recovery that the driver asks for has changed"),
+	155: fatal(gpu.ActionReset, "software took an NVLink down"),
+	156: fatal(gpu.ActionReset, "a faulty part of the GPU was marked for replacement by a spare at the next reset"),
+	157: warning(gpu.ActionWatch, "a faulty part of the GPU could not be marked for replacement"),
 	158: fatal(gpu.ActionReset, "the GPU timed out and cannot go on"),
+	159: warning(gpu.ActionWatch, "a request over the link to the CPU (C2C) failed; look for errors of unified memory beside it"),
+	160: warning(gpu.ActionWatch, "a memory channel was marked for replacement"),
+	161: warning(gpu.ActionWatch, "a memory channel could not be marked for replacement"),
+	162: warning(gpu.ActionNone, "power smoothing is on again"),
+	163: warning(gpu.ActionWatch, "power smoothing has turned itself off"),
+	164: warning(gpu.ActionWatch, "the power smoothing circuit is near the end of its life"),
+	165: warning(gpu.ActionWatch, "the power smoothing circuit is worn out"),
+	166: warning(gpu.ActionCheckFabric, "an NVLink got confidential traffic before its encryption was set up"),
+	167: fatal(gpu.ActionReset, "a PCIe request timed out, and the GPU cannot go on"),
+	168: warning(gpu.ActionWatch, "memory that the firmware keeps for itself had errors, so less is on offer"),
+	169: fatal(gpu.ActionReset, "the security processor halted"),
+	170: warning(gpu.ActionCheckFabric, "an NVLink had an error under confidential computing"),
 	171: fatal(gpu.ActionReset, "DRAM had an error that ECC could not correct"),
 	172: fatal(gpu.ActionReset, "SRAM had an error that ECC could not correct"),
+	173: fatal(gpu.ActionReset, "the link to the CPU (C2C) failed"),
+	174: application(gpu.ActionNone, "a process's work was stopped when it was killed"),
+	175: fatal(gpu.ActionReset, "the memory system stopped answering"),
+	176: warning(gpu.ActionWatch, "the PCIe link had errors that were corrected"),
 }
+
+// unavailable stands for XID 79, 119 or 175 when the driver has announced one without its code.
+var unavailable = fatal(gpu.ActionReset, "the driver has given up on the GPU, which has left the bus or whose firmware does not answer")
 
 // Describe returns the catalogue's entry. A code that it lacks is a warning.
 func Describe(code int) gpu.XIDEntry {

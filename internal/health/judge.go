@@ -14,9 +14,6 @@ var Evidence = gpu.Span(gpu.RecoveryAction, gpu.FabricHealth).Or(gpu.SetOf(
 	gpu.ECCUncorrected, gpu.DRAMUncorrected, gpu.ClockReasons, gpu.PCIeWidth, gpu.PCIeMaxWidth, gpu.Utilization, gpu.Energy,
 ))
 
-// joinLimit is how long a GPU may take to join its fabric.
-const joinLimit = 5 * time.Minute
-
 // Judge follows one GPU. A condition stays as it is while its readings are absent.
 type Judge struct {
 	Record *Record
@@ -51,8 +48,15 @@ var recoveries = map[float64]finding{
 	7: when(true, gpu.HealthFailed, gpu.ActionReboot, "the driver asks for a reboot of the whole system"),
 }
 
-// Observe takes one collection: the raw readings that came, and why the GPU as a whole did not answer.
-func (j *Judge) Observe(now time.Time, device *gpu.Device, failure error) {
+func recoveryAsked(action float64) finding {
+	if asked, known := recoveries[action]; known {
+		return asked
+	}
+	return when(true, gpu.HealthDegraded, gpu.ActionWatch, fmt.Sprintf("the driver asks for recovery action %v; see nvidia-smi -q", action))
+}
+
+// Observe takes one collection: the raw readings that came, why the GPU as a whole did not answer, and what is around it.
+func (j *Judge) Observe(now time.Time, device *gpu.Device, failure error, node *Node) {
 	// One miss can be a GPU that is slow to wake.
 	if errors.Is(failure, gpu.ErrUnresponsive) {
 		j.misses++
@@ -69,19 +73,20 @@ func (j *Judge) Observe(now time.Time, device *gpu.Device, failure error) {
 			j.holding[gpu.ConditionRecoveryAction] = finding{} // unless the reading says otherwise
 		}
 	}
-	if action, ok := device.Get(gpu.RecoveryAction); ok {
-		asked, known := recoveries[action]
-		if !known {
-			asked = when(true, gpu.HealthDegraded, gpu.ActionWatch, fmt.Sprintf("the driver asks for recovery action %v; see nvidia-smi -q", action))
-		}
-		j.holding[gpu.ConditionRecoveryAction] = asked
-	}
+	recovery := device.Opt(gpu.RecoveryAction)
 	if failure == nil {
-		j.Record.noteAnswer(device)
+		if logged := j.Record.noteAnswer(device); logged != 0 {
+			recovery = gpu.Some(logged)
+		}
+	}
+	if recovery.OK {
+		j.holding[gpu.ConditionRecoveryAction] = recoveryAsked(recovery.Value)
 	}
 	j.observeMemory(device)
 	j.observeClocks(device)
-	j.observeLinks(now, device)
+	j.observePCIe(device, node)
+	j.observeNVLinks(device, node)
+	j.observeFabric(now, device)
 }
 
 func (j *Judge) observeMemory(device *gpu.Device) {
@@ -116,46 +121,6 @@ func (j *Judge) observeClocks(device *gpu.Device) {
 		gpu.HealthDegraded, gpu.ActionCheckCooling, "the hardware is cutting its clocks to protect it")
 	j.holding[gpu.ConditionPowerBrake] = when(reasons&gpu.ReasonPowerBrake != 0,
 		gpu.HealthDegraded, gpu.ActionCheckPower, "the system's power brake is cutting its clocks")
-}
-
-func (j *Judge) observeLinks(now time.Time, device *gpu.Device) {
-	width, most := device.Opt(gpu.PCIeWidth), device.Opt(gpu.PCIeMaxWidth)
-	if width.OK && most.OK {
-		most.Value = j.Record.fullWidth(device.Model, width.Value, most.Value)
-	}
-	// An idle GPU may narrow its link to save power, which neither raises nor clears the condition.
-	if width.OK && most.OK && (width.Value >= most.Value || underLoad(device)) {
-		j.holding[gpu.ConditionPCIeNarrow] = when(width.Value < most.Value, gpu.HealthDegraded, gpu.ActionReseat,
-			fmt.Sprintf("its PCIe link has %v of %v lanes under load", width.Value, most.Value))
-	}
-	if up, ok := device.Get(gpu.NVLinkMask); ok || device.Partitioned && device.Faults[gpu.NVLinkMask] == gpu.Unsupported {
-		j.holding[gpu.ConditionNVLinkDown] = j.Record.linksDown(uint64(up), device.Partitioned)
-	}
-	if value, ok := device.Get(gpu.FabricHealth); ok {
-		fabric := gpu.Fabric(value)
-		if !j.joiningSince.OK {
-			j.joiningSince.Value = now
-		}
-		j.joiningSince.OK = fabric == gpu.FabricJoining
-		detail := map[gpu.Fabric]string{
-			gpu.FabricJoining:   "it has not joined its NVLink fabric; is Fabric Manager running?",
-			gpu.FabricLimited:   "its NVLink fabric has less than full bandwidth",
-			gpu.FabricUnhealthy: "its NVLink fabric is unhealthy",
-		}[fabric]
-		// A join that is still in time neither raises nor clears the condition.
-		if !j.joiningSince.OK || now.Sub(j.joiningSince.Value) > joinLimit {
-			j.holding[gpu.ConditionFabricUnhealthy] = when(fabric != gpu.FabricHealthy, gpu.HealthDegraded, gpu.ActionCheckFabric, detail)
-		}
-	}
-}
-
-// underLoad wants the GPU to be at work now too, since utilization is a mean over the interval.
-func underLoad(device *gpu.Device) bool {
-	reasons, known := device.Get(gpu.ClockReasons)
-	if gpu.Reasons(reasons)&gpu.ReasonIdle != 0 {
-		return false
-	}
-	return device.Opt(gpu.Utilization).Value >= 0.1 || device.Partitioned && known
 }
 
 // Verdict is absent until there is something to go by.

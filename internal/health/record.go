@@ -1,11 +1,9 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
-	"math/bits"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -17,65 +15,88 @@ import (
 type Record struct {
 	mu sync.Mutex
 	// fatal has the fatal XIDs since the GPU was last reset, in order of code.
-	fatal []int
-	// mayBeCured has those that a reset during the last release would have cured.
-	mayBeCured []int
-	released   bool
-	linksUp    uint64
-	energy     float64
-	widest     float64 // PCIe lanes
+	fatal    []fatalXID
+	released bool
+	// recovery is what the last XID 154 asked for. It serves while the driver cannot be asked.
+	recovery float64
+	linksUp  uint64
+	energy   float64
+	widest   float64 // PCIe lanes
 }
 
-// NoteXID keeps the code if it is fatal.
-func (r *Record) NoteXID(code int) {
+type fatalXID struct {
+	code int
+	gpu.XIDEntry
+	// mayBeCured is true if a reset during the last release would have cured it.
+	mayBeCured bool
+}
+
+// NoteXID keeps what a report means for the verdict.
+func (r *Record) NoteXID(report *Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.mayBeCured = slices.DeleteFunc(r.mayBeCured, func(c int) bool { return c == code })
-	if at, found := slices.BinarySearch(r.fatal, code); !found && Describe(code).Class == gpu.XIDFatal {
-		r.fatal = slices.Insert(r.fatal, at, code)
+	if action, ok := report.recovery.Get(); ok {
+		r.recovery = action
 	}
+	if report.Class != gpu.XIDFatal {
+		return
+	}
+	// A code takes the place of the announcement that had none.
+	r.fatal = slices.DeleteFunc(r.fatal, func(f fatalXID) bool {
+		return f.code == report.Code || f.code == xidUnknown && announced(report.Code)
+	})
+	r.fatal = append(r.fatal, fatalXID{code: report.Code, XIDEntry: report.XIDEntry})
+	slices.SortFunc(r.fatal, func(a, b fatalXID) int { return cmp.Compare(a.code, b.code) })
 }
 
 // Fatal reports whether a fatal XID stands.
-func (r *Record) Fatal() bool { return r.fatalXIDs().OK }
+func (r *Record) Fatal() bool { return r.stands(func(int) bool { return true }) }
+
+// Stands reports whether a fatal XID with this code does.
+func (r *Record) Stands(code int) bool { return r.stands(func(c int) bool { return c == code }) }
+
+// ExplainsUnavailable reports whether an XID stands for which the driver announces the GPU as unavailable.
+func (r *Record) ExplainsUnavailable() bool { return r.stands(announced) }
+
+func (r *Record) stands(matches func(code int) bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.fatal, func(f fatalXID) bool { return matches(f.code) })
+}
 
 // NoteRelease says that the driver has been let go, so that the GPU could be reset.
 func (r *Record) NoteRelease() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.released, r.mayBeCured = true, slices.Clone(r.fatal)
+	r.released = true
+	for i := range r.fatal {
+		r.fatal[i].mayBeCured = true
+	}
 }
 
 // noteAnswer looks for signs of a reset. The energy counter beginning again is
 // one. After a release, so is the driver asking for no recovery, or there being no sign to look for.
-func (r *Record) noteAnswer(device *gpu.Device) {
+// It returns the recovery that an XID 154 still asks for.
+func (r *Record) noteAnswer(device *gpu.Device) (asked float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	energy, recovery := device.Opt(gpu.Energy), device.Opt(gpu.RecoveryAction)
 	restarted := energy.Value > 0 && energy.Value < r.energy
 	trusted := recovery == gpu.Some(0.0) || !recovery.OK && !energy.OK
-	r.fatal = slices.DeleteFunc(r.fatal, func(code int) bool {
-		earlier := slices.Contains(r.mayBeCured, code)
-		return restarted && (earlier || !r.released) || trusted && earlier && Describe(code).Action == gpu.ActionReset
+	r.fatal = slices.DeleteFunc(r.fatal, func(f fatalXID) bool {
+		return restarted && (f.mayBeCured || !r.released) || trusted && f.mayBeCured && f.Action == gpu.ActionReset
 	})
-	r.released, r.mayBeCured = false, nil
+	for i := range r.fatal {
+		r.fatal[i].mayBeCured = false
+	}
+	if recovery.OK || restarted || trusted && r.released {
+		r.recovery = 0
+	}
+	r.released = false
 	if energy.Value > 0 {
 		r.energy = energy.Value
 	}
-}
-
-// halfWidthCards are sold for servers that give them eight lanes, though NVML says 16 are possible.
-var halfWidthCards = regexp.MustCompile(`\b(T4G?|L4|A10G)\b`)
-
-// fullWidth returns the lanes that the GPU should have.
-func (r *Record) fullWidth(model string, width, most float64) float64 {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.widest = max(r.widest, width)
-	if halfWidthCards.MatchString(model) {
-		return min(most, max(r.widest, 8))
-	}
-	return most
+	return r.recovery
 }
 
 func (r *Record) fatalXIDs() finding {
@@ -83,23 +104,24 @@ func (r *Record) fatalXIDs() finding {
 	defer r.mu.Unlock()
 	var action gpu.Action
 	var details []string
-	for _, code := range r.fatal {
-		entry := Describe(code)
-		action, details = max(action, entry.Action), append(details, fmt.Sprintf("XID %d: %s", code, entry.Meaning))
+	for _, f := range r.fatal {
+		action, details = max(action, f.Action), append(details, fmt.Sprintf("XID %d: %s", f.code, f.Meaning))
 	}
 	return when(len(details) > 0, gpu.HealthFailed, action, strings.Join(details, "; "))
 }
 
-// linksDown names the links that have been up and are not. MIG mode can turn them all off.
-func (r *Record) linksDown(up uint64, partitioned bool) finding {
+// noteWidth returns the most PCIe lanes that the GPU has had.
+func (r *Record) noteWidth(lanes float64) float64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.linksUp |= up; partitioned && up == 0 {
-		r.linksUp = 0
-	}
-	var links []string
-	for down := r.linksUp &^ up; down != 0; down &= down - 1 {
-		links = append(links, strconv.Itoa(bits.TrailingZeros64(down)))
-	}
-	return when(len(links) > 0, gpu.HealthDegraded, gpu.ActionReset, "NVLink "+strings.Join(links, ", ")+" went down")
+	r.widest = max(r.widest, lanes)
+	return r.widest
+}
+
+// noteLinks returns the NVLinks that have been up and are not. Those that are off on purpose are forgotten.
+func (r *Record) noteLinks(up, offOnPurpose uint64) (down uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.linksUp = r.linksUp&^offOnPurpose | up
+	return r.linksUp &^ up
 }

@@ -7,64 +7,83 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 )
 
-// Source is where an XID was learned.
-type Source uint8
-
-// The sources.
 const (
-	FromNVML Source = iota
-	FromKernel
-)
-
-const (
-	// echoWindow is how long after one source the other may report the same XID.
+	// echoWindow is how long after one report of a fault another may come.
 	echoWindow = 10 * time.Second
-	// mostCodes bounds the codes of one GPU. Further ones that the catalogue lacks count as otherCode.
+	// mostCodes bounds the codes of one GPU. Further ones that the catalogue lacks count as xidUnknown.
 	mostCodes = 128
-	// otherCode is NVML's own code for an unknown XID.
-	otherCode = 999
 )
 
-// Tally counts one GPU's XIDs, each once though two sources report it.
+// Tally counts one GPU's XIDs, each once however often it is reported.
 type Tally struct {
-	counts gpu.XIDCounts
-	ahead  map[int]lead
+	// counts has every XID, and unread those since the last call of Counts.
+	counts, unread gpu.XIDCounts
+	ahead          map[int]lead
 }
 
-// lead is the reports of one code by one source that the other has not repeated.
+// lead is the reports of one code by the lines, or by the other sources, that the other side has not repeated.
 type lead struct {
-	source Source
+	byLine bool
+	class  gpu.XIDClass
 	count  int
 	latest time.Time
 }
 
-// Add returns the code under which the XID was counted, or false if it was an echo.
-func (t *Tally) Add(now time.Time, source Source, code int) (int, bool) {
+// Add reports whether r is a new XID, and gives it the code under which it was counted.
+// Standing says that a fatal XID with this code has not been cleared.
+func (t *Tally) Add(r *Report, standing bool) bool {
 	if t.ahead == nil {
-		t.ahead, t.counts.ByCode = map[int]lead{}, map[int]int{}
+		t.ahead = map[int]lead{}
 	}
-	if _, listed := catalogue[code]; !listed && t.counts.ByCode[code] == 0 && len(t.counts.ByCode) >= mostCodes {
-		code = otherCode
+	if _, listed := catalogue[r.Code]; !listed && t.counts.ByCode[r.Code] == 0 && len(t.counts.ByCode) >= mostCodes {
+		r.Code = xidUnknown
 	}
-	l := t.ahead[code]
-	if now.Sub(l.latest) > echoWindow {
+	l, byLine := t.ahead[r.Code], r.Source == FromLine
+	recent := r.Since.Sub(l.latest) <= echoWindow
+	if !recent {
 		l.count = 0
 	}
-	if l.count > 0 && l.source != source {
-		l.count--
-		t.ahead[code] = l
-		return code, false
+	if r.Until.After(l.latest) {
+		l.latest = r.Until
 	}
-	t.ahead[code] = lead{source, l.count + 1, now}
-	t.counts.ByClass[Describe(code).Class]++
-	t.counts.ByCode[code]++
-	t.counts.Last = code
-	return code, true
+	// A line that is graver than the code alone is news, even after NVML's event.
+	echo := l.count > 0 && l.byLine != byLine && (!byLine || r.Class <= l.class)
+	repeat := !byLine && recent && standing
+	switch {
+	case echo:
+		l.count--
+	case !repeat:
+		if l.byLine != byLine {
+			l.count = 0
+		}
+		l.byLine, l.class, l.count = byLine, r.Class, l.count+1
+		count(&t.counts, r)
+		count(&t.unread, r)
+	}
+	t.ahead[r.Code] = l
+	return !echo && !repeat
+}
+
+func count(counts *gpu.XIDCounts, r *Report) {
+	if counts.ByCode == nil {
+		counts.ByCode = map[int]int{}
+	}
+	counts.ByClass[r.Class]++
+	counts.ByCode[r.Code]++
+	counts.Last = r.Code
 }
 
 // Counts returns a copy of the counts.
 func (t *Tally) Counts() gpu.XIDCounts {
 	counts := t.counts
-	counts.ByCode = maps.Clone(counts.ByCode)
+	counts.ByCode, t.unread = maps.Clone(counts.ByCode), gpu.XIDCounts{}
 	return counts
+}
+
+// Unread returns a tally that begins with the XIDs which Counts has not yet given, and knows the same echoes.
+// It returns false if there has been no XID.
+func (t *Tally) Unread() (Tally, bool) {
+	next := Tally{counts: t.unread, unread: t.unread, ahead: maps.Clone(t.ahead)}
+	next.counts.ByCode, next.unread.ByCode = maps.Clone(t.unread.ByCode), maps.Clone(t.unread.ByCode)
+	return next, len(t.ahead) > 0
 }

@@ -31,7 +31,7 @@ type Access struct {
 func NewAccess(driver gpu.Driver) *Access {
 	return &Access{
 		driver: driver, library: make(gate, 1), waiting: make(gate, 1), endTurn: func() {},
-		memory: memory{slots: map[int]*slot{}, seen: map[string]gpu.Identity{}, records: map[string]*health.Record{}},
+		memory: memory{slots: map[int]*slot{}, seen: map[string]gpu.Identity{}, records: map[string]*health.Record{}, handovers: map[string]handover{}},
 	}
 }
 

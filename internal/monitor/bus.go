@@ -3,6 +3,8 @@ package monitor
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -13,6 +15,8 @@ type bus struct {
 	root string
 	// isGPU saves reading the ids of hundreds of devices in every collection.
 	isGPU map[string]bool
+	// portWidths keeps each answer of portWidth, since reading it again can wake a sleeping port.
+	portWidths map[string]gpu.Opt[float64]
 }
 
 // count leaves out virtual functions and GPUs that are passed through.
@@ -39,24 +43,49 @@ func (b *bus) count() gpu.Opt[int] {
 }
 
 func isNVIDIAGPU(dir string) bool {
-	begins := func(file, prefix string) bool {
-		content, _ := os.ReadFile(filepath.Join(dir, file)) // unreadable is no match
-		return strings.HasPrefix(string(content), prefix)
-	}
-	if !begins("vendor", "0x10de") || !begins("class", "0x03") {
+	if attribute(filepath.Join(dir, "vendor")) != "0x10de" || !strings.HasPrefix(attribute(filepath.Join(dir, "class")), "0x03") {
 		return false
 	}
 	_, err := os.Lstat(filepath.Join(dir, "physfn"))
 	return err != nil
 }
 
-// passedThrough takes an address in the form of sysfs or of nvidia-smi.
-func (b *bus) passedThrough(address string) bool {
+// dir returns a device's directory. It takes an address in the form of sysfs or of nvidia-smi.
+func (b *bus) dir(address string) string {
 	address = strings.ToLower(address)
 	if len(address) == len("00000000:00:00.0") {
 		address = strings.TrimPrefix(address, "0000")
 	}
-	target, _ := os.Readlink(filepath.Join(b.root, "sys/bus/pci/devices", address, "driver")) // no driver is not passed through
+	return filepath.Join(b.root, "sys/bus/pci/devices", address)
+}
+
+func (b *bus) passedThrough(address string) bool {
+	target, _ := os.Readlink(filepath.Join(b.dir(address), "driver")) // no driver is not passed through
 	driver := filepath.Base(target)
 	return strings.Contains(driver, "vfio") || driver == "pci-stub" || driver == "pciback"
+}
+
+// emulatedPorts has the PCI vendors QEMU and VMware. Their ports give a virtual machine away that hides from the driver.
+var emulatedPorts = []string{"0x1b36", "0x15ad"}
+
+// portWidth returns the most lanes that the port above a device allows.
+func (b *bus) portWidth(address string) gpu.Opt[float64] {
+	width, known := b.portWidths[address]
+	if known || address == "" {
+		return width
+	}
+	// The path is not cleaned: the device's directory is a link, and the port is the parent of its target.
+	port := b.dir(address) + "/../"
+	// The kernel gives 0 or 255 for a width that it does not know.
+	if lanes, _ := strconv.Atoi(attribute(port + "max_link_width")); lanes >= 1 && lanes <= 32 && !slices.Contains(emulatedPorts, attribute(port+"vendor")) {
+		width = gpu.Some(float64(lanes))
+	}
+	b.portWidths[address] = width
+	return width
+}
+
+// attribute returns the content of a file in sysfs, or "" if it cannot be read.
+func attribute(path string) string {
+	content, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(content))
 }

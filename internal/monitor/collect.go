@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 )
 
 // reconnectAfter is how long every GPU must fail before the connection is made
@@ -32,9 +33,9 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	if m.ctx.Err() != nil || ctx.Err() != nil {
 		return nil
 	}
+	m.ward.settle(answers, driverStatus(state.status, answers).State)
 	for i := range answers {
-		// A GPU that has fallen off the bus may say no more than "unknown error".
-		if a := &answers[i]; a.err != nil && !errors.Is(a.err, gpu.ErrUnresponsive) && !errors.Is(a.err, gpu.ErrNeedsReset) && m.access.record(place(&a.id)).Fatal() {
+		if a := &answers[i]; health.Unreachable(a.err) && m.access.record(place(&a.id)).Fatal() {
 			a.err = fmt.Errorf("%w: after a fatal XID, %s", gpu.ErrLost, a.err.Error())
 		}
 	}
@@ -50,11 +51,8 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 			snapshot.Driver = gpu.DriverStatus{State: gpu.DriverError, Cause: "the driver no longer lists any GPU"}
 		}
 	}
-	ids := make([]gpu.Identity, len(answers))
-	for i := range answers {
-		ids[i] = answers[i].id
-	}
-	unmatched := m.cfg.Devices.Unmatched(ids)
+	node := m.node(answers)
+	unmatched := m.cfg.Devices.Unmatched(node.GPUs)
 	if snapshot.Driver.State == gpu.DriverOK && !slices.ContainsFunc(answers, func(a answer) bool { return a.id.UUID == "" && !errors.Is(a.err, gpu.ErrForbidden) }) {
 		snapshot.Unmatched = unmatched
 	}
@@ -65,7 +63,7 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 			a.devices = m.standIn(snapshot, a, unmatched)
 		}
 		if len(a.devices) > 0 {
-			m.ward.examine(snapshot, a)
+			m.ward.examine(snapshot, a, node)
 			snapshot.Devices = append(snapshot.Devices, a.devices...)
 		}
 	}
@@ -83,6 +81,18 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	}
 	m.journal.note(snapshot, answers, m.cfg.Devices)
 	return snapshot
+}
+
+// node gathers what the verdict on each GPU needs to know of the others.
+func (m *Monitor) node(answers []answer) *health.Node {
+	node := &health.Node{PortWidth: m.bus.portWidth, GPUs: make([]gpu.Identity, len(answers))}
+	for i := range answers {
+		a := &answers[i]
+		if node.GPUs[i] = a.id; a.err == nil && len(a.devices) > 0 {
+			node.Add(&a.devices[0], m.access.record(place(&a.id)))
+		}
+	}
+	return node
 }
 
 // standIn returns what is reported of a GPU that failed: its identity, and the readings that came first.

@@ -121,7 +121,7 @@ func (h *history) observe(now time.Time, readings *gpu.Readings) {
 	}
 	if mask, ok := readings.Get(gpu.ClockReasons); ok {
 		reasons := gpu.Reasons(mask)
-		if reasons&gpu.ReasonIdle != 0 {
+		if reasons&gpu.ReasonIdle != 0 || readings.Opt(gpu.Utilization) == gpu.Some(0.0) {
 			reasons &^= gpu.ReasonPowerCap // a cap holds nothing back on an idle GPU
 		}
 		for i, t := range throttles {

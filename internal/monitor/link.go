@@ -24,6 +24,8 @@ type link struct {
 	plan   *plan
 	// newListener is nil if XIDs are not wanted.
 	newListener func() *listener
+	// beforeRelease takes in the XIDs that came before a release, since only those can be cured in it.
+	beforeRelease func()
 	// requests asks for the state to be brought up to date, and each is closed when it is.
 	requests chan chan struct{}
 	// done is closed when the link has ended and every connection that it made is undone.
@@ -55,8 +57,11 @@ type connection struct {
 	listener *listener
 }
 
-func startLink(ctx context.Context, access *Access, plan *plan, newListener func() *listener) *link {
-	l := &link{access: access, plan: plan, newListener: newListener, requests: make(chan chan struct{}, 1), done: make(chan struct{})}
+func startLink(ctx context.Context, access *Access, plan *plan, newListener func() *listener, beforeRelease func()) *link {
+	l := &link{
+		access: access, plan: plan, newListener: newListener, beforeRelease: beforeRelease,
+		requests: make(chan chan struct{}, 1), done: make(chan struct{}),
+	}
 	go l.run(ctx)
 	return l
 }
@@ -90,6 +95,7 @@ func (l *link) run(ctx context.Context) {
 	for retry := firstRetry; ctx.Err() == nil; {
 		if l.releaseChanged(); l.released {
 			if l.access.idle() {
+				l.beforeRelease()
 				l.access.noteRelease()
 			}
 			l.attend(ctx, nil, l.releasedState)
@@ -163,13 +169,15 @@ func (l *link) attend(ctx context.Context, until <-chan struct{}, state func() l
 func (l *link) serve(ctx context.Context, ending <-chan struct{}) {
 	connected, cancel := context.WithCancel(ctx)
 	c := &connection{ctx: connected}
+	var state linkState
 	if l.newListener != nil {
 		c.listener = l.newListener()
 		c.listener.running, c.listener.renewed = &c.running, make(chan struct{})
 		err := c.listener.renew(connected, l.access.library)
 		c.running.Go(func() { c.listener.run(connected, err) })
+		// NVML keeps no XID for later, so the GPUs are listened to before any collection asks for them.
+		state = l.recount(c, nil)
 	}
-	var state linkState
 	l.attend(ctx, ending, func() linkState {
 		state = l.recount(c, state.workers)
 		return state

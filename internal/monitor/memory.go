@@ -17,6 +17,8 @@ type memory struct {
 	// seen has every GPU so far, by UUID, and records their past, by place.
 	seen    map[string]gpu.Identity
 	records map[string]*health.Record
+	// handovers is by the name of the monitor that left each.
+	handovers map[string]handover
 }
 
 // slot is the GPU at one index.

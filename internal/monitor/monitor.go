@@ -14,12 +14,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
 
 // Config says what a monitor reads.
 type Config struct {
+	// Name tells the monitors of a process apart. After a config reload, one goes on from the last of its name.
+	Name string
 	// Want is the readings that the snapshot must have where the GPU offers them.
 	Want gpu.Set
 	// CountBus asks for the number of GPUs on the PCI bus.
@@ -91,7 +92,7 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 		cfg: cfg, access: access, ctx: ctx, stop: stop,
 		journal: journal{log: log, onStatus: cfg.OnStatus},
 		listed:  map[string]bool{},
-		bus:     bus{root: cfg.RootPath},
+		bus:     bus{root: cfg.RootPath, portWidths: map[string]gpu.Opt[float64]{}},
 	}
 	if workloads, ok := cfg.Workloads.Get(); ok {
 		m.workloads = workload.NewTracker(ctx, cfg.RootPath, workloads, log)
@@ -99,23 +100,13 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 	m.ward = &ward{access: access, cfg: &m.cfg, patients: map[string]*patient{}}
 	var newListener func() *listener
 	if cfg.Health || cfg.XIDs {
-		m.followKernelLog(log)
+		m.ward.open(log)
 		newListener = func() *listener {
-			return &listener{access: access, log: log, report: func(xid gpu.XID) { m.ward.noteXID(health.FromNVML, xid) }}
+			return &listener{access: access, log: log, report: m.ward.noteEvent}
 		}
 	}
-	m.link = startLink(ctx, access, newPlan(cfg), newListener)
+	m.link = startLink(ctx, access, newPlan(cfg), newListener, m.ward.readKernelLog)
 	return m
-}
-
-func (m *Monitor) followKernelLog(log *zap.Logger) {
-	file, err := health.OpenKernelLog(m.cfg.RootPath)
-	if err != nil {
-		log.Info("XIDs come from NVML alone, which misses some fatal ones. "+health.KernelLogRemedy, zap.Error(err))
-		return
-	}
-	m.ward.kernelHeard = true
-	go health.FollowKernelLog(m.ctx, file, func(xid gpu.XID) { m.ward.noteXID(health.FromKernel, xid) })
 }
 
 // stopGrace is how long Stop waits for driver calls. One that takes longer is

@@ -1,6 +1,8 @@
 package monitor
 
 import (
+	"time"
+
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 )
@@ -43,6 +45,13 @@ func newPlan(cfg Config) *plan {
 	if cfg.Health {
 		cfg.Want = cfg.Want.Or(health.Evidence)
 	}
+	// These bound the growth of counters.
+	if cfg.Want.Has(gpu.Energy) {
+		cfg.Want.Add(gpu.PowerLimit)
+	}
+	if cfg.Want.Meets(idleViolations) {
+		cfg.Want = cfg.Want.Or(gpu.SetOf(gpu.Utilization, gpu.ClockReasons))
+	}
 	p := &plan{Config: cfg, read: cfg.Want}
 	var sources gpu.Set
 	for _, d := range derivations {
@@ -59,4 +68,21 @@ func newPlan(cfg Config) *plan {
 	}
 	p.read = p.read.Or(sources)
 	return p
+}
+
+// schedule is what a worker does between two collections.
+type schedule struct {
+	sample ticks
+	// activity empties the driver's record of what processes did. At the default interval, collections do that in time.
+	activity ticks
+}
+
+func (p *plan) schedule(origin time.Time) (s schedule) {
+	if !p.sampled.Empty() {
+		s.sample = newTicks(origin, p.SampleInterval)
+	}
+	if p.read.Has(gpu.ProcessUtilization) {
+		s.activity = newTicks(origin, gpu.ActivitySpan)
+	}
+	return s
 }

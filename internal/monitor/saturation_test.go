@@ -207,7 +207,7 @@ func TestCounterThatDipsAndReturnsCountsNothing(t *testing.T) {
 	for _, terabytes := range [][]float64{{18, 17, 17, 18}, {18, 6, 6}, {18, 0, 0, 18}} {
 		c := counter{raw: terabytes[0] * 1e12, at: time.Now()}
 		for _, raw := range terabytes {
-			c.advance(raw*1e12, c.at.Add(interval), ceilings[gpu.NVLinkReceived])
+			c.advance(raw*1e12, c.at.Add(interval), ceilings[gpu.NVLinkReceived], 1)
 		}
 		require.Zero(t, c.total, "%v", terabytes)
 	}
@@ -239,4 +239,34 @@ func TestAnH100IsReadEverySecondAndItsPowerBufferEveryOther(t *testing.T) {
 			require.Equal(t, 4+3, g.drains, "the collection drains all three buffers")
 		})
 	})
+}
+
+func TestProcessActivityIsDrainedOnlyWhenCollectionsAreTooRare(t *testing.T) {
+	for every, want := range map[time.Duration]int{10 * time.Second: 0, 15 * time.Second: 1, time.Minute: 5} {
+		for _, sampling := range []time.Duration{0, time.Second} {
+			synctest.Test(t, func(t *testing.T) {
+				d, cfg := newFake(1), testConfig()
+				cfg.SampleInterval = sampling
+				m := start(t, NewAccess(d), cfg)
+				m.after(0)
+				m.after(every)
+				m.after(every)
+				d.set(func() { require.Equal(t, 2*want, d.gpus[0].activityDrains, every) })
+			})
+		}
+	}
+}
+
+func TestEnergyLeapIsJudgedByTheGPUsOwnLimit(t *testing.T) {
+	for leap, want := range map[float64]float64{100e3: 3000, 4000: 10_000} {
+		synctest.Test(t, func(t *testing.T) {
+			d := newFake(1)
+			d.gpus[0].values[gpu.PowerLimit] = constant(700)
+			d.gpus[0].values[gpu.Energy] = func(t float64) float64 { return 1e6 + 300*t + once(0, leap, 5, 100)(t) }
+			m := start(t, NewAccess(d), testConfig())
+			m.after(0)
+			m.after(interval)
+			require.InDelta(t, want, value(t, m.after(interval), 0, gpu.Energy), 1)
+		})
+	}
 }

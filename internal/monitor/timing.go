@@ -19,6 +19,26 @@ func nextTick(origin time.Time, every time.Duration) time.Time {
 	return origin.Add(time.Since(origin).Truncate(every) + every + tickLag)
 }
 
+// ticks is work that recurs between collections. The zero ticks is never due.
+type ticks struct {
+	on         bool
+	origin, at time.Time
+	every      time.Duration
+}
+
+func newTicks(origin time.Time, every time.Duration) ticks {
+	return ticks{on: true, origin: origin, at: nextTick(origin, every), every: every}
+}
+
+// due reports whether the time has come, and then moves on to the next.
+func (t *ticks) due(now time.Time) bool {
+	if !t.on || now.Before(t.at) {
+		return false
+	}
+	t.at = nextTick(t.origin, t.every)
+	return true
+}
+
 // wait reports whether done was closed before ctx ended.
 func wait(ctx context.Context, done <-chan struct{}) bool {
 	select {

@@ -20,6 +20,9 @@ var ceilings = func() map[gpu.Reading]float64 {
 	return all
 }()
 
+// idleViolations also grow on an idle GPU, where nothing is held back: eight idle H100s each showed two hours of power capping.
+var idleViolations = gpu.SetOf(gpu.PowerViolation, gpu.BoardLimitViolation, gpu.ReliabilityViolation)
+
 // rates names the reading that is a total's growth in a second.
 var rates = map[gpu.Reading]gpu.Reading{gpu.NVLinkTransmitted: gpu.NVLinkTransmitRate, gpu.NVLinkReceived: gpu.NVLinkReceiveRate}
 
@@ -36,6 +39,27 @@ type deviceTotals struct {
 	seen     time.Time
 	instance bool
 	counters map[gpu.Reading]*counter
+	// powerLimit is the highest that the GPU has had, or 0.
+	powerLimit float64
+}
+
+// ceiling returns the most that a total can have grown in each second since the last collection, on this device.
+func (d *deviceTotals) ceiling(device *gpu.Device, reading gpu.Reading) float64 {
+	switch {
+	case reading == gpu.BusyTime && device.MIG.OK:
+		return device.MIG.Value.InstanceShare
+	case reading == gpu.Energy && d.powerLimit > 0:
+		return gpu.MostPower(d.powerLimit)
+	}
+	return ceilings[reading]
+}
+
+// atWork returns the part of the time since the last collection in which the GPU may have had work.
+func atWork(device *gpu.Device) float64 {
+	if utilization, ok := device.Get(gpu.Utilization); ok {
+		return max(utilization, device.Opt(gpu.EncoderUtilization).Value, device.Opt(gpu.DecoderUtilization).Value)
+	}
+	return gpu.OneIf[float64](gpu.Reasons(device.Opt(gpu.ClockReasons).Value)&gpu.ReasonIdle == 0)
 }
 
 // advance replaces the raw counters in the snapshot.
@@ -50,8 +74,8 @@ func (t *totals) advance(snapshot *gpu.Snapshot) {
 			own = &deviceTotals{instance: device.MIG.OK, counters: map[gpu.Reading]*counter{}}
 			t.devices[device.UUID] = own
 		}
-		own.seen = snapshot.Time
-		for reading, ceiling := range ceilings {
+		own.seen, own.powerLimit = snapshot.Time, max(own.powerLimit, device.Opt(gpu.PowerLimit).Value)
+		for reading := range ceilings {
 			raw, ok := device.Get(reading)
 			if !ok {
 				continue
@@ -61,11 +85,18 @@ func (t *totals) advance(snapshot *gpu.Snapshot) {
 				c = &counter{raw: raw, at: snapshot.Time}
 				own.counters[reading] = c
 			}
-			if reading == gpu.BusyTime && device.MIG.OK {
-				ceiling = device.MIG.Value.InstanceShare
-			}
 			before, elapsed := c.total, snapshot.Time.Sub(c.at).Seconds()
-			known := c.advance(raw, snapshot.Time, ceiling)
+			ceiling, share := own.ceiling(device, reading), 1.0
+			if idleViolations.Has(reading) {
+				share = atWork(device)
+			}
+			// The driver makes the energy count from the same sensor as the power.
+			if reading == gpu.Energy && device.Faults[gpu.Power] == gpu.Rejected && raw-c.raw > ceiling*elapsed {
+				c.raw, c.at, device.Faults[reading] = raw, snapshot.Time, gpu.Rejected
+				device.Drop(gpu.SetOf(reading))
+				continue
+			}
+			known := c.advance(raw, snapshot.Time, ceiling, share)
 			device.Put(reading, c.total)
 			if rate, ok := rates[reading]; ok && known && elapsed > 0 {
 				device.Put(rate, (c.total-before)/elapsed)
@@ -95,7 +126,8 @@ type counter struct {
 const readSlack = 5
 
 // advance reports whether the raw counter simply grew, so that the growth is known in full.
-func (c *counter) advance(raw float64, now time.Time, ceiling float64) bool {
+// Growth beyond the ceiling is not believed, and only as much as share of the ceiling counts.
+func (c *counter) advance(raw float64, now time.Time, ceiling, share float64) bool {
 	elapsed := now.Sub(c.at).Seconds()
 	growth, fell, known := raw-c.raw, raw < c.raw, false
 	switch from, fallen := c.fallenFrom.Get(); {
@@ -112,12 +144,12 @@ func (c *counter) advance(raw float64, now time.Time, ceiling float64) bool {
 		growth, known = 0, false // not a count of ours: follow it from here
 	}
 	growth += c.owed
-	granted := min(growth, ceiling*elapsed)
+	granted := min(growth, share*ceiling*elapsed)
 	if raw != c.raw {
 		// A time needs no such guard, since its ceiling is exact.
 		c.fallenFrom = gpu.Opt[float64]{Value: c.raw, OK: fell && ceiling > 1}
 	}
 	c.total, c.raw, c.at = c.total+granted, raw, now
-	c.owed = min(growth-granted, ceiling*readSlack)
+	c.owed = min(growth-granted, share*ceiling*readSlack)
 	return known
 }

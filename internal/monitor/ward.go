@@ -10,11 +10,10 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 )
 
 const (
-	// foldWindow is how long repeats of an XID are gathered into one event.
-	foldWindow = 800 * time.Millisecond
 	// mostPatients bounds the bus ids that the kernel log can name.
 	mostPatients = 1024
 	// mostNamed bounds the workloads that an event names.
@@ -25,19 +24,21 @@ const (
 type ward struct {
 	access *Access
 	cfg    *Config
+	// kernel is nil if the kernel log is not read. It is set before the first collection or NVML event.
+	kernel  *kernellog.Log
+	closing sync.Once
 
 	mu       sync.Mutex
 	patients map[string]*patient
-	// kernelHeard is true if the kernel log is being read.
-	kernelHeard bool
-	closed      bool
+	closed   bool
 }
 
 type patient struct {
-	id    gpu.Identity
-	judge health.Judge
-	told  gpu.Opt[gpu.Verdict]
-	tally health.Tally
+	id      gpu.Identity
+	judge   health.Judge
+	told    gpu.Opt[gpu.Verdict]
+	tally   health.Tally
+	pending health.Pending
 	// heard is true once NVML has been listened to for this GPU, or there has been an XID.
 	heard     bool
 	occupants []occupant
@@ -48,17 +49,6 @@ type patient struct {
 type occupant struct {
 	id       string
 	instance gpu.Opt[int]
-}
-
-type foldKey struct {
-	code     int
-	instance gpu.Opt[int]
-}
-
-// fold counts the repeats since the last event.
-type fold struct {
-	repeats int
-	timer   *time.Timer
 }
 
 // place is the key of a GPU's health: the kernel log knows it only by bus id.
@@ -78,7 +68,7 @@ func (w *ward) patient(id *gpu.Identity) *patient {
 
 // examine gives the verdict on a GPU from its raw readings. Nothing new is learned
 // from one that this process may not read, or when the fault is the driver's.
-func (w *ward) examine(snapshot *gpu.Snapshot, a *answer) {
+func (w *ward) examine(snapshot *gpu.Snapshot, a *answer, node *health.Node) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	device, state := &a.devices[0], snapshot.Driver.State
@@ -87,11 +77,11 @@ func (w *ward) examine(snapshot *gpu.Snapshot, a *answer) {
 	judged := a.err == nil || !errors.Is(a.err, gpu.ErrForbidden) && (state == gpu.DriverOK || state == gpu.DriverUnresponsive)
 	if w.cfg.Health && judged {
 		if earlier := w.patients[byIndex(device.Index)]; earlier != nil && earlier != p && a.err == nil {
-			earlier.judge.Observe(snapshot.Time, &gpu.Device{}, nil)
+			earlier.judge.Observe(snapshot.Time, &gpu.Device{}, nil, node)
 			w.pronounce(earlier)
 			delete(w.patients, byIndex(device.Index))
 		}
-		p.judge.Observe(snapshot.Time, device, a.err)
+		p.judge.Observe(snapshot.Time, device, a.err, node)
 		device.Health = w.pronounce(p)
 	}
 	w.chart(p, device)
@@ -102,7 +92,7 @@ func (w *ward) chart(p *patient, device *gpu.Device) {
 	if p.told.Value.State == gpu.HealthFailed {
 		device.Health = p.told
 	}
-	if w.cfg.XIDs && (p.heard || w.kernelHeard && device.BusID != "") {
+	if w.cfg.XIDs && (p.heard || w.kernel != nil && device.BusID != "") {
 		device.XIDs = gpu.Some(p.tally.Counts())
 	}
 }
@@ -142,69 +132,6 @@ func (w *ward) pronounce(p *patient) gpu.Opt[gpu.Verdict] {
 		p.told = verdict
 	}
 	return verdict
-}
-
-func (w *ward) noteXID(source health.Source, xid gpu.XID) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if xid.Device.UUID == "" {
-		xid.Device = w.access.onBus(xid.Device)
-	}
-	if w.closed || xid.Device.UUID == "" && len(w.patients) >= mostPatients {
-		return
-	}
-	p := w.patient(&xid.Device)
-	code, counted := p.tally.Add(time.Now(), source, xid.Code)
-	p.heard = true
-	p.judge.Record.NoteXID(code)
-	if !counted || !w.cfg.Devices.Takes(p.id) {
-		return
-	}
-	key := foldKey{code, xid.GPUInstance}
-	if f := p.folds[key]; f != nil {
-		f.repeats++
-	} else {
-		w.tell(p, key, 1)
-		p.folds[key] = &fold{timer: time.AfterFunc(foldWindow, func() { w.unfold(p, key) })}
-	}
-	if w.cfg.Health && p.id.UUID != "" && health.Describe(code).Class == gpu.XIDFatal {
-		w.pronounce(p)
-	}
-}
-
-// unfold tells the repeats, and goes on gathering for as long as there are any.
-func (w *ward) unfold(p *patient, key foldKey) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if f := p.folds[key]; f != nil && f.repeats > 0 {
-		w.tell(p, key, f.repeats)
-		f.repeats = 0
-		f.timer.Reset(foldWindow)
-	} else {
-		delete(p.folds, key)
-	}
-}
-
-func (w *ward) tell(p *patient, key foldKey, count int) {
-	w.cfg.OnEvent(gpu.XIDEvent{
-		Time: time.Now(), XID: gpu.XID{Device: p.id, Code: key.code, GPUInstance: key.instance},
-		XIDEntry: health.Describe(key.code), Count: count, Workloads: p.workloads(key.instance),
-	})
-}
-
-// close tells the repeats that are still being gathered.
-func (w *ward) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.closed = true
-	for _, p := range w.patients {
-		for key, f := range p.folds {
-			if f.timer.Stop(); f.repeats > 0 {
-				w.tell(p, key, f.repeats)
-			}
-		}
-		clear(p.folds)
-	}
 }
 
 // noteOccupants keeps who is on each GPU that could be asked.

@@ -62,33 +62,35 @@ func (w *worker) ask(r request) *survey {
 	return w.pending
 }
 
+// attachRetry is how often a GPU that does not answer yet is tried before the first collection.
+const attachRetry = time.Second
+
 func (w *worker) run(ctx context.Context) {
 	var (
-		origin, nextSample time.Time
-		healthy            bool
+		next  schedule
+		alarm = time.NewTimer(0)
+		// early is nil once the GPU is listened to, or collections have taken that over.
+		early <-chan time.Time
 	)
-	alarm := time.NewTimer(0)
 	alarm.Stop()
+	if w.listener != nil {
+		early = time.After(0)
+	}
 	for {
 		select {
+		case <-early:
+			if early = nil; len(w.surveys) == 0 && w.slot.gate.do(ctx, func() error { _, err := w.attach(); return err }) != nil {
+				early = time.After(attachRetry)
+			}
 		case s := <-w.surveys:
-			s.err = w.slot.gate.do(ctx, func() error { return w.survey(s) })
-			if origin, healthy = s.began, s.err == nil && !w.plan.sampled.Empty(); healthy {
-				nextSample = nextTick(origin, w.plan.SampleInterval)
+			early, next = nil, schedule{}
+			if s.err = w.slot.gate.do(ctx, func() error { return w.survey(s) }); s.err == nil && len(w.histories) > 0 {
+				next = w.plan.schedule(s.began)
 			}
 			close(s.done)
 		case now := <-alarm.C:
-			sampling := !now.Before(nextSample)
-			if sampling {
-				nextSample = nextTick(origin, w.plan.SampleInterval)
-			}
 			_ = w.slot.gate.do(ctx, func() error { // fails only when ctx ends
-				for _, h := range w.histories {
-					if sampling {
-						h.sample()
-					}
-					h.drainBefore(nextSample)
-				}
+				w.between(now, &next)
 				return nil
 			})
 		case <-w.rejoin:
@@ -104,14 +106,63 @@ func (w *worker) run(ctx context.Context) {
 			return
 		}
 		alarm.Stop()
-		if healthy && len(w.histories) > 0 {
-			wake := nextSample
-			for _, h := range w.histories {
-				wake = h.fullBy(wake)
-			}
+		if wake, ok := w.wakeAt(&next).Get(); ok {
 			alarm.Reset(time.Until(wake))
 		}
 	}
+}
+
+// between does what is due between two collections.
+func (w *worker) between(now time.Time, next *schedule) {
+	if next.activity.due(now) {
+		w.handle.DrainActivity()
+	}
+	if !next.sample.on {
+		return
+	}
+	sampling := next.sample.due(now)
+	for _, h := range w.histories {
+		if sampling {
+			h.sample()
+		}
+		h.drainBefore(next.sample.at)
+	}
+}
+
+// wakeAt returns when something is next due between collections.
+func (w *worker) wakeAt(next *schedule) gpu.Opt[time.Time] {
+	wake := gpu.Opt[time.Time]{Value: next.activity.at, OK: next.activity.on}
+	if next.sample.on {
+		if !wake.OK || next.sample.at.Before(wake.Value) {
+			wake = gpu.Some(next.sample.at)
+		}
+		for _, h := range w.histories {
+			wake.Value = h.fullBy(wake.Value)
+		}
+	}
+	return wake
+}
+
+// attachment is a GPU as attach found it.
+type attachment struct {
+	id gpu.Identity
+	// selected is false for a GPU that is not reported, and heard true if NVML reports its XIDs.
+	selected, heard bool
+}
+
+// attach finds the GPU at the worker's index and, if it is selected, listens to it.
+func (w *worker) attach() (attachment, error) {
+	handle, err := w.access.driver.GPU(w.index, w.handle)
+	if err != nil {
+		return attachment{}, err
+	}
+	w.handle = handle
+	w.access.remember(w.slot, handle.Identity())
+	a := attachment{id: w.access.identity(w.slot)}
+	if a.selected = w.plan.Devices.Takes(a.id); a.selected {
+		a.heard, w.rejoin = w.listener.watch(handle)
+	}
+	return a, nil
 }
 
 func (w *worker) survey(s *survey) error {
@@ -132,23 +183,24 @@ func (w *worker) survey(s *survey) error {
 		return device, nil
 	}
 
-	handle, err := w.access.driver.GPU(w.index, w.handle)
+	found, err := w.attach()
 	if err != nil {
 		return err
 	}
-	w.handle = handle
-	w.access.remember(w.slot, handle.Identity())
-	id := w.access.identity(w.slot)
-	if !w.plan.Devices.Takes(id) {
+	if !found.selected {
 		w.histories = nil
 		return nil
 	}
-	s.heard, w.rejoin = w.listener.watch(handle)
+	handle, id := w.handle, found.id
+	s.heard = found.heard
 	whole, err := read(handle, &s.sheet)
 	if err != nil {
 		return err
 	}
 	whole.Identity = id
+	if w.plan.Health {
+		whole.NVLinkEnds = handle.NVLinkEnds()
+	}
 	if paths := s.cgroups[id.UUID]; len(paths) > 0 {
 		whole.CgroupLimits = handle.CgroupLimits(paths)
 	}

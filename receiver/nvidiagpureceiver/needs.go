@@ -23,6 +23,7 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 	selection, err := r.cfg.Devices.selection()
 	faults := newFaultLog(r.set.Logger)
 	cfg := monitor.Config{
+		Name:              r.set.ID.String(),
 		Timeout:           r.cfg.timeout(),
 		SampleInterval:    r.cfg.SampleInterval,
 		PressureThreshold: r.cfg.MemoryPressureThreshold,

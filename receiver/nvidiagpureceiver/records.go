@@ -93,6 +93,9 @@ func (w *eventWriter) xid(ctx context.Context, e *gpu.XIDEvent) summary {
 	if instance, ok := e.GPUInstance.Get(); ok {
 		options = append(options, metadata.WithNvidiaGpuMigGpuInstanceIDEventAttribute(int64(instance)))
 	}
+	if e.Detail != "" {
+		options = append(options, metadata.WithNvidiaGpuXidDetailEventAttribute(e.Detail))
+	}
 	w.lb.RecordNvidiaGpuXidEvent(ctx, pcommon.NewTimestampFromTime(e.Time), int64(e.Code), metadata.MapAttributeNvidiaGpuXidClass[e.Class.String()],
 		e.Meaning, int64(e.Count), e.Action.String(), raw(e.Workloads), options...)
 	return summary{w.resources.device(&e.Device), xidSeverities[e.Class], xidText(e)}
@@ -106,7 +109,11 @@ func xidText(e *gpu.XIDEvent) string {
 	if e.Count > 1 {
 		where += fmt.Sprintf(", %d more times", e.Count)
 	}
-	return fmt.Sprintf("XID %d (%s) on %s: %s.%s", e.Code, e.Class, where, e.Meaning, advice(e.Action, e.Workloads))
+	text := fmt.Sprintf("XID %d (%s) on %s: %s.%s", e.Code, e.Class, where, e.Meaning, advice(e.Action, e.Workloads))
+	if e.Detail != "" {
+		text += " The driver wrote: " + e.Detail
+	}
+	return text
 }
 
 func (w *eventWriter) healthChange(ctx context.Context, e *gpu.HealthChange) summary {

@@ -220,9 +220,14 @@ func (n *node) goroutines() (count int) {
 // kernelXID appends to the node's kernel log. GPU 3 of h100x8 is on bus 5d.
 func (n *node) kernelXID(t *testing.T, bus string, code int) {
 	t.Helper()
+	n.kernelLine(t, fmt.Sprintf("NVRM: Xid (PCI:0000:%s:00): %d, pid=4101, name=python, Ch 00000008", bus, code))
+}
+
+func (n *node) kernelLine(t *testing.T, text string) {
+	t.Helper()
 	log, err := os.OpenFile(filepath.Join(n.root, "dev/kmsg"), os.O_WRONLY|os.O_APPEND, 0)
 	require.NoError(t, err)
-	_, err = fmt.Fprintf(log, "4,1234,5678901,-;NVRM: Xid (PCI:0000:%s:00): %d, pid=4101, name=python, Ch 00000008\n", bus, code)
+	_, err = fmt.Fprintf(log, "4,1234,5678901,-;%s\n", text)
 	require.NoError(t, err)
 	require.NoError(t, log.Close())
 }

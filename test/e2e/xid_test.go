@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -156,4 +157,90 @@ func TestBlockedLogsConsumerDoesNotHoldUpMetrics(t *testing.T) {
 	}
 	assert.True(t, n.fresh().healthy())
 	n.stopPromptly()
+}
+
+// xidsOf returns the counts of warnings and of fatal XIDs on a GPU, and its verdict, once what was reported has settled.
+func (n *node) xidsOf(id string) (warnings, fatal int, state string) {
+	n.t.Helper()
+	time.Sleep(300 * time.Millisecond)
+	c := n.fresh()
+	for _, p := range c.find("hw.status", id) {
+		if p.value == 1 {
+			state = p.attributes["hw.state"]
+		}
+	}
+	return c.count(xidErrors, id, "warning"), c.count(xidErrors, id, "fatal"), state
+}
+
+func TestOneFaultIsHeardAndCountedOnceHoweverItIsAnnounced(t *testing.T) {
+	t.Parallel()
+	const (
+		xid       = "NVRM: Xid (PCI:0000:18:00): "
+		fallenOff = "NVRM: GPU 0000:18:00.0: GPU has fallen off the bus."
+		linkFatal = "NETIR Fatal XC0 i0 Link -1 (0x000fe406 0x00000000)"
+	)
+	for name, c := range map[string]struct {
+		lines           []string
+		gpu             string
+		warnings, fatal int
+		// event has attributes of the one record, without their prefix nvidia.gpu.
+		event map[string]string
+	}{
+		"a fatal NVLink line": {
+			[]string{xid + "149, " + linkFatal},
+			"xid.a = 149 x3", 0, 1,
+			map[string]string{"xid.code": "149", "xid.class": "fatal", "action": "reset_gpu", "xid.detail": linkFatal},
+		},
+		"a nonfatal one": {
+			[]string{xid + "149, NETIR Nonfatal XC0 i0 Link 01 (0x1 0x0)"}, "xid.a = 149", 1, 0, map[string]string{"xid.class": "warning"},
+		},
+		"XID 74":                 {nil, "xid.a = 74", 0, 1, map[string]string{"xid.code": "74", "action": "reset_gpu"}},
+		"XID 155":                {nil, "xid.a = 155", 0, 1, map[string]string{"xid.code": "155", "action": "reset_gpu"}},
+		"no XID line":            {[]string{fallenOff}, "", 0, 1, map[string]string{"xid.code": "79", "action": "reboot_node"}},
+		"only unavailable":       {nil, "event.a = unavailable x2", 0, 1, map[string]string{"xid.code": "999", "action": "reset_gpu"}},
+		"unavailable and lost":   {nil, "event.a = unavailable\nfault.* = GPU_IS_LOST", 0, 1, map[string]string{"xid.code": "79"}},
+		"once for each channel":  {nil, "event.a = unavailable\nxid.a = 79 x40", 0, 1, map[string]string{"xid.code": "79"}},
+		"everything at once":     {[]string{xid + "79, gone", fallenOff}, "event.a = unavailable\nxid.a = 79 x40", 0, 1, map[string]string{"xid.detail": "gone"}},
+		"a timeout, then silent": {[]string{xid + "119, Timeout"}, "event.a = unavailable", 0, 1, map[string]string{"xid.code": "119"}},
+		"a change of recovery":   {nil, "event.a = recovery_action", 1, 0, map[string]string{"xid.code": "154"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := healthyNode(t, "h100x8")
+			for _, line := range c.lines {
+				n.kernelLine(t, line)
+			}
+			n.machine.Overlay("[gpu 0]\n" + c.gpu)
+			want := map[string]string{"hw.id": x8(0)}
+			for key, value := range c.event {
+				want["nvidia.gpu."+key] = value
+			}
+			n.recordWith(n.sink, "nvidia.gpu.xid", want)
+			warnings, fatal, state := n.xidsOf(x8(0))
+			assert.Equal(t, []int{c.warnings, c.fatal}, []int{warnings, fatal})
+			assert.Equal(t, c.fatal > 0, state == "failed", state)
+			n.stop()
+			assert.Len(t, n.sink.records("nvidia.gpu.xid"), 1)
+		})
+	}
+}
+
+// listening waits until all eight GPUs have been registered for events that many times.
+func (n *node) listening(times int64) {
+	n.t.Helper()
+	n.until("listening to every GPU", func() bool { return n.machine.Stats().Calls("nvmlDeviceRegisterEvents") >= 8*times })
+}
+
+func TestGPUIsListenedToBeforeAnyCollection(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, "h100x8", "").run(t, withMetrics, "receivers: {nvidia_gpu: {initial_delay: 1h}}")
+	n.listening(1)
+	n.machine.Overlay("[gpu 1]\nxid.a = 48")
+	n.awaitTold(48, 1)
+
+	require.NoError(t, os.WriteFile(n.release, nil, 0o600))
+	n.until("the release", func() bool { return n.machine.Stats().Inits == 0 })
+	require.NoError(t, os.Remove(n.release))
+	n.listening(2)
+	n.machine.Overlay("[gpu 2]\nxid.a = 119")
+	n.awaitTold(119, 1)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -236,6 +237,12 @@ var unsettledBy = map[string][]string{
 
 func TestMissingSymbolCostsOnlyItsOwnPoints(t *testing.T) {
 	baseline := collect(t, "h100", "", "")
+	// Where this user may call syslog(2), XIDs have a second source.
+	log, err := kernellog.Open(sim.HostRoot(), kernellog.Position{}, func(kernellog.Record) {})
+	logIsReadable := err == nil
+	if logIsReadable {
+		log.Close()
+	}
 	for _, symbol := range sim.Symbols(t) {
 		t.Run(symbol, func(t *testing.T) {
 			b := collectWithout(t, "h100", symbol)
@@ -244,8 +251,11 @@ func TestMissingSymbolCostsOnlyItsOwnPoints(t *testing.T) {
 				b.expectNone(t, "hw.*")
 				return
 			}
-			unsettled := unsettledBy[symbol]
-			assert.Empty(t, differences(baseline.values(slices.Concat(onlySource[symbol], unsettled)...), b.values(unsettled...)))
+			unsettled, gone := unsettledBy[symbol], onlySource[symbol]
+			if logIsReadable && slices.Contains(gone, "nvidia.gpu.xid.errors") {
+				gone = nil
+			}
+			assert.Empty(t, differences(baseline.values(slices.Concat(gone, unsettled)...), b.values(unsettled...)))
 			assert.True(t, b.has("nvidia.gpu.info"))
 		})
 	}

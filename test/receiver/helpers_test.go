@@ -154,6 +154,16 @@ func (b batch) state() string {
 	return strings.Join(states, ",")
 }
 
+// notOK returns the GPUs whose verdict is not ok.
+func (b batch) notOK() (ids []string) {
+	for _, p := range b.find("hw.status ok") {
+		if p.value() == 0 {
+			ids = append(ids, p.attributes["hw.id"])
+		}
+	}
+	return ids
+}
+
 // figures maps selectors, each of one point, to values.
 type figures map[string]float64
 

@@ -4,6 +4,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/driver"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 )
 
 func TestLinkThatStopsAnsweringIsDownAndKeepsItsErrors(t *testing.T) {
@@ -42,8 +46,9 @@ func TestRefusedLinkCountIsAskedForAgain(t *testing.T) {
 func TestFabricHealth(t *testing.T) {
 	for lines, state := range map[string]string{
 		"fabric.health = 1":         "ok",
-		"fabric.state = 1":          "ok",
-		"fabric.state = 2":          "ok", // until it has taken five minutes
+		"fabric.state = 1":          "ok", // until it has taken five minutes
+		"fabric.state = 2":          "ok", // likewise
+		"fabric.status = 3":         "degraded",
 		"fabric.health_mask = 0xAA": "ok",
 		"fabric.health = 2":         "degraded",
 		"fabric.health = 3":         "degraded",
@@ -66,4 +71,70 @@ func TestFabricThatStartsOverIsNotYetHealthy(t *testing.T) {
 	r.change("[gpu 0]\nfabric.state = 1").expect(t, figures{condition: 1})
 	r.change("[gpu 0]\nfabric.state = 2").expect(t, figures{condition: 1})
 	r.change("").expect(t, figures{condition: 0})
+}
+
+func TestFabricIsReadThroughTheCallOfR535(t *testing.T) {
+	const r535 = "[gpu 0]\nfault.nvmlDeviceGetGpuFabricInfoV = FUNCTION_NOT_FOUND\n"
+	r := start(t, "h100", r535, "")
+	r.next().expect(t, figures{"hw.status ok": 1})
+	r.change(r535+"fabric.status = 3").expect(t, figures{"nvidia.gpu.health.condition fabric_unhealthy": 1})
+}
+
+// The verdict that follows five minutes of joining is tested in internal/health.
+func TestFabricThatHasNotStartedIsAwaitedOnlyWhereItIsNeeded(t *testing.T) {
+	for scenario, want := range map[string]gpu.Fabric{"h100": gpu.FabricJoining, "gb200": gpu.FabricUnused} {
+		t.Run(scenario, func(t *testing.T) {
+			simulate(t, scenario, "[gpu 0]\nfabric.state = 1")
+			nvml := driver.New(library(t))
+			require.NoError(t, nvml.Init())
+			defer nvml.Shutdown()
+			handle, err := nvml.GPU(0, nil)
+			require.NoError(t, err)
+			var sheet gpu.Sheet
+			require.NoError(t, handle.Read(gpu.SetOf(gpu.FabricHealth), &sheet))
+			result := sheet.Result()
+			assert.Equal(t, gpu.Some(float64(want)), result.Opt(gpu.FabricHealth))
+		})
+	}
+}
+
+func TestLinkThatIsClosedToTrafficIsDown(t *testing.T) {
+	r := start(t, "h100", "", "")
+	r.next()
+	r.change("[gpu 0]\nnvlink.state.3 = 3").expect(t, figures{
+		"nvidia.gpu.nvlink.count up": 17, "nvidia.gpu.nvlink.count down": 1, "nvidia.gpu.health.condition nvlink_down": 1,
+	})
+}
+
+func TestMIGModeExcusesOnlyTheLinksThatLeadToIt(t *testing.T) {
+	const (
+		direct = "[gpu 0-7]\nnvlink.remote_type = 0\nfabric.state = 0\n"
+		// GPU 0 is bridged to GPU 1, and GPU 2 to GPU 3.
+		bridged = direct + "[gpu 1]\nnvlink.remote = 00000000:18:00.0\n[gpu 3]\nnvlink.remote = 00000000:3A:00.0\n"
+		mig     = "[gpu 0]\nmig.mode = 1\nnvlink.state = 0\n"
+		oneDown = "[gpu 1]\nnvlink.state.7 = 0\n"
+		allDown = "[gpu 1]\nnvlink.state = 0\n"
+	)
+	for name, c := range map[string]struct {
+		machine, change string
+		down            []string
+	}{
+		"the peer":                 {bridged, mig + allDown, nil},
+		"the peer, and not others": {bridged, mig + allDown + "[gpu 3]\nnvlink.state = 0", []string{x8(3)}},
+		"no MIG":                   {bridged, allDown, []string{x8(1)}},
+		"a mesh":                   {bridged + "[gpu 1]\nnvlink.remote.8 = 00000000:3A:00.0\n", mig + oneDown, nil},
+		"another link of a mesh":   {bridged + "[gpu 1]\nnvlink.remote.7 = 00000000:3A:00.0\n", mig + oneDown, []string{x8(1)}},
+		"the host's address":       {direct + "[gpu 1]\nnvlink.remote = 00000000:EE:00.0\n", mig + oneDown, nil},
+		"no address, every link":   {direct, mig + allDown, nil},
+		"no address, one link":     {direct, mig + oneDown, []string{x8(1)}},
+		"a switch":                 {"", mig + allDown, []string{x8(1)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, "h100x8", c.machine, "")
+			r.next()
+			// A collection that the change falls into can see one end of a link before the other.
+			r.change(c.machine + c.change)
+			assert.Equal(t, c.down, r.next().notOK())
+		})
+	}
 }

@@ -126,3 +126,20 @@ func TestEndlessSizeErrorsAreGivenUpOn(t *testing.T) {
 	b.expectNone(t, "nvidia.gpu.process.*")
 	b.expect(t, figures{"hw.power": 629.45})
 }
+
+func TestBusyTimeOutlastsTheDriversTenSeconds(t *testing.T) {
+	const busy = "[process 4101 on 0]\nutilization.sm = 50\n[process 4102 on 0]\nutilization.sm = 40\n"
+	r := start(t, "h100", busy, "collection_interval: 14s")
+	began := r.next().time()
+	time.Sleep(3 * time.Second)
+	r.driver.Overlay("[process 4101 on 0]\nutilization.sm = 0\n[process 4102 on 0]\nremove = true")
+	worked := time.Since(began).Seconds()
+	b := r.next()
+	assert.InDelta(t, 0.5*worked/14, b.one(t, "nvidia.gpu.process.utilization 4101 general").value(), 0.02)
+	b.expectNone(t, "nvidia.gpu.process.* 4102")
+	total := 0.0
+	for _, p := range b.find("nvidia.gpu.workload.busy.time") {
+		total += p.value()
+	}
+	assert.InDelta(t, 0.9*worked, total, 0.3, "the process that has ended counts too")
+}

@@ -34,6 +34,37 @@ func TestDriverQuirks(t *testing.T) {
 			[]string{"nvidia.gpu.pcie.errors correctable"},
 		},
 		{
+			"a driver that skips preset entries gives its fields", "h100", "fields.skip_preset = 1",
+			figures{"nvidia.gpu.pcie.errors correctable": 0, "hw.temperature memory": 55, "nvidia.gpu.nvlink.errors crc": 0},
+			nil,
+		},
+		{
+			"ECC fields are not asked for beside NVLink's", "gb200",
+			"fields.exclusive = 1\necc.volatile.corrected = 5\nfault.nvmlDeviceGetTotalEccErrors = NOT_SUPPORTED",
+			figures{"hw.errors corrected " + gb200First: 5},
+			nil,
+		},
+		{
+			"an integer that is typed as a double is read", "h100",
+			"fault.field.82 = integer_as_double\nfield.173 = 7\nfault.field.173 = integer_as_double",
+			figures{"hw.temperature memory": 55, "nvidia.gpu.pcie.errors correctable": 7},
+			nil,
+		},
+		{"Hopper's older NVLink totals of 0 are no count", "h100", "field.161 = unsupported", nil, []string{"nvidia.gpu.nvlink.errors replay"}},
+		{"but an A100's are", "a100", "field.161 = unsupported", figures{"nvidia.gpu.nvlink.errors replay": 0}, nil},
+		{
+			"power far above the GPU's limit is absent", "rtx4080", "power = 593000\npower.limit = 160000",
+			figures{"nvidia.gpu.power.limit": 160},
+			[]string{"hw.power", "nvidia.gpu.power.peak"},
+		},
+		{"a burst above the limit is not", "rtx4080", "power = 300000\npower.limit = 160000", figures{"hw.power": 300, "nvidia.gpu.power.peak": 300}, nil},
+		{"nor is a draw above a limit too low to keep", "rtx4080", "power = 90000\npower.limit = 15000", figures{"hw.power": 90}, nil},
+		{
+			"a clock far above its highest is absent", "h100", "clock.sm = 9000\nclock.video = 1755",
+			figures{"nvidia.gpu.clock.frequency video": 1755e6},
+			[]string{"nvidia.gpu.clock.frequency sm"},
+		},
+		{
 			"fields are decoded by their type", "h100",
 			"field.95 = 5\nfault.field.95 = type 0\nfield.169 = 6\nfault.field.169 = type 6\nfield.173 = 7\nfault.field.173 = type 4\nfault.field.179 = type 99\nfault.field.82 = type 5",
 			figures{"nvidia.gpu.pcie.errors replay_rollover": 5, "nvidia.gpu.pcie.errors recovery": 6, "nvidia.gpu.pcie.errors correctable": 7, "hw.temperature memory": 55},
@@ -167,4 +198,18 @@ func TestMIGDeviceWithAFactThatAlwaysFailsHasActivity(t *testing.T) {
 			assert.NotEmpty(t, r.skip(3).distinct("nvidia.gpu.activity", "hw.id"))
 		})
 	}
+}
+
+func TestFieldThatWasLeftUntouchedIsAskedForAgain(t *testing.T) {
+	r := start(t, "h100", "[gpu 0]\nfault.field.173 = untouched\nfault.field.91 = untouched", "")
+	r.next().expectNone(t, "nvidia.gpu.pcie.errors correctable", "nvidia.gpu.nvlink.*")
+	r.change("").expect(t, figures{"nvidia.gpu.pcie.errors correctable": 0, "nvidia.gpu.nvlink.count up": 18})
+	assert.Zero(t, r.logged("driver call failed"))
+}
+
+func TestPowerIsBoundedByTheLimitInForce(t *testing.T) {
+	r := start(t, "h100", "[gpu 0]\npower = 593000\npower.limit = 160000", "metrics: {nvidia.gpu.power.limit: {enabled: false}}")
+	r.skip(3).expectNone(t, "hw.power", "nvidia.gpu.power.peak", "hw.energy")
+	r.change("[gpu 0]\npower = 593000").expect(t, figures{"hw.power": 593, "nvidia.gpu.power.peak": 593})
+	assert.InEpsilon(t, 593, r.growth("hw.energy"), 0.25)
 }

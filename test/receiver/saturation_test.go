@@ -166,3 +166,25 @@ func TestDisabledSaturationMetricsCostNoCall(t *testing.T) {
 	}
 	assert.Equal(t, stats.Calls("nvmlDeviceGetUUID"), stats.Calls("nvmlDeviceGetMemoryInfo*"), "nothing is sampled")
 }
+
+func TestIdleGPUIsNotThrottled(t *testing.T) {
+	const capped = "[gpu 0]\nfield.74 = counter(7015e9, 1e9)\nfield.79 = counter(0, 1e9)\n"
+	for name, c := range map[string]struct{ scenario, lines string }{
+		"idle":                  {"h100", "utilization.gpu = 0\nclock.reasons = 0x1"},
+		"idle at raised clocks": {"h100", "utilization.gpu = 0\nclock.reasons = 0x4"},
+		"idle in MIG mode":      {"h100-mig", "clock.reasons = 0x1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			start(t, c.scenario, capped+c.lines, "").skip(4).expect(t, figures{
+				"nvidia.gpu.violation.time power": 0, "nvidia.gpu.violation.time reliability": 0, "nvidia.gpu.throttle.time": 0,
+			})
+		})
+	}
+	for _, percent := range []float64{20, 100} {
+		t.Run(fmt.Sprint("at work ", percent), func(t *testing.T) {
+			r := start(t, "h100", fmt.Sprint(capped, "utilization.gpu = ", percent), gpmInterval)
+			r.skip(3)
+			assert.InEpsilon(t, percent/100, r.growth("nvidia.gpu.violation.time power"), 0.25)
+		})
+	}
+}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
 
@@ -71,7 +71,7 @@ func (m Machine) accessChecks() []Check {
 	// PID 1 is root's, so it shows what can be read of other users' processes.
 	_, stat := os.ReadFile(filepath.Join(m.Root, "proc/1/stat"))
 	_, exe := os.Readlink(filepath.Join(m.Root, "proc/1/exe"))
-	log, kernel := health.OpenKernelLog(m.Root)
+	log, kernel := kernellog.Open(m.Root, kernellog.Position{}, func(kernellog.Record) {})
 	if kernel == nil {
 		log.Close()
 	}
@@ -79,7 +79,7 @@ func (m Machine) accessChecks() []Check {
 		check("PID namespace", foreign, "the host's", workload.NamespaceRemedy),
 		check("/proc", stat, "all processes are visible", "Mount the host's /proc under the root path, without hidepid."),
 		check("executables", exe, "readable", "Other users' executable paths and HAMi quotas need CAP_SYS_PTRACE."),
-		check("kernel log", kernel, "readable", health.KernelLogRemedy),
+		check("kernel log", kernel, "readable", kernellog.Remedy),
 		m.kubeletCheck(),
 	}
 }

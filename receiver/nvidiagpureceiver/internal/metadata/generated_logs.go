@@ -58,6 +58,12 @@ func WithNvidiaGpuMigGpuInstanceIDEventAttribute(nvidiaGpuMigGpuInstanceIDAttrib
 	})
 }
 
+func WithNvidiaGpuXidDetailEventAttribute(nvidiaGpuXidDetailAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("nvidia.gpu.xid.detail", nvidiaGpuXidDetailAttributeValue)
+	})
+}
+
 type eventNvidiaGpuDeviceChange struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.

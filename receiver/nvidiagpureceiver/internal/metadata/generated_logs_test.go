@@ -173,7 +173,7 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordNvidiaGpuWorkloadEndEvent(ctx, timestamp, 14.100000, false, WithEventGpuTimeEventAttribute(14.100000), WithEventBusyTimeEventAttribute(15.100000), WithEventEnergyEventAttribute(12.100000), WithEventMemoryPeakEventAttribute(17))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordNvidiaGpuXidEvent(ctx, timestamp, 19, AttributeNvidiaGpuXidClassApplication, "nvidia.gpu.xid.meaning-val", 20, "nvidia.gpu.action-val", []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuMigGpuInstanceIDEventAttribute(30))
+			lb.RecordNvidiaGpuXidEvent(ctx, timestamp, 19, AttributeNvidiaGpuXidClassApplication, "nvidia.gpu.xid.meaning-val", 20, "nvidia.gpu.action-val", []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuMigGpuInstanceIDEventAttribute(30), WithNvidiaGpuXidDetailEventAttribute("nvidia.gpu.xid.detail-val"))
 
 			rb := lb.NewResourceBuilder()
 			rb.SetContainerID("container.id-val")
@@ -323,6 +323,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("nvidia.gpu.mig.gpu_instance_id")
 					assert.True(t, ok)
 					assert.EqualValues(t, 30, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.xid.detail")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.xid.detail-val", attrVal.Str())
 				}
 			}
 		})

@@ -1,0 +1,214 @@
+package monitor
+
+import (
+	"maps"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
+)
+
+const (
+	// foldWindow is how long repeats of an XID are gathered into one event.
+	foldWindow = 800 * time.Millisecond
+	// longestReload is how long after a monitor has stopped the next one of its name goes on from it.
+	longestReload = time.Minute
+)
+
+type foldKey struct {
+	code     int
+	entry    gpu.XIDEntry
+	instance gpu.Opt[int]
+}
+
+// fold counts the repeats since the last event, and keeps the detail of the last.
+type fold struct {
+	repeats int
+	detail  string
+	timer   *time.Timer
+}
+
+// handover is what a monitor leaves for the next, so that a config reload loses no XID.
+type handover struct {
+	left     time.Time
+	position kernellog.Position
+	// tallies has the XIDs that no collection has reported.
+	tallies map[gpu.Identity]health.Tally
+}
+
+func (m *memory) leave(name string, h handover) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.handovers[name] = h
+}
+
+func (m *memory) takeOver(name string) handover {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.handovers, func(_ string, h handover) bool { return time.Since(h.left) > longestReload })
+	h := m.handovers[name]
+	delete(m.handovers, name)
+	return h
+}
+
+// open takes over from the last monitor, and begins to read the kernel log.
+func (w *ward) open(log *zap.Logger) {
+	last := w.access.takeOver(w.cfg.Name)
+	for id, tally := range last.tallies {
+		w.patient(&id).tally = tally
+	}
+	var err error
+	if w.kernel, err = kernellog.Open(w.cfg.RootPath, last.position, w.noteRecord); err != nil {
+		log.Info("XIDs come from NVML alone, which misses some fatal ones. "+kernellog.Remedy, zap.Error(err))
+	}
+}
+
+// readKernelLog must be called without the ward's lock.
+func (w *ward) readKernelLog() {
+	if w.kernel != nil {
+		w.kernel.Read()
+	}
+}
+
+func (w *ward) noteRecord(record kernellog.Record) {
+	if report, ok := health.LineReport(record, time.Now()); ok {
+		report.Device = w.access.onBus(report.Device)
+		w.note(report, true)
+	}
+}
+
+// noteEvent takes an XID from NVML.
+func (w *ward) noteEvent(xid gpu.XID) {
+	// The driver logs its line first, and that says more.
+	if w.kernel != nil && !w.kernel.Polled() {
+		w.kernel.Read()
+	}
+	w.note(health.EventReport(xid, time.Now()), w.kernel != nil)
+}
+
+func (w *ward) note(report health.Report, linesCome bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// NVML cannot bear out a line about a GPU that it does not know, and a made-up bus id must not become a device.
+	if w.closed || report.Device.UUID == "" && (report.Doubtful || len(w.patients) >= mostPatients) {
+		return
+	}
+	p := w.patient(&report.Device)
+	switch {
+	case !p.pending.Hold(report, linesCome):
+		w.count(p, report)
+	case report.Unavailable && !p.judge.Record.ExplainsUnavailable():
+		w.latch(p, &report) // only its code is in doubt
+	}
+}
+
+// settle reads the kernel log, and counts the reports that have waited for that or for the GPUs' answers.
+func (w *ward) settle(answers []answer, driver gpu.DriverState) {
+	now := time.Now()
+	w.readKernelLog()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for key, p := range w.patients {
+		var failure error
+		readings := &noReadings
+		// When the driver as a whole fails, no answer says anything about one GPU.
+		for i := range answers {
+			if a := &answers[i]; place(&a.id) == key && driver == gpu.DriverOK {
+				if failure, readings = a.err, &a.partial.Readings; len(a.devices) > 0 {
+					readings = &a.devices[0].Readings
+				}
+			}
+		}
+		w.countAll(p, p.pending.Settle(now, readings, failure))
+	}
+}
+
+var noReadings gpu.Readings
+
+func (w *ward) countAll(p *patient, reports []health.Repeated) {
+	for _, r := range reports {
+		record := p.judge.Record
+		if known := r.Unavailable && record.ExplainsUnavailable() || r.Doubtful && record.Stands(r.Code); known {
+			continue
+		}
+		for range r.Count {
+			w.count(p, r.Report)
+		}
+	}
+}
+
+// count tells of an XID, unless it is one that has been counted.
+func (w *ward) count(p *patient, report health.Report) {
+	p.heard = true
+	counted := p.tally.Add(&report, p.judge.Record.Stands(report.Code))
+	if counted && w.cfg.Devices.Takes(p.id) {
+		key := foldKey{report.Code, report.XIDEntry, report.GPUInstance}
+		if f := p.folds[key]; f != nil {
+			f.repeats, f.detail = f.repeats+1, report.Detail
+		} else {
+			w.tell(p, key, 1, report.Detail)
+			p.folds[key] = &fold{timer: time.AfterFunc(foldWindow, func() { w.unfold(p, key) })}
+		}
+	}
+	// The late echo of a fatal XID must not undo a reset.
+	if counted || report.Class != gpu.XIDFatal {
+		w.latch(p, &report)
+	}
+}
+
+// latch keeps an XID for the verdict, and gives that at once if the XID is fatal.
+func (w *ward) latch(p *patient, report *health.Report) {
+	p.judge.Record.NoteXID(report)
+	if w.cfg.Health && report.Class == gpu.XIDFatal && p.id.UUID != "" && w.cfg.Devices.Takes(p.id) {
+		w.pronounce(p)
+	}
+}
+
+// unfold tells the repeats, and goes on gathering for as long as there are any.
+func (w *ward) unfold(p *patient, key foldKey) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if f := p.folds[key]; f != nil && f.repeats > 0 {
+		w.tell(p, key, f.repeats, f.detail)
+		f.repeats = 0
+		f.timer.Reset(foldWindow)
+	} else {
+		delete(p.folds, key)
+	}
+}
+
+func (w *ward) tell(p *patient, key foldKey, count int, detail string) {
+	w.cfg.OnEvent(gpu.XIDEvent{
+		Time: time.Now(), XID: gpu.XID{Device: p.id, Code: key.code, GPUInstance: key.instance, Detail: detail},
+		XIDEntry: key.entry, Count: count, Workloads: p.workloads(key.instance),
+	})
+}
+
+// close tells the XIDs that are still waiting or being gathered, and leaves their counts for the next monitor.
+func (w *ward) close() {
+	w.closing.Do(func() {
+		next := handover{left: time.Now(), tallies: map[gpu.Identity]health.Tally{}}
+		if w.readKernelLog(); w.kernel != nil {
+			next.position = w.kernel.Close()
+		}
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.closed = true
+		for _, p := range w.patients {
+			w.countAll(p, p.pending.Flush())
+			for key, f := range p.folds {
+				if f.timer.Stop(); f.repeats > 0 {
+					w.tell(p, key, f.repeats, f.detail)
+				}
+			}
+			clear(p.folds)
+			if tally, ok := p.tally.Unread(); ok {
+				next.tallies[p.id] = tally
+			}
+		}
+		w.access.leave(w.cfg.Name, next)
+	})
+}
