@@ -15,7 +15,7 @@ SOURCES := $(shell find internal provider receiver \
 	\( -path internal/tools -o -name testdata \) -prune -o \
 	\( -type d -o -name '*.go' ! -name '*_test.go' \) -print)
 
-.PHONY: build run test bench e2e soak verify-gpu fuzz generate golden format lint
+.PHONY: build run scenario test bench e2e soak verify-gpu fuzz generate golden format lint
 .DELETE_ON_ERROR:
 
 build: bin/otelcol-gpu bin/gpuwatch
@@ -29,9 +29,17 @@ bin/otelcol-gpu: builder-config.yaml go.mod go.sum $(SOURCES) build/tools/builde
 	mkdir -p bin
 	mv build/otelcol-gpu/otelcol-gpu $@
 
-run: build build/simulator/libnvidia-ml.so.1
+# SCENARIO is a name in testdata/scenarios or the path of an .ini file. The .omit file beside it names symbols to leave out.
+run: build
 	@go -C test build -trimpath -o ../build/demo ./demo
-	@exec build/demo -scenario testdata/scenarios/$(SCENARIO).ini
+	@base='$(SCENARIO)'; case $$base in *.ini) base=$${base%.ini} ;; *) base=testdata/scenarios/$$base ;; esac; \
+		if [ -f "$$base.omit" ]; then set -- "$$base.omit"; fi; \
+		testdata/simulator/build.sh build/run "$$@" && \
+		exec build/demo -scenario "$$base.ini" -simulator build/run/libnvidia-ml.so.1
+
+scenario:
+	@go -C test build -trimpath -o ../build/convert ./convert
+	@build/convert -dir build/scenarios -- "$$DUMP"
 
 # Go's test cache cannot see what the binary and the simulator read, hence -count=1 in test/.
 test: build

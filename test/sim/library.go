@@ -87,7 +87,7 @@ func RemoveLibrary() {
 // Omitted returns the symbols that a scenario's driver lacks: those in its .omit file, if it has one.
 func Omitted(t testing.TB, scenario string) []string {
 	t.Helper()
-	data, err := os.ReadFile(Testdata("scenarios", scenario+".omit"))
+	data, err := os.ReadFile(scenarioFile(scenario, ".omit"))
 	if os.IsNotExist(err) {
 		return nil
 	}

@@ -33,11 +33,19 @@ type Driver struct {
 	dir      string
 }
 
-// New prepares testdata/scenarios/SCENARIO.ini with the overlay's lines after it.
+// scenarioFile finds a file of a scenario, which is a name in testdata/scenarios or an absolute path with no extension.
+func scenarioFile(scenario, extension string) string {
+	if filepath.IsAbs(scenario) {
+		return scenario + extension
+	}
+	return Testdata("scenarios", scenario+extension)
+}
+
+// New prepares SCENARIO.ini with the overlay's lines after it.
 // A subprocess gets it through Env, and this process through Setenv.
 func New(t testing.TB, scenario, overlay string) *Driver {
 	t.Helper()
-	d := &Driver{t: t, scenario: Testdata("scenarios", scenario+".ini"), dir: t.TempDir()}
+	d := &Driver{t: t, scenario: scenarioFile(scenario, ".ini"), dir: t.TempDir()}
 	require.FileExists(t, d.scenario)
 	d.Overlay(overlay)
 	return d

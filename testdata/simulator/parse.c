@@ -148,9 +148,11 @@ static void set_value(Parser *p, const char *key, char *text) {
     while (!(grammar[rule].sections & p->kind && matches(&grammar[rule].key_regex, key)))
         if (++rule == LEN(grammar)) reject(p, "unknown key for this section", key);
 
+    size_t length = strlen(text);
+    bool quoted = length >= 2 && text[0] == '"' && text[length - 1] == '"';
     EACH_SECTION(p) {
         Value *v = calloc(1, sizeof *v);
-        v->text = expand(text, gpu, mig);
+        v->text = quoted ? strndup(text + 1, length - 2) : expand(text, gpu, mig);
         if (strcmp(text, "unsupported") != 0) {
             v->shape = TEXT;
             if (!(grammar[rule].text ? matches(&grammar[rule].text_regex, v->text) : parse_waveform(v->text, v)))
