@@ -61,12 +61,12 @@ e2e: build build/tools/prometheus build/tools/promtool
 
 include $(wildcard deploy/*/*.mk)
 
-# PEER_EXPORTER and PEER_COLLECTOR name built binaries to compare with, and BINARY another build of ours.
+# BASELINE, PEER_EXPORTER and PEER_COLLECTOR name built binaries to compare with, and BINARY another build of ours.
 BENCH ?= .
 BINARY ?= bin/otelcol-gpu
 bench: build
 	go -C test test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h -binary '$(abspath $(BINARY))' \
-		-peer-exporter '$(abspath $(PEER_EXPORTER))' -peer-collector '$(abspath $(PEER_COLLECTOR))'
+		-baseline '$(abspath $(BASELINE))' -peer-exporter '$(abspath $(PEER_EXPORTER))' -peer-collector '$(abspath $(PEER_COLLECTOR))'
 
 FUZZTIME ?= 3s
 fuzz:

@@ -19,6 +19,7 @@ var (
 	binary        = flag.String("binary", "../../bin/otelcol-gpu", "our Collector")
 	peerExporter  = flag.String("peer-exporter", "", "a built nvidia_gpu_exporter with its nvml backend")
 	peerCollector = flag.String("peer-collector", "", "a built Collector with the prometheus receiver and the otlp_http exporter")
+	baseline      = flag.String("baseline", "", "an earlier build of ours, to run beside this one")
 	collections   = flag.Int64("collections", 12, "how many collections BenchmarkWholeProcess measures")
 )
 
@@ -54,15 +55,19 @@ func BenchmarkWholeProcess(b *testing.B) {
 	for _, calls := range []struct{ name, lines string }{{"calls=instant", ""}, {"calls=mixed", mixedCalls}, {"calls=0.5ms", slowCalls}} {
 		b.Run(calls.name, func(b *testing.B) {
 			root := usual.host(b)
-			ours := func(name, settings string) contender {
+			build := func(name, binary, settings string) contender {
 				driver, to := usual.driver(b, calls.lines), newSink(b)
-				return contender{name, driver, to, []*exec.Cmd{collector(b, driver, *binary, receiverConfig(root, interval), to.pipeline("metrics", "nvidia_gpu"), settings)}}
+				return contender{name, driver, to, []*exec.Cmd{collector(b, driver, binary, receiverConfig(root, interval), to.pipeline("metrics", "nvidia_gpu"), settings)}}
 			}
+			ours := func(name, settings string) contender { return build(name, *binary, settings) }
 			all := []contender{
 				ours("our", "{}"),
 				ours("allcores", "{}").with(fmt.Sprint("GOMAXPROCS=", runtime.NumCPU())),
 				ours("gzip1", "exporters: {otlp_http: {compression_params: {level: 1}}}"),
 				ours("unsampled", "receivers: {nvidia_gpu: {sample_interval: 0}}"),
+			}
+			if *baseline != "" {
+				all = append(all, build("baseline", *baseline, "{}"))
 			}
 			if *peerExporter != "" {
 				all = append(all, peer(b, "peer", calls.lines), peer(b, "peer1core", calls.lines).with("GOMAXPROCS=1"))
