@@ -52,8 +52,9 @@ soak:
 	go -C test test -count=1 -v -timeout 30m ./soak -collections 10000 -seed $(SEED)
 
 verify-gpu: build
-	@go -C test build -trimpath -o ../build/verify-gpu ./verify
-	@build/verify-gpu -bin bin
+	@go -C test build -trimpath -ldflags '$(GO_LDFLAGS)' -o ../build/verify-gpu ./verify
+	@testdata/simulator/recorder/build.sh build
+	@build/verify-gpu -bin bin -recording build/scenarios/recording
 
 # Everything under deploy/, against the programs that consume it. The files included below add what they need.
 e2e: build build/tools/prometheus build/tools/promtool

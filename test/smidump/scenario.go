@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/symbols"
 )
 
 // maxGPUs is MAX_GPUS of testdata/simulator/sim.h.
@@ -62,8 +64,7 @@ func (s Scenario) Save(base string) error {
 	if err := os.MkdirAll(filepath.Dir(base), 0o755); err != nil {
 		return err
 	}
-	omit := append([]string{"# What the simulator implements and the dump's driver does not export."}, s.Omitted...)
-	if err := os.WriteFile(base+".omit", []byte(strings.Join(omit, "\n")+"\n"), 0o644); err != nil {
+	if err := symbols.WriteOmitted(base+".omit", s.Omitted); err != nil {
 		return err
 	}
 	return os.WriteFile(base+".ini", []byte(s.Text), 0o644)

@@ -15,18 +15,26 @@ type timing struct {
 	round    time.Duration // of the throughput job; a multiple of the default collection interval
 }
 
+// library is an NVML, with what a program needs in its environment to use it. An empty path is the loader's.
+type library struct {
+	path string
+	env  []string
+}
+
 // check is one run against one GPU.
 type check struct {
-	bin         string
-	selector    string
-	libraryPath string
-	rootPath    string
-	env         []string // added to the environment of the programs in bin
-	pairs       int
-	smi         smi
-	loader      loader
-	timing      timing
-	progress    io.Writer
+	self      string // this program
+	bin       string
+	selector  string
+	nvml      library
+	recorder  string // the library that records NVML's answers
+	recording string // where they go, with no extension; "" for nowhere
+	rootPath  string
+	pairs     int
+	smi       smi
+	loader    loader
+	timing    timing
+	progress  io.Writer
 
 	gpu device
 }
@@ -41,7 +49,12 @@ func (c *check) run(ctx context.Context, out io.Writer) (int, error) {
 	if r.calls, err = c.timeCalls(ctx); err != nil {
 		return exitCannotRun, err
 	}
-	r.rows, err = c.compareLoads(ctx)
+	err = c.record(&r, func(nvml library) (err error) {
+		if r.rows, err = c.compareLoads(ctx, nvml); err == nil {
+			r.batch, err = c.probeBatch(ctx, nvml)
+		}
+		return err
+	})
 	if err == nil && c.pairs > 0 {
 		r.overhead, err = c.measureOverhead(ctx)
 	}
@@ -52,8 +65,8 @@ func (c *check) run(ctx context.Context, out io.Writer) (int, error) {
 	return r.status(), nil
 }
 
-func (c *check) compareLoads(ctx context.Context) ([]row, error) {
-	col, err := c.startCollector(ctx, c.timing.interval)
+func (c *check) compareLoads(ctx context.Context, nvml library) ([]row, error) {
+	col, err := c.startCollector(ctx, nvml, c.timing.interval)
 	if err != nil {
 		return nil, err
 	}

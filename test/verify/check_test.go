@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,10 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otelcol-gpu/otelcol-gpu/test/recording"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
 func TestMain(m *testing.M) {
+	exitIfChild()
 	defer sim.RemoveLibrary()
 	m.Run()
 }
@@ -38,11 +41,19 @@ func (m *machine) verify(pairs int) (status int, text string, failures []string)
 
 func TestRightValuesPass(t *testing.T) {
 	t.Parallel()
-	status, text, _ := newMachine(t).verify(2)
+	m := newMachine(t)
+	status, text, _ := m.verify(2)
 	assert.Equal(t, exitAgrees, status, text)
 	assert.NotContains(t, text, skipped)
 	assert.Regexp(t, `MemoryUsed +ok +\d+\.\d+ ms`, text)
 	assert.Contains(t, text, "target under 0.1%: ok\nPASS\n")
+	assert.Contains(t, text, "Field entries with a preset nvmlReturn: answered (all 8)")
+
+	assert.Contains(t, text, filepath.Join(m.dir, "recording.ini"))
+	calls, err := recording.ReadCalls(filepath.Join(m.dir, "recording.calls"))
+	require.NoError(t, err)
+	calls = slices.DeleteFunc(calls, func(c recording.Call) bool { return !strings.HasPrefix(c.Function, "nvmlInit") })
+	assert.Len(t, calls, 2, "the Collector of the loads and the probe are recorded, and the throughput rounds are not")
 }
 
 func TestWrongValuesFail(t *testing.T) {

@@ -31,7 +31,7 @@ type collector struct {
 }
 
 // startCollector returns once the GPU is in the output. An interval of 0 keeps the default.
-func (c *check) startCollector(ctx context.Context, interval time.Duration) (*collector, error) {
+func (c *check) startCollector(ctx context.Context, nvml library, interval time.Duration) (*collector, error) {
 	dir, err := os.MkdirTemp("", "verify-gpu")
 	if err != nil {
 		return nil, err
@@ -42,8 +42,8 @@ func (c *check) startCollector(ctx context.Context, interval time.Duration) (*co
 	if interval > 0 {
 		schedule = "collection_interval: " + interval.String()
 	}
-	config := fmt.Sprintf(collectorConfig, c.libraryPath, c.rootPath, schedule, col.outputPath(), c.timing.interval/2)
-	cmd := command(ctx, c.env, filepath.Join(c.bin, "otelcol-gpu"), "--config", "yaml:"+config)
+	config := fmt.Sprintf(collectorConfig, nvml.path, c.rootPath, schedule, col.outputPath(), c.timing.interval/2)
+	cmd := command(ctx, nvml.env, filepath.Join(c.bin, "otelcol-gpu"), "--config", "yaml:"+config)
 	cmd.Stderr = &col.log
 	go func() {
 		defer close(col.ended)

@@ -54,7 +54,8 @@ func newMachine(t *testing.T) *machine {
 
 func (m *machine) check() *check {
 	return &check{
-		bin: sim.Testdata("..", "bin"), selector: "0", libraryPath: sim.Library(m.t), rootPath: sim.HostRoot(), env: m.driver.Env(),
+		bin: sim.Testdata("..", "bin"), selector: "0", nvml: library{sim.Library(m.t), m.driver.Env()}, rootPath: sim.HostRoot(),
+		self: os.Args[0], recorder: sim.Recorder(m.t), recording: filepath.Join(m.dir, "recording"),
 		smi: smi(filepath.Join(m.dir, "nvidia-smi")), loader: m, progress: io.Discard,
 		timing: timing{interval: 250 * time.Millisecond, settle: 700 * time.Millisecond, window: 600 * time.Millisecond},
 	}

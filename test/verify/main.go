@@ -22,14 +22,26 @@ const (
 	exitInconclusive
 )
 
-func main() {
-	if len(os.Args) == 3 && os.Args[1] == workerArgument {
-		if err := runWorker(os.Args[2], os.Stdout); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(exitCannotRun)
-		}
+// exitIfChild does the work of a process that the check itself started, and ends it.
+func exitIfChild() {
+	var err error
+	switch {
+	case len(os.Args) == 3 && os.Args[1] == workerArgument:
+		err = runWorker(os.Args[2], os.Stdout)
+	case len(os.Args) == 4 && os.Args[1] == batchArgument:
+		err = runBatchProbe(os.Args[2], os.Args[3], os.Stdout)
+	default:
 		return
 	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(exitCannotRun)
+	}
+	os.Exit(0)
+}
+
+func main() {
+	exitIfChild()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	status, err := run(ctx, os.Args[1:], os.Stdout)
 	if err != nil && ctx.Err() != nil {
@@ -48,6 +60,8 @@ func run(ctx context.Context, args []string, out io.Writer) (int, error) {
 		return exitCannotRun, err
 	}
 	c := check{
+		self:     self,
+		recorder: filepath.Join(filepath.Dir(self), "libnvml-recorder.so"),
 		smi:      "nvidia-smi",
 		loader:   cudaLoader{program: self},
 		rootPath: "/",
@@ -57,6 +71,7 @@ func run(ctx context.Context, args []string, out io.Writer) (int, error) {
 	flags := flag.NewFlagSet("verify-gpu", flag.ExitOnError)
 	flags.StringVar(&c.bin, "bin", filepath.Dir(self), "the directory that holds otelcol-gpu and gpuwatch")
 	flags.StringVar(&c.selector, "gpu", "0", "the GPU's index, UUID or PCI bus id")
+	flags.StringVar(&c.recording, "recording", "recording", "where the driver's answers go, as NAME.ini, .omit and .calls; \"\" records nothing")
 	flags.IntVar(&c.pairs, "pairs", 8, "pairs of throughput rounds, one with the Collector and one without; 0 skips them")
 	if err := flags.Parse(args); err != nil {
 		return exitCannotRun, err

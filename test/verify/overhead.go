@@ -68,7 +68,7 @@ func (c *check) throughput(ctx context.Context, watched bool) (float64, error) {
 	var col *collector
 	if watched {
 		var err error
-		if col, err = c.startCollector(ctx, 0); err != nil {
+		if col, err = c.startCollector(ctx, c.nvml, 0); err != nil {
 			return 0, err
 		}
 		defer col.stop()

@@ -13,7 +13,9 @@ type report struct {
 	gpu        device
 	calls      []call
 	rows       []row
-	overhead   *overhead // nil if not measured
+	batch      *batchFindings // nil if not probed
+	recording  string         // the scenario that was written, if any
+	overhead   *overhead      // nil if not measured
 	unfinished bool
 }
 
@@ -50,6 +52,12 @@ func (r report) print(out io.Writer) error {
 	for _, row := range r.rows {
 		fmt.Fprintf(&text, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", row.load, row.name(), row.figure.unit,
 			number(row.got), number(row.want), row.against, number(row.figure.tolerance.around(row.want)), row.verdict())
+	}
+	if r.batch != nil {
+		fmt.Fprintf(&text, "\n%s", r.batch)
+	}
+	if r.recording != "" {
+		fmt.Fprintf(&text, "\nThe driver's answers are in the scenario %s\n", r.recording)
 	}
 	if o := r.overhead; o != nil {
 		fmt.Fprintf(&text, "\nThroughput lost: %.3f%% ± %.3f%% over %d pairs, target under %g%%: %s\n",

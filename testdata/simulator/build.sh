@@ -4,8 +4,7 @@ set -eu
 [ $# -eq 1 ] || [ $# -eq 2 ] || { echo "usage: $0 OUT_DIR [OMIT_FILE]" >&2; exit 2; }
 
 src=$(cd "$(dirname "$0")" && pwd)
-module=github.com/NVIDIA/go-nvml
-header=$(cd "$src/../.." && go mod download $module && go list -m -f '{{.Dir}}' $module)/pkg/nvml
+header=$("$src/header.sh")
 
 mkdir -p "$1"
 tmp=$(mktemp -d "$1/.build.XXXXXX")

@@ -35,32 +35,44 @@ static unsigned long long event_type(const char *key, const Value *line) {
     return strstr(line->text, "unavailable") ? nvmlEventTypeGpuUnavailableError : nvmlEventTypeGpuRecoveryAction;
 }
 
-void announce(const Section *device, const char *key, const Value *line) {
-    unsigned long long type = event_type(key, line);
-    if (type == nvmlEventTypeNone) return;
-    Pending pending = {.repeats = 1, .event = {
-        .device = handle_of(device->gpu, NONE),
-        .eventType = type,
-        .eventData = strtoull(line->text, NULL, 10), // 0 for all but XIDs
-        .gpuInstanceId = (unsigned)number_or(device, "gpu_instance", UINT_MAX),
-        .computeInstanceId = (unsigned)number_or(device, "compute_instance", UINT_MAX),
-    }};
-    sscanf(line->text, "%*s x%u", &pending.repeats);
-    for (EventSet *set = sets; set && pending.repeats > 0; set = set->next) {
-        if (!(set->registered[device->gpu] & type)) continue;
+bool is_registered(int gpu) {
+    const EventSet *set = sets;
+    while (set && !set->registered[gpu]) set = set->next;
+    return set != NULL;
+}
+
+void send_event(int gpu, nvmlEventData_t event, unsigned repeats) {
+    event.device = handle_of(gpu, NONE);
+    Pending pending = {.event = event, .repeats = repeats};
+    for (EventSet *set = sets; set && repeats > 0; set = set->next) {
+        if (!(set->registered[gpu] & event.eventType)) continue;
         Pending **end = &set->queue;
         while (*end) end = &(*end)->next;
         *end = memcpy(malloc(sizeof pending), &pending, sizeof pending);
     }
 }
 
+void announce(const Section *device, const char *key, const Value *line) {
+    unsigned long long type = event_type(key, line);
+    if (type == nvmlEventTypeNone) return;
+    nvmlEventData_t event = {
+        .eventType = type,
+        .eventData = strtoull(line->text, NULL, 10), // 0 for all but XIDs
+        .gpuInstanceId = (unsigned)number_or(device, "gpu_instance", UINT_MAX),
+        .computeInstanceId = (unsigned)number_or(device, "compute_instance", UINT_MAX),
+    };
+    unsigned repeats = 1;
+    sscanf(line->text, "%*s x%u", &repeats);
+    send_event(device->gpu, event, repeats);
+}
+
 nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *types) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, types);
     return read_ull(get(call.device, "event_types"), types);
 }
 
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types, nvmlEventSet_t set) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, types, set.handle);
     REQUIRE(link_to(set));
     SUPPORTED_IF((types & ~to_integer(number_or(call.device, "event_types", 0))) == 0);
     set.handle->registered[call.gpu] |= types;
@@ -68,7 +80,7 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long ty
 }
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set) {
-    ENTER();
+    ENTER(set);
     REQUIRE(set);
     set->handle = calloc(1, sizeof(EventSet));
     set->handle->next = sets;
@@ -78,9 +90,10 @@ nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set) {
 }
 
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data, unsigned timeoutMs) {
-    BEGIN(call_begin(__func__, NULL, UNLOCKED));
+    BEGIN(call_begin(__func__, NULL, UNLOCKED), set.handle, data, timeoutMs);
     for (double deadline = now() + timeoutMs / 1e3;;) {
         REQUIRE(data && link_to(set));
+        double until_played = scenario->recording ? play_events() : INFINITY;
         Pending *first = set.handle->queue;
         if (first) {
             *data = first->event;
@@ -89,12 +102,12 @@ nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data, unsi
         }
         double left = deadline - now();
         if (left <= 0) return NVML_ERROR_TIMEOUT;
-        call_await_change(left);
+        call_await_change(fmin(left, until_played));
     }
 }
 
 nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
-    ENTER();
+    ENTER(set.handle);
     EventSet **link = link_to(set);
     REQUIRE(link);
     *link = set.handle->next;

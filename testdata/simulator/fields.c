@@ -20,7 +20,7 @@ static bool within(unsigned id, unsigned first, unsigned last) { return id >= fi
 
 static bool is_per_link(unsigned id) { return within(id, 138, 141) || within(id, 161, 165) || within(id, 201, 222); }
 
-static bool is_ecc(unsigned id) { return within(id, 1, 28); }
+bool is_ecc(unsigned id) { return within(id, 1, 28); }
 
 static bool is_nvlink(unsigned id) {
     return within(id, 32, 73) || within(id, 84, 91) || within(id, 96, 141) || id == 146 || within(id, 148, 168) ||
@@ -98,18 +98,19 @@ static void store(nvmlFieldValue_t *field, unsigned long long n) {
     }
 }
 
-static bool asks_for_nvlink(const nvmlFieldValue_t *fields, int count) {
+bool asks_for_nvlink(const nvmlFieldValue_t *fields, int count) {
     for (int i = 0; i < count; i++)
         if (is_nvlink(fields[i].fieldId)) return true;
     return false;
 }
 
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields) {
-    ENTER_DEVICE(device);
+    ENTER_DEVICE(device, count, fields);
     REQUIRE(fields && count > 0);
     const Section *gpu = device_at(call.gpu, NONE);
     bool skip_preset = number_or(gpu, "fields.skip_preset", 0) != 0;
     bool skip_ecc = number_or(gpu, "fields.exclusive", 0) != 0 && asks_for_nvlink(fields, count);
+    Batch played = {.time = now()};
     for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
         if ((skip_preset && field->nvmlReturn != NVML_SUCCESS) || (skip_ecc && is_ecc(field->fieldId))) continue;
         char target[32];
@@ -118,6 +119,10 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
         if (!call.device) return status;
         Fault fault = fault_for(call.gpu, call.mig, target);
         if (fault.untouched) continue;
+        if (scenario->recording && status == NVML_SUCCESS) {
+            play_field(&call, &played, field);
+            continue;
+        }
 
         unsigned long long n = 0;
         if (status == NVML_SUCCESS) status = read_field(call.device, field->fieldId, field->scopeId, &n);
@@ -128,5 +133,5 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
         store(field, n);
         if (fault.integer_as_double) field->value.ullVal = n;
     }
-    return NVML_SUCCESS;
+    return play_batch(&call, &played);
 }

@@ -9,7 +9,7 @@ static nvmlReturn_t read_state(const Section *gpu, unsigned link, unsigned long 
 
 // The header calls state 3 "active, but not usable for traffic", and this getter only says whether a link is active.
 nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *active) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, link, active);
     REQUIRE(active);
     unsigned long long state;
     nvmlReturn_t status = read_state(call.device, link, &state);
@@ -30,14 +30,14 @@ static nvmlReturn_t find_remote(const Section *gpu, const char *key, unsigned li
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link, nvmlPciInfo_t *pci) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, link, pci);
     const Value *bus_id;
     nvmlReturn_t status = find_remote(call.device, "nvlink.remote", link, &bus_id);
     return status == NVML_SUCCESS ? read_pci(bus_id, pci) : status;
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned link, nvmlIntNvLinkDeviceType_t *type) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, link, type);
     const Value *v;
     nvmlReturn_t status = find_remote(call.device, "nvlink.remote_type", link, &v);
     return status == NVML_SUCCESS ? read_uint(v, (unsigned *)type) : status;
@@ -57,13 +57,13 @@ static nvmlReturn_t read_fabric(const Section *gpu, nvmlGpuFabricInfo_t *out) {
 }
 
 nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *info) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, info);
     REQUIRE(info);
     return read_fabric(call.device, info);
 }
 
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *info) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, info);
     REQUIRE(info);
     REQUIRE_VERSION(info->version == nvmlGpuFabricInfo_v2 || info->version == nvmlGpuFabricInfo_v3);
     nvmlGpuFabricInfo_t first;

@@ -164,12 +164,11 @@ static void set_value(Parser *p, const char *key, char *text) {
 
 static void parse_file(Parser *p, const char *path);
 
-static void include(Parser *p, const char *name) {
+// Finds a file that the present one names.
+static const char *resolve(const Parser *p, const char *name, char path[PATH_MAX]) {
     const char *slash = strrchr(p->path, '/');
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s%s", *name == '/' || !slash ? 0 : (int)(slash + 1 - p->path), p->path, name);
-    if (p->depth == MAX_DEPTH) reject(p, "includes nest too deeply", name);
-    parse_file(p, path);
+    snprintf(path, PATH_MAX, "%.*s%s", *name == '/' || !slash ? 0 : (int)(slash + 1 - p->path), p->path, name);
+    return path;
 }
 
 static void parse_line(Parser *p, char *line) {
@@ -183,8 +182,12 @@ static void parse_line(Parser *p, char *line) {
     *equals = '\0';
     char *key = trim(line), *text = trim(equals + 1);
 
+    char path[PATH_MAX];
     if (strcmp(key, "include") == 0) {
-        include(p, text);
+        if (p->depth == MAX_DEPTH) reject(p, "includes nest too deeply", text);
+        parse_file(p, resolve(p, text, path));
+    } else if (strcmp(key, "recording") == 0 && p->kind == DRIVER) {
+        p->scenario->recording = recording_load(resolve(p, text, path));
     } else if (!p->kind) {
         reject(p, "key outside a section", key);
     } else if (strcmp(key, "remove") == 0 && strcmp(text, "true") == 0 && p->kind != DRIVER) {

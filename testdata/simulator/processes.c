@@ -39,31 +39,31 @@ static size_t v3_stride(void) {
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *infos) {
-    ENTER_DEVICE_FOR(device, WRITING);
+    ENTER_DEVICE_FOR(WRITING, device, count, infos);
     return list(&call, "compute", sizeof *infos, count, infos);
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *infos) {
-    ENTER_DEVICE_FOR(device, WRITING);
+    ENTER_DEVICE_FOR(WRITING, device, count, infos);
     return list(&call, "compute", v3_stride(), count, infos);
 }
 
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v2(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *infos) {
-    ENTER_DEVICE_FOR(device, WRITING);
+    ENTER_DEVICE_FOR(WRITING, device, count, infos);
     return list(&call, "graphics", sizeof *infos, count, infos);
 }
 
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *infos) {
-    ENTER_DEVICE_FOR(device, WRITING);
+    ENTER_DEVICE_FOR(WRITING, device, count, infos);
     return list(&call, "graphics", v3_stride(), count, infos);
 }
 
 nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *infos) {
-    ENTER_DEVICE_FOR(device, WRITING);
+    ENTER_DEVICE_FOR(WRITING, device, count, infos);
     return list(&call, "mps", sizeof *infos, count, infos);
 }
 
 nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *infos) {
-    ENTER_DEVICE_FOR(device, WRITING);
+    ENTER_DEVICE_FOR(WRITING, device, count, infos);
     return list(&call, "mps", v3_stride(), count, infos);
 }

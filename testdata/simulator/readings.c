@@ -8,7 +8,7 @@ static const char *const ecc_counters[] = {"volatile", "aggregate"};
 static const char *const ecc_errors[] = {"corrected", "uncorrected"};
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *rates) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, rates);
     REQUIRE(rates);
     SUPPORTED_IF(!mig_enabled(call.gpu));
     // One call gives both figures, so an unset memory figure is the all-ones sentinel.
@@ -24,22 +24,22 @@ static nvmlReturn_t read_codec(const Call *call, const char *key, unsigned *perc
 }
 
 nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned *percent, unsigned *period) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, percent, period);
     return read_codec(&call, "utilization.encoder", percent, period);
 }
 
 nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned *percent, unsigned *period) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, percent, period);
     return read_codec(&call, "utilization.decoder", percent, period);
 }
 
 nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned *percent, unsigned *period) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, percent, period);
     return read_codec(&call, "utilization.jpeg", percent, period);
 }
 
 nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned *percent, unsigned *period) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, percent, period);
     return read_codec(&call, "utilization.ofa", percent, period);
 }
 
@@ -54,7 +54,7 @@ static nvmlReturn_t read_memory(const Section *device, nvmlMemory_v2_t *memory) 
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
-    ENTER_DEVICE(device);
+    ENTER_DEVICE(device, memory);
     REQUIRE(memory);
     nvmlMemory_v2_t v2 = {0};
     nvmlReturn_t status = read_memory(call.device, &v2);
@@ -63,14 +63,14 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) 
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory) {
-    ENTER_DEVICE(device);
+    ENTER_DEVICE(device, memory);
     REQUIRE(memory);
     REQUIRE_VERSION(memory->version == nvmlMemory_v2);
     return read_memory(call.device, memory);
 }
 
 nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1) {
-    ENTER_DEVICE(device);
+    ENTER_DEVICE(device, bar1);
     REQUIRE(bar1);
     SUPPORTED_IF(get(call.device, "bar1.total") && get(call.device, "bar1.used"));
     read_ull(get(call.device, "bar1.total"), &bar1->bar1Total);
@@ -80,7 +80,7 @@ nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t *limits) {
-    ENTER_DEVICE(device);
+    ENTER_DEVICE(device, limits);
     REQUIRE(limits && limits->nameSpace);
     SUPPORTED_IF(call.mig == NONE);
     const Value *soft = getf(call.device, "cgroup.soft_limit:%s", limits->nameSpace);
@@ -94,13 +94,13 @@ nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimi
 }
 
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor, unsigned *celsius) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, sensor, celsius);
     REQUIRE(sensor == NVML_TEMPERATURE_GPU);
     return read_uint(get(call.device, "temperature"), celsius);
 }
 
 nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *reading) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, reading);
     REQUIRE(reading && reading->sensorType == NVML_TEMPERATURE_GPU);
     REQUIRE_VERSION(reading->version == nvmlTemperature_v1);
     return read_uint(get(call.device, "temperature"), (unsigned *)&reading->temperature);
@@ -108,26 +108,26 @@ nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *r
 
 nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t threshold, unsigned *celsius) {
     static const char *const names[] = {"shutdown", "slowdown", "memory_max", "gpu_max"};
-    ENTER_GPU(device);
+    ENTER_GPU(device, threshold, celsius);
     REQUIRE(threshold < NVML_TEMPERATURE_THRESHOLD_COUNT);
     SUPPORTED_IF(threshold < LEN(names));
     return read_uint(getf(call.device, "temperature.%s", names[threshold]), celsius);
 }
 
 nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *margin) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, margin);
     REQUIRE(margin);
     REQUIRE_VERSION(margin->version == nvmlMarginTemperature_v1);
     return read_uint(get(call.device, "temperature.margin"), (unsigned *)&margin->marginTemperature);
 }
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned *milliwatts) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, milliwatts);
     return read_uint(get(call.device, "power"), milliwatts);
 }
 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned *milliwatts) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, milliwatts);
     return read_uint(get(call.device, "power.limit"), milliwatts);
 }
 
@@ -142,66 +142,66 @@ nvmlReturn_t read_energy(const Section *gpu, unsigned long long *out) {
 }
 
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *millijoules) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, millijoules);
     return read_energy(call.device, millijoules);
 }
 
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned *megahertz) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, type, megahertz);
     REQUIRE(type < LEN(clocks));
     return read_uint(getf(call.device, "clock.%s", clocks[type]), megahertz);
 }
 
 nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned *megahertz) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, type, megahertz);
     REQUIRE(type < LEN(clocks));
     return read_uint(getf(call.device, "clock.%s.max", clocks[type]), megahertz);
 }
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *reasons) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, reasons);
     return read_ull(get(call.device, "clock.reasons"), reasons);
 }
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *reasons) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, reasons);
     return read_ull(get(call.device, "clock.reasons"), reasons);
 }
 
 nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *state) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, state);
     return read_uint(get(call.device, "pstate"), (unsigned *)state);
 }
 
 nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned fan, unsigned *percent) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, fan, percent);
     SUPPORTED_IF(get(call.device, "fan.count"));
     REQUIRE(fan < number_or(call.device, "fan.count", 0));
     return read_uint(getf(call.device, "fan.%u", fan), percent);
 }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned *generation) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, generation);
     return read_uint(get(call.device, "pcie.generation"), generation);
 }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned *lanes) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, lanes);
     return read_uint(get(call.device, "pcie.width"), lanes);
 }
 
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned *generation) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, generation);
     return read_uint(get(call.device, "pcie.generation.max"), generation);
 }
 
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned *lanes) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, lanes);
     return read_uint(get(call.device, "pcie.width.max"), lanes);
 }
 
 nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned *kilobytes) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, counter, kilobytes);
     REQUIRE(counter < NVML_PCIE_UTIL_COUNT);
     nvmlReturn_t status = read_uint(get(call.device, counter == NVML_PCIE_UTIL_TX_BYTES ? "pcie.tx" : "pcie.rx"), kilobytes);
     driver_unlock(&call.held); // the library waits between two requests, outside the kernel
@@ -210,13 +210,13 @@ nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounte
 }
 
 nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned *count) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, count);
     return read_uint(get(call.device, "pcie.replays"), count);
 }
 
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t error, nvmlEccCounterType_t counter,
                                          unsigned long long *count) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, error, counter, count);
     REQUIRE(error < LEN(ecc_errors) && counter < LEN(ecc_counters));
     return read_ull(getf(call.device, "ecc.%s.%s", ecc_counters[counter], ecc_errors[error]), count);
 }
@@ -224,7 +224,7 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
 nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t error, nvmlEccCounterType_t counter,
                                              nvmlMemoryLocation_t location, unsigned long long *count) {
     static const char *const locations[NVML_MEMORY_LOCATION_COUNT] = {"l1", "l2", "dram", [NVML_MEMORY_LOCATION_SRAM] = "sram"};
-    ENTER_DEVICE(device);
+    ENTER_DEVICE(device, error, counter, location, count);
     REQUIRE(error < LEN(ecc_errors) && counter < LEN(ecc_counters) && location < LEN(locations));
     SUPPORTED_IF(locations[location]);
     if (call.mig != NONE) {
@@ -238,7 +238,7 @@ nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErro
 
 nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected, unsigned *uncorrected, unsigned *pending,
                                        unsigned *failed) {
-    ENTER_GPU(device);
+    ENTER_GPU(device, corrected, uncorrected, pending, failed);
     for (int mig = 0; mig < MAX_MIGS; mig++) SUPPORTED_IF(!device_at(call.gpu, mig));
     nvmlReturn_t status = read_uint(get(call.device, "remapped.corrected"), corrected);
     if (status == NVML_SUCCESS) status = read_uint(get(call.device, "remapped.uncorrected"), uncorrected);

@@ -60,7 +60,7 @@ static nvmlProcessUtilizationSample_t junk(unsigned i, unsigned pid, double t) {
 
 nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *samples, unsigned *count,
                                              unsigned long long lastSeen) {
-    ENTER_DEVICE_FOR(device, WRITING);
+    ENTER_DEVICE_FOR(WRITING, device, samples, count, lastSeen);
     REQUIRE(count);
     SUPPORTED_IF(!mig_enabled(call.gpu));
     double to = now(), from = fmax(from_epoch_us(lastSeen), to - ring_seconds(call.device));

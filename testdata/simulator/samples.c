@@ -17,7 +17,8 @@ static unsigned long long timestamp(unsigned long long start, double t) { return
 
 nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeen,
                                   nvmlValueType_t *valueType, unsigned *count, nvmlSample_t *samples) {
-    ENTER_DEVICE_FOR(device, type == NVML_TOTAL_POWER_SAMPLES ? READING : WRITING);
+    Access access = type == NVML_TOTAL_POWER_SAMPLES ? READING : WRITING;
+    ENTER_DEVICE_FOR(access, device, type, lastSeen, valueType, count, samples);
     REQUIRE(call.mig == NONE);
     REQUIRE(valueType && count && type < NVML_SAMPLINGTYPE_COUNT && (!samples || *count > 0));
     SUPPORTED_IF(type < LEN(buffers) && (type == NVML_TOTAL_POWER_SAMPLES || !mig_enabled(call.gpu)));

@@ -90,6 +90,7 @@ void table_set(Table *t, const char *key, Value *v) {
 // Moves each key's history from the old scenario to the fresh one at time t, and announces the events that are new.
 void scenario_inherit(Scenario *fresh, Scenario *old, double t) {
     ring_prepare(fresh, old, t);
+    if (fresh->recording == old->recording) fresh->events_played = old->events_played;
     for (Section *section = fresh->first; section; section = section->next) {
         Section *before = section_find(old, section->gpu, section->mig, section->pid);
         for (int i = 0; i < section->values.count; i++) {

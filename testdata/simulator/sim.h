@@ -1,21 +1,14 @@
 // A simulated NVML, driven by scenario files. testdata/README.md describes their format.
 #pragma once
-#define _GNU_SOURCE
-#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include "signature.h"
 #include <limits.h>
 #include <math.h>
-#include <nvml.h>
 #include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
-#define LEN(array) (sizeof(array) / sizeof *(array))
 #define PRINTF(n) __attribute__((format(printf, n, n + 1)))
 
-enum { MAX_GPUS = 80, MAX_MIGS = 8, NONE = -1, BUCKETS = 4096 };
+enum { MAX_GPUS = 80, MAX_MIGS = 8, BUCKETS = 4096 };
 
 // Wide enough to hold every 64-bit integer exactly, which the driver's sentinels need.
 typedef long double Number;
@@ -64,9 +57,13 @@ typedef struct Section {
 
 typedef enum { LOCK_NONE, LOCK_LISTS, LOCK_ALL } LockMode;
 
+typedef struct Recording Recording;
+
 typedef struct {
     Section *first, *last, *buckets[BUCKETS];
     LockMode lock; // the driver's lock key, which every call needs
+    const Recording *recording;
+    size_t events_played; // of the recording
 } Scenario;
 
 // value.c
@@ -139,14 +136,16 @@ nvmlReturn_t read_ull(const Value *v, unsigned long long *out);
 nvmlReturn_t read_text(const Value *v, char *out, unsigned size);
 
 // Every entry point opens with one of these. They count the call, apply its faults and hold the mutex until it returns.
-#define BEGIN(begin)                                      \
+// They take the function's arguments in order, or 0 for none, to answer from a recording if there is one.
+#define BEGIN(begin, ...)                                 \
     __attribute__((cleanup(call_end))) Call call = begin; \
-    if (call.status != NVML_SUCCESS) return call.status
-#define ENTER() BEGIN(call_begin(__func__, NULL, READING))
-#define ENTER_DEVICE_FOR(device, access) BEGIN(call_begin(__func__, &(device), access))
-#define ENTER_DEVICE(device) ENTER_DEVICE_FOR(device, READING)
-#define ENTER_GPU(device) \
-    ENTER_DEVICE(device); \
+    if (call.status != NVML_SUCCESS || (scenario->recording && play(&call, WORDS(__VA_ARGS__, 0, 0, 0, 0, 0, 0)))) return call.status
+#define WORDS(a, b, c, d, e, f, ...) ((const Word[]){(Word)(a), (Word)(b), (Word)(c), (Word)(d), (Word)(e), (Word)(f)})
+#define ENTER(...) BEGIN(call_begin(__func__, NULL, READING), __VA_ARGS__)
+#define ENTER_DEVICE_FOR(access, device, ...) BEGIN(call_begin(__func__, &(device), access), (device).handle, ##__VA_ARGS__)
+#define ENTER_DEVICE(...) ENTER_DEVICE_FOR(READING, __VA_ARGS__)
+#define ENTER_GPU(...)         \
+    ENTER_DEVICE(__VA_ARGS__); \
     REQUIRE(call.mig == NONE)
 
 #define REQUIRE(condition) \
@@ -163,10 +162,48 @@ nvmlReturn_t read_energy(const Section *gpu, unsigned long long *out);
 nvmlReturn_t read_pci(const Value *bus_id, nvmlPciInfo_t *out);
 
 // fields.c
+bool is_ecc(unsigned id);
+bool asks_for_nvlink(const nvmlFieldValue_t *fields, int count);
 nvmlReturn_t read_field(const Section *gpu, unsigned id, unsigned scope, unsigned long long *out);
 
 // events.c
+bool is_registered(int gpu);
+void send_event(int gpu, nvmlEventData_t event, unsigned repeats);
 void announce(const Section *device, const char *key, const Value *line);
 
 // ring.c
 void ring_prepare(Scenario *fresh, Scenario *old, double t);
+
+// recording.c
+typedef struct {
+    char *key;
+    double time, latency; // seconds; the time is since the recording's first call
+    nvmlReturn_t code;
+    const unsigned char *bytes;
+    size_t size, order;
+    int gpu; // of an event
+} Answer;
+
+typedef struct {
+    const Answer *first, *end;
+} Series;
+
+const Recording *recording_load(const char *path);
+unsigned long long recording_epoch(const Recording *r);
+bool on_wall_clock(unsigned long long stamp);
+Series series_of(const Recording *r, const char *format, ...) PRINTF(2);
+const Answer *series_from(Series s, double t);
+const Answer *series_nearest(Series s, double t);
+
+// playback.c
+// A batch of fields or GPM metrics is put together from recorded entries, whichever batches they were in.
+typedef struct {
+    double time, latency;
+    nvmlReturn_t code;
+} Batch;
+
+bool play(Call *call, const Word *args);
+void play_field(const Call *call, Batch *batch, nvmlFieldValue_t *field);
+void play_metric(const Call *call, Batch *batch, int gpu_instance, nvmlGpmMetric_t *metric);
+nvmlReturn_t play_batch(Call *call, const Batch *batch);
+double play_events(void);
