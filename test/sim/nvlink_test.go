@@ -53,7 +53,7 @@ func TestBothFabricCallsGiveTheSameFacts(t *testing.T) {
 	assert.Equal(t, nvml.GpuFabricInfo{ClusterUuid: cluster, Status: 3, CliqueId: 2, State: 3}, older)
 	newer, ret := device.GetGpuFabricInfoV().V3()
 	require.Equal(t, nvml.SUCCESS, ret)
-	assert.Equal(t, older, nvml.GpuFabricInfo{ClusterUuid: newer.ClusterUuid, Status: newer.Status, CliqueId: newer.CliqueId, State: newer.State})
+	assert.Equal(t, []any{older.ClusterUuid, older.Status, older.CliqueId, older.State}, []any{newer.ClusterUuid, newer.Status, newer.CliqueId, newer.State})
 
 	driver.Overlay("[gpu 0]\nfabric.state = unsupported")
 	_, ret = device.GetGpuFabricInfo()

@@ -107,11 +107,12 @@ func TestDumpWorksHoweverItWasSaved(t *testing.T) {
 
 func TestBadInputNamesItsCause(t *testing.T) {
 	clean := fixture(t, "driver-470")
+	sixLines, _, _ := strings.Cut(clean, "<cuda_version>")
 	for dump, want := range map[string]string{
-		" \n":      "it is empty",
-		clean[:12]: "cut short: it ends before <nvidia_smi_log>",
-		clean[:strings.Index(clean, "<cuda_version>")]:                          "cut short: it ends at line 6",
-		clean[len(clean)/2:]:                                                    "cut short: its beginning",
+		" \n":                "it is empty",
+		clean[:12]:           "cut short: it ends before <nvidia_smi_log>",
+		sixLines:             "cut short: it ends at line 6",
+		clean[len(clean)/2:]: "cut short: its beginning",
 		"\n==============NVSMI LOG==============\n\nTimestamp : now\n":          "the text that `nvidia-smi -q` prints; add -x",
 		"Failed to initialize NVML: Driver/library version mismatch\n":          `an error of nvidia-smi: "Failed to initialize NVML: Driver/library version mismatch"`,
 		"name, power.draw [W]\nTesla T4, 9.5 W\n":                               `not XML: it begins with "name, power.draw [W]"`,

@@ -25,10 +25,10 @@ type finding struct {
 }
 
 func (f finding) String() string {
-	switch all := f.Answered + f.Untouched + f.Failed; {
-	case all == 0:
+	switch all := f.Answered + f.Untouched + f.Failed; all {
+	case 0:
 		return "cannot tell, since this GPU lacks the fields"
-	case all == f.Answered:
+	case f.Answered:
 		return fmt.Sprintf("answered (all %d)", all)
 	default:
 		return fmt.Sprintf("LOST (of %d, %d left untouched and %d failed)", all, f.Untouched, f.Failed)

@@ -155,9 +155,9 @@ Call call_begin_init(const char *function) {
         scenario_path = strdup(path);
         scenario_free(scenario);
         scenario = NULL;
+        load(); // first, since a long recording takes time to read
         origin = read_clock(CLOCK_MONOTONIC);
         origin_epoch = read_clock(CLOCK_REALTIME);
-        load();
     }
     stats_open(getenv("NVML_SIM_STATS"));
     stats_count(function, NONE);
