@@ -17,6 +17,7 @@ func TestBatchProbeFindsTheQuirksAndItsRecordingKeepsThem(t *testing.T) {
 		// The first UUID of a recording becomes this.
 		standIn = "GPU-51a0ec00-0000-4000-8000-000000000000"
 	)
+	t.Setenv("GORACE", "atexit_sleep_ms=0") // or each probe would take a second to end
 	for name, c := range map[string]struct {
 		overlay string
 		want    batchFindings
