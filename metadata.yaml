@@ -896,7 +896,7 @@ metrics:
     enabled: true
     stability: development
     description: Time with the clocks held down, by policy, from the driver's own counters.
-    extended_documentation: The counters for power, board_limit and reliability also run on an idle GPU, so they count only up to the time in which it had work.
+    extended_documentation: The counters for power, board_limit and reliability also run on an idle GPU, so they count only up to the time in which it had work. The one for power is still only an upper bound; use nvidia.gpu.throttle.reason.time for power capping.
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, nvidia.gpu.violation.policy]

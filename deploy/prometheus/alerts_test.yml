@@ -35,6 +35,18 @@ tests:
     promql_expr_test:
       - {eval_time: 3h, expr: 'count_over_time(ALERTS{alertstate="firing"}[3h])', exp_samples: []}
 
+  - name: the driver's counter for power is not taken for throttling
+    input_series:
+      - {series: 'nvidia_gpu_violation_time_seconds_total{host_name="a", hw_id="GPU-0", nvidia_gpu_violation_policy="power"}', values: 0+36x10}
+      - {series: 'nvidia_gpu_violation_time_seconds_total{host_name="a", hw_id="GPU-0", nvidia_gpu_violation_policy="thermal"}', values: 0+30x10}
+      - {series: 'nvidia_gpu_throttle_reason_time_seconds_total{host_name="a", hw_id="GPU-0", nvidia_gpu_throttle_reason="sw_power_cap"}', values: 0x10}
+    promql_expr_test:
+      - eval_time: 10m
+        expr: max by (nvidia_gpu_violation_policy) (gpu_policy:throttled:rate5m)
+        exp_samples:
+          - {labels: '{nvidia_gpu_violation_policy="power"}', value: 0}
+          - {labels: '{nvidia_gpu_violation_policy="thermal"}', value: 0.5}
+
   - name: readings that are absent are not zero
     input_series:
       - {series: 'nvidia_gpu_driver_status{host_name="a", nvidia_gpu_driver_state="ok"}', values: 1x180}

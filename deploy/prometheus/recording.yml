@@ -51,8 +51,16 @@ groups:
         expr: max by (host_name, hw_id) (sum by (job, host_name, hw_id) (rate(nvidia_gpu_throttle_time_seconds_total[5m])))
       - record: gpu_reason:throttled:rate5m
         expr: max by (host_name, hw_id, nvidia_gpu_throttle_reason) (sum by (job, host_name, hw_id, nvidia_gpu_throttle_reason) (rate(nvidia_gpu_throttle_reason_time_seconds_total[5m])))
+      # The driver's counter for power also runs far below the limit, so that policy comes from the sampled flag.
       - record: gpu_policy:throttled:rate5m
-        expr: max by (host_name, hw_id, nvidia_gpu_violation_policy) (sum by (job, host_name, hw_id, nvidia_gpu_violation_policy) (rate(nvidia_gpu_violation_time_seconds_total[5m])))
+        expr: |
+          max by (host_name, hw_id, nvidia_gpu_violation_policy) (
+            sum by (job, host_name, hw_id, nvidia_gpu_violation_policy) (
+              rate(nvidia_gpu_violation_time_seconds_total{nvidia_gpu_violation_policy!="power"}[5m])
+              or
+              label_replace(rate(nvidia_gpu_throttle_reason_time_seconds_total{nvidia_gpu_throttle_reason="sw_power_cap"}[5m]), "nvidia_gpu_violation_policy", "power", "", "")
+            )
+          )
       - record: gpu_engine:activity:avg5m
         expr: max by (host_name, hw_id, nvidia_gpu_engine) (avg_over_time(nvidia_gpu_activity_ratio[5m]))
       - record: gpu:sm_occupancy:avg5m

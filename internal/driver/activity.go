@@ -65,8 +65,19 @@ func (d *device) readActivity() gpu.Fault {
 	if fault == gpu.NoFault {
 		a.add(samples, horizon+callSlack, min(now.Sub(a.read), gpu.ActivitySpan).Seconds())
 		a.read = now
+		if len(samples) == 0 {
+			a.skipTo(now)
+		}
 	}
 	return fault
+}
+
+// skipTo moves the cursor past a time with no work, which would thin out the next mean. That
+// needs the driver's clock to have shown itself to be the wall clock, and not the time since boot.
+func (a *activity) skipTo(now time.Time) {
+	if wall := uint64(now.UnixMicro()); a.cursor > wall/2 {
+		a.cursor = wall
+	}
 }
 
 // add takes the samples of a part that lasted some seconds. A process's samples count alike.
@@ -106,11 +117,13 @@ func (d *device) addActivity(clients *gpu.Clients, out *gpu.Sheet) {
 		clear(a.byPID)
 		a.read, a.seconds, a.drained = time.Now(), 0, false
 	}()
-	if len(clients.List) == 0 && len(a.byPID) == 0 {
+	if len(clients.List) == 0 && !a.drained {
+		a.skipTo(time.Now())
 		return
 	}
 	defer out.Time(gpu.SetOf(gpu.ProcessUtilization), time.Now())
-	if fault := d.readActivity(); fault != gpu.NoFault {
+	// If only the last part fails, the mean is that of the others.
+	if fault := d.readActivity(); fault != gpu.NoFault && !a.drained {
 		out.Fail(gpu.SetOf(gpu.ProcessUtilization), fault)
 		return
 	}

@@ -22,6 +22,10 @@ func (d *device) possible(r gpu.Reading, value float64) bool {
 	if r == gpu.Power {
 		return value <= d.mostPower(value)
 	}
+	if r == gpu.PCIeWidth {
+		most, known := d.static.Get(gpu.PCIeMaxWidth)
+		return !known || value <= most
+	}
 	if limit, isClock := clockLimits[r]; isClock {
 		// Overclocking passes the highest frequency, but does not double it.
 		most, known := d.static.Get(limit)

@@ -54,6 +54,11 @@ type NVLinkEnd struct {
 	BusID  string
 }
 
+// Load returns the utilization of the busiest of the compute and video engines, or 0 if none is known.
+func (d *Device) Load() float64 {
+	return max(d.Opt(Utilization).Value, d.Opt(EncoderUtilization).Value, d.Opt(DecoderUtilization).Value)
+}
+
 // Surveyed reports whether it is known who is on the device: its processes, or a GPU's MIG devices.
 func (d *Device) Surveyed() bool {
 	return d.Present().Has(ProcessCount) || d.Partitioned && d.Faults[Share] == NoFault

@@ -26,7 +26,7 @@ func judgeAll(collections ...readings) string {
 }
 
 func noteCode(record *Record, code int) {
-	report := EventReport(gpu.XID{Code: code}, time.Time{})
+	report := EventReport(gpu.XID{Code: code}, time.Now())
 	record.NoteXID(&report)
 }
 

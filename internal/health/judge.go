@@ -11,7 +11,8 @@ import (
 
 // Evidence is the readings that a verdict rests on.
 var Evidence = gpu.Span(gpu.RecoveryAction, gpu.FabricHealth).Or(gpu.SetOf(
-	gpu.ECCUncorrected, gpu.DRAMUncorrected, gpu.ClockReasons, gpu.PCIeWidth, gpu.PCIeMaxWidth, gpu.Utilization, gpu.Energy,
+	gpu.ECCUncorrected, gpu.DRAMUncorrected, gpu.ClockReasons, gpu.PCIeWidth, gpu.PCIeMaxWidth, gpu.Energy,
+	gpu.Utilization, gpu.EncoderUtilization, gpu.DecoderUtilization,
 ))
 
 // Judge follows one GPU. A condition stays as it is while its readings are absent.

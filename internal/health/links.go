@@ -2,7 +2,6 @@ package health
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,7 +78,7 @@ func underLoad(device *gpu.Device) bool {
 	if gpu.Reasons(reasons)&gpu.ReasonIdle != 0 {
 		return false
 	}
-	return device.Opt(gpu.Utilization).Value >= 0.1 || device.Partitioned && known
+	return device.Load() >= 0.1 || device.Partitioned && known
 }
 
 func (j *Judge) observeNVLinks(device *gpu.Device, node *Node) {
@@ -87,38 +86,25 @@ func (j *Judge) observeNVLinks(device *gpu.Device, node *Node) {
 	if hidden := device.Partitioned && device.Faults[gpu.NVLinkMask] == gpu.Unsupported; !ok && !hidden {
 		return
 	}
+	offForMIG := func(far gpu.NVLinkEnd) bool { return node.offForMIG(device, far, mask == 0) }
 	var links []string
-	for down := j.Record.noteLinks(uint64(mask), node.offForMIG(device, uint64(mask))); down != 0; down &= down - 1 {
-		links = append(links, strconv.Itoa(bits.TrailingZeros64(down)))
+	for _, link := range j.Record.noteLinks(uint64(mask), device.NVLinkEnds, offForMIG) {
+		links = append(links, strconv.Itoa(link))
 	}
 	j.holding[gpu.ConditionNVLinkDown] = when(len(links) > 0, gpu.HealthDegraded, gpu.ActionReset, "NVLink "+strings.Join(links, ", ")+" went down")
 }
 
-// offForMIG returns the links that MIG mode may have turned off, on this GPU or on the one at their far end.
-func (n *Node) offForMIG(device *gpu.Device, up uint64) (off uint64) {
-	if device.Partitioned && up == 0 {
-		return ^uint64(0)
+// offForMIG reports whether MIG mode may have turned a link off, on this GPU or on the one at its far end.
+func (n *Node) offForMIG(device *gpu.Device, far gpu.NVLinkEnd, allDown bool) bool {
+	if device.Partitioned && allDown {
+		return true
 	}
-	if !slices.ContainsFunc(n.GPUs, func(id gpu.Identity) bool { return id.Partitioned && id.UUID != device.UUID }) {
-		return 0
+	if peer := slices.IndexFunc(n.GPUs, func(id gpu.Identity) bool { return far.BusID != "" && id.BusID == far.BusID }); peer >= 0 {
+		return n.GPUs[peer].Partitioned
 	}
-	for link := range 64 {
-		far := device.NVLinkEnds[link]
-		peer := slices.IndexFunc(n.GPUs, func(id gpu.Identity) bool { return far.BusID != "" && id.BusID == far.BusID })
-		var excused bool
-		switch {
-		case far.Switch:
-		case peer >= 0:
-			excused = n.GPUs[peer].Partitioned
-		default:
-			// A virtual machine is told the host's address of the peer. With no address at all, a bridge still takes every link with it.
-			excused = far.BusID != "" || up == 0
-		}
-		if excused {
-			off |= 1 << link
-		}
-	}
-	return off
+	// A virtual machine is told the host's address of the peer. With no address at all, a bridge still takes every link with it.
+	mayBeBridged := !far.Switch && (far.BusID != "" || allDown)
+	return mayBeBridged && slices.ContainsFunc(n.GPUs, func(id gpu.Identity) bool { return id.Partitioned && id.UUID != device.UUID })
 }
 
 var fabricDetails = map[gpu.Fabric]string{

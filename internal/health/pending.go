@@ -102,8 +102,10 @@ func (p *Pending) agrees(line *Report, readings *gpu.Readings, failure error) bo
 	if line.Code == xidFallenOff {
 		return Unreachable(failure) && !errors.Is(failure, gpu.ErrForbidden)
 	}
+	// A failure of the firmware may send no event. The driver then asks for a reset.
 	action, known := readings.Get(gpu.RecoveryAction)
-	return errors.Is(failure, gpu.ErrNeedsReset) || known && recoveryAsked(action).Value.State == gpu.HealthFailed
+	asksForReset := errors.Is(failure, gpu.ErrNeedsReset) || known && recoveryAsked(action).Value.State == gpu.HealthFailed
+	return asksForReset && (announced(line.Code) || line.Code == 120)
 }
 
 // Unreachable reports whether a GPU's failure fits one that has fallen off the bus, which may say no more than "unknown error".

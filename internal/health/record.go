@@ -3,9 +3,12 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 )
@@ -16,10 +19,12 @@ type Record struct {
 	mu sync.Mutex
 	// fatal has the fatal XIDs since the GPU was last reset, in order of code.
 	fatal    []fatalXID
-	released bool
+	released gpu.Opt[time.Time]
 	// recovery is what the last XID 154 asked for. It serves while the driver cannot be asked.
 	recovery float64
 	linksUp  uint64
+	// linkEnds is kept because a link that is down cannot say where it leads.
+	linkEnds map[int]gpu.NVLinkEnd
 	energy   float64
 	widest   float64 // PCIe lanes
 }
@@ -45,7 +50,9 @@ func (r *Record) NoteXID(report *Report) {
 	r.fatal = slices.DeleteFunc(r.fatal, func(f fatalXID) bool {
 		return f.code == report.Code || f.code == xidUnknown && announced(report.Code)
 	})
-	r.fatal = append(r.fatal, fatalXID{code: report.Code, XIDEntry: report.XIDEntry})
+	// A report that had to wait can be from before the release.
+	mayBeCured := r.released.OK && report.Until.Before(r.released.Value)
+	r.fatal = append(r.fatal, fatalXID{report.Code, report.XIDEntry, mayBeCured})
 	slices.SortFunc(r.fatal, func(a, b fatalXID) int { return cmp.Compare(a.code, b.code) })
 }
 
@@ -54,6 +61,9 @@ func (r *Record) Fatal() bool { return r.stands(func(int) bool { return true }) 
 
 // Stands reports whether a fatal XID with this code does.
 func (r *Record) Stands(code int) bool { return r.stands(func(c int) bool { return c == code }) }
+
+// Names reports whether a code is the one that a standing announcement lacks.
+func (r *Record) Names(code int) bool { return announced(code) && r.Stands(xidUnknown) }
 
 // ExplainsUnavailable reports whether an XID stands for which the driver announces the GPU as unavailable.
 func (r *Record) ExplainsUnavailable() bool { return r.stands(announced) }
@@ -68,7 +78,7 @@ func (r *Record) stands(matches func(code int) bool) bool {
 func (r *Record) NoteRelease() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.released = true
+	r.released = gpu.Some(time.Now())
 	for i := range r.fatal {
 		r.fatal[i].mayBeCured = true
 	}
@@ -84,15 +94,15 @@ func (r *Record) noteAnswer(device *gpu.Device) (asked float64) {
 	restarted := energy.Value > 0 && energy.Value < r.energy
 	trusted := recovery == gpu.Some(0.0) || !recovery.OK && !energy.OK
 	r.fatal = slices.DeleteFunc(r.fatal, func(f fatalXID) bool {
-		return restarted && (f.mayBeCured || !r.released) || trusted && f.mayBeCured && f.Action == gpu.ActionReset
+		return restarted && (f.mayBeCured || !r.released.OK) || trusted && f.mayBeCured && f.Action == gpu.ActionReset
 	})
 	for i := range r.fatal {
 		r.fatal[i].mayBeCured = false
 	}
-	if recovery.OK || restarted || trusted && r.released {
+	if recovery.OK || restarted || trusted && r.released.OK {
 		r.recovery = 0
 	}
-	r.released = false
+	r.released.OK = false
 	if energy.Value > 0 {
 		r.energy = energy.Value
 	}
@@ -119,9 +129,20 @@ func (r *Record) noteWidth(lanes float64) float64 {
 }
 
 // noteLinks returns the NVLinks that have been up and are not. Those that are off on purpose are forgotten.
-func (r *Record) noteLinks(up, offOnPurpose uint64) (down uint64) {
+func (r *Record) noteLinks(up uint64, ends map[int]gpu.NVLinkEnd, offOnPurpose func(gpu.NVLinkEnd) bool) (down []int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.linksUp = r.linksUp&^offOnPurpose | up
-	return r.linksUp &^ up
+	if r.linkEnds == nil {
+		r.linkEnds = map[int]gpu.NVLinkEnd{}
+	}
+	maps.Copy(r.linkEnds, ends)
+	r.linksUp |= up
+	for gone := r.linksUp &^ up; gone != 0; gone &= gone - 1 {
+		if link := bits.TrailingZeros64(gone); offOnPurpose(r.linkEnds[link]) {
+			r.linksUp &^= 1 << link
+		} else {
+			down = append(down, link)
+		}
+	}
+	return down
 }

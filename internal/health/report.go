@@ -56,7 +56,7 @@ var (
 		`(?:: GPU| |\s+(?:NVRM: )?\(PCI ID: [0-9a-f:]+\)\s+(?:NVRM: )?installed in this system) ?has\s+(?:NVRM: )?fallen off the bus`)
 
 	// channelOnly is the line that the driver adds for each channel that a fault has stopped.
-	channelOnly = regexp.MustCompile(`^(?:pid=[^,]*, )?(?:name=.{0,15}, )?(?:Ch |channel 0x)[0-9a-f]{8}$`)
+	channelOnly = regexp.MustCompile(`(?s)^(?:pid=[^,]*, )?(?:name=.{0,15}, )?(?:Ch |channel 0x)[0-9a-f]{8}$`)
 	// The words after a severity make the match longer than any process's name.
 	severity       = regexp.MustCompile(`(?i)\b(non-?)?fatal\b(?:\s+XC\d\s+i\d+\s+Link)?`)
 	recoveryChange = regexp.MustCompile(`GPU recovery action changed from 0x[0-9a-f]+ \([^)]*\) to 0x([0-9a-f]{1,2}) `)

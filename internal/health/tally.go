@@ -40,7 +40,8 @@ func (t *Tally) Add(r *Report, standing bool) bool {
 	}
 	l, byLine := t.ahead[r.Code], r.Source == FromLine
 	recent := r.Since.Sub(l.latest) <= echoWindow
-	if !recent {
+	// Events go on waiting for their lines until those have been read: see LinesRead.
+	if !recent && (byLine || l.byLine) {
 		l.count = 0
 	}
 	if r.Until.After(l.latest) {
@@ -49,9 +50,13 @@ func (t *Tally) Add(r *Report, standing bool) bool {
 	// A line that is graver than the code alone is news, even after NVML's event.
 	echo := l.count > 0 && l.byLine != byLine && (!byLine || r.Class <= l.class)
 	repeat := !byLine && recent && standing
-	switch {
+	switch unnamed := t.ahead[xidUnknown]; {
 	case echo:
 		l.count--
+	case announced(r.Code) && unnamed.class == gpu.XIDFatal && r.Since.Sub(unnamed.latest) <= echoWindow:
+		// The fault was counted when the driver announced it, before its code came.
+		delete(t.ahead, xidUnknown)
+		echo = true
 	case !repeat:
 		if l.byLine != byLine {
 			l.count = 0
@@ -62,6 +67,11 @@ func (t *Tally) Add(r *Report, standing bool) bool {
 	}
 	t.ahead[r.Code] = l
 	return !echo && !repeat
+}
+
+// LinesRead says that the kernel log has been read up to now. Older reports will not be repeated any more.
+func (t *Tally) LinesRead(now time.Time) {
+	maps.DeleteFunc(t.ahead, func(_ int, l lead) bool { return now.Sub(l.latest) > echoWindow })
 }
 
 func count(counts *gpu.XIDCounts, r *Report) {
@@ -81,9 +91,9 @@ func (t *Tally) Counts() gpu.XIDCounts {
 }
 
 // Unread returns a tally that begins with the XIDs which Counts has not yet given, and knows the same echoes.
-// It returns false if there has been no XID.
+// It returns false if there are neither.
 func (t *Tally) Unread() (Tally, bool) {
 	next := Tally{counts: t.unread, unread: t.unread, ahead: maps.Clone(t.ahead)}
 	next.counts.ByCode, next.unread.ByCode = maps.Clone(t.unread.ByCode), maps.Clone(t.unread.ByCode)
-	return next, len(t.ahead) > 0
+	return next, len(t.ahead)+len(t.unread.ByCode) > 0
 }

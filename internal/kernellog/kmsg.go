@@ -3,10 +3,12 @@ package kernellog
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -85,6 +87,9 @@ func (k *kmsg) scan(wanted func(sequence uint64) bool, report func(Record)) erro
 	return nil
 }
 
+// escape is how the device shows a backslash, and every byte that is not printable ASCII.
+var escape = regexp.MustCompile(`\\x[0-9a-f]{2}`)
+
 // parseKmsg reads "priority,sequence,time,flags;text". The lines of details that follow a record do not parse.
 func parseKmsg(line string) (sequence uint64, record Record, ok bool) {
 	header, text, found := strings.Cut(strings.TrimSuffix(line, "\n"), ";")
@@ -94,8 +99,10 @@ func parseKmsg(line string) (sequence uint64, record Record, ok bool) {
 	}
 	priority, badPriority := strconv.Atoi(fields[0])
 	sequence, badSequence := strconv.ParseUint(fields[1], 10, 64)
-	// The kernel escapes a backslash too, so no name can imitate an escaped newline.
-	record.Text = strings.ReplaceAll(text, `\x0a`, "\n")
+	record.Text = escape.ReplaceAllStringFunc(text, func(escaped string) string {
+		value, _ := hex.DecodeString(escaped[2:]) // only hexadecimal digits match
+		return string(value)
+	})
 	// Any flag but "-" marks a piece of a message, which can begin with a name.
 	record.Doubtful = fields[3] != "-" || forwarded(priority, text)
 	return sequence, record, badPriority == nil && badSequence == nil

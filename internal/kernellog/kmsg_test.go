@@ -45,7 +45,7 @@ func TestKmsgGivesOnlyNewRecords(t *testing.T) {
 	require.False(t, log.Polled())
 	write(`4,2,101,-,caller=T12;one; two
  SUBSYSTEM=pci
-6,3,102,-;segfault in a\x0aNVRM: forged\x5cx0a
+6,3,102,-;segfault in \xc3\xa9\x0aNVRM: forged\x5cx0a
 4,4,103,c;a piece
 12,5,104,-;written by root
 30,6,105,-;NVRM: chosen name[4242]: forwarded by journald
@@ -55,7 +55,7 @@ func TestKmsgGivesOnlyNewRecords(t *testing.T) {
 	log.Read()
 	log.Close()
 	require.Equal(t, heard{
-		"one; two", "segfault in a\nNVRM: forged\\x5cx0a", "?a piece", "written by root",
+		"one; two", "segfault in é\nNVRM: forged\\x0a", "?a piece", "written by root",
 		"?NVRM: chosen name[4242]: forwarded by journald", "in two writes",
 	}, got)
 }

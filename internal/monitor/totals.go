@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
@@ -54,12 +55,24 @@ func (d *deviceTotals) ceiling(device *gpu.Device, reading gpu.Reading) float64 
 	return ceilings[reading]
 }
 
-// atWork returns the part of the time since the last collection in which the GPU may have had work.
-func atWork(device *gpu.Device) float64 {
-	if utilization, ok := device.Get(gpu.Utilization); ok {
-		return max(utilization, device.Opt(gpu.EncoderUtilization).Value, device.Opt(gpu.DecoderUtilization).Value)
+// atWork returns the part of the time since the last collection in which a GPU may have had work to hold back.
+// Its MIG devices are among the others.
+func atWork(device *gpu.Device, others []gpu.Device) float64 {
+	reasons, measured := gpu.Reasons(device.Opt(gpu.ClockReasons).Value), device.Present().Has(gpu.Utilization)
+	idle, load := reasons&gpu.ReasonIdle != 0, device.Load()
+	if device.Partitioned && device.Surveyed() {
+		measured = true
+		for i := range others {
+			if mig := &others[i]; mig.MIG.Value.Parent == device.UUID && mig.Opt(gpu.ProcessCount) != gpu.Some(0.0) && !idle {
+				load += cmp.Or(mig.Opt(gpu.Utilization), gpu.Some(1.0)).Value
+			}
+		}
 	}
-	return gpu.OneIf[float64](gpu.Reasons(device.Opt(gpu.ClockReasons).Value)&gpu.ReasonIdle == 0)
+	// Clocks that are capped stay low in the pauses between kernels too.
+	if capped := reasons&gpu.ReasonPowerCap != 0 && load > 0; !idle && (capped || !measured) {
+		return 1
+	}
+	return min(load, 1)
 }
 
 // advance replaces the raw counters in the snapshot.
@@ -88,7 +101,7 @@ func (t *totals) advance(snapshot *gpu.Snapshot) {
 			before, elapsed := c.total, snapshot.Time.Sub(c.at).Seconds()
 			ceiling, share := own.ceiling(device, reading), 1.0
 			if idleViolations.Has(reading) {
-				share = atWork(device)
+				share = atWork(device, snapshot.Devices)
 			}
 			// The driver makes the energy count from the same sensor as the power.
 			if reading == gpu.Energy && device.Faults[gpu.Power] == gpu.Rejected && raw-c.raw > ceiling*elapsed {

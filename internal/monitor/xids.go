@@ -123,6 +123,7 @@ func (w *ward) settle(answers []answer, driver gpu.DriverState) {
 			}
 		}
 		w.countAll(p, p.pending.Settle(now, readings, failure))
+		p.tally.LinesRead(now)
 	}
 }
 
@@ -154,7 +155,7 @@ func (w *ward) count(p *patient, report health.Report) {
 		}
 	}
 	// The late echo of a fatal XID must not undo a reset.
-	if counted || report.Class != gpu.XIDFatal {
+	if counted || report.Class != gpu.XIDFatal || p.judge.Record.Names(report.Code) {
 		w.latch(p, &report)
 	}
 }

@@ -68,3 +68,26 @@ func TestDoubtfulLineNeedsTheGPUsOwnFailure(t *testing.T) {
 		}
 	})
 }
+
+func TestAnnouncementIsOneFaultThatAResetCures(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newFake(2)
+		d.gpus[0].values[gpu.RecoveryAction] = constant(0)
+		m := watch(t, NewAccess(d))
+		m.after(0)
+		d.xids <- gpu.XID{Device: d.gpus[0].id, Unavailable: true}
+		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
+		m.after(interval)
+		require.NoError(t, os.Remove(m.release))
+		require.Equal(t, "ok", states(m.after(interval))["GPU-0"])
+
+		d.xids <- gpu.XID{Device: d.gpus[1].id, Unavailable: true}
+		m.after(time.Second)
+		for range 8 {
+			d.xids <- gpu.XID{Device: d.gpus[1].id, Code: 79}
+		}
+		device := m.after(time.Second).Devices[1]
+		require.Equal(t, 1, device.XIDs.Value.ByClass[gpu.XIDFatal])
+		require.Equal(t, gpu.ActionReboot, device.Health.Value.Action)
+	})
+}

@@ -14,6 +14,8 @@ type claim struct {
 	allocated bool
 	// departed has the last work of the processes that ended since the last collection.
 	departed []gpu.Departure
+	// returning is true if one of its processes was seen by the last collection.
+	returning bool
 	// holder is true if it shares in the device's time and idle energy.
 	holder bool
 
@@ -26,15 +28,26 @@ type claim struct {
 // gone reports whether the workload has left the device since the last collection.
 func (c *claim) gone() bool { return len(c.departed) > 0 && len(c.processes) == 0 && !c.allocated }
 
-// presence returns the part of the interval for which the claim counts as a holder.
-func (c *claim) presence() (part float64) {
-	if !c.holder || !c.gone() {
-		return gpu.OneIf[float64](c.holder)
-	}
+// stayed returns the part of the interval after which a claim had gone, or 0 if it has not.
+func (c *claim) stayed() (part float64) {
 	for _, d := range c.departed {
 		part = max(part, d.Present)
 	}
-	return part
+	return part * gpu.OneIf[float64](c.gone())
+}
+
+// presence returns the part of the interval for which the claim counts as a holder. Others had left the device
+// by the part vacated, and a newcomer is taken to have come after them, as far as its own work allows.
+func (c *claim) presence(vacated float64) float64 {
+	switch {
+	case !c.holder:
+		return 0
+	case c.gone():
+		return c.stayed()
+	case c.returning || c.allocated:
+		return 1
+	}
+	return max(1-vacated, c.utilization.Value)
 }
 
 // claims lists the claims on each device, in a fixed order.
@@ -67,7 +80,7 @@ func (t *Tracker) gather(devices []gpu.Device, processes []*process, earlier map
 		for _, u := range p.uses {
 			if observed(u.device) && !u.servesMPS() {
 				c := cs.get(u.device, t.ledger.admit(p.workload()))
-				c.processes = append(c.processes, u)
+				c.processes, c.returning = append(c.processes, u), c.returning || earlier[p.pid] != nil
 			}
 		}
 	}
@@ -84,7 +97,7 @@ func (t *Tracker) gather(devices []gpu.Device, processes []*process, earlier map
 			// One that no collection saw cannot be named any more.
 			if p := earlier[d.PID]; p != nil && !(use{process: p, device: device}).servesMPS() {
 				c := cs.get(device, t.ledger.admit(p.workload()))
-				c.departed = append(c.departed, d)
+				c.departed, c.returning = append(c.departed, d), true
 			}
 		}
 		for _, names := range given.of(device) {

@@ -146,7 +146,7 @@ func (b *book) enter(c *claim, now, since time.Time) {
 	stint := &b.stint.Value
 	until := now
 	if c.gone() {
-		until = since.Add(time.Duration(c.presence() * float64(now.Sub(since))))
+		until = since.Add(time.Duration(c.stayed() * float64(now.Sub(since))))
 	}
 	if until.After(stint.Time) {
 		stint.Time = until

@@ -227,3 +227,15 @@ func TestProcessThatEndsBetweenCollectionsIsBilledForItsLastWork(t *testing.T) {
 	require.Equal(t, 90*time.Second, snapshot.Ended[0].Duration)
 	require.InDelta(t, 1500, holding(t, snapshot, "unattributed").Energy.Value, 1e-9)
 }
+
+func TestNewcomerIsBilledFromWhenItsForerunnerLeft(t *testing.T) {
+	h := newTree(t)
+	h.pod(1, "a")
+	h.pod(2, "b")
+	tracker := h.tracker(testConfig())
+	observe(tracker, 0, metered(device(0, using(1, 70, 1)), 0, 1))
+	both := metered(device(0, using(2, 70, 0.25)), 60, 1)
+	both.Clients.Departed = []gpu.Departure{{PID: 1, Present: 0.75, Utilization: 0.75}}
+	requireSpent(t, holding(t, observe(tracker, 60, both), "ml/a/main").Spent, 45, 45, 4500)
+	requireSpent(t, holding(t, observe(tracker, 120, metered(device(0, using(2, 70, 1)), 120, 1)), "ml/b/main").Spent, 75, 75, 7500)
+}

@@ -157,20 +157,23 @@ func (p *part) splitHolding(energy gpu.Opt[float64]) (given float64) {
 		return 0
 	}
 	held, own := p.seconds*p.share.Value, energy.Value*p.share.Value
-	holders, busy := 0.0, 0.0
+	holders, busy, vacated := 0.0, 0.0, 0.0
+	for _, c := range p.claims {
+		vacated = max(vacated, c.stayed())
+	}
 	for _, c := range p.claims {
 		busy += c.spent.BusyTime.Value
-		holders += c.presence()
+		holders += c.presence(vacated)
 	}
 	holders = max(holders, 1) // what a holder that has gone leaves is nobody's
 	for _, c := range p.claims {
 		fraction := 0.0
 		if c.holder {
-			c.spent.GPUTime = gpu.Some(held * c.presence() / holders)
+			c.spent.GPUTime = gpu.Some(held * c.presence(vacated) / holders)
 		}
 		if held > 0 {
 			fraction = c.spent.BusyTime.Value / max(held, busy)
-			fraction += max(1-busy/held, 0) * c.presence() / holders
+			fraction += max(1-busy/held, 0) * c.presence(vacated) / holders
 		}
 		c.spent.Energy = gpu.Opt[float64]{Value: own * fraction, OK: energy.OK}
 		given += own * fraction

@@ -120,21 +120,24 @@ func TestMIGModeExcusesOnlyTheLinksThatLeadToIt(t *testing.T) {
 		down            []string
 	}{
 		"the peer":                 {bridged, mig + allDown, nil},
-		"the peer, and not others": {bridged, mig + allDown + "[gpu 3]\nnvlink.state = 0", []string{x8(3)}},
-		"no MIG":                   {bridged, allDown, []string{x8(1)}},
+		"the peer, and not others": {bridged, mig + allDown + "[gpu 3]\nnvlink.state = 0", []string{"3"}},
+		"no MIG":                   {bridged, allDown, []string{"1"}},
 		"a mesh":                   {bridged + "[gpu 1]\nnvlink.remote.8 = 00000000:3A:00.0\n", mig + oneDown, nil},
-		"another link of a mesh":   {bridged + "[gpu 1]\nnvlink.remote.7 = 00000000:3A:00.0\n", mig + oneDown, []string{x8(1)}},
+		"another link of a mesh":   {bridged + "[gpu 1]\nnvlink.remote.7 = 00000000:3A:00.0\n", mig + oneDown, []string{"1"}},
 		"the host's address":       {direct + "[gpu 1]\nnvlink.remote = 00000000:EE:00.0\n", mig + oneDown, nil},
 		"no address, every link":   {direct, mig + allDown, nil},
-		"no address, one link":     {direct, mig + oneDown, []string{x8(1)}},
-		"a switch":                 {"", mig + allDown, []string{x8(1)}},
+		"no address, one link":     {direct, mig + oneDown, []string{"1"}},
+		"a switch":                 {"", mig + allDown, []string{"1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := start(t, "h100x8", c.machine, "")
-			r.next()
-			// A collection that the change falls into can see one end of a link before the other.
-			r.change(c.machine + c.change)
-			assert.Equal(t, c.down, r.next().notOK())
+			// A new MIG mode takes a new connection, on which the links that are down cannot say where they lead.
+			machine := "[gpu 0-7]\n" + unseen() + c.machine
+			assert.Empty(t, collect(t, "h100x8", machine, "").notOK())
+			var down []string
+			for _, id := range collect(t, "h100x8", machine+c.change, "").notOK() {
+				down = append(down, id[len(id)-1:])
+			}
+			assert.Equal(t, c.down, down)
 		})
 	}
 }

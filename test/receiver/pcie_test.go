@@ -33,7 +33,7 @@ func withPorts(t *testing.T, ports map[string]port) string {
 	return fmt.Sprintf("root_path: %q", root)
 }
 
-// unseen returns a line that makes GPUs new to this process, which remembers the lanes that each has had.
+// unseen returns a line that makes GPUs new to this process, which remembers the lanes and links that each has had.
 func unseen() string { return "uuid = GPU-" + rand.Text() + "-{gpu}\n" }
 
 const intel, qemu = "0x8086", "0x1b36"
@@ -64,7 +64,10 @@ func TestGPUThatLosesLanesIsCaught(t *testing.T) {
 	r := start(t, "l40s", loaded+"pcie.width = 8", "")
 	r.next().expect(t, figures{"hw.status ok": 1})
 	r.change(loaded+"pcie.width = 4").expect(t, figures{"hw.status degraded": 1, "nvidia.gpu.health.condition pcie_link_narrow": 1})
+	r.change(loaded+"pcie.width = 32").expectNone(t, "nvidia.gpu.pcie.link.width current")
 	r.change(loaded+"pcie.width = 8").expect(t, figures{"hw.status ok": 1})
+	r.change(loaded + "utilization.gpu = 0\nutilization.encoder = 100\npcie.width = 8")
+	r.change(loaded+"utilization.gpu = 0\nutilization.encoder = 100\npcie.width = 1").expect(t, figures{"hw.status degraded": 1})
 }
 
 func TestGPUIsNarrowBesideMostOfFourLikeIt(t *testing.T) {

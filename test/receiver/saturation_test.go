@@ -164,27 +164,30 @@ func TestDisabledSaturationMetricsCostNoCall(t *testing.T) {
 	for _, function := range []string{"nvmlGpm*", "nvmlDeviceGetSamples", "nvmlDeviceGetUtilizationRates", "nvmlDeviceGetCurrentClocks*", "nvmlDeviceGetPcieThroughput"} {
 		assert.Zero(t, stats.Calls(function), function)
 	}
-	assert.Equal(t, stats.Calls("nvmlDeviceGetUUID"), stats.Calls("nvmlDeviceGetMemoryInfo*"), "nothing is sampled")
+	assert.Equal(t, stats.Calls("nvmlDeviceGetTemperatureV"), stats.Calls("nvmlDeviceGetMemoryInfo*"), "nothing is sampled")
 }
 
 func TestIdleGPUIsNotThrottled(t *testing.T) {
 	const capped = "[gpu 0]\nfield.74 = counter(7015e9, 1e9)\nfield.79 = counter(0, 1e9)\n"
 	for name, c := range map[string]struct{ scenario, lines string }{
-		"idle":                  {"h100", "utilization.gpu = 0\nclock.reasons = 0x1"},
-		"idle at raised clocks": {"h100", "utilization.gpu = 0\nclock.reasons = 0x4"},
-		"idle in MIG mode":      {"h100-mig", "clock.reasons = 0x1"},
+		"idle":                     {"h100", "utilization.gpu = 0\nclock.reasons = 0x1"},
+		"idle at raised clocks":    {"h100", "utilization.gpu = 0\nclock.reasons = 0x4"},
+		"MIG devices with no work": {"h100-mig", "clock.reasons = 0\n[mig 0.0-3]\ngpm.1 = 0"},
+		"idle in MIG mode":         {"h100-mig", "clock.reasons = 0x1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			start(t, c.scenario, capped+c.lines, "").skip(4).expect(t, figures{
+			start(t, c.scenario, capped+c.lines, gpmInterval).skip(4).expect(t, figures{
 				"nvidia.gpu.violation.time power": 0, "nvidia.gpu.violation.time reliability": 0, "nvidia.gpu.throttle.time": 0,
 			})
 		})
 	}
-	for _, percent := range []float64{20, 100} {
-		t.Run(fmt.Sprint("at work ", percent), func(t *testing.T) {
-			r := start(t, "h100", fmt.Sprint(capped, "utilization.gpu = ", percent), gpmInterval)
+	for lines, want := range map[string]float64{
+		"utilization.gpu = 20": 0.2, "utilization.gpu = 100": 1, "utilization.gpu = 50\nclock.reasons = 0x4": 1,
+	} {
+		t.Run(lines, func(t *testing.T) {
+			r := start(t, "h100", capped+lines, gpmInterval)
 			r.skip(3)
-			assert.InEpsilon(t, percent/100, r.growth("nvidia.gpu.violation.time power"), 0.25)
+			assert.InEpsilon(t, want, r.growth("nvidia.gpu.violation.time power"), 0.25)
 		})
 	}
 }
