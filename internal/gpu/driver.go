@@ -104,7 +104,8 @@ type DriverStatus struct { //nolint:errname // A status first; it is an error on
 func (s *DriverStatus) Error() string { return s.State.String() + ": " + s.Cause }
 
 // ForbiddenRemedy is for readings that a GPU refuses this process.
-const ForbiddenRemedy = "In a container on a MIG node, set NVIDIA_MIG_MONITOR_DEVICES=all; on a host, allow reading the mig/monitor capability in /dev/nvidia-caps."
+const ForbiddenRemedy = "On a MIG node, give the pod the add-on mig-monitor, or a container NVIDIA_MIG_MONITOR_DEVICES=all and SYS_ADMIN; " +
+	"on a host, allow reading the mig/monitor capability in /dev/nvidia-caps."
 
 // Remedy says what an operator can do about the state.
 func (s DriverState) Remedy() string { return remedies[s] }

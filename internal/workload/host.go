@@ -1,11 +1,13 @@
 package workload
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -26,8 +28,12 @@ type host struct {
 	boot  gpu.Opt[time.Time]
 	users users
 	// foreign is true outside the host's PID namespace.
-	foreign  bool
+	foreign bool
+	// profile is the AppArmor profile that confines this process, or "".
+	profile  string
 	patience patience
+	// noteRefusal logs that a process's details were refused, the first time.
+	noteRefusal func()
 }
 
 // identity is what is read once for each process.
@@ -35,6 +41,10 @@ type identity struct {
 	gpu.ProcessIdentity
 	started uint64
 	comm    string
+	// refused is true if the kernel refused the executable's path. The environment is behind the same check.
+	refused bool
+	// directory is the process's in /proc, kept where statAgain needs it.
+	directory os.FileInfo
 	// unnamed is the owner's id while its name is still being looked up.
 	unnamed     gpu.Opt[uint64]
 	environment lookup[*hami]
@@ -47,7 +57,10 @@ type identity struct {
 }
 
 func newHost(root string, cfg Config, log *zap.Logger) *host {
-	h := &host{root: root, cfg: cfg, users: users{root: root}}
+	h := &host{root: root, cfg: cfg, users: users{root: root}, profile: appArmorProfile(root)}
+	h.noteRefusal = sync.OnceFunc(func() {
+		log.Info("Other users' executable paths and HAMi quotas are left out. " + DetailsRemedy(root))
+	})
 	fs, err := procfs.NewFS(filepath.Join(root, "proc"))
 	if err != nil {
 		log.Warn("Processes are reported by PID alone. Set root_path to a directory that has the host's /proc.", zap.Error(err))
@@ -59,6 +72,8 @@ func newHost(root string, cfg Config, log *zap.Logger) *host {
 	}
 	if h.foreign = !InHostNamespace(root); h.foreign {
 		log.Warn("This process is outside the host's PID namespace, so a GPU process is identified only where that can be confirmed. " + NamespaceRemedy)
+	} else if hidesProcesses(root) {
+		log.Warn("/proc hides other users' processes, so their workloads are unknown. " + HiddenRemedy)
 	}
 	return h
 }
@@ -66,7 +81,7 @@ func newHost(root string, cfg Config, log *zap.Logger) *host {
 // refresh reads p's figures, and its identity if it has none or is no longer the same.
 func (h *host) refresh(p *process) {
 	p.stat = gpu.Opt[stat]{}
-	s, ok := h.stat(p.pid)
+	s, ok := h.statAgain(p.pid, p.who)
 	if !ok {
 		return
 	}
@@ -96,7 +111,10 @@ func (h *host) identify(pid int, s stat) *identity {
 	if boot, ok := h.boot.Get(); ok {
 		who.Started = gpu.Some(boot.Add(time.Duration(s.started) * tick))
 	}
-	if path, _ := proc.Executable(); path != "" {
+	path, err := proc.Executable()
+	if who.refused = errors.Is(err, os.ErrPermission); who.refused {
+		h.noteRefusal()
+	} else if path != "" {
 		path = strings.TrimSuffix(path, " (deleted)")
 		who.Path, who.Name = gpu.Text(path, gpu.MaxPath), gpu.Text(filepath.Base(path), gpu.MaxName)
 	}
@@ -130,7 +148,7 @@ func (h *host) complete(pid int, who *identity) {
 		who.Owner, final = h.users.name(uid, &h.patience)
 		who.unnamed.OK = !final
 	}
-	if h.cfg.Quotas {
+	if h.cfg.Quotas && !who.refused {
 		who.hami, _ = who.environment.get(memoryLanes, &h.patience, func() *hami {
 			return parseHAMi(h.readOwn(pid, who.started, "environ", longestEnvironment))
 		})

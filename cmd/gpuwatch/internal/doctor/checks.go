@@ -71,14 +71,16 @@ func (m Machine) accessChecks() []Check {
 	// PID 1 is root's, so it shows what can be read of other users' processes.
 	_, stat := os.ReadFile(filepath.Join(m.Root, "proc/1/stat"))
 	_, exe := os.Readlink(filepath.Join(m.Root, "proc/1/exe"))
+	details := check("executables", exe, "readable", "Other users' executable paths and HAMi quotas are left out. "+workload.DetailsRemedy(m.Root))
+	details.Optional = true
 	log, kernel := kernellog.Open(m.Root, kernellog.Position{}, func(kernellog.Record) {})
 	if kernel == nil {
 		log.Close()
 	}
 	return []Check{
 		check("PID namespace", foreign, "the host's", workload.NamespaceRemedy),
-		check("/proc", stat, "all processes are visible", "Mount the host's /proc under the root path, without hidepid."),
-		check("executables", exe, "readable", "Other users' executable paths and HAMi quotas need CAP_SYS_PTRACE."),
+		check("/proc", stat, "all processes are visible", "Mount the host's /proc under the root path. "+workload.HiddenRemedy),
+		details,
 		check("kernel log", kernel, "readable", kernellog.Remedy),
 		m.kubeletCheck(),
 	}
@@ -91,5 +93,5 @@ func (m Machine) kubeletCheck() Check {
 	if m.KubeletSocket == "" || errors.Is(err, fs.ErrNotExist) {
 		return check("kubelet", nil, "none here", "")
 	}
-	return check("kubelet", err, "answers", "Run as root, and check that the kubelet is up.")
+	return check("kubelet", err, "answers", workload.KubeletRemedy)
 }

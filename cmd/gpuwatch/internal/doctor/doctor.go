@@ -32,6 +32,8 @@ type Check struct {
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
 	Fix    string `json:"fix,omitempty"`
+	// Optional is true of what the shipped service and pod do without.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // GPU is a GPU or a MIG device.

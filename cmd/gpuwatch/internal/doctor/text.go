@@ -12,9 +12,11 @@ import (
 func (d *Diagnosis) Text() string {
 	var lines, verdicts []string
 	for _, c := range d.Checks {
-		mark := "ok  "
-		if !c.OK {
-			mark = "FAIL"
+		mark := "FAIL"
+		if c.OK {
+			mark = "ok  "
+		} else if c.Optional {
+			mark = "off "
 		}
 		lines = append(lines, fmt.Sprintf("%s  %-13s  %s", mark, c.Name, c.Detail))
 		if c.Fix != "" {
