@@ -17,6 +17,9 @@ contents:
   # It may come to hold a backend's credentials, and systemd reads it as root.
   - {src: deploy/package/otelcol-gpu.env, dst: /etc/otelcol-gpu/otelcol-gpu.env, type: config|noreplace, file_info: {mode: 0600}}
   - {src: deploy/package/otelcol-gpu.service, dst: /usr/lib/systemd/system/otelcol-gpu.service, file_info: {mode: 0644}}
+  - {dst: /usr/share/otelcol-gpu, type: dir, file_info: {mode: 0755}}
+  - {dst: /usr/share/otelcol-gpu/add-ons, type: dir, file_info: {mode: 0755}}
+  - {src: deploy/package/add-ons/*.conf, dst: /usr/share/otelcol-gpu/add-ons/, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/doc/otelcol-gpu/copyright, packager: deb, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/licenses/otelcol-gpu/LICENSE, packager: rpm, type: license, file_info: {mode: 0644}}
 

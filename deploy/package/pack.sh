@@ -15,6 +15,7 @@ archive() {
   install -d -m 755 "$stage/$name"
   install -m 755 "$BINARIES/otelcol-gpu" "$BINARIES/gpuwatch" "$stage/$name"
   install -m 644 LICENSE deploy/*.yaml deploy/package/otelcol-gpu.service deploy/package/otelcol-gpu.env "$stage/$name"
+  install -D -m 644 -t "$stage/$name/add-ons" deploy/package/add-ons/*.conf
   tar -C "$stage" --sort=name --owner=0 --group=0 --numeric-owner -czf "$out/$name.tar.gz" "$name"
 }
 

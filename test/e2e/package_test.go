@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -27,14 +29,15 @@ const (
 	packageConfigs = "/etc/otelcol-gpu"
 	packageState   = "/var/lib/otelcol-gpu"
 	packageUnit    = "/usr/lib/systemd/system/otelcol-gpu.service"
+	packageAddOns  = "/usr/share/otelcol-gpu/add-ons"
 )
 
-var packagePaths = []string{"/usr/bin/otelcol-gpu", "/usr/bin/gpuwatch", packageConfigs, packageState, packageUnit}
+var packagePaths = []string{"/usr/bin/otelcol-gpu", "/usr/bin/gpuwatch", packageConfigs, packageState, packageUnit, packageAddOns}
 
 func TestDeployPackageUnitHidesNothingThatIsCollected(t *testing.T) {
 	unit := packageReadUnit(t, packageSource+"/deploy/package/otelcol-gpu.service")
 	for _, key := range []string{"AmbientCapabilities", "CapabilityBoundingSet"} {
-		assert.ElementsMatch(t, []string{"CAP_SYSLOG", "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"}, strings.Fields(unit[key]), key)
+		assert.Equal(t, "CAP_SYSLOG", unit[key], key)
 	}
 	for _, key := range []string{
 		"PrivateDevices", "DevicePolicy", "DeviceAllow", "ProtectClock", "ProtectKernelLogs",
@@ -57,6 +60,8 @@ func TestDeployPackageArchiveNeverSimulates(t *testing.T) {
 		assert.NotRegexp(t, "library_path|LD_LIBRARY_PATH|NVML_SIM", readFile(t, file), file)
 	}
 
+	assert.FileExists(t, filepath.Join(dir, "add-ons/process-details.conf"))
+
 	cmd := exec.Command(filepath.Join(dir, "otelcol-gpu"), "--config", "config.yaml")
 	cmd.Dir = dir
 	packageRequireNoDriver(t, cmd)
@@ -71,6 +76,25 @@ func TestDeployPackageInstalledDeb(t *testing.T) {
 			t.Skip(err)
 		}
 		assert.NotContains(t, packageRun(t, "/", "systemd-analyze", "verify", packageUnit), packageName)
+	})
+
+	t.Run("the add-ons that remedies name are there", func(t *testing.T) {
+		for name, capabilities := range map[string]string{"process-details": "CAP_SYS_PTRACE CAP_DAC_READ_SEARCH", "kubelet": "CAP_DAC_OVERRIDE"} {
+			assert.Equal(t, map[string]string{"AmbientCapabilities": capabilities, "CapabilityBoundingSet": capabilities},
+				packageReadUnit(t, packageAddOns+"/"+name+".conf"))
+			assert.Contains(t, workload.DetailsRemedy("/")+workload.KubeletRemedy, "add-on "+name)
+		}
+	})
+
+	t.Run("a misspelt key fails each command and is not retried", func(t *testing.T) {
+		options := "--config=" + packageConfigs + "/config.yaml --set=receivers.nvidia_gpu.hostname=a"
+		// systemd goes no further than the first command of a reload that fails.
+		reload := regexp.MustCompile(`(?m)^ExecReload=(.*)$`).FindStringSubmatch(readFile(t, packageUnit))[1]
+		for command, status := range map[string]string{unit["ExecStart"]: unit["RestartPreventExitStatus"], unit["ExecStartPost"]: "1", reload: "1"} {
+			c := spawnCollector(t, packageCommand(t, unit, command, options))
+			assert.Equal(t, status, strconv.Itoa(c.wait()), command)
+			assert.Contains(t, c.log(), "invalid keys: hostname")
+		}
 	})
 
 	t.Run("no driver", func(t *testing.T) {
@@ -164,7 +188,7 @@ func packageInstall(t *testing.T) {
 func packageReadUnit(t *testing.T, path string) map[string]string {
 	t.Helper()
 	unit := map[string]string{}
-	for _, line := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(readFile(t, path), -1) {
+	for _, line := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(strings.ReplaceAll(readFile(t, path), "\\\n", ""), -1) {
 		unit[line[1]] = line[2]
 	}
 	return unit
@@ -173,11 +197,13 @@ func packageReadUnit(t *testing.T, path string) map[string]string {
 // packageService is the unit's command as the unit's user, with no capabilities. Empty options mean the unit's own.
 func packageService(t *testing.T, unit map[string]string, options string, env ...string) *exec.Cmd {
 	t.Helper()
+	return packageCommand(t, unit, unit["ExecStart"], options, env...)
+}
+
+// packageCommand runs a command line of the unit through a shell, which quotes and expands as systemd does but for $$.
+func packageCommand(t *testing.T, unit map[string]string, line, options string, env ...string) *exec.Cmd {
+	t.Helper()
 	variable, fallback, _ := strings.Cut(unit["Environment"], "=")
-	if options == "" {
-		options = fallback
-	}
-	words := strings.Fields(strings.ReplaceAll(unit["ExecStart"], "$"+variable, options))
 	account, err := user.Lookup(unit["User"])
 	require.NoError(t, err)
 	uid, err := strconv.ParseUint(account.Uid, 10, 32)
@@ -186,8 +212,8 @@ func packageService(t *testing.T, unit map[string]string, options string, env ..
 	gid, err := strconv.ParseUint(account.Gid, 10, 32)
 	require.NoError(t, err)
 
-	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Dir, cmd.Env = "/", env
+	cmd := exec.Command("sh", "-c", "exec "+strings.ReplaceAll(line, "$$", "$"))
+	cmd.Dir, cmd.Env = "/", append([]string{variable + "=" + cmp.Or(options, fallback)}, env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
 	return cmd
 }
