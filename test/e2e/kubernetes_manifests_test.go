@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -64,6 +65,7 @@ type kubePod struct {
 }
 
 type kubeContainer struct {
+	Name  string
 	Image string
 	Args  []string
 	Env   []struct {
@@ -85,6 +87,8 @@ type kubeContainer struct {
 		Privileged   bool
 		ReadOnlyRoot bool `yaml:"readOnlyRootFilesystem"`
 		Capabilities struct{ Add, Drop []string }
+		Group        int                   `yaml:"runAsGroup"`
+		AppArmor     struct{ Type string } `yaml:"appArmorProfile"`
 	} `yaml:"securityContext"`
 	Mounts []struct {
 		Name     string
@@ -241,14 +245,16 @@ func kubeAPIServer(t *testing.T) []string {
 	return flags
 }
 
+func kubeApply(t *testing.T, server []string, manifests []byte) (string, error) {
+	t.Helper()
+	cmd := kubeCommand(t, append(server, "apply", "--server-side", "--validate=strict", "--warnings-as-errors", "--filename=-")...)
+	cmd.Stdin = bytes.NewReader(manifests)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
 func TestDeployKubernetesAcceptsEveryKustomization(t *testing.T) {
 	server := kubeAPIServer(t)
-	apply := func(manifests []byte) (string, error) {
-		cmd := kubeCommand(t, append(server, "apply", "--server-side", "--validate=strict", "--warnings-as-errors", "--filename=-")...)
-		cmd.Stdin = bytes.NewReader(manifests)
-		out, err := cmd.CombinedOutput()
-		return string(out), err
-	}
 	components, err := os.ReadDir(kubeManifests + "components")
 	require.NoError(t, err)
 	choices, all := [][]string{nil}, []string{}
@@ -260,13 +266,13 @@ func TestDeployKubernetesAcceptsEveryKustomization(t *testing.T) {
 	require.NotEmpty(t, bases)
 	for _, file := range bases {
 		for _, choice := range append(choices, all) {
-			out, err := apply(kubeRender(t, filepath.Base(filepath.Dir(file)), choice...))
+			out, err := kubeApply(t, server, kubeRender(t, filepath.Base(filepath.Dir(file)), choice...))
 			require.NoError(t, err, "%s with %s: %s", file, choice, out)
 			assert.Contains(t, out, "daemonset.apps/otelcol-gpu serverside-applied")
 		}
 	}
 
-	out, err := apply(bytes.Replace(kubeRender(t, "agent"), []byte("hostPID"), []byte("hostPid"), 1))
+	out, err := kubeApply(t, server, bytes.Replace(kubeRender(t, "agent"), []byte("hostPID"), []byte("hostPid"), 1))
 	require.Error(t, err, "the server must notice a misspelt field")
 	assert.Contains(t, out, "hostPid")
 }
@@ -282,12 +288,14 @@ func TestDeployKubernetesDaemonSetHasOnlyWhatItNeeds(t *testing.T) {
 			assert.False(t, c.Security.Privileged)
 			assert.True(t, c.Security.ReadOnlyRoot)
 			assert.Equal(t, []string{"ALL"}, c.Security.Capabilities.Drop)
-			assert.ElementsMatch(t, []string{"SYS_ADMIN", "SYS_PTRACE", "DAC_READ_SEARCH"}, c.Security.Capabilities.Add)
+			assert.Equal(t, []string{"SYSLOG"}, c.Security.Capabilities.Add)
+			assert.NotZero(t, c.Security.Group)
+			assert.Empty(t, c.Security.AppArmor.Type)
 
 			for _, mount := range c.Mounts {
 				assert.True(t, mount.ReadOnly, mount.Path)
 			}
-			paths := map[string]string{"/run/otelcol-gpu": "/run/otelcol-gpu"}
+			paths := map[string]string{"/run/otelcol-gpu": "/run/otelcol-gpu", "/var/run/nvidia-container-devices/all": "/dev/null"}
 			for _, path := range []string{
 				"/proc", "/sys/bus/pci/devices", "/sys/devices", "/etc/passwd", "/var/log/containers", "/var/log/pods", "/var/lib/kubelet/pod-resources",
 			} {
@@ -299,9 +307,8 @@ func TestDeployKubernetesDaemonSetHasOnlyWhatItNeeds(t *testing.T) {
 			assert.Equal(t, "nvidia", pod.RuntimeClassName)
 			assert.Equal(t, "system-node-critical", pod.PriorityClass)
 			assert.Equal(t, []map[string]string{{"operator": "Exists"}}, pod.Tolerations)
-			assert.Subset(t, pod.env(), map[string]string{
-				"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_DRIVER_CAPABILITIES": "utility", "NVIDIA_MIG_MONITOR_DEVICES": "all",
-			})
+			assert.Subset(t, pod.env(), map[string]string{"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_DRIVER_CAPABILITIES": "utility"})
+			assert.NotContains(t, pod.env(), "NVIDIA_MIG_MONITOR_DEVICES", "the runtime would refuse the container")
 			assert.NotContains(t, strings.Join(pod.configs(t), "\n"), "library_path")
 
 			version, err := exec.Command(binary, "--version").Output()
@@ -371,9 +378,13 @@ func TestDeployKubernetesDCGMPortsFitTheConfig(t *testing.T) {
 }
 
 func TestDeployKubernetesComponents(t *testing.T) {
-	pod := kubePodOf(t, "DaemonSet", kubeRender(t, "gateway", "no-mig", "older-operator", "flexai"))
-	assert.ElementsMatch(t, []string{"SYS_PTRACE", "DAC_READ_SEARCH"}, pod.Containers[0].Security.Capabilities.Add)
-	assert.NotContains(t, pod.env(), "NVIDIA_MIG_MONITOR_DEVICES", "the runtime would refuse the container")
+	pod := kubePodOf(t, "DaemonSet", kubeRender(t, "gateway", "process-details", "mig-monitor", "older-operator", "flexai", "nri"))
+	c := pod.Containers[0]
+	assert.ElementsMatch(t, []string{"SYSLOG", "SYS_PTRACE", "DAC_READ_SEARCH", "SYS_ADMIN"}, c.Security.Capabilities.Add)
+	assert.Equal(t, "Unconfined", c.Security.AppArmor.Type)
+	assert.Equal(t, "all", pod.env()["NVIDIA_MIG_MONITOR_DEVICES"])
+	assert.Contains(t, gpu.ForbiddenRemedy, "add-on mig-monitor")
+	assert.Equal(t, "management.nvidia.com/gpu=all", pod.annotations["nvidia.cdi.k8s.io/container."+c.Name])
 	assert.Equal(t, map[string]string{"nvidia.com/gpu.deploy.dcgm-exporter": "true"}, pod.NodeSelector)
 	assert.Equal(t, "/etc/xpu", pod.hostPaths()["/host/etc/xpu"])
 }

@@ -315,3 +315,31 @@ func TestDeployKubernetesVolumeIsAsDocumented(t *testing.T) {
 		})
 	}
 }
+
+func TestDeployKubernetesAgentWithoutMIGMonitorLacksOnlyTheGPUsMemory(t *testing.T) {
+	a := newKubeAgent(t, "agent", "")
+	names := func(overlay string) (names []string, log string) {
+		a.env = slices.Concat(a.env, sim.New(t, "h100-mig", overlay).Env())
+		c := a.start(t, kubeQuickly)
+		kubeAwait(c, c.metricsURL, 1, `hw_status\{.*hw_state="ok".*\} 1`)
+		energy := regexp.MustCompile(`nvidia_gpu_workload_energy_joules_total\{.*slurm_job.*\} [1-9]\d{2,}`)
+		c.until("a job's bill", func() bool { return energy.MatchString(c.get(c.metricsURL)) })
+		for _, name := range regexp.MustCompile(`(?m)^# TYPE ((?:hw|nvidia)_\w+)`).FindAllStringSubmatch(c.get(c.metricsURL), -1) {
+			names = append(names, name[1])
+		}
+		c.stop()
+		return names, c.log()
+	}
+	all, _ := names("")
+	// nvml.h says that these need privileges when they are asked of a GPU in MIG mode.
+	left, log := names("[gpu 0]\nfault.nvmlDeviceGetMemoryInfo* = NO_PERMISSION\nfault.nvmlDeviceGetBAR1MemoryInfo = NO_PERMISSION\n" +
+		"fault.nvmlDeviceGetComputeRunningProcesses* = NO_PERMISSION\nfault.nvmlDeviceGetGraphicsRunningProcesses* = NO_PERMISSION\n" +
+		"fault.nvmlDeviceGetMPSComputeRunningProcesses* = NO_PERMISSION")
+	lost := slices.DeleteFunc(all, func(name string) bool { return slices.Contains(left, name) })
+	t.Log(lost)
+	require.NotEmpty(t, lost)
+	for _, name := range lost {
+		assert.Regexp(t, "memory|bar1", name)
+	}
+	assert.Equal(t, 1, strings.Count(log, "add-on mig-monitor"))
+}

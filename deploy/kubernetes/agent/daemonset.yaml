@@ -23,6 +23,14 @@ spec:
       # It looks only in nodeSelector, so an affinity will not do.
       nodeSelector:
         nvidia.com/gpu.deploy.client: "true"
+      # Nodes whose GPUs go to virtual machines have that label too, but no Container Toolkit, so the pod cannot start.
+      # Only they have a value in this one. A driver upgrade leaves it empty on the others.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: nvidia.com/gpu.deploy.sandbox-validator, operator: DoesNotExist}]
+              - matchExpressions: [{key: nvidia.com/gpu.deploy.sandbox-validator, operator: In, values: [""]}]
       # A node that is tainted for a sick GPU must still be watched.
       tolerations:
         - operator: Exists
@@ -33,6 +41,9 @@ spec:
       hostPID: true
       automountServiceAccountToken: false
       enableServiceLinks: false
+      securityContext:
+        # A /proc with hidepid shows every process to this group, unless it names another.
+        supplementalGroups: [0]
       containers:
         - name: collector
           image: otelcol-gpu
@@ -50,7 +61,6 @@ spec:
             # NVML and every GPU, with none taken from the scheduler.
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
-            - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
           ports:
             - {name: metrics, containerPort: 9464}
             - {name: health, containerPort: 13133}
@@ -70,16 +80,16 @@ spec:
           securityContext:
             # The kubelet's socket belongs to root, and Kubernetes gives added capabilities to no other user.
             runAsUser: 0
+            # In a group that root's processes do not have, it can read the memory of none of them,
+            # and the kernel refuses before AppArmor is asked and logs a denial.
+            runAsGroup: 65534
             privileged: false
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
             capabilities:
               drop: [ALL]
-              add:
-                - SYS_ADMIN # The NVIDIA runtime refuses NVIDIA_MIG_MONITOR_DEVICES without it.
-                - SYS_PTRACE # Executable paths and HAMi quotas.
-                - DAC_READ_SEARCH # HAMi quotas.
+              add: [SYSLOG] # XIDs from the kernel log.
           volumeMounts:
             - {name: config, mountPath: /conf, readOnly: true}
             - {name: proc, mountPath: /host/proc, readOnly: true, recursiveReadOnly: IfPossible}
@@ -90,6 +100,8 @@ spec:
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: pod-resources, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
             - {name: release, mountPath: /run/otelcol-gpu, readOnly: true}
+            # The same request as NVIDIA_VISIBLE_DEVICES, for a Container Toolkit that is set to take only this form.
+            - {name: all-gpus, mountPath: /var/run/nvidia-container-devices/all, readOnly: true}
       volumes:
         - {name: config, configMap: {name: otelcol-gpu}}
         - {name: proc, hostPath: {path: /proc, type: Directory}}
@@ -102,3 +114,4 @@ spec:
         # The directory, because the kubelet makes a new socket when it restarts.
         - {name: pod-resources, hostPath: {path: /var/lib/kubelet/pod-resources, type: Directory}}
         - {name: release, hostPath: {path: /run/otelcol-gpu, type: DirectoryOrCreate}}
+        - {name: all-gpus, hostPath: {path: /dev/null, type: CharDevice}}
