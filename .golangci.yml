@@ -2,7 +2,7 @@
 version: "2"
 
 run:
-  build-tags: [deploy, nvidia_gpu_one_core]
+  build-tags: [deploy, lab, nvidia_gpu_one_core]
 
 linters:
   default: standard

@@ -60,7 +60,7 @@ verify-gpu: build
 e2e: build build/tools/prometheus build/tools/promtool
 	go -C test test -tags deploy -count=1 -timeout 40m -run '^TestDeploy' ./e2e
 
-include $(wildcard deploy/*/*.mk)
+include $(wildcard deploy/*/*.mk test/*/*.mk)
 
 # BASELINE, PEER_EXPORTER and PEER_COLLECTOR name built binaries to compare with, and BINARY another build of ours.
 BENCH ?= .
@@ -85,7 +85,7 @@ format: build/tools/golangci-lint
 	for module in $(MODULES); do (cd $$module && "$(TOOLS)/golangci-lint" fmt) || exit; done
 
 lint: build/tools/golangci-lint
-	for module in $(MODULES); do (cd $$module && go vet -tags deploy,nvidia_gpu_one_core ./... && "$(TOOLS)/golangci-lint" run) || exit; done
+	for module in $(MODULES); do (cd $$module && go vet -tags deploy,lab,nvidia_gpu_one_core ./... && "$(TOOLS)/golangci-lint" run) || exit; done
 
 build/simulator/libnvidia-ml.so.1: $(wildcard testdata/simulator/*) go.mod
 	mkdir -p $(@D)

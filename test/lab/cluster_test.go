@@ -1,0 +1,103 @@
+//go:build lab
+
+package lab
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	deviceplugin "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
+)
+
+// startCluster starts a cluster of one node, with the labels, RuntimeClass and GPUs that the GPU Operator would give it.
+func startCluster(t *testing.T) {
+	t.Helper()
+	t.Setenv("KUBECONFIG", "/etc/kubernetes/kubeconfig")
+	sh(t, `ln -s $1/build/tools/kubernetes/bin/* /usr/local/bin
+		daemon() { systemd-run --quiet --unit=$1 --property=Restart=always "$@"; }
+		ip link add node type dummy; ip address add 192.0.2.1/24 dev node; ip link set node up
+		openssl genrsa -out /etc/kubernetes/key
+		daemon etcd --data-dir=/run/etcd
+		daemon kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --advertise-address=192.0.2.1 \
+			--endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/24 --token-auth-file=/etc/kubernetes/tokens.csv \
+			--service-account-issuer=https://lab --service-account-key-file=/etc/kubernetes/key \
+			--service-account-signing-key-file=/etc/kubernetes/key --disable-admission-plugins=ServiceAccount
+		systemctl start containerd
+		for image in sleep image; do ctr --namespace k8s.io images import $2/$image.tar; done
+		until kubectl get --raw=/readyz; do sleep 3; done
+		daemon kubelet --kubeconfig=$KUBECONFIG --config=/etc/kubernetes/kubelet.yaml --node-ip=192.0.2.1 \
+			--node-labels=nvidia.com/gpu.deploy.client=true
+		daemon kube-controller-manager --kubeconfig=$KUBECONFIG --leader-elect=false --secure-port=0 --controllers=daemonset
+		daemon kube-scheduler --kubeconfig=$KUBECONFIG --leader-elect=false --secure-port=0`, checkout, built)
+	apply(t, `{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia}, handler: nvidia}`)
+	startDevicePlugin(t)
+	eventually(t, `[ "$(kubectl get node lab --output=jsonpath='{.status.allocatable.nvidia\.com/gpu}')" = 4 ]`)
+}
+
+func apply(t *testing.T, manifest string) {
+	t.Helper()
+	sh(t, `printf '%s\n' "$1" | kubectl create --validate=false --filename=-`, "---\n"+manifest)
+}
+
+// A devicePlugin offers the simulated GPUs to the kubelet, by UUID as NVIDIA's does.
+type devicePlugin struct {
+	deviceplugin.UnimplementedDevicePluginServer
+}
+
+func (devicePlugin) GetDevicePluginOptions(context.Context, *deviceplugin.Empty) (*deviceplugin.DevicePluginOptions, error) {
+	return &deviceplugin.DevicePluginOptions{}, nil
+}
+
+func (devicePlugin) ListAndWatch(_ *deviceplugin.Empty, stream deviceplugin.DevicePlugin_ListAndWatchServer) error {
+	var list deviceplugin.ListAndWatchResponse
+	for gpu := range 4 {
+		list.Devices = append(list.Devices, &deviceplugin.Device{ID: uuid(gpu), Health: deviceplugin.Healthy})
+	}
+	if err := stream.Send(&list); err != nil {
+		return err
+	}
+	<-stream.Context().Done()
+	return nil
+}
+
+// Allocate tells the container its GPU in the variable GPU.
+func (devicePlugin) Allocate(_ context.Context, request *deviceplugin.AllocateRequest) (*deviceplugin.AllocateResponse, error) {
+	var response deviceplugin.AllocateResponse
+	for _, container := range request.GetContainerRequests() {
+		response.ContainerResponses = append(response.ContainerResponses,
+			&deviceplugin.ContainerAllocateResponse{Envs: map[string]string{"GPU": container.GetDevicesIds()[0]}})
+	}
+	return &response, nil
+}
+
+func startDevicePlugin(t *testing.T) {
+	t.Helper()
+	// The kubelet empties the directory before it listens there.
+	eventually(t, `test -S $1`, deviceplugin.KubeletSocket)
+	listener, err := net.Listen("unix", deviceplugin.DevicePluginPath+"gpu.sock")
+	require.NoError(t, err)
+	server := grpc.NewServer()
+	deviceplugin.RegisterDevicePluginServer(server, devicePlugin{})
+	go func() { _ = server.Serve(listener) }() // until the guest ends
+
+	conn, err := grpc.NewClient("unix://"+deviceplugin.KubeletSocket, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	require.NoError(t, err)
+	_, err = deviceplugin.NewRegistrationClient(conn).Register(t.Context(),
+		&deviceplugin.RegisterRequest{Version: deviceplugin.Version, Endpoint: "gpu.sock", ResourceName: "nvidia.com/gpu"})
+	require.NoError(t, err)
+}
+
+// startPod starts the pod ml/NAME, whose container main sleeps with one GPU and a HAMi quota. It returns that GPU and the PID.
+func startPod(t *testing.T, name string) (gpu, pid int) {
+	t.Helper()
+	apply(t, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %[1]s, namespace: ml}, spec: {nodeName: lab, containers: [{
+		name: main, image: "sleep:lab", command: [env, %[2]s, POD=%[1]s, sleep, infinity], resources: {limits: {nvidia.com/gpu: 1}}}]}}`,
+		name, quotaVariable))
+	pid = number(t, eventually(t, `for pid in $(pgrep -x sleep); do grep -qzx POD=$1 /proc/$pid/environ && exec echo $pid; done; false`, name))
+	return number(t, sh(t, `grep -z ^GPU= /proc/$1/environ | tr -d '\0' | tail -c 1`, fmt.Sprint(pid))), pid
+}
