@@ -19,6 +19,8 @@ type activity struct {
 	samples []nvml.ProcessUtilizationSample
 	// cursor is the newest timestamp seen, on a clock of the driver's choosing.
 	cursor uint64
+	// deviceStamp is a timestamp of the GPU's own utilization, which comes from the same ring and clock.
+	deviceStamp uint64
 	// read is when the last part ended, and seconds how much the parts cover.
 	read    time.Time
 	seconds float64
@@ -75,7 +77,7 @@ func (d *device) readActivity() gpu.Fault {
 // skipTo moves the cursor past a time with no work, which would thin out the next mean. That
 // needs the driver's clock to have shown itself to be the wall clock, and not the time since boot.
 func (a *activity) skipTo(now time.Time) {
-	if wall := uint64(now.UnixMicro()); a.cursor > wall/2 {
+	if wall := uint64(now.UnixMicro()); max(a.cursor, a.deviceStamp) > wall/2 {
 		a.cursor = wall
 	}
 }

@@ -47,6 +47,9 @@ func (d *device) Samples(of gpu.Reading, after uint64) []gpu.Sample {
 		return ret
 	})
 	d.samples = valid
+	if of == gpu.Utilization && len(valid) > 0 {
+		d.activity.deviceStamp = valid[0].Stamp
+	}
 	if of == gpu.Power && len(valid) > 0 {
 		most := d.mostPower(slices.MaxFunc(valid, func(a, b gpu.Sample) int { return cmp.Compare(a.Value, b.Value) }).Value)
 		valid = slices.DeleteFunc(valid, func(s gpu.Sample) bool { return s.Value > most })

@@ -21,6 +21,8 @@ type claim struct {
 
 	memory, utilization gpu.Opt[float64]
 	quota               gpu.Quota
+	// late is the part of the interval that had passed when it came, where that is known.
+	late float64
 	// spent is its part of the interval that the collection ends.
 	spent gpu.Spent
 }

@@ -140,13 +140,14 @@ func (b *book) enter(c *claim, now, since time.Time) {
 		b.accounts[c.device.UUID] = a
 	}
 	a.claim, a.seen, a.closed = c, now, gpu.Opt[time.Time]{}
+	after := func(part float64) time.Time { return since.Add(time.Duration(part * float64(now.Sub(since)))) }
 	if !b.stint.OK {
-		b.stint.OK, b.began = true, since
+		b.stint.OK, b.began = true, after(c.late)
 	}
 	stint := &b.stint.Value
 	until := now
 	if c.gone() {
-		until = since.Add(time.Duration(c.stayed() * float64(now.Sub(since))))
+		until = after(c.stayed())
 	}
 	if until.After(stint.Time) {
 		stint.Time = until

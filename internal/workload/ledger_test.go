@@ -238,4 +238,5 @@ func TestNewcomerIsBilledFromWhenItsForerunnerLeft(t *testing.T) {
 	both.Clients.Departed = []gpu.Departure{{PID: 1, Present: 0.75, Utilization: 0.75}}
 	requireSpent(t, holding(t, observe(tracker, 60, both), "ml/a/main").Spent, 45, 45, 4500)
 	requireSpent(t, holding(t, observe(tracker, 120, metered(device(0, using(2, 70, 1)), 120, 1)), "ml/b/main").Spent, 75, 75, 7500)
+	require.Equal(t, 75*time.Second, tracker.Interrupt()[0].Duration)
 }

@@ -170,6 +170,7 @@ func (p *part) splitHolding(energy gpu.Opt[float64]) (given float64) {
 		fraction := 0.0
 		if c.holder {
 			c.spent.GPUTime = gpu.Some(held * c.presence(vacated) / holders)
+			c.late = gpu.OneIf[float64](!c.gone()) * (1 - c.presence(vacated))
 		}
 		if held > 0 {
 			fraction = c.spent.BusyTime.Value / max(held, busy)

@@ -143,3 +143,14 @@ func TestBusyTimeOutlastsTheDriversTenSeconds(t *testing.T) {
 	}
 	assert.InDelta(t, 0.9*worked, total, 0.3, "the process that has ended counts too")
 }
+
+func TestIdleTimeDoesNotThinOutTheWorkThatFollows(t *testing.T) {
+	const process, general = "[process 4101 on 0]\nutilization.sm = ", "nvidia.gpu.process.utilization 4101 general"
+	r := start(t, "h100", process+"0", "collection_interval: 500ms")
+	r.skip(3).expect(t, figures{general: 0})
+	r.driver.Overlay(process + "80")
+	changed := time.Now()
+	first := r.until("its work", func(b batch) bool { return b.one(t, general).value() > 0 })
+	before := r.seen[len(r.seen)-2].time()
+	assert.InDelta(t, 0.8*min(first.time().Sub(changed).Seconds()/first.time().Sub(before).Seconds(), 1), first.one(t, general).value(), 0.2)
+}
