@@ -138,7 +138,7 @@ func (c collector) requireDetails(t *testing.T, gpu int, unit string) {
 	assert.Empty(t, linesWith(c.log(t), "process-details"))
 }
 
-// denials returns what AppArmor has refused a Collector. The journal has them all, where the kernel log limits their rate.
+// denials returns what AppArmor has refused since the boot. The journal keeps what the kernel's log has lost by wrapping.
 func denials(t *testing.T) []string {
 	t.Helper()
 	return linesWith(sh(t, `journalctl --sync; journalctl --output=cat _TRANSPORT=audit _TRANSPORT=kernel`), `apparmor="DENIED"`)

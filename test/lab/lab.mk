@@ -18,7 +18,7 @@ lab: build build/tools/nfpm build/simulator/libnvidia-ml.so.1 build/tools/kubern
 $(LAB)/installed:
 	mkdir -p $(@D)
 	$(sudo) apt-get update -qq
-	$(sudo) apt-get install -qq --no-install-recommends qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs buildah
+	$(sudo) apt-get install -qq --no-install-recommends qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs buildah ca-certificates
 	touch $@
 
 $(LAB)/disk: $(shell find test/lab/guest) | $(LAB)/installed
