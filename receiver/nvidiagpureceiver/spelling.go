@@ -28,8 +28,8 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	if conf.IsSet("host_name") && conf.Unmarshal(&verbatim, confmap.WithIgnoreUnused()) == nil {
 		clean["host_name"] = strings.TrimSpace(verbatim.HostName)
 	}
-	type plain Config // without this method
-	return confmap.NewFromStringMap(clean).Unmarshal((*plain)(c))
+	type settings Config // without this method; errors show its name
+	return confmap.NewFromStringMap(clean).Unmarshal((*settings)(c))
 }
 
 // respell returns a YAML value in the type of its key, or as it is for the decoder to refuse.
