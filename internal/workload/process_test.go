@@ -129,3 +129,15 @@ func TestStatAgreesWithProcfsOnThisProcess(t *testing.T) {
 	require.InDelta(t, want.CPUTime(), got.cpu, 0.5)
 	require.InEpsilon(t, want.ResidentMemory(), got.resident, 0.2)
 }
+
+func TestCPUTimeNeverFalls(t *testing.T) {
+	var (
+		p     process
+		shown []float64
+	)
+	for _, seconds := range []float64{1, 5.1875, 5.17, 6} {
+		p.stat = gpu.Some(stat{cpu: seconds})
+		shown = append(shown, p.report().CPUTime.Value)
+	}
+	require.Equal(t, []float64{0, 4.1875, 4.1875, 5}, shown)
+}

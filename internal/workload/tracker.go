@@ -47,6 +47,8 @@ type process struct {
 	reused bool
 	// cpuOrigin is the CPU time that it had when it was first reported.
 	cpuOrigin gpu.Opt[float64]
+	// cpu is the most that it has shown. The two sources of statAgain differ by up to a tick, and a counter must not fall.
+	cpu float64
 
 	// The rest is of the current collection.
 	pid    int
@@ -169,9 +171,10 @@ func (p *process) report() gpu.Process {
 	}
 	if stat, ok := p.stat.Get(); ok {
 		if !p.cpuOrigin.OK {
-			p.cpuOrigin = gpu.Some(stat.cpu)
+			p.cpuOrigin, p.cpu = gpu.Some(stat.cpu), stat.cpu
 		}
-		out.CPUTime, out.Resident = gpu.Some(max(stat.cpu-p.cpuOrigin.Value, 0)), gpu.Some(stat.resident)
+		p.cpu = max(p.cpu, stat.cpu)
+		out.CPUTime, out.Resident = gpu.Some(p.cpu-p.cpuOrigin.Value), gpu.Some(stat.resident)
 	}
 	return out
 }
