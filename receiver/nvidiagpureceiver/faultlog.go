@@ -2,7 +2,6 @@ package nvidiagpureceiver
 
 import (
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -22,13 +21,15 @@ type faultLog struct {
 
 	mu     sync.Mutex
 	logged map[faultKey]time.Time
+	// calledOK has the GPUs whose last line said that they are ok.
+	calledOK map[faultKey]bool
 }
 
-// faultKey is a GPU with either an XID's code or a state.
+// faultKey is a GPU with either an XID's code or a set of conditions.
 type faultKey struct {
 	busID, uuid string
 	code        int
-	state       gpu.HealthState
+	conditions  [gpu.NumConditions]bool
 }
 
 var healthLevels = map[gpu.HealthState]zapcore.Level{
@@ -38,29 +39,47 @@ var healthLevels = map[gpu.HealthState]zapcore.Level{
 
 func newFaultLog(log *zap.Logger) *faultLog {
 	// The Collector adds a stack trace to each error, which says nothing about a GPU.
-	return &faultLog{log: log.WithOptions(zap.AddStacktrace(zap.PanicLevel)), logged: map[faultKey]time.Time{}}
+	return &faultLog{log: log.WithOptions(zap.AddStacktrace(zap.PanicLevel)), logged: map[faultKey]time.Time{}, calledOK: map[faultKey]bool{}}
 }
 
 func (l *faultLog) note(event gpu.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	switch e := event.(type) {
 	case gpu.XIDEvent:
-		if e.Class == gpu.XIDFatal && l.due(faultKey{busID: e.Device.BusID, uuid: e.Device.UUID, code: e.Code}, e.Time) {
+		key := faultKey{busID: e.Device.BusID, uuid: e.Device.UUID}
+		relapse := l.calledOK[key]
+		if key.code = e.Code; e.Class == gpu.XIDFatal && (l.due(key, e.Time) || relapse) {
 			l.log.Error(xidText(&e))
 		}
 	case gpu.HealthChange:
-		state := e.Verdict.State
-		// A fatal XID has a line of its own, which says the same.
-		byXID := slices.ContainsFunc(e.Verdict.Holding, func(c gpu.Condition) bool { return c.Name == gpu.ConditionFatalXID && c.State == state })
-		if state != e.Before.Value && !byXID && l.due(faultKey{busID: e.Device.BusID, uuid: e.Device.UUID, state: state}, e.Time) {
-			l.log.Log(healthLevels[state], healthText(&e))
+		if l.worthLogging(&e) {
+			l.log.Log(healthLevels[e.Verdict.State], healthText(&e))
 		}
 	}
 }
 
+// worthLogging holds back the changes of a GPU that flaps, but never leaves "ok" as the last word on one that is not.
+func (l *faultLog) worthLogging(e *gpu.HealthChange) bool {
+	state, key := e.Verdict.State, faultKey{busID: e.Device.BusID, uuid: e.Device.UUID}
+	relapse := l.calledOK[key]
+	delete(l.calledOK, key)
+	change := key
+	for _, c := range e.Verdict.Holding {
+		if c.Name == gpu.ConditionFatalXID {
+			return false // the XID has a line of its own, which says the same
+		}
+		change.conditions[c.Name] = true
+	}
+	due := l.due(change, e.Time)
+	if due && state == gpu.HealthOK {
+		l.calledOK[key] = true
+	}
+	return due || relapse
+}
+
 // due reports whether the fault is to be logged now, and if so takes it to be.
 func (l *faultLog) due(key faultKey, now time.Time) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	maps.DeleteFunc(l.logged, func(_ faultKey, at time.Time) bool { return now.Sub(at) >= faultLogInterval })
 	if _, recent := l.logged[key]; recent {
 		return false

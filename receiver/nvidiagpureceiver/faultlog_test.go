@@ -42,6 +42,14 @@ func TestFatalXIDIsLoggedOnceInTenMinutesForEachGPUAndCode(t *testing.T) {
 	))
 }
 
+func TestFatalXIDThatReturnsAfterOKIsLoggedAgain(t *testing.T) {
+	xid := gpu.XIDEvent{XIDEntry: gpu.XIDEntry{Class: gpu.XIDFatal}}
+	failed := gpu.HealthChange{Verdict: gpu.Verdict{State: gpu.HealthFailed, Holding: []gpu.Condition{{Name: gpu.ConditionFatalXID}}}}
+	lines := loggedFaults(xid, failed, gpu.HealthChange{}, xid, failed, xid)
+	assert.Equal(t, []string{lines[0], lines[1], lines[0]}, lines)
+	assert.Contains(t, lines[1], "is ok")
+}
+
 func TestChangeOfStateIsLoggedButNotEachFlap(t *testing.T) {
 	change := func(before gpu.HealthState, holding ...gpu.Condition) gpu.Event {
 		e := gpu.HealthChange{Device: gpu.Identity{UUID: "GPU-a"}, Before: gpu.Some(before), Verdict: gpu.Verdict{Holding: holding}}
@@ -51,9 +59,12 @@ func TestChangeOfStateIsLoggedButNotEachFlap(t *testing.T) {
 		return e
 	}
 	down := change(gpu.HealthOK, gpu.Condition{Name: gpu.ConditionNVLinkDown, State: gpu.HealthDegraded, Detail: "NVLink 7 went down"})
+	narrow := change(gpu.HealthOK, gpu.Condition{Name: gpu.ConditionPCIeNarrow, State: gpu.HealthDegraded, Detail: "few lanes"})
 	up := change(gpu.HealthDegraded)
 	assert.Equal(t, []string{
 		"warn GPU 0 (GPU-a) is degraded (was ok): NVLink 7 went down.",
 		"info GPU 0 (GPU-a) is ok (was degraded).",
-	}, loggedFaults(down, up, down, up, change(gpu.HealthOK, gpu.Condition{Name: gpu.ConditionFatalXID, State: gpu.HealthFailed})))
+		"warn GPU 0 (GPU-a) is degraded (was ok): NVLink 7 went down.",
+		"warn GPU 0 (GPU-a) is degraded (was ok): few lanes.",
+	}, loggedFaults(down, up, down, up, down, up, narrow, change(gpu.HealthOK, gpu.Condition{Name: gpu.ConditionFatalXID, State: gpu.HealthFailed})))
 }
