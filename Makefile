@@ -35,7 +35,7 @@ run: build
 	@base='$(SCENARIO)'; case $$base in *.ini) base=$${base%.ini} ;; *) base=testdata/scenarios/$$base ;; esac; \
 		if [ -f "$$base.omit" ]; then set -- "$$base.omit"; fi; \
 		testdata/simulator/build.sh build/run "$$@" && \
-		exec build/demo -scenario "$$base.ini" -simulator build/run/libnvidia-ml.so.1
+		exec build/demo $(if $(filter-out file,$(origin SCENARIO)),-simulate) -scenario "$$base.ini" -simulator build/run/libnvidia-ml.so.1
 
 scenario:
 	@go -C test build -trimpath -o ../build/convert ./convert

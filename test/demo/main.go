@@ -22,6 +22,7 @@ var errNoDriver = errors.New("this machine has no NVIDIA driver")
 type options struct {
 	binary, config, log           string
 	simulator, scenario, rootPath string
+	simulate                      bool
 }
 
 func main() {
@@ -32,6 +33,7 @@ func main() {
 	flag.StringVar(&o.simulator, "simulator", "build/simulator/libnvidia-ml.so.1", "the driver to use if the machine has none")
 	flag.StringVar(&o.scenario, "scenario", "testdata/scenarios/h100x8.ini", "what the simulated driver shows")
 	flag.StringVar(&o.rootPath, "root", "testdata/host", "the root_path that holds the simulated processes")
+	flag.BoolVar(&o.simulate, "simulate", false, "use the simulated driver even if the machine has one")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -45,11 +47,13 @@ func main() {
 
 func run(ctx context.Context, o options) error {
 	fmt.Printf("Starting %s with %s. Ctrl-C stops it.\n", o.binary, o.config)
-	err := watch(ctx, o, false)
-	if !errors.Is(err, errNoDriver) {
-		return err
+	if !o.simulate {
+		err := watch(ctx, o, false)
+		if !errors.Is(err, errNoDriver) {
+			return err
+		}
+		fmt.Printf("Restarting with the simulated driver: %v.\n", err)
 	}
-	fmt.Printf("Restarting with the simulated driver: %v.\n", err)
 	if _, err := os.Stat(o.scenario); err != nil {
 		return fmt.Errorf("no such scenario: %w", err)
 	}
@@ -67,7 +71,7 @@ func watch(ctx context.Context, o options, simulated bool) error {
 
 	source := "Driver: this machine's"
 	if simulated {
-		source = "Driver: SIMULATED, because this machine has no NVIDIA driver (" + printable(o.scenario) + ")"
+		source = "Driver: SIMULATED (" + printable(o.scenario) + ")"
 	}
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
