@@ -3,7 +3,7 @@ dist:
   module: github.com/otelcol-gpu/otelcol-gpu/dist
   name: otelcol-gpu
   description: OpenTelemetry Collector for NVIDIA GPUs
-  version: 0.1.0
+  version: 0.2.0
   output_path: ./build/otelcol-gpu
   cgo_enabled: true
   build_tags: nvidia_gpu_one_core

@@ -110,6 +110,14 @@ func TestService(t *testing.T) {
 		restartService(t)
 	})
 
+	t.Run("a config that comes late", func(t *testing.T) {
+		sh(t, `mv $1 $1.away`, serviceConfig)
+		_, err := try(`systemctl restart otelcol-gpu`)
+		require.Error(t, err)
+		sh(t, `mv $1.away $1`, serviceConfig)
+		service.awaitGPUs(t)
+	})
+
 	t.Run("a reload takes a new config, and an upgrade keeps it", func(t *testing.T) {
 		pid := property(t, "MainPID")
 		sh(t, `sed -i 's/^    host_name: .*/    host_name: renamed/; s/interval: 10s/interval: 4s/' $1; systemctl reload otelcol-gpu`, serviceConfig)

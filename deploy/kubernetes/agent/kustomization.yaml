@@ -10,4 +10,4 @@ configMapGenerator:
     files: [node.yaml]
 images:
   - name: otelcol-gpu
-    newTag: 0.1.0
+    newTag: 0.2.0
