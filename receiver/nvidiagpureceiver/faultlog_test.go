@@ -43,7 +43,7 @@ func TestFatalXIDIsLoggedOnceInTenMinutesForEachGPUAndCode(t *testing.T) {
 }
 
 func TestFatalXIDThatReturnsAfterOKIsLoggedAgain(t *testing.T) {
-	xid := gpu.XIDEvent{XIDEntry: gpu.XIDEntry{Class: gpu.XIDFatal}}
+	xid := gpu.XIDEvent{XID: gpu.XID{Code: 79}, XIDEntry: gpu.XIDEntry{Class: gpu.XIDFatal}}
 	failed := gpu.HealthChange{Verdict: gpu.Verdict{State: gpu.HealthFailed, Holding: []gpu.Condition{{Name: gpu.ConditionFatalXID}}}}
 	lines := loggedFaults(xid, failed, gpu.HealthChange{}, xid, failed, xid)
 	assert.Equal(t, []string{lines[0], lines[1], lines[0]}, lines)
