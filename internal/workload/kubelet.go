@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -97,6 +98,10 @@ func CheckKubelet(ctx context.Context, socket string) error {
 }
 
 func listAllocations(ctx context.Context, socket string) (allocations, error) {
+	// Most hosts have no kubelet, and this costs far less than a connection that fails.
+	if _, err := os.Stat(socket); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
 	defer cancel()
 	dial := func(ctx context.Context, _ string) (net.Conn, error) {
