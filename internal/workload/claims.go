@@ -21,8 +21,8 @@ type claim struct {
 
 	memory, utilization gpu.Opt[float64]
 	quota               gpu.Quota
-	// late is the part of the interval that had passed when it came, where that is known.
-	late float64
+	// presence is the part of the interval for which it counts as a holder.
+	presence float64
 	// spent is its part of the interval that the collection ends.
 	spent gpu.Spent
 }
@@ -32,15 +32,18 @@ func (c *claim) gone() bool { return len(c.departed) > 0 && len(c.processes) == 
 
 // stayed returns the part of the interval after which a claim had gone, or 0 if it has not.
 func (c *claim) stayed() (part float64) {
+	if !c.gone() {
+		return 0
+	}
 	for _, d := range c.departed {
 		part = max(part, d.Present)
 	}
-	return part * gpu.OneIf[float64](c.gone())
+	return part
 }
 
-// presence returns the part of the interval for which the claim counts as a holder. Others had left the device
-// by the part vacated, and a newcomer is taken to have come after them, as far as its own work allows.
-func (c *claim) presence(vacated float64) float64 {
+// presenceAfter returns the claim's presence. Others had left the device by the part
+// vacated, and a newcomer is taken to have come after them, as far as its own work allows.
+func (c *claim) presenceAfter(vacated float64) float64 {
 	switch {
 	case !c.holder:
 		return 0

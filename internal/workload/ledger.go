@@ -141,14 +141,17 @@ func (b *book) enter(c *claim, now, since time.Time) {
 	}
 	a.claim, a.seen, a.closed = c, now, gpu.Opt[time.Time]{}
 	after := func(part float64) time.Time { return since.Add(time.Duration(part * float64(now.Sub(since)))) }
-	if !b.stint.OK {
-		b.stint.OK, b.began = true, after(c.late)
-	}
-	stint := &b.stint.Value
-	until := now
+	// A workload that was there for only a part of the interval had the start of it if it has gone, and else the end.
+	from, until := since, now
 	if c.gone() {
 		until = after(c.stayed())
+	} else if c.spent.GPUTime.OK {
+		from = after(1 - c.presence)
 	}
+	if !b.stint.OK {
+		b.stint.OK, b.began = true, from
+	}
+	stint := &b.stint.Value
 	if until.After(stint.Time) {
 		stint.Time = until
 	}

@@ -163,18 +163,18 @@ func (p *part) splitHolding(energy gpu.Opt[float64]) (given float64) {
 	}
 	for _, c := range p.claims {
 		busy += c.spent.BusyTime.Value
-		holders += c.presence(vacated)
+		c.presence = c.presenceAfter(vacated)
+		holders += c.presence
 	}
 	holders = max(holders, 1) // what a holder that has gone leaves is nobody's
 	for _, c := range p.claims {
 		fraction := 0.0
 		if c.holder {
-			c.spent.GPUTime = gpu.Some(held * c.presence(vacated) / holders)
-			c.late = gpu.OneIf[float64](!c.gone()) * (1 - c.presence(vacated))
+			c.spent.GPUTime = gpu.Some(held * c.presence / holders)
 		}
 		if held > 0 {
 			fraction = c.spent.BusyTime.Value / max(held, busy)
-			fraction += max(1-busy/held, 0) * c.presence(vacated) / holders
+			fraction += max(1-busy/held, 0) * c.presence / holders
 		}
 		c.spent.Energy = gpu.Opt[float64]{Value: own * fraction, OK: energy.OK}
 		given += own * fraction
