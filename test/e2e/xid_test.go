@@ -243,4 +243,9 @@ func TestGPUIsListenedToBeforeAnyCollection(t *testing.T) {
 	n.listening(2)
 	n.machine.Overlay("[gpu 2]\nxid.a = 119")
 	n.awaitTold(119, 1)
+
+	n.reload()
+	n.listening(3)
+	n.machine.Overlay("[gpu 3]\nxid.a = 48")
+	n.awaitTold(48, 2)
 }
