@@ -13,16 +13,16 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/driver"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
 
 // source is the receiver's monitor, with the host beside it. The process ends
 // with the command, so it is never stopped: that would only wait for the driver.
 type source struct {
-	library *driver.Library
+	library *nvml.Library
 	monitor *monitor.Monitor
 	cfg     monitor.Config
 	host    report.HostCounters
@@ -31,7 +31,7 @@ type source struct {
 var errInterrupted = &exitError{status: exitInterrupted}
 
 func startSource(o *options, want gpu.Set, workloads bool) (*source, error) {
-	if err := driver.Available(); err != nil {
+	if err := nvml.Available(); err != nil {
 		return nil, &exitError{exitNoDriver, err.Error()}
 	}
 	cfg := monitor.DefaultConfig()
@@ -47,7 +47,7 @@ func startSource(o *options, want gpu.Set, workloads bool) (*source, error) {
 	}
 	cfg.Want, cfg.Health, cfg.CountBus, cfg.ReleaseFile = want, true, !workloads, o.releaseFile
 	cfg.Workloads = gpu.Opt[workload.Config]{Value: workload.Config{ProcessLimit: math.MaxInt, Quotas: true, KubeletSocket: o.kubeletSocket}, OK: workloads}
-	s := &source{library: driver.New(o.libraryPath), cfg: cfg}
+	s := &source{library: nvml.New(o.libraryPath), cfg: cfg}
 	s.monitor = monitor.Start(monitor.NewAccess(s.library), cfg, zap.NewNop())
 	return s, nil
 }

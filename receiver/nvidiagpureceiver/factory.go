@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/driver"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -49,7 +49,7 @@ type registry struct {
 var receivers = registry{byConfig: map[*Config]*gpuReceiver{}}
 
 func (g *registry) get(set receiver.Settings, config component.Config) (*gpuReceiver, error) {
-	if err := driver.Available(); err != nil {
+	if err := nvml.Available(); err != nil {
 		return nil, err
 	}
 	cfg, ok := config.(*Config)

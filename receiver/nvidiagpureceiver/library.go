@@ -6,15 +6,15 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/driver"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
 // sharedLibrary is the one NVML of this process. A second would silently answer from the first.
 type sharedLibrary struct {
 	mu        sync.Mutex
 	path      string
-	library   *driver.Library
+	library   *nvml.Library
 	access    *monitor.Access
 	receivers int
 }
@@ -25,7 +25,7 @@ var processLibrary sharedLibrary
 func (s *sharedLibrary) claim(path string) (*monitor.Access, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	path = cmp.Or(path, driver.DefaultLibrary)
+	path = cmp.Or(path, nvml.DefaultLibrary)
 	switch {
 	case s.library != nil && filepath.Clean(path) == filepath.Clean(s.path):
 	case s.receivers > 0:
@@ -33,7 +33,7 @@ func (s *sharedLibrary) claim(path string) (*monitor.Access, error) {
 	case s.library != nil && s.library.Loaded():
 		return nil, fmt.Errorf("library_path is %q, but %q is already loaded: restart the Collector to change it", path, s.path)
 	default:
-		s.path, s.library = path, driver.New(path)
+		s.path, s.library = path, nvml.New(path)
 		s.access = monitor.NewAccess(s.library)
 	}
 	s.receivers++

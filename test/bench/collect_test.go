@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/driver"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
@@ -28,7 +28,7 @@ var (
 func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Duration) *monitor.Monitor {
 	tb.Helper()
 	machine.Setenv()
-	accessOnce.Do(func() { access = monitor.NewAccess(driver.New(sim.Library(tb))) })
+	accessOnce.Do(func() { access = monitor.NewAccess(nvml.New(sim.Library(tb))) })
 	cfg := monitor.DefaultConfig()
 	cfg.Want, cfg.Health, cfg.XIDs, cfg.SampleInterval = gpu.Everything(), true, true, sampleInterval
 	cfg.RootPath, cfg.ReleaseFile, cfg.Timeout = s.host(tb), "", time.Minute

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/driver"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
 func TestLinkThatStopsAnsweringIsDownAndKeepsItsErrors(t *testing.T) {
@@ -85,10 +85,10 @@ func TestFabricThatHasNotStartedIsAwaitedOnlyWhereItIsNeeded(t *testing.T) {
 	for scenario, want := range map[string]gpu.Fabric{"h100": gpu.FabricJoining, "gb200": gpu.FabricUnused} {
 		t.Run(scenario, func(t *testing.T) {
 			simulate(t, scenario, "[gpu 0]\nfabric.state = 1")
-			nvml := driver.New(library(t))
-			require.NoError(t, nvml.Init())
-			defer nvml.Shutdown()
-			handle, err := nvml.GPU(0, nil)
+			binding := nvml.New(library(t))
+			require.NoError(t, binding.Init())
+			defer binding.Shutdown()
+			handle, err := binding.GPU(0, nil)
 			require.NoError(t, err)
 			var sheet gpu.Sheet
 			require.NoError(t, handle.Read(gpu.SetOf(gpu.FabricHealth), &sheet))

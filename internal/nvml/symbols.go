@@ -1,6 +1,6 @@
 //go:build linux && cgo
 
-package driver
+package nvml
 
 // What the calls that do not go through go-nvml need of it.
 

@@ -1,6 +1,6 @@
 //go:build linux && cgo
 
-package driver
+package nvml
 
 // go-nvml sizes each list with extra calls, starting from one entry. That costs
 // a call per doubling, panics if the list grows in between, and lets early R535

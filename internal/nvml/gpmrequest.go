@@ -1,6 +1,6 @@
 //go:build linux && cgo
 
-package driver
+package nvml
 
 /*
 static int gpm_metrics(void *f, void *request) { return ((int (*)(void *))f)(request); }

@@ -1,6 +1,6 @@
 //go:build linux && cgo
 
-package driver
+package nvml
 
 import (
 	"time"

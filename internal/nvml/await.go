@@ -1,6 +1,6 @@
 //go:build linux && cgo
 
-package driver
+package nvml
 
 // Each time that a goroutine blocks in C, Go's system monitor wakes some sixty
 // times before it takes the processor away. Once a second, that would be half of
