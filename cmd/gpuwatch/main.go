@@ -9,7 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 var version = "unknown"
@@ -43,7 +43,7 @@ func main() {
 		exit = &exitError{exitUsage, err.Error()}
 	}
 	if exit.message != "" {
-		fmt.Fprintln(os.Stderr, "gpuwatch:", gpu.Text(exit.message, gpu.MaxPath))
+		fmt.Fprintln(os.Stderr, "gpuwatch:", device.Text(exit.message, device.MaxPath))
 	}
 	os.Exit(exit.status)
 }

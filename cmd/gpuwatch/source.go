@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
@@ -30,7 +30,7 @@ type source struct {
 
 var errInterrupted = &exitError{status: exitInterrupted}
 
-func startSource(o *options, want gpu.Set, workloads bool) (*source, error) {
+func startSource(o *options, want device.Set, workloads bool) (*source, error) {
 	if err := nvml.Available(); err != nil {
 		return nil, &exitError{exitNoDriver, err.Error()}
 	}
@@ -39,14 +39,14 @@ func startSource(o *options, want gpu.Set, workloads bool) (*source, error) {
 	if cfg.RootPath, err = monitor.HostRoot(o.rootPath); err != nil {
 		return nil, fmt.Errorf("--root-path %w", err)
 	}
-	if cfg.Devices.Include, err = gpu.ParseSelectors(o.include); err != nil {
+	if cfg.Devices.Include, err = device.ParseSelectors(o.include); err != nil {
 		return nil, fmt.Errorf("--devices: %w", err)
 	}
-	if cfg.Devices.Exclude, err = gpu.ParseSelectors(o.exclude); err != nil {
+	if cfg.Devices.Exclude, err = device.ParseSelectors(o.exclude); err != nil {
 		return nil, fmt.Errorf("--exclude-devices: %w", err)
 	}
 	cfg.Want, cfg.Health, cfg.CountBus, cfg.ReleaseFile = want, true, !workloads, o.releaseFile
-	cfg.Workloads = gpu.Opt[workload.Config]{Value: workload.Config{ProcessLimit: math.MaxInt, Quotas: true, KubeletSocket: o.kubeletSocket}, OK: workloads}
+	cfg.Workloads = device.Opt[workload.Config]{Value: workload.Config{ProcessLimit: math.MaxInt, Quotas: true, KubeletSocket: o.kubeletSocket}, OK: workloads}
 	s := &source{library: nvml.New(o.libraryPath), cfg: cfg}
 	s.monitor = monitor.Start(monitor.NewAccess(s.library), cfg, zap.NewNop())
 	return s, nil
@@ -75,7 +75,7 @@ func (s *source) first(ctx context.Context) (report.Moment, error) {
 		}
 	}).Stop()
 	m, err := s.at(ctx, time.Now())
-	for giveUp := time.Now().Add(2 * s.cfg.Timeout); err == nil && m.Driver.State == gpu.DriverUnresponsive && len(m.Devices) == 0 && time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(2 * s.cfg.Timeout); err == nil && m.Driver.State == device.DriverUnresponsive && len(m.Devices) == 0 && time.Now().Before(giveUp); {
 		m, err = s.at(ctx, time.Now().Add(200*time.Millisecond))
 	}
 	if err != nil || m.GPUCount.Value == 0 {
@@ -86,7 +86,7 @@ func (s *source) first(ctx context.Context) (report.Moment, error) {
 			return m, fmt.Errorf("--devices: %s matches no GPU", selector)
 		}
 	}
-	if len(m.Devices) == 0 && m.Driver.State == gpu.DriverOK && len(s.cfg.Devices.Exclude) > 0 {
+	if len(m.Devices) == 0 && m.Driver.State == device.DriverOK && len(s.cfg.Devices.Exclude) > 0 {
 		return m, errors.New("--exclude-devices leaves no GPU")
 	}
 	return m, nil
@@ -94,7 +94,7 @@ func (s *source) first(ctx context.Context) (report.Moment, error) {
 
 // usable refuses a driver that shows nothing.
 func usable(m report.Moment) error {
-	if m.Driver.State != gpu.DriverOK && len(m.Devices) == 0 {
+	if m.Driver.State != device.DriverOK && len(m.Devices) == 0 {
 		return &exitError{exitNoDriver, fmt.Sprintf("no usable NVIDIA driver (%s). Run 'gpuwatch doctor' for the fix.", m.Driver.Error())}
 	}
 	return nil

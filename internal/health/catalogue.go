@@ -1,7 +1,7 @@
 // Package health turns readings and XIDs into a verdict on each GPU.
 package health
 
-import "github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+import "github.com/otelcol-gpu/otelcol-gpu/internal/device"
 
 // The codes that get special treatment.
 const (
@@ -11,27 +11,27 @@ const (
 	xidUnknown = 999
 )
 
-func application(action gpu.Action, meaning string) gpu.XIDEntry {
-	return gpu.XIDEntry{Class: gpu.XIDApplication, Action: action, Meaning: meaning}
+func application(action device.Action, meaning string) device.XIDEntry {
+	return device.XIDEntry{Class: device.XIDApplication, Action: action, Meaning: meaning}
 }
 
-func warning(action gpu.Action, meaning string) gpu.XIDEntry {
-	return gpu.XIDEntry{Class: gpu.XIDWarning, Action: action, Meaning: meaning}
+func warning(action device.Action, meaning string) device.XIDEntry {
+	return device.XIDEntry{Class: device.XIDWarning, Action: action, Meaning: meaning}
 }
 
-func fatal(action gpu.Action, meaning string) gpu.XIDEntry {
-	return gpu.XIDEntry{Class: gpu.XIDFatal, Action: action, Meaning: meaning}
+func fatal(action device.Action, meaning string) device.XIDEntry {
+	return device.XIDEntry{Class: device.XIDFatal, Action: action, Meaning: meaning}
 }
 
 // retired is for a code that NVIDIA lists as unused from Ampere on. Older GPUs still report some of them.
-func retired(meaning string) gpu.XIDEntry { return warning(gpu.ActionWatch, meaning) }
+func retired(meaning string) device.XIDEntry { return warning(device.ActionWatch, meaning) }
 
 // nvlink5 is for the errors of NVLink 5. Only the kernel's line says whether one is fatal.
-func nvlink5(part string) gpu.XIDEntry {
-	return warning(gpu.ActionCheckFabric, "an NVLink had an error in "+part)
+func nvlink5(part string) device.XIDEntry {
+	return warning(device.ActionCheckFabric, "an NVLink had an error in "+part)
 }
 
-const restart = gpu.ActionRestartApplication
+const restart = device.ActionRestartApplication
 
 // Each instance of an engine has a code of its own.
 var (
@@ -43,12 +43,12 @@ var (
 	oldVideo     = retired("one of the older video engines had an error")
 	quietMode    = retired("the quiet running mode changed level or failed a test")
 	displayDump  = retired("the display engine's registers were logged after an error")
-	testMessage  = warning(gpu.ActionNone, "the board's management controller sent a test message")
+	testMessage  = warning(device.ActionNone, "the board's management controller sent a test message")
 )
 
 // catalogue has every code of NVIDIA's XID catalogue, whose immediate actions it follows. Codes 162 to 176 have no action
 // there, or are only in the driver's nverror.h. Their actions, and all the classes, are model-labelled.
-var catalogue = map[int]gpu.XIDEntry{
+var catalogue = map[int]device.XIDEntry{
 	1:   retired("the command queue was given a bad method"),
 	2:   retired("the command queue was given a bad software method"),
 	3:   retired("the command queue was given an unknown method"),
@@ -62,7 +62,7 @@ var catalogue = map[int]gpu.XIDEntry{
 	11:  application(restart, "a command stream asked for hardware that this GPU lacks"),
 	12:  retired("the driver could not carry out a software method of the graphics engine"),
 	13:  application(restart, "a kernel raised an exception, such as an illegal instruction or address"),
-	14:  warning(gpu.ActionNone, "an error was simulated for a test"),
+	14:  warning(device.ActionNone, "an error was simulated for a test"),
 	15:  retired("the wait for a display's scan line timed out"),
 	16:  retired("the wait for a display's vertical blank timed out"),
 	17:  retired("a command had a bad parameter"),
@@ -85,24 +85,24 @@ var catalogue = map[int]gpu.XIDEntry{
 	34:  oldVideo,
 	35:  oldVideo,
 	36:  oldVideo,
-	37:  warning(gpu.ActionNone, "the firmware that switches contexts was asked for a method that it lacks"),
-	38:  warning(gpu.ActionNone, "the firmware that switches contexts timed out"),
+	37:  warning(device.ActionNone, "the firmware that switches contexts was asked for a method that it lacks"),
+	38:  warning(device.ActionNone, "the firmware that switches contexts timed out"),
 	39:  copyEngine,
 	40:  copyEngine,
 	41:  copyEngine,
 	42:  retired("the video compositor had an error"),
-	43:  application(gpu.ActionNone, "an application's work was stopped after its own fault"),
-	44:  warning(gpu.ActionNone, "the graphics engine had a fault while it switched contexts"),
-	45:  application(gpu.ActionNone, "work was cleaned up after a kill or another error"),
-	46:  fatal(gpu.ActionReset, "the GPU timed out"),
+	43:  application(device.ActionNone, "an application's work was stopped after its own fault"),
+	44:  warning(device.ActionNone, "the graphics engine had a fault while it switched contexts"),
+	45:  application(device.ActionNone, "work was cleaned up after a kill or another error"),
+	46:  fatal(device.ActionReset, "the GPU timed out"),
 	47:  videoEncoder,
-	48:  fatal(gpu.ActionReset, "memory had an error that ECC could not correct"),
+	48:  fatal(device.ActionReset, "memory had an error that ECC could not correct"),
 	49:  quietMode,
 	50:  quietMode,
 	51:  quietMode,
 	52:  quietMode,
 	53:  retired("the clocks were lowered because of heat"),
-	54:  fatal(gpu.ActionCheckPower, "the auxiliary power cable is not connected"),
+	54:  fatal(device.ActionCheckPower, "the auxiliary power cable is not connected"),
 	55:  retired("the temperature could not be read"),
 	56:  retired("the display engine raised an exception"),
 	57:  retired("the link to the GPU's memory could not be trained"),
@@ -110,24 +110,24 @@ var catalogue = map[int]gpu.XIDEntry{
 	59:  retired("the power management controller had an error"),
 	60:  application(restart, "the security processor raised an exception"),
 	61:  retired("one of the GPU's microcontrollers met a breakpoint"),
-	62:  fatal(gpu.ActionReset, "one of the GPU's microcontrollers halted"),
-	63:  warning(gpu.ActionWatch, "a bad memory row or page was marked for replacement"),
-	64:  fatal(gpu.ActionReset, "a bad memory row or page could not be marked for replacement"),
+	62:  fatal(device.ActionReset, "one of the GPU's microcontrollers halted"),
+	63:  warning(device.ActionWatch, "a bad memory row or page was marked for replacement"),
+	64:  fatal(device.ActionReset, "a bad memory row or page could not be marked for replacement"),
 	65:  videoEncoder,
-	66:  warning(gpu.ActionNone, "the firmware refused the driver access to a register"),
-	67:  warning(gpu.ActionNone, "the firmware refused a request of the driver that failed its checks"),
+	66:  warning(device.ActionNone, "the firmware refused the driver access to a register"),
+	67:  warning(device.ActionNone, "the firmware refused a request of the driver that failed its checks"),
 	68:  application(restart, "the video decoder raised an exception"),
 	69:  application(restart, "the graphics engine was given an invalid command"),
 	70:  copyEngine,
 	71:  copyEngine,
 	72:  copyEngine,
 	73:  videoEncoder,
-	74:  fatal(gpu.ActionReset, "an NVLink reported an error"),
+	74:  fatal(device.ActionReset, "an NVLink reported an error"),
 	75:  copyEngine,
 	76:  copyEngine,
 	77:  copyEngine,
-	78:  warning(gpu.ActionWatch, "a vGPU could not start; update the guest's or the host's driver so that they match"),
-	79:  fatal(gpu.ActionReboot, "the GPU can no longer be reached over PCIe"),
+	78:  warning(device.ActionWatch, "a vGPU could not start; update the guest's or the host's driver so that they match"),
+	79:  fatal(device.ActionReboot, "the GPU can no longer be reached over PCIe"),
 	80:  warning(restart, "a command stream failed its checksum on the way to the GPU"),
 	81:  retired("the VGA unit had an error"),
 	82:  jpegDecoder,
@@ -140,10 +140,10 @@ var catalogue = map[int]gpu.XIDEntry{
 	89:  videoDecoder,
 	90:  retired("the L2 cache had an error"),
 	91:  retired("a code that NVIDIA keeps in reserve"),
-	92:  warning(gpu.ActionWatch, "ECC is correcting errors at a high rate"),
-	93:  warning(gpu.ActionWatch, "the InfoROM has been written more often than planned"),
+	92:  warning(device.ActionWatch, "ECC is correcting errors at a high rate"),
+	93:  warning(device.ActionWatch, "the InfoROM has been written more often than planned"),
 	94:  warning(restart, "a memory error could not be corrected, but harmed only one application"),
-	95:  fatal(gpu.ActionReset, "a memory error could be neither corrected nor kept to one application"),
+	95:  fatal(device.ActionReset, "a memory error could be neither corrected nor kept to one application"),
 	96:  videoDecoder,
 	97:  videoDecoder,
 	98:  videoDecoder,
@@ -156,9 +156,9 @@ var catalogue = map[int]gpu.XIDEntry{
 	105: jpegDecoder,
 	106: testMessage,
 	107: testMessage,
-	108: warning(gpu.ActionNone, "an address could not be translated at the far end of an NVLink"),
-	109: warning(gpu.ActionReset, "switching between applications timed out; reset only if it recurs with others"),
-	110: fatal(gpu.ActionReset, "the GPU detected a security fault"),
+	108: warning(device.ActionNone, "an address could not be translated at the far end of an NVLink"),
+	109: warning(device.ActionReset, "switching between applications timed out; reset only if it recurs with others"),
+	110: fatal(device.ActionReset, "the GPU detected a security fault"),
 	111: retired("the graphics engine was given a bad bundle of state"),
 	112: retired("a change of display mode failed"),
 	113: retired("a DisplayPort link could not be trained"),
@@ -167,9 +167,9 @@ var catalogue = map[int]gpu.XIDEntry{
 	116: displayDump,
 	117: displayDump,
 	118: displayDump,
-	119: fatal(gpu.ActionReset, "the GPU's firmware (GSP) did not answer in time"),
-	120: fatal(gpu.ActionReset, "the GPU's firmware (GSP) failed"),
-	121: warning(gpu.ActionWatch, "the link to the CPU (C2C) had errors that were corrected"),
+	119: fatal(device.ActionReset, "the GPU's firmware (GSP) did not answer in time"),
+	120: fatal(device.ActionReset, "the GPU's firmware (GSP) failed"),
+	121: warning(device.ActionWatch, "the link to the CPU (C2C) had errors that were corrected"),
 	122: retired("the board's flash memory could not be read"),
 	123: retired("the board's flash memory could not be written"),
 	124: retired("the board's flash memory could not be erased"),
@@ -184,14 +184,14 @@ var catalogue = map[int]gpu.XIDEntry{
 	133: copyEngine,
 	134: copyEngine,
 	135: copyEngine,
-	136: fatal(gpu.ActionReset, "a link could not be trained"),
-	137: application(gpu.ActionNone, "an access over NVLink was refused by the GPU at the far end"),
+	136: fatal(device.ActionReset, "a link could not be trained"),
+	137: application(device.ActionNone, "an access over NVLink was refused by the GPU at the far end"),
 	138: retired("the deep learning accelerator had an error"),
 	139: opticalFlow,
-	140: fatal(gpu.ActionReset, "the driver could not recover from a memory error"),
-	141: application(gpu.ActionNone, "CUDA's fast way of submitting work had an error"),
-	142: warning(gpu.ActionWatch, "the fourth video encoder had an error; report it to the vendor"),
-	143: fatal(gpu.ActionReset, "the GPU failed to initialise"),
+	140: fatal(device.ActionReset, "the driver could not recover from a memory error"),
+	141: application(device.ActionNone, "CUDA's fast way of submitting work had an error"),
+	142: warning(device.ActionWatch, "the fourth video encoder had an error; report it to the vendor"),
+	143: fatal(device.ActionReset, "the GPU failed to initialise"),
 	144: nvlink5("its unit SAW"),
 	145: nvlink5("its unit RLW"),
 	146: nvlink5("its unit TLW"),
@@ -199,41 +199,41 @@ var catalogue = map[int]gpu.XIDEntry{
 	148: nvlink5("its unit NVLPW"),
 	149: nvlink5("its unit NETIR"),
 	150: nvlink5("its unit MSE"),
-	151: fatal(gpu.ActionReboot, "the keys for confidential computing could not be changed; restart the virtual machine"),
-	152: warning(gpu.ActionNone, "the deep learning accelerator touched memory that is not mapped"),
-	153: warning(gpu.ActionNone, "the deep learning accelerator timed out"),
-	154: warning(gpu.ActionWatch, "the recovery that the driver asks for has changed"),
-	155: fatal(gpu.ActionReset, "software took an NVLink down"),
-	156: fatal(gpu.ActionReset, "a faulty part of the GPU was marked for replacement by a spare at the next reset"),
-	157: warning(gpu.ActionWatch, "a faulty part of the GPU could not be marked for replacement"),
-	158: fatal(gpu.ActionReset, "the GPU timed out and cannot go on"),
-	159: warning(gpu.ActionWatch, "a request over the link to the CPU (C2C) failed; look for errors of unified memory beside it"),
-	160: warning(gpu.ActionWatch, "a memory channel was marked for replacement"),
-	161: warning(gpu.ActionWatch, "a memory channel could not be marked for replacement"),
-	162: warning(gpu.ActionNone, "power smoothing is on again"),
-	163: warning(gpu.ActionWatch, "power smoothing has turned itself off"),
-	164: warning(gpu.ActionWatch, "the power smoothing circuit is near the end of its life"),
-	165: warning(gpu.ActionWatch, "the power smoothing circuit is worn out"),
-	166: warning(gpu.ActionCheckFabric, "an NVLink got confidential traffic before its encryption was set up"),
-	167: fatal(gpu.ActionReset, "a PCIe request timed out, and the GPU cannot go on"),
-	168: warning(gpu.ActionWatch, "memory that the firmware keeps for itself had errors, so less is on offer"),
-	169: fatal(gpu.ActionReset, "the security processor halted"),
-	170: warning(gpu.ActionCheckFabric, "an NVLink had an error under confidential computing"),
-	171: fatal(gpu.ActionReset, "DRAM had an error that ECC could not correct"),
-	172: fatal(gpu.ActionReset, "SRAM had an error that ECC could not correct"),
-	173: fatal(gpu.ActionReset, "the link to the CPU (C2C) failed"),
-	174: application(gpu.ActionNone, "a process's work was stopped when it was killed"),
-	175: fatal(gpu.ActionReset, "the memory system stopped answering"),
-	176: warning(gpu.ActionWatch, "the PCIe link had errors that were corrected"),
+	151: fatal(device.ActionReboot, "the keys for confidential computing could not be changed; restart the virtual machine"),
+	152: warning(device.ActionNone, "the deep learning accelerator touched memory that is not mapped"),
+	153: warning(device.ActionNone, "the deep learning accelerator timed out"),
+	154: warning(device.ActionWatch, "the recovery that the driver asks for has changed"),
+	155: fatal(device.ActionReset, "software took an NVLink down"),
+	156: fatal(device.ActionReset, "a faulty part of the GPU was marked for replacement by a spare at the next reset"),
+	157: warning(device.ActionWatch, "a faulty part of the GPU could not be marked for replacement"),
+	158: fatal(device.ActionReset, "the GPU timed out and cannot go on"),
+	159: warning(device.ActionWatch, "a request over the link to the CPU (C2C) failed; look for errors of unified memory beside it"),
+	160: warning(device.ActionWatch, "a memory channel was marked for replacement"),
+	161: warning(device.ActionWatch, "a memory channel could not be marked for replacement"),
+	162: warning(device.ActionNone, "power smoothing is on again"),
+	163: warning(device.ActionWatch, "power smoothing has turned itself off"),
+	164: warning(device.ActionWatch, "the power smoothing circuit is near the end of its life"),
+	165: warning(device.ActionWatch, "the power smoothing circuit is worn out"),
+	166: warning(device.ActionCheckFabric, "an NVLink got confidential traffic before its encryption was set up"),
+	167: fatal(device.ActionReset, "a PCIe request timed out, and the GPU cannot go on"),
+	168: warning(device.ActionWatch, "memory that the firmware keeps for itself had errors, so less is on offer"),
+	169: fatal(device.ActionReset, "the security processor halted"),
+	170: warning(device.ActionCheckFabric, "an NVLink had an error under confidential computing"),
+	171: fatal(device.ActionReset, "DRAM had an error that ECC could not correct"),
+	172: fatal(device.ActionReset, "SRAM had an error that ECC could not correct"),
+	173: fatal(device.ActionReset, "the link to the CPU (C2C) failed"),
+	174: application(device.ActionNone, "a process's work was stopped when it was killed"),
+	175: fatal(device.ActionReset, "the memory system stopped answering"),
+	176: warning(device.ActionWatch, "the PCIe link had errors that were corrected"),
 }
 
 // unavailable stands for XID 79, 119 or 175 when the driver has announced one without its code.
-var unavailable = fatal(gpu.ActionReset, "the driver has given up on the GPU, which has left the bus or whose firmware does not answer")
+var unavailable = fatal(device.ActionReset, "the driver has given up on the GPU, which has left the bus or whose firmware does not answer")
 
 // Describe returns the catalogue's entry. A code that it lacks is a warning.
-func Describe(code int) gpu.XIDEntry {
+func Describe(code int) device.XIDEntry {
 	if entry, ok := catalogue[code]; ok {
 		return entry
 	}
-	return warning(gpu.ActionWatch, "not in this catalogue; see the kernel log and NVIDIA's list of XIDs")
+	return warning(device.ActionWatch, "not in this catalogue; see the kernel log and NVIDIA's list of XIDs")
 }

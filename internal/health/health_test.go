@@ -7,26 +7,26 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-type readings map[gpu.Reading]float64
+type readings map[device.Reading]float64
 
 // judgeAll returns the verdict after one collection a minute, as "state condition/action ...".
 func judgeAll(collections ...readings) string {
 	j := Judge{Record: &Record{}}
 	for i, values := range collections {
-		var device gpu.Device
+		var dev device.Device
 		for r, v := range values {
-			device.Put(r, v)
+			dev.Put(r, v)
 		}
-		j.Observe(time.Unix(int64(60*i), 0), &device, nil, &Node{})
+		j.Observe(time.Unix(int64(60*i), 0), &dev, nil, &Node{})
 	}
 	return summary(&j)
 }
 
 func noteCode(record *Record, code int) {
-	report := EventReport(gpu.XID{Code: code}, time.Now())
+	report := EventReport(device.XID{Code: code}, time.Now())
 	record.NoteXID(&report)
 }
 
@@ -44,37 +44,37 @@ func summary(j *Judge) string {
 
 func TestConditionsAriseHoldAndClear(t *testing.T) {
 	narrow := func(utilization, reasons float64) readings {
-		return readings{gpu.PCIeWidth: 8, gpu.PCIeMaxWidth: 16, gpu.Utilization: utilization, gpu.ClockReasons: reasons}
+		return readings{device.PCIeWidth: 8, device.PCIeMaxWidth: 16, device.Utilization: utilization, device.ClockReasons: reasons}
 	}
-	wide := readings{gpu.PCIeWidth: 16, gpu.PCIeMaxWidth: 16}
-	joining := readings{gpu.FabricHealth: float64(gpu.FabricJoining)}
+	wide := readings{device.PCIeWidth: 16, device.PCIeMaxWidth: 16}
+	joining := readings{device.FabricHealth: float64(device.FabricJoining)}
 	for _, c := range []struct {
 		want        string
 		collections []readings
 	}{
-		{"ok", []readings{{gpu.ClockReasons: 0x1 | 0x2 | 0x4 | 0x20, gpu.ECCCorrected: 9000, gpu.RecoveryAction: 0}}},
-		{"failed recovery_action/reset_gpu", []readings{{gpu.RecoveryAction: 1}}},
-		{"failed recovery_action/reboot_node", []readings{{gpu.RecoveryAction: 2}}},
-		{"degraded recovery_action/drain_gpu", []readings{{gpu.RecoveryAction: 3}}},
-		{"degraded recovery_action/watch", []readings{{gpu.RecoveryAction: 30}}},
-		{"degraded uncorrected_ecc/reset_gpu", []readings{{gpu.ECCUncorrected: 1}, {}}},
-		{"ok", []readings{{gpu.ECCUncorrected: 1}, {gpu.ECCUncorrected: 0}}},
-		{"predicted_failure uncorrected_ecc/reset_gpu row_remap_pending/reset_gpu", []readings{{gpu.DRAMUncorrected: 1, gpu.RemapPending: 1}}},
-		{"failed row_remap_failed/replace_gpu", []readings{{gpu.RemapFailed: 1}}},
-		{"predicted_failure page_retirement_pending/reset_gpu", []readings{{gpu.RetirementPending: 1}}},
-		{"ok", []readings{{gpu.ClockReasons: 0x8}}},
-		{"degraded hardware_slowdown/check_cooling", []readings{{gpu.ClockReasons: 0x8}, {gpu.ClockReasons: 0x8}}},
-		{"degraded hardware_slowdown/check_cooling", []readings{{gpu.ClockReasons: 0x48}}},
-		{"degraded power_brake/check_power", []readings{{gpu.ClockReasons: 0x88}, {gpu.ClockReasons: 0x88}}},
+		{"ok", []readings{{device.ClockReasons: 0x1 | 0x2 | 0x4 | 0x20, device.ECCCorrected: 9000, device.RecoveryAction: 0}}},
+		{"failed recovery_action/reset_gpu", []readings{{device.RecoveryAction: 1}}},
+		{"failed recovery_action/reboot_node", []readings{{device.RecoveryAction: 2}}},
+		{"degraded recovery_action/drain_gpu", []readings{{device.RecoveryAction: 3}}},
+		{"degraded recovery_action/watch", []readings{{device.RecoveryAction: 30}}},
+		{"degraded uncorrected_ecc/reset_gpu", []readings{{device.ECCUncorrected: 1}, {}}},
+		{"ok", []readings{{device.ECCUncorrected: 1}, {device.ECCUncorrected: 0}}},
+		{"predicted_failure uncorrected_ecc/reset_gpu row_remap_pending/reset_gpu", []readings{{device.DRAMUncorrected: 1, device.RemapPending: 1}}},
+		{"failed row_remap_failed/replace_gpu", []readings{{device.RemapFailed: 1}}},
+		{"predicted_failure page_retirement_pending/reset_gpu", []readings{{device.RetirementPending: 1}}},
+		{"ok", []readings{{device.ClockReasons: 0x8}}},
+		{"degraded hardware_slowdown/check_cooling", []readings{{device.ClockReasons: 0x8}, {device.ClockReasons: 0x8}}},
+		{"degraded hardware_slowdown/check_cooling", []readings{{device.ClockReasons: 0x48}}},
+		{"degraded power_brake/check_power", []readings{{device.ClockReasons: 0x88}, {device.ClockReasons: 0x88}}},
 		{"ok", []readings{wide, narrow(0, 0), narrow(0.9, 0x1)}},
 		{"ok", []readings{narrow(0.9, 0), narrow(0.9, 0)}},
 		{"degraded pcie_link_narrow/reseat_gpu", []readings{wide, narrow(0.9, 0), narrow(0, 0x1)}},
 		{"ok", []readings{wide, narrow(0.9, 0), wide}},
-		{"ok", []readings{{gpu.NVLinkMask: 0b0011}, {gpu.NVLinkMask: 0b0011}}},
-		{"degraded nvlink_down/reset_gpu", []readings{{gpu.NVLinkMask: 0b0011}, {gpu.NVLinkMask: 0b0110}}},
+		{"ok", []readings{{device.NVLinkMask: 0b0011}, {device.NVLinkMask: 0b0011}}},
+		{"degraded nvlink_down/reset_gpu", []readings{{device.NVLinkMask: 0b0011}, {device.NVLinkMask: 0b0110}}},
 		{"ok", []readings{joining, joining, joining}},
 		{"degraded fabric_unhealthy/check_fabric", []readings{joining, joining, joining, joining, joining, joining, joining}},
-		{"degraded fabric_unhealthy/check_fabric", []readings{{gpu.FabricHealth: float64(gpu.FabricUnhealthy)}}},
+		{"degraded fabric_unhealthy/check_fabric", []readings{{device.FabricHealth: float64(device.FabricUnhealthy)}}},
 	} {
 		require.Equal(t, c.want, judgeAll(c.collections...), "%v", c.collections)
 	}
@@ -86,13 +86,13 @@ func TestGPUThatDoesNotAnswer(t *testing.T) {
 		failure error
 		want    string
 	}{
-		{gpu.ErrUnresponsive, "no verdict"},
-		{gpu.ErrUnresponsive, "failed unresponsive/reset_gpu"},
+		{device.ErrUnresponsive, "no verdict"},
+		{device.ErrUnresponsive, "failed unresponsive/reset_gpu"},
 		{errors.New("unknown"), "failed lost/reboot_node"},
-		{gpu.ErrNeedsReset, "failed recovery_action/reset_gpu"},
+		{device.ErrNeedsReset, "failed recovery_action/reset_gpu"},
 		{nil, "ok"},
 	} {
-		j.Observe(time.Time{}, &gpu.Device{}, step.failure, &Node{})
+		j.Observe(time.Time{}, &device.Device{}, step.failure, &Node{})
 		require.Equal(t, step.want, summary(&j))
 	}
 	require.Len(t, j.Verdict().Value.Cleared, 3)
@@ -101,9 +101,9 @@ func TestGPUThatDoesNotAnswer(t *testing.T) {
 func TestOnlyAFatalXIDFailsAGPUUntilItIsReset(t *testing.T) {
 	j := Judge{Record: &Record{}}
 	at := func(joules float64) string {
-		var device gpu.Device
-		device.Put(gpu.Energy, joules)
-		j.Observe(time.Time{}, &device, nil, &Node{})
+		var dev device.Device
+		dev.Put(device.Energy, joules)
+		j.Observe(time.Time{}, &dev, nil, &Node{})
 		return summary(&j)
 	}
 	for _, code := range []int{13, 31, 43, 45, 63, 94, 4242} {
@@ -123,22 +123,22 @@ func TestReleaseCuresOnlyWhatAResetWouldAndOnlyOnEvidence(t *testing.T) {
 		after          readings
 		want           string
 	}{
-		{95, 0, readings{gpu.Energy: 2000}, failed},
-		{95, 0, readings{gpu.Energy: 20}, "ok"},
-		{95, 0, readings{gpu.Energy: 2000, gpu.RecoveryAction: 0}, "ok"},
+		{95, 0, readings{device.Energy: 2000}, failed},
+		{95, 0, readings{device.Energy: 20}, "ok"},
+		{95, 0, readings{device.Energy: 2000, device.RecoveryAction: 0}, "ok"},
 		{95, 0, readings{}, "ok"},
-		{95, 143, readings{gpu.Energy: 20}, failed},
-		{54, 0, readings{gpu.RecoveryAction: 0}, "failed fatal_xid/check_power"},
+		{95, 143, readings{device.Energy: 20}, failed},
+		{54, 0, readings{device.RecoveryAction: 0}, "failed fatal_xid/check_power"},
 	} {
 		j := Judge{Record: &Record{energy: 1000}}
 		noteCode(j.Record, c.before)
 		j.Record.NoteRelease()
 		noteCode(j.Record, c.during)
-		var device gpu.Device
+		var dev device.Device
 		for r, v := range c.after {
-			device.Put(r, v)
+			dev.Put(r, v)
 		}
-		j.Observe(time.Time{}, &device, nil, &Node{})
+		j.Observe(time.Time{}, &dev, nil, &Node{})
 		require.Equal(t, c.want, summary(&j), "%+v", c)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const (
@@ -33,7 +33,7 @@ type Repeated struct {
 
 // Hold reports whether r must not be counted now. LinesCome says that the kernel log is being read.
 func (p *Pending) Hold(r Report, linesCome bool) bool {
-	if r.Source == FromLine && r.Class != gpu.XIDFatal && lineDecides(r.Code) {
+	if r.Source == FromLine && r.Class != device.XIDFatal && lineDecides(r.Code) {
 		if p.nonfatal == nil {
 			p.nonfatal = map[int]time.Time{}
 		}
@@ -41,7 +41,7 @@ func (p *Pending) Hold(r Report, linesCome bool) bool {
 	}
 	if r.Doubtful {
 		// The others are dropped: where NVML agrees, its own event is counted.
-		if r.Class == gpu.XIDFatal {
+		if r.Class == device.XIDFatal {
 			p.lines = append(slices.DeleteFunc(p.lines, func(l Report) bool { return l.Code == r.Code }), r)
 		}
 		return true
@@ -61,7 +61,7 @@ func (p *Pending) Hold(r Report, linesCome bool) bool {
 
 // Settle returns the reports that are to be counted now, in order. Call it once the kernel log has been
 // read, with the GPU's readings and the reason why it did not answer.
-func (p *Pending) Settle(now time.Time, readings *gpu.Readings, failure error) (due []Repeated) {
+func (p *Pending) Settle(now time.Time, readings *device.Readings, failure error) (due []Repeated) {
 	p.lines = slices.DeleteFunc(p.lines, func(line Report) bool {
 		agreed := p.agrees(&line, readings, failure)
 		if agreed {
@@ -74,7 +74,7 @@ func (p *Pending) Settle(now time.Time, readings *gpu.Readings, failure error) (
 		if now.Sub(e.Since) < leastWait {
 			return false
 		}
-		if e.Unavailable && errors.Is(failure, gpu.ErrLost) {
+		if e.Unavailable && errors.Is(failure, device.ErrLost) {
 			e.Code, e.XIDEntry = xidFallenOff, Describe(xidFallenOff)
 		}
 		due = append(due, e)
@@ -91,7 +91,7 @@ func (p *Pending) Flush() []Repeated {
 }
 
 // agrees reports whether NVML bears a doubtful line out.
-func (p *Pending) agrees(line *Report, readings *gpu.Readings, failure error) bool {
+func (p *Pending) agrees(line *Report, readings *device.Readings, failure error) bool {
 	for _, e := range p.events {
 		// A real error that was not fatal must not vouch for a forged line that says it was.
 		contradicted := !p.nonfatal[line.Code].Before(e.Since.Add(-echoWindow))
@@ -100,17 +100,17 @@ func (p *Pending) agrees(line *Report, readings *gpu.Readings, failure error) bo
 		}
 	}
 	if line.Code == xidFallenOff {
-		return Unreachable(failure) && !errors.Is(failure, gpu.ErrForbidden)
+		return Unreachable(failure) && !errors.Is(failure, device.ErrForbidden)
 	}
 	// A failure of the firmware may send no event. The driver then asks for a reset.
-	action, known := readings.Get(gpu.RecoveryAction)
-	asksForReset := errors.Is(failure, gpu.ErrNeedsReset) || known && recoveryAsked(action).Value.State == gpu.HealthFailed
+	action, known := readings.Get(device.RecoveryAction)
+	asksForReset := errors.Is(failure, device.ErrNeedsReset) || known && recoveryAsked(action).Value.State == device.HealthFailed
 	return asksForReset && (announced(line.Code) || line.Code == 120)
 }
 
 // Unreachable reports whether a GPU's failure fits one that has fallen off the bus, which may say no more than "unknown error".
 func Unreachable(failure error) bool {
-	return failure != nil && !errors.Is(failure, gpu.ErrUnresponsive) && !errors.Is(failure, gpu.ErrNeedsReset)
+	return failure != nil && !errors.Is(failure, device.ErrUnresponsive) && !errors.Is(failure, device.ErrNeedsReset)
 }
 
 // announced reports whether the driver can announce a code as "GPU unavailable".

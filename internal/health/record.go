@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // Record is what a verdict needs from a GPU's past and cannot read again. Keep
@@ -19,19 +19,19 @@ type Record struct {
 	mu sync.Mutex
 	// fatal has the fatal XIDs since the GPU was last reset, in order of code.
 	fatal    []fatalXID
-	released gpu.Opt[time.Time]
+	released device.Opt[time.Time]
 	// recovery is what the last XID 154 asked for. It serves while the driver cannot be asked.
 	recovery float64
 	linksUp  uint64
 	// linkEnds is kept because a link that is down cannot say where it leads.
-	linkEnds map[int]gpu.NVLinkEnd
+	linkEnds map[int]device.NVLinkEnd
 	energy   float64
 	widest   float64 // PCIe lanes
 }
 
 type fatalXID struct {
 	code int
-	gpu.XIDEntry
+	device.XIDEntry
 	// mayBeCured is true if a reset during the last release would have cured it.
 	mayBeCured bool
 }
@@ -43,7 +43,7 @@ func (r *Record) NoteXID(report *Report) {
 	if action, ok := report.recovery.Get(); ok {
 		r.recovery = action
 	}
-	if report.Class != gpu.XIDFatal {
+	if report.Class != device.XIDFatal {
 		return
 	}
 	// A code takes the place of the announcement that had none.
@@ -78,7 +78,7 @@ func (r *Record) stands(matches func(code int) bool) bool {
 func (r *Record) NoteRelease() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.released = gpu.Some(time.Now())
+	r.released = device.Some(time.Now())
 	for i := range r.fatal {
 		r.fatal[i].mayBeCured = true
 	}
@@ -87,14 +87,14 @@ func (r *Record) NoteRelease() {
 // noteAnswer looks for signs of a reset. The energy counter beginning again is
 // one. After a release, so is the driver asking for no recovery, or there being no sign to look for.
 // It returns the recovery that an XID 154 still asks for.
-func (r *Record) noteAnswer(device *gpu.Device) (asked float64) {
+func (r *Record) noteAnswer(dev *device.Device) (asked float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	energy, recovery := device.Opt(gpu.Energy), device.Opt(gpu.RecoveryAction)
+	energy, recovery := dev.Opt(device.Energy), dev.Opt(device.RecoveryAction)
 	restarted := energy.Value > 0 && energy.Value < r.energy
-	trusted := recovery == gpu.Some(0.0) || !recovery.OK && !energy.OK
+	trusted := recovery == device.Some(0.0) || !recovery.OK && !energy.OK
 	r.fatal = slices.DeleteFunc(r.fatal, func(f fatalXID) bool {
-		return restarted && (f.mayBeCured || !r.released.OK) || trusted && f.mayBeCured && f.Action == gpu.ActionReset
+		return restarted && (f.mayBeCured || !r.released.OK) || trusted && f.mayBeCured && f.Action == device.ActionReset
 	})
 	for i := range r.fatal {
 		r.fatal[i].mayBeCured = false
@@ -112,12 +112,12 @@ func (r *Record) noteAnswer(device *gpu.Device) (asked float64) {
 func (r *Record) fatalXIDs() finding {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var action gpu.Action
+	var action device.Action
 	var details []string
 	for _, f := range r.fatal {
 		action, details = max(action, f.Action), append(details, fmt.Sprintf("XID %d: %s", f.code, f.Meaning))
 	}
-	return when(len(details) > 0, gpu.HealthFailed, action, strings.Join(details, "; "))
+	return when(len(details) > 0, device.HealthFailed, action, strings.Join(details, "; "))
 }
 
 // noteWidth returns the most PCIe lanes that the GPU has had.
@@ -129,11 +129,11 @@ func (r *Record) noteWidth(lanes float64) float64 {
 }
 
 // noteLinks returns the NVLinks that have been up and are not. Those that are off on purpose are forgotten.
-func (r *Record) noteLinks(up uint64, ends map[int]gpu.NVLinkEnd, offOnPurpose func(gpu.NVLinkEnd) bool) (down []int) {
+func (r *Record) noteLinks(up uint64, ends map[int]device.NVLinkEnd, offOnPurpose func(device.NVLinkEnd) bool) (down []int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.linkEnds == nil {
-		r.linkEnds = map[int]gpu.NVLinkEnd{}
+		r.linkEnds = map[int]device.NVLinkEnd{}
 	}
 	maps.Copy(r.linkEnds, ends)
 	r.linksUp |= up

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 )
 
@@ -25,19 +25,19 @@ const (
 
 // Report is one source's word of an XID. Several can stand for one fault.
 type Report struct {
-	gpu.XID
-	gpu.XIDEntry
+	device.XID
+	device.XIDEntry
 	Source Source
 	// The XID came between Since and Until.
 	Since, Until time.Time
 	// Doubtful is true for a line that the driver may not have written.
 	Doubtful bool
 	// recovery is what the line of an XID 154 says that the driver now asks for.
-	recovery gpu.Opt[float64]
+	recovery device.Opt[float64]
 }
 
 // EventReport returns the report of an event that NVML gave at now.
-func EventReport(xid gpu.XID, now time.Time) Report {
+func EventReport(xid device.XID, now time.Time) Report {
 	r := Report{XID: xid, XIDEntry: Describe(xid.Code), Source: FromNVML, Since: now, Until: now}
 	if xid.Unavailable {
 		r.Code, r.XIDEntry = xidUnknown, unavailable
@@ -70,17 +70,17 @@ func LineReport(record kernellog.Record, now time.Time) (Report, bool) {
 	r := Report{Since: record.Since, Until: now, Doubtful: record.Doubtful}
 	r.Device.Index = -1
 	if m := fallenOffLine.FindStringSubmatch(record.Text); m != nil {
-		r.Device.BusID, r.Code, r.XIDEntry, r.Source = gpu.BusID(m[1]), xidFallenOff, Describe(xidFallenOff), FromFurtherLine
+		r.Device.BusID, r.Code, r.XIDEntry, r.Source = device.BusID(m[1]), xidFallenOff, Describe(xidFallenOff), FromFurtherLine
 		return r, true
 	}
 	m := xidLine.FindStringSubmatch(record.Text)
 	if m == nil {
 		return Report{}, false
 	}
-	r.Device.BusID = gpu.BusID(m[1])
+	r.Device.BusID = device.BusID(m[1])
 	r.Code, _ = strconv.Atoi(m[3]) // only digits match
 	if instance, err := strconv.Atoi(m[2]); err == nil {
-		r.GPUInstance = gpu.Some(instance)
+		r.GPUInstance = device.Some(instance)
 	}
 	r.decode(strings.TrimSpace(record.Text[len(m[0]):]))
 	return r, true
@@ -88,18 +88,18 @@ func LineReport(record kernellog.Record, now time.Time) (Report, bool) {
 
 // decode takes from the text after the code what the code alone does not say.
 func (r *Report) decode(detail string) {
-	r.XIDEntry, r.Detail = Describe(r.Code), gpu.Text(detail, longestDetail)
+	r.XIDEntry, r.Detail = Describe(r.Code), device.Text(detail, longestDetail)
 	switch saysFatal, said := severityIn(detail).Get(); {
 	case said && saysFatal && isNVLink5(r.Code):
-		r.Class, r.Action = gpu.XIDFatal, gpu.ActionReset
-	case said && !saysFatal && r.Class == gpu.XIDFatal:
-		r.Class, r.Action = gpu.XIDWarning, gpu.ActionWatch
-	case r.Class == gpu.XIDFatal && channelOnly.MatchString(detail):
+		r.Class, r.Action = device.XIDFatal, device.ActionReset
+	case said && !saysFatal && r.Class == device.XIDFatal:
+		r.Class, r.Action = device.XIDWarning, device.ActionWatch
+	case r.Class == device.XIDFatal && channelOnly.MatchString(detail):
 		r.Source = FromFurtherLine
 	}
 	if m := recoveryChange.FindStringSubmatch(detail); m != nil && r.Code == xidRecovery {
 		action, _ := strconv.ParseUint(m[1], 16, 8) // only digits match
-		r.recovery, r.Action = gpu.Some(float64(action)), gpu.ActionNone
+		r.recovery, r.Action = device.Some(float64(action)), device.ActionNone
 		r.Meaning = "the driver no longer asks for any recovery"
 		if asked, ok := recoveryAsked(float64(action)).Get(); ok {
 			r.Action, r.Meaning = asked.Action, asked.Detail
@@ -109,7 +109,7 @@ func (r *Report) decode(detail string) {
 
 // severityIn returns whether the driver's words call the error fatal, if they call it either. A word that
 // fits inside the name of the process does not count.
-func severityIn(detail string) gpu.Opt[bool] {
+func severityIn(detail string) device.Opt[bool] {
 	const longestName = 15
 	nameEnd := 0
 	if before, _, named := strings.Cut(detail, ", name="); named {
@@ -117,10 +117,10 @@ func severityIn(detail string) gpu.Opt[bool] {
 	}
 	for _, m := range severity.FindAllStringSubmatchIndex(detail, -1) {
 		if end, negation := m[1], m[2]; end > nameEnd {
-			return gpu.Some(negation < 0)
+			return device.Some(negation < 0)
 		}
 	}
-	return gpu.Opt[bool]{}
+	return device.Opt[bool]{}
 }
 
 func isNVLink5(code int) bool { return code >= 144 && code <= 150 }

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const (
@@ -17,14 +17,14 @@ const (
 // Tally counts one GPU's XIDs, each once however often it is reported.
 type Tally struct {
 	// counts has every XID, and unread those since the last call of Counts.
-	counts, unread gpu.XIDCounts
+	counts, unread device.XIDCounts
 	ahead          map[int]lead
 }
 
 // lead is the reports of one code by the lines, or by the other sources, that the other side has not repeated.
 type lead struct {
 	byLine bool
-	class  gpu.XIDClass
+	class  device.XIDClass
 	count  int
 	latest time.Time
 }
@@ -53,7 +53,7 @@ func (t *Tally) Add(r *Report, standing bool) bool {
 	switch unnamed := t.ahead[xidUnknown]; {
 	case echo:
 		l.count--
-	case announced(r.Code) && unnamed.class == gpu.XIDFatal && r.Since.Sub(unnamed.latest) <= echoWindow:
+	case announced(r.Code) && unnamed.class == device.XIDFatal && r.Since.Sub(unnamed.latest) <= echoWindow:
 		// The fault was counted when the driver announced it, before its code came.
 		delete(t.ahead, xidUnknown)
 		echo = true
@@ -74,7 +74,7 @@ func (t *Tally) LinesRead(now time.Time) {
 	maps.DeleteFunc(t.ahead, func(_ int, l lead) bool { return now.Sub(l.latest) > echoWindow })
 }
 
-func count(counts *gpu.XIDCounts, r *Report) {
+func count(counts *device.XIDCounts, r *Report) {
 	if counts.ByCode == nil {
 		counts.ByCode = map[int]int{}
 	}
@@ -84,9 +84,9 @@ func count(counts *gpu.XIDCounts, r *Report) {
 }
 
 // Counts returns a copy of the counts.
-func (t *Tally) Counts() gpu.XIDCounts {
+func (t *Tally) Counts() device.XIDCounts {
 	counts := t.counts
-	counts.ByCode, t.unread = maps.Clone(counts.ByCode), gpu.XIDCounts{}
+	counts.ByCode, t.unread = maps.Clone(counts.ByCode), device.XIDCounts{}
 	return counts
 }
 

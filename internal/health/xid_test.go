@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 )
 
@@ -32,7 +32,7 @@ func line(t *testing.T, at float64, text string) Report {
 	return r
 }
 
-func event(at float64, code int) Report { return EventReport(gpu.XID{Code: code}, second(at)) }
+func event(at float64, code int) Report { return EventReport(device.XID{Code: code}, second(at)) }
 
 func TestEveryCodeIsKnownAndThoseThatNeedAResetAreFatal(t *testing.T) {
 	// NVIDIA's catalogue resets the GPU, or restarts the machine, for these and for 109.
@@ -42,9 +42,9 @@ func TestEveryCodeIsKnownAndThoseThatNeedAResetAreFatal(t *testing.T) {
 		require.True(t, known, code)
 		assert.NotEmpty(t, entry.Meaning, code)
 		if slices.Contains(resets, code) {
-			assert.GreaterOrEqual(t, entry.Action, gpu.ActionReset, code)
+			assert.GreaterOrEqual(t, entry.Action, device.ActionReset, code)
 		}
-		assert.Equal(t, entry.Action >= gpu.ActionReset && code != 109 || code == 54, entry.Class == gpu.XIDFatal, code)
+		assert.Equal(t, entry.Action >= device.ActionReset && code != 109 || code == 54, entry.Class == device.XIDFatal, code)
 	}
 }
 
@@ -109,20 +109,20 @@ func TestLoggedRecoveryServesOnlyWhileTheDriverCannotBeAsked(t *testing.T) {
 			r := line(t, 0, "154, GPU recovery action changed from 0x0 (None) to "+text)
 			j.Record.NoteXID(&r)
 		}
-		var device gpu.Device
+		var dev device.Device
 		for r, v := range values {
-			device.Put(r, v)
+			dev.Put(r, v)
 		}
-		j.Observe(time.Time{}, &device, nil, &Node{})
+		j.Observe(time.Time{}, &dev, nil, &Node{})
 		return summary(&j)
 	}
 	const failed = "failed recovery_action/reset_gpu"
-	require.Equal(t, failed, after("0x1 (GPU Reset Required)", readings{gpu.Energy: 100}))
-	require.Equal(t, failed, after("", readings{gpu.Energy: 200}))
-	require.Equal(t, "ok", after("", readings{gpu.Energy: 1}))
+	require.Equal(t, failed, after("0x1 (GPU Reset Required)", readings{device.Energy: 100}))
+	require.Equal(t, failed, after("", readings{device.Energy: 200}))
+	require.Equal(t, "ok", after("", readings{device.Energy: 1}))
 	require.Equal(t, "degraded recovery_action/drain_gpu", after("0x3 (Drain P2P)", nil))
 	require.Equal(t, "ok", after("0x0 (None)", nil))
-	require.Equal(t, "ok", after("0x1 (GPU Reset Required)", readings{gpu.RecoveryAction: 0}))
+	require.Equal(t, "ok", after("0x1 (GPU Reset Required)", readings{device.RecoveryAction: 0}))
 }
 
 // countAll returns how many of the reports are counted, by class.
@@ -158,7 +158,7 @@ func TestOneFaultCountsOnce(t *testing.T) {
 		"three of an application":       {[]Report{event(0, 31), event(0, 31), line(t, 1, "31, x"), line(t, 1, "31, x"), line(t, 1, "31, x"), event(2, 31)}, [3]int{3, 0, 0}},
 		"a line read late":              {[]Report{event(1, 31), polled}, [3]int{1, 0, 0}},
 		"lines read a minute late":      {[]Report{event(3, 31), event(18, 31), event(48, 31), polled, polled, polled}, [3]int{3, 0, 0}},
-		"a code after its announcement": {[]Report{EventReport(gpu.XID{Unavailable: true}, second(0)), event(3, 79)}, [3]int{0, 0, 1}},
+		"a code after its announcement": {[]Report{EventReport(device.XID{Unavailable: true}, second(0)), event(3, 79)}, [3]int{0, 0, 1}},
 		"a name of several bytes":       {[]Report{line(t, 0, "95, x"), line(t, 0, "95, pid=7, name=训练\n, Ch 00000008")}, [3]int{0, 0, 1}},
 		"events of a fatal line":        {[]Report{line(t, 0, fatalLink), event(0, 149), event(0, 149)}, [3]int{0, 0, 1}},
 		"a line that is graver":         {[]Report{event(0, 149), line(t, 1, fatalLink)}, [3]int{0, 1, 1}},
@@ -175,7 +175,7 @@ func TestUnknownCodesAreBounded(t *testing.T) {
 		tally.Add(&r, false)
 	}
 	require.Len(t, tally.Counts().ByCode, mostCodes+1)
-	require.Equal(t, 10_000, tally.Counts().ByClass[gpu.XIDWarning])
+	require.Equal(t, 10_000, tally.Counts().ByClass[device.XIDWarning])
 	require.Equal(t, xidUnknown, tally.Counts().Last)
 }
 
@@ -185,7 +185,7 @@ func TestDoubtfulLineCountsOnlyIfNVMLAgrees(t *testing.T) {
 		r.Doubtful = true
 		return r
 	}
-	gone := EventReport(gpu.XID{Unavailable: true}, second(0))
+	gone := EventReport(device.XID{Unavailable: true}, second(0))
 	for name, c := range map[string]struct {
 		reports  []Report
 		recovery float64
@@ -193,8 +193,8 @@ func TestDoubtfulLineCountsOnlyIfNVMLAgrees(t *testing.T) {
 		want     bool
 	}{
 		"a healthy GPU":          {reports: []Report{doubtful("79, x"), doubtful("119, x"), doubtful(fatalLink)}},
-		"a slow GPU":             {reports: []Report{doubtful("79, x"), doubtful("119, x")}, failure: gpu.ErrUnresponsive},
-		"a forbidden GPU":        {reports: []Report{doubtful("79, x")}, failure: gpu.ErrForbidden},
+		"a slow GPU":             {reports: []Report{doubtful("79, x"), doubtful("119, x")}, failure: device.ErrUnresponsive},
+		"a forbidden GPU":        {reports: []Report{doubtful("79, x")}, failure: device.ErrForbidden},
 		"a drain":                {reports: []Report{doubtful("119, x")}, recovery: 3},
 		"another fault":          {reports: []Report{doubtful("79, x")}, recovery: 1},
 		"a reset, and any code":  {reports: []Report{doubtful("151, x"), doubtful("54, x")}, recovery: 1},
@@ -207,15 +207,15 @@ func TestDoubtfulLineCountsOnlyIfNVMLAgrees(t *testing.T) {
 	} {
 		var (
 			p      Pending
-			values gpu.Readings
+			values device.Readings
 		)
-		values.Put(gpu.RecoveryAction, c.recovery)
+		values.Put(device.RecoveryAction, c.recovery)
 		for _, r := range c.reports {
 			require.True(t, p.Hold(r, true), name)
 		}
 		counted := slices.ContainsFunc(p.Settle(second(20), &values, c.failure), func(r Repeated) bool { return r.Doubtful })
 		assert.Equal(t, c.want, counted, name)
-		assert.Empty(t, p.Settle(second(30), &values, gpu.ErrLost), "%s: an old line is forgotten", name)
+		assert.Empty(t, p.Settle(second(30), &values, device.ErrLost), "%s: an old line is forgotten", name)
 	}
 }
 

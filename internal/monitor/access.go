@@ -6,14 +6,14 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 )
 
 // Access is a process's one way to the driver. It outlives monitors, so that one
 // started during a hang waits behind the stuck call and does not add another.
 type Access struct {
-	driver gpu.Driver
+	driver device.Driver
 	// library admits one call about the driver as a whole, and waiting one wait for events.
 	library, waiting gate
 	// users changes only within library.
@@ -28,10 +28,10 @@ type Access struct {
 }
 
 // NewAccess returns the access to a driver. Make one for each process.
-func NewAccess(driver gpu.Driver) *Access {
+func NewAccess(driver device.Driver) *Access {
 	return &Access{
 		driver: driver, library: make(gate, 1), waiting: make(gate, 1), endTurn: func() {},
-		memory: memory{slots: map[int]*slot{}, seen: map[string]gpu.Identity{}, records: map[string]*health.Record{}, handovers: map[string]handover{}},
+		memory: memory{slots: map[int]*slot{}, seen: map[string]device.Identity{}, records: map[string]*health.Record{}, handovers: map[string]handover{}},
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // load is a utilization, which the driver buffers and the worker samples too: a
@@ -18,7 +18,7 @@ type load struct {
 
 // conclude replaces the driver's latest reading by the mean over the window. It
 // returns the seconds with work, if the window was measured.
-func (l *load) conclude(handle gpu.Handle, now time.Time, window time.Duration, readings *gpu.Readings) gpu.Opt[float64] {
+func (l *load) conclude(handle device.Handle, now time.Time, window time.Duration, readings *device.Readings) device.Opt[float64] {
 	l.buffer.drain(handle, true)
 	buffered, own := l.buffer.take(), l.own.take()
 	// The buffer's samples do not begin and end with the window.
@@ -30,18 +30,18 @@ func (l *load) conclude(handle gpu.Handle, now time.Time, window time.Duration, 
 	case own.covered > 0:
 		mean, seconds = own.sum/own.covered, own.covered
 	default:
-		return gpu.Opt[float64]{OK: l.own.last.Equal(now) || window == 0 && l.buffer.works()}
+		return device.Opt[float64]{OK: l.own.last.Equal(now) || window == 0 && l.buffer.works()}
 	}
 	mean = min(mean, 1)
 	readings.Put(l.buffer.of, mean)
 	l.buffer.peak.add(now, mean)
-	return gpu.Some(mean * seconds)
+	return device.Some(mean * seconds)
 }
 
 // buffer follows one of the driver's ring buffers. Their stamps are on a clock
 // of the driver's choosing, so only the differences between them are used.
 type buffer struct {
-	of gpu.Reading
+	of device.Reading
 	// cursor is the stamp of the newest sample seen.
 	cursor  uint64
 	drained time.Time
@@ -65,7 +65,7 @@ func (b *buffer) fullBefore(t time.Time) bool { return b.works() && b.full().Bef
 
 // drain takes in the samples that are new. With whole it reads the old ones too,
 // at no extra call, to learn the buffer's size and to notice a clock set back.
-func (b *buffer) drain(handle gpu.Handle, whole bool) {
+func (b *buffer) drain(handle device.Handle, whole bool) {
 	after := b.cursor
 	if whole {
 		after = 0
@@ -73,7 +73,7 @@ func (b *buffer) drain(handle gpu.Handle, whole bool) {
 	samples := handle.Samples(b.of, after)
 	now, first := time.Now(), b.drained.IsZero()
 	b.drained = now
-	slices.SortFunc(samples, func(a, b gpu.Sample) int { return cmp.Compare(a.Stamp, b.Stamp) })
+	slices.SortFunc(samples, func(a, b device.Sample) int { return cmp.Compare(a.Stamp, b.Stamp) })
 	if whole && len(samples) > 0 {
 		b.learn(samples)
 		if newest := samples[len(samples)-1].Stamp; first || newest < b.cursor {
@@ -105,7 +105,7 @@ func (b *buffer) drain(handle gpu.Handle, whole bool) {
 const longestPeriod = 1.1
 
 // learn uses the median step, which gaps do not move.
-func (b *buffer) learn(samples []gpu.Sample) {
+func (b *buffer) learn(samples []device.Sample) {
 	if len(samples) < 3 {
 		return
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // bus finds NVIDIA GPUs in sysfs, whether or not the driver has brought them up.
@@ -16,15 +16,15 @@ type bus struct {
 	// isGPU saves reading the ids of hundreds of devices in every collection.
 	isGPU map[string]bool
 	// portWidths keeps each answer of portWidth, since reading it again can wake a sleeping port.
-	portWidths map[string]gpu.Opt[float64]
+	portWidths map[string]device.Opt[float64]
 }
 
 // count leaves out virtual functions and GPUs that are passed through.
-func (b *bus) count() gpu.Opt[int] {
+func (b *bus) count() device.Opt[int] {
 	dir := filepath.Join(b.root, "sys/bus/pci/devices")
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return gpu.Opt[int]{}
+		return device.Opt[int]{}
 	}
 	count, isGPU := 0, make(map[string]bool, len(entries))
 	for _, entry := range entries {
@@ -39,7 +39,7 @@ func (b *bus) count() gpu.Opt[int] {
 		}
 	}
 	b.isGPU = isGPU
-	return gpu.Some(count)
+	return device.Some(count)
 }
 
 func isNVIDIAGPU(dir string) bool {
@@ -69,7 +69,7 @@ func (b *bus) passedThrough(address string) bool {
 var emulatedPorts = []string{"0x1b36", "0x15ad"}
 
 // portWidth returns the most lanes that the port above a device allows.
-func (b *bus) portWidth(address string) gpu.Opt[float64] {
+func (b *bus) portWidth(address string) device.Opt[float64] {
 	width, known := b.portWidths[address]
 	if known || address == "" {
 		return width
@@ -78,7 +78,7 @@ func (b *bus) portWidth(address string) gpu.Opt[float64] {
 	port := b.dir(address) + "/../"
 	// The kernel gives 0 or 255 for a width that it does not know.
 	if lanes, _ := strconv.Atoi(attribute(port + "max_link_width")); lanes >= 1 && lanes <= 32 && !slices.Contains(emulatedPorts, attribute(port+"vendor")) {
-		width = gpu.Some(float64(lanes))
+		width = device.Some(float64(lanes))
 	}
 	b.portWidths[address] = width
 	return width

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 )
 
@@ -17,10 +17,10 @@ const reconnectAfter = 20 * time.Second
 
 // Collect reads every GPU, and returns what has come when all have answered or
 // the timeout has passed. It returns nil if the monitor stops or ctx ends first.
-func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
+func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	m.collecting.Lock()
 	defer m.collecting.Unlock()
-	snapshot := &gpu.Snapshot{Time: time.Now()}
+	snapshot := &device.Snapshot{Time: time.Now()}
 	deadline, cancel := context.WithTimeout(m.ctx, m.cfg.Timeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
@@ -36,7 +36,7 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	m.ward.settle(answers, driverStatus(state.status, answers).State)
 	for i := range answers {
 		if a := &answers[i]; health.Unreachable(a.err) && m.access.record(place(&a.id)).Fatal() {
-			a.err = fmt.Errorf("%w: after a fatal XID, %s", gpu.ErrLost, a.err.Error())
+			a.err = fmt.Errorf("%w: after a fatal XID, %s", device.ErrLost, a.err.Error())
 		}
 	}
 	snapshot.Driver, snapshot.GPUCount = driverStatus(state.status, answers), state.count
@@ -44,19 +44,19 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 	if m.cfg.CountBus {
 		snapshot.PCICount = m.bus.count()
 	}
-	if snapshot.Driver.State == gpu.DriverOK {
+	if snapshot.Driver.State == device.DriverOK {
 		if lost := m.vanished(answers); len(answers) > 0 || len(lost) < 2 {
 			answers = append(answers, lost...)
 		} else {
-			snapshot.Driver = gpu.DriverStatus{State: gpu.DriverError, Cause: "the driver no longer lists any GPU"}
+			snapshot.Driver = device.DriverStatus{State: device.DriverError, Cause: "the driver no longer lists any GPU"}
 		}
 	}
 	node := m.node(answers)
 	unmatched := m.cfg.Devices.Unmatched(node.GPUs)
-	if snapshot.Driver.State == gpu.DriverOK && !slices.ContainsFunc(answers, func(a answer) bool { return a.id.UUID == "" && !errors.Is(a.err, gpu.ErrForbidden) }) {
+	if snapshot.Driver.State == device.DriverOK && !slices.ContainsFunc(answers, func(a answer) bool { return a.id.UUID == "" && !errors.Is(a.err, device.ErrForbidden) }) {
 		snapshot.Unmatched = unmatched
 	}
-	snapshot.Devices = make([]gpu.Device, 0, len(answers))
+	snapshot.Devices = make([]device.Device, 0, len(answers))
 	for i := range answers {
 		a := &answers[i]
 		if a.err != nil {
@@ -68,7 +68,7 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 		}
 	}
 	m.ward.addAbsent(snapshot)
-	if snapshot.Driver.State == gpu.DriverOK {
+	if snapshot.Driver.State == device.DriverOK {
 		m.census.note(snapshot.Time, answers, m.cfg.OnEvent)
 	}
 	m.totals.advance(snapshot)
@@ -85,7 +85,7 @@ func (m *Monitor) Collect(ctx context.Context) *gpu.Snapshot {
 
 // node gathers what the verdict on each GPU needs to know of the others.
 func (m *Monitor) node(answers []answer) *health.Node {
-	node := &health.Node{PortWidth: m.bus.portWidth, GPUs: make([]gpu.Identity, len(answers))}
+	node := &health.Node{PortWidth: m.bus.portWidth, GPUs: make([]device.Identity, len(answers))}
 	for i := range answers {
 		a := &answers[i]
 		if node.GPUs[i] = a.id; a.err == nil && len(a.devices) > 0 {
@@ -96,27 +96,27 @@ func (m *Monitor) node(answers []answer) *health.Node {
 }
 
 // standIn returns what is reported of a GPU that failed: its identity, and the readings that came first.
-func (m *Monitor) standIn(snapshot *gpu.Snapshot, a *answer, unmatched []gpu.Selector) []gpu.Device {
-	device := gpu.Device{Identity: a.id, Result: a.partial}
-	device.Drop(gpu.SetOf(gpu.Utilization, gpu.BandwidthUtilization)) // not yet means
-	if device.Partitioned {
-		device.Faults[gpu.Share] = gpu.Failed
+func (m *Monitor) standIn(snapshot *device.Snapshot, a *answer, unmatched []device.Selector) []device.Device {
+	dev := device.Device{Identity: a.id, Result: a.partial}
+	dev.Drop(device.SetOf(device.Utilization, device.BandwidthUtilization)) // not yet means
+	if dev.Partitioned {
+		dev.Faults[device.Share] = device.Failed
 	}
-	if device.UUID == "" {
+	if dev.UUID == "" {
 		// It has no name to keep. It is reported only if it alone is at fault.
-		if snapshot.Driver.State != gpu.DriverOK || errors.Is(a.err, gpu.ErrForbidden) {
+		if snapshot.Driver.State != device.DriverOK || errors.Is(a.err, device.ErrForbidden) {
 			return nil
 		}
-		device.UUID = byIndex(device.Index)
+		dev.UUID = byIndex(dev.Index)
 	}
 	selection := m.cfg.Devices
-	if a.id.UUID == "" && slices.ContainsFunc(unmatched, func(s gpu.Selector) bool { return slices.Contains(selection.Include, s) }) {
+	if a.id.UUID == "" && slices.ContainsFunc(unmatched, func(s device.Selector) bool { return slices.Contains(selection.Include, s) }) {
 		selection.Include = nil // it may be the one that was asked for
 	}
 	if !selection.Takes(a.id) {
 		return nil
 	}
-	return []gpu.Device{device}
+	return []device.Device{dev}
 }
 
 // vanished returns as lost the GPUs that the driver no longer lists, but for those given to a virtual machine.
@@ -126,7 +126,7 @@ func (m *Monitor) vanished(answers []answer) (lost []answer) {
 	}
 	for _, id := range m.access.missing(answers) {
 		if m.listed[id.UUID] && !m.bus.passedThrough(id.BusID) {
-			lost = append(lost, answer{id: id, vanished: true, err: fmt.Errorf("%w: the driver no longer lists it", gpu.ErrLost)})
+			lost = append(lost, answer{id: id, vanished: true, err: fmt.Errorf("%w: the driver no longer lists it", device.ErrLost)})
 		}
 	}
 	return lost
@@ -135,33 +135,33 @@ func (m *Monitor) vanished(answers []answer) (lost []answer) {
 func byIndex(index int) string { return fmt.Sprint("index-", index) }
 
 // driverStatus lays it on the driver when no GPU can be read and none is known to be lost.
-func driverStatus(status gpu.DriverStatus, answers []answer) gpu.DriverStatus {
-	if status.State != gpu.DriverOK || len(answers) == 0 || slices.ContainsFunc(answers, func(a answer) bool {
-		return a.err == nil || errors.Is(a.err, gpu.ErrLost) || errors.Is(a.err, gpu.ErrNeedsReset)
+func driverStatus(status device.DriverStatus, answers []answer) device.DriverStatus {
+	if status.State != device.DriverOK || len(answers) == 0 || slices.ContainsFunc(answers, func(a answer) bool {
+		return a.err == nil || errors.Is(a.err, device.ErrLost) || errors.Is(a.err, device.ErrNeedsReset)
 	}) {
 		return status
 	}
 	err := answers[0].err
-	status = gpu.DriverStatus{State: gpu.DriverError, Cause: "no GPU can be read: " + err.Error()}
+	status = device.DriverStatus{State: device.DriverError, Cause: "no GPU can be read: " + err.Error()}
 	switch {
-	case errors.Is(err, gpu.ErrUnresponsive):
-		status.State = gpu.DriverUnresponsive
-	case errors.Is(err, gpu.ErrForbidden):
-		status.State = gpu.DriverNoPermission
+	case errors.Is(err, device.ErrUnresponsive):
+		status.State = device.DriverUnresponsive
+	case errors.Is(err, device.ErrForbidden):
+		status.State = device.DriverNoPermission
 	}
 	return status
 }
 
-func (m *Monitor) reconnectIfDead(snapshot *gpu.Snapshot, answers []answer) {
-	alive := snapshot.Driver.State == gpu.DriverUnresponsive || slices.ContainsFunc(answers, func(a answer) bool {
-		return a.err == nil || errors.Is(a.err, gpu.ErrUnresponsive)
+func (m *Monitor) reconnectIfDead(snapshot *device.Snapshot, answers []answer) {
+	alive := snapshot.Driver.State == device.DriverUnresponsive || slices.ContainsFunc(answers, func(a answer) bool {
+		return a.err == nil || errors.Is(a.err, device.ErrUnresponsive)
 	})
 	if !m.deadSince.OK {
 		m.deadSince.Value = snapshot.Time
 	}
 	m.deadSince.OK = !alive
 	// NVML may keep the list of GPUs that it made at Init, and an empty one is not worth keeping.
-	if !alive && (snapshot.GPUCount == gpu.Some(0) || snapshot.Time.Sub(m.deadSince.Value) >= reconnectAfter) {
+	if !alive && (snapshot.GPUCount == device.Some(0) || snapshot.Time.Sub(m.deadSince.Value) >= reconnectAfter) {
 		m.deadSince.OK = false
 		m.access.reconnect()
 	}

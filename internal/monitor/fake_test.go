@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // fakeDriver is a driver for use inside a synctest bubble. Change it only through set.
@@ -26,23 +26,23 @@ type fakeDriver struct {
 	inits       int
 	live        int
 	stuck       int
-	xids        chan gpu.XID
+	xids        chan device.XID
 	waitErr     error
 	waits, sets int
 }
 
 type fakeGPU struct {
 	driver *fakeDriver
-	id     gpu.Identity
+	id     device.Identity
 	err    error
 	hang   chan struct{} // Read waits for it to close, after its error counts
 	// values gives each reading at a number of seconds from the start.
-	values    map[gpu.Reading]func(float64) float64
+	values    map[device.Reading]func(float64) float64
 	instances []*fakeGPU
 	reads     int
 	delay     time.Duration // of each Read
 	// buffers says how the driver buffers a reading; one that is left out has no buffer.
-	buffers                map[gpu.Reading]fakeBuffer
+	buffers                map[device.Reading]fakeBuffer
 	drains, activityDrains int
 }
 
@@ -57,15 +57,15 @@ type fakeBuffer struct {
 func constant(v float64) func(float64) float64 { return func(float64) float64 { return v } }
 
 func newFake(count int) *fakeDriver {
-	d := &fakeDriver{began: time.Now(), xids: make(chan gpu.XID, 20_000)}
+	d := &fakeDriver{began: time.Now(), xids: make(chan device.XID, 20_000)}
 	for i := range count {
 		d.gpus = append(d.gpus, &fakeGPU{
 			driver: d,
-			id:     gpu.Identity{UUID: fmt.Sprint("GPU-", i), Name: "Fake", Index: i},
-			values: map[gpu.Reading]func(float64) float64{
-				gpu.Temperature:  constant(50),
-				gpu.ECCCorrected: constant(7),
-				gpu.Energy:       func(t float64) float64 { return 1e6 + 300*t },
+			id:     device.Identity{UUID: fmt.Sprint("GPU-", i), Name: "Fake", Index: i},
+			values: map[device.Reading]func(float64) float64{
+				device.Temperature:  constant(50),
+				device.ECCCorrected: constant(7),
+				device.Energy:       func(t float64) float64 { return 1e6 + 300*t },
 			},
 		})
 	}
@@ -111,87 +111,87 @@ func (d *fakeDriver) Count() (int, error) {
 	return len(d.gpus), d.countErr
 }
 
-func (d *fakeDriver) GPU(index int, _ gpu.Handle) (gpu.Handle, error) {
+func (d *fakeDriver) GPU(index int, _ device.Handle) (device.Handle, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if index >= len(d.gpus) {
-		return nil, gpu.ErrLost
+		return nil, device.ErrLost
 	}
 	return d.gpus[index], d.gpus[index].err
 }
 
 type fakeEvents struct{ *fakeDriver }
 
-func (d *fakeDriver) Events() (gpu.Events, error) {
+func (d *fakeDriver) Events() (device.Events, error) {
 	d.set(func() { d.sets++ })
 	return fakeEvents{d}, nil
 }
 
-func (fakeEvents) Watch(gpu.Handle) bool { return true }
+func (fakeEvents) Watch(device.Handle) bool { return true }
 
 func (e fakeEvents) Close() { e.set(func() { e.sets-- }) }
 
-func (e fakeEvents) Wait(ctx context.Context, timeout time.Duration) (none gpu.Opt[gpu.XID], err error) {
+func (e fakeEvents) Wait(ctx context.Context, timeout time.Duration) (none device.Opt[device.XID], err error) {
 	if e.set(func() { e.waits, err = e.waits+1, e.waitErr }); err != nil {
 		return none, err
 	}
 	select {
 	case xid := <-e.xids:
-		return gpu.Some(xid), nil
+		return device.Some(xid), nil
 	case <-ctx.Done():
-		time.Sleep(min(timeout, gpu.LongestWait))
+		time.Sleep(min(timeout, device.LongestWait))
 		return none, nil
 	case <-time.After(timeout):
 		return none, nil
 	}
 }
 
-func (g *fakeGPU) Identity() (id gpu.Identity) {
+func (g *fakeGPU) Identity() (id device.Identity) {
 	g.driver.set(func() { id = g.id })
 	return id
 }
 
-func (g *fakeGPU) Read(want gpu.Set, out *gpu.Sheet) error {
+func (g *fakeGPU) Read(want device.Set, out *device.Sheet) error {
 	var delay time.Duration
 	g.driver.set(func() { delay = g.delay })
 	time.Sleep(delay)
 	g.driver.mu.Lock()
 	defer g.driver.mu.Unlock()
 	g.reads++
-	put := func(readings gpu.Set) {
+	put := func(readings device.Set) {
 		for r := range readings.All {
 			if value := g.values[r]; value != nil && g.err == nil {
 				out.Put(r, value(g.driver.now()))
 			}
 		}
 	}
-	put(want.And(gpu.SetOf(gpu.ECCCorrected)))
+	put(want.And(device.SetOf(device.ECCCorrected)))
 	g.driver.block(g.hang)
 	put(want)
 	return g.err
 }
 
-func (g *fakeGPU) Clients(gpu.Set, *gpu.Sheet) gpu.Clients { return gpu.Clients{} }
+func (g *fakeGPU) Clients(device.Set, *device.Sheet) device.Clients { return device.Clients{} }
 
-func (g *fakeGPU) Instances() (all []gpu.Handle, _ gpu.Fault) {
+func (g *fakeGPU) Instances() (all []device.Handle, _ device.Fault) {
 	g.driver.set(func() {
 		for _, instance := range g.instances {
 			all = append(all, instance)
 		}
 	})
-	return all, gpu.NoFault
+	return all, device.NoFault
 }
 
 func (g *fakeGPU) Close() {}
 
 func (g *fakeGPU) DrainActivity() { g.driver.set(func() { g.activityDrains++ }) }
 
-func (g *fakeGPU) NVLinkEnds() map[int]gpu.NVLinkEnd { return nil }
+func (g *fakeGPU) NVLinkEnds() map[int]device.NVLinkEnd { return nil }
 
 func (g *fakeGPU) CgroupLimits([]string) map[string]float64 { return nil }
 
 // Samples gives the mean over each period, newest first, whatever the cursor.
-func (g *fakeGPU) Samples(of gpu.Reading, _ uint64) (samples []gpu.Sample) {
+func (g *fakeGPU) Samples(of device.Reading, _ uint64) (samples []device.Sample) {
 	g.driver.mu.Lock()
 	defer g.driver.mu.Unlock()
 	g.drains++
@@ -202,7 +202,7 @@ func (g *fakeGPU) Samples(of gpu.Reading, _ uint64) (samples []gpu.Sample) {
 	for back := range b.capacity {
 		end := (math.Floor(g.driver.now()/b.period+1e-9) - float64(back)) * b.period
 		if mean := integrate(g.values[of], end-b.period, end, 10) / b.period; mean > 0 || !b.skipIdle {
-			samples = append(samples, gpu.Sample{Stamp: uint64(origin + end*1e6), Value: mean})
+			samples = append(samples, device.Sample{Stamp: uint64(origin + end*1e6), Value: mean})
 		}
 	}
 	return samples
@@ -223,7 +223,7 @@ type rig struct {
 }
 
 func testConfig() Config {
-	return Config{Want: gpu.Everything(), Timeout: 5 * time.Second, SampleInterval: time.Second, PressureThreshold: 0.9, RootPath: "/nonexistent"}
+	return Config{Want: device.Everything(), Timeout: 5 * time.Second, SampleInterval: time.Second, PressureThreshold: 0.9, RootPath: "/nonexistent"}
 }
 
 func start(t *testing.T, access *Access, cfg Config) *rig {
@@ -235,15 +235,15 @@ func start(t *testing.T, access *Access, cfg Config) *rig {
 }
 
 // after collects once d has passed.
-func (r *rig) after(d time.Duration) *gpu.Snapshot {
+func (r *rig) after(d time.Duration) *device.Snapshot {
 	time.Sleep(d)
 	snapshot := r.Collect(context.Background())
 	require.NotNil(r.t, snapshot)
 	return snapshot
 }
 
-func value(t require.TestingT, snapshot *gpu.Snapshot, device int, r gpu.Reading) float64 {
-	v, ok := snapshot.Devices[device].Get(r)
+func value(t require.TestingT, snapshot *device.Snapshot, dev int, r device.Reading) float64 {
+	v, ok := snapshot.Devices[dev].Get(r)
 	require.True(t, ok, "%s is absent", r)
 	return v
 }

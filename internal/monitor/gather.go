@@ -4,22 +4,22 @@ import (
 	"context"
 	"slices"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // answer is what one GPU gave by the deadline.
 type answer struct {
-	id      gpu.Identity
-	devices []gpu.Device
+	id      device.Identity
+	devices []device.Device
 	err     error
 	// partial has the readings of a GPU that then failed.
-	partial gpu.Result
+	partial device.Result
 	heard   bool
 	// vanished is true for a GPU that the driver no longer lists.
 	vanished bool
 }
 
-var unresponsive = linkState{status: gpu.DriverStatus{State: gpu.DriverUnresponsive, Cause: gpu.ErrUnresponsive.Error()}}
+var unresponsive = linkState{status: device.DriverStatus{State: device.DriverUnresponsive, Cause: device.ErrUnresponsive.Error()}}
 
 // gather begins again if the connection ends under it, which says nothing about the GPUs.
 func (m *Monitor) gather(deadline context.Context, r request) (linkState, []answer) {
@@ -51,12 +51,12 @@ func (m *Monitor) gatherOnce(deadline context.Context, r request) (state linkSta
 	} else if state = unresponsive; len(workers) == 0 {
 		// After a reload, the calls that are stuck are the last monitor's.
 		for _, id := range m.access.stuck() {
-			answers = append(answers, answer{id: id, err: gpu.ErrUnresponsive})
+			answers = append(answers, answer{id: id, err: device.ErrUnresponsive})
 		}
 	}
 
 	for _, w := range workers {
-		a, s := answer{err: gpu.ErrUnresponsive}, surveys[w]
+		a, s := answer{err: device.ErrUnresponsive}, surveys[w]
 		if s != nil {
 			select {
 			case <-s.done:
@@ -85,7 +85,7 @@ func withoutMoved(answers []answer) []answer {
 		if a.err != nil && a.id.UUID != "" && slices.ContainsFunc(answers, func(b answer) bool {
 			return b.id.UUID == a.id.UUID && (b.err == nil || b.id.Index < a.id.Index)
 		}) {
-			answers[i].id = gpu.Identity{Index: a.id.Index}
+			answers[i].id = device.Identity{Index: a.id.Index}
 		}
 	}
 	return answers

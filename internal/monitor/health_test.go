@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // watched is a monitor with health and XIDs, and its events.
@@ -20,14 +20,14 @@ type watched struct {
 	*rig
 	release string
 	mu      sync.Mutex
-	events  []gpu.Event
+	events  []device.Event
 }
 
 func watch(t *testing.T, access *Access) *watched {
 	t.Helper()
 	w, cfg := &watched{release: filepath.Join(t.TempDir(), "release")}, testConfig()
 	cfg.Health, cfg.XIDs, cfg.ReleaseFile = true, true, w.release
-	cfg.OnEvent = func(e gpu.Event) {
+	cfg.OnEvent = func(e device.Event) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.events = append(w.events, e)
@@ -37,7 +37,7 @@ func watch(t *testing.T, access *Access) *watched {
 	return w
 }
 
-func eventsOf[E gpu.Event](w *watched) (all []E) {
+func eventsOf[E device.Event](w *watched) (all []E) {
 	synctest.Wait()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -49,7 +49,7 @@ func eventsOf[E gpu.Event](w *watched) (all []E) {
 	return all
 }
 
-func states(snapshot *gpu.Snapshot) map[string]string {
+func states(snapshot *device.Snapshot) map[string]string {
 	all := map[string]string{}
 	for _, d := range snapshot.Devices {
 		if d.Health.OK {
@@ -65,12 +65,12 @@ func TestStormIsCountedInFullAndToldInFewEvents(t *testing.T) {
 		m := watch(t, NewAccess(d))
 		m.after(0)
 		for range 10_000 {
-			d.xids <- gpu.XID{Device: d.gpus[0].id, Code: 45}
+			d.xids <- device.XID{Device: d.gpus[0].id, Code: 45}
 		}
 		snapshot := m.after(time.Second)
 		require.Equal(t, map[int]int{45: 10_000}, snapshot.Devices[0].XIDs.Value.ByCode)
 		require.Equal(t, map[string]string{"GPU-0": "ok"}, states(snapshot))
-		events := eventsOf[gpu.XIDEvent](m)
+		events := eventsOf[device.XIDEvent](m)
 		require.Len(t, events, 2)
 		require.Equal(t, []int{1, 9999}, []int{events[0].Count, events[1].Count})
 	})
@@ -79,14 +79,14 @@ func TestStormIsCountedInFullAndToldInFewEvents(t *testing.T) {
 func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
-		d.gpus[1].values[gpu.RecoveryAction] = constant(0)
+		d.gpus[1].values[device.RecoveryAction] = constant(0)
 		access := NewAccess(d)
 		m := watch(t, access)
 		m.after(0)
-		d.xids <- gpu.XID{Device: d.gpus[1].id, Code: 119}
-		change := eventsOf[gpu.HealthChange](m)[0]
+		d.xids <- device.XID{Device: d.gpus[1].id, Code: 119}
+		change := eventsOf[device.HealthChange](m)[0]
 		require.Equal(t, "GPU-1", change.Device.UUID)
-		require.Equal(t, []gpu.HealthState{gpu.HealthOK, gpu.HealthFailed}, []gpu.HealthState{change.Before.Value, change.Verdict.State})
+		require.Equal(t, []device.HealthState{device.HealthOK, device.HealthFailed}, []device.HealthState{change.Before.Value, change.Verdict.State})
 		m.Stop(context.Background())
 
 		m = watch(t, access)
@@ -96,14 +96,14 @@ func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		d.set(func() { require.Equal(t, []int{0, 0}, []int{d.live, d.sets}) })
 		snapshot := m.after(0)
-		require.Equal(t, gpu.DriverReleased, snapshot.Driver.State)
+		require.Equal(t, device.DriverReleased, snapshot.Driver.State)
 		require.Empty(t, snapshot.Devices)
 
 		require.NoError(t, os.Remove(m.release))
 		snapshot = m.after(8 * time.Second)
 		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok"}, states(snapshot))
-		require.InDelta(t, 300*3610, value(t, snapshot, 0, gpu.Energy), 1)
-		require.Empty(t, eventsOf[gpu.DeviceChange](m))
+		require.InDelta(t, 300*3610, value(t, snapshot, 0, device.Energy), 1)
+		require.Empty(t, eventsOf[device.DeviceChange](m))
 	})
 }
 
@@ -115,7 +115,7 @@ func TestReleaseDuringAHangDoesNotCostTheOtherGPUs(t *testing.T) {
 		m := watch(t, NewAccess(d))
 		m.after(0)
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
-		require.Equal(t, gpu.DriverUnresponsive, m.after(interval).Driver.State)
+		require.Equal(t, device.DriverUnresponsive, m.after(interval).Driver.State)
 		require.NoError(t, os.Remove(m.release))
 		m.after(interval)
 		require.Equal(t, map[string]string{"GPU-0": "failed", "GPU-1": "ok"}, states(m.after(interval)))
@@ -135,7 +135,7 @@ func TestFailingWaitBacksOffAndRecovers(t *testing.T) {
 			d.waitErr = nil
 		})
 		require.Equal(t, 1, m.logs.FilterMessageSnippet("Waiting for XIDs").Len())
-		d.xids <- gpu.XID{Device: d.gpus[0].id, Code: 31}
+		d.xids <- device.XID{Device: d.gpus[0].id, Code: 31}
 		require.Equal(t, 31, m.after(interval).Devices[0].XIDs.Value.Last)
 	})
 }
@@ -143,19 +143,19 @@ func TestFailingWaitBacksOffAndRecovers(t *testing.T) {
 func TestGPUThatVanishesOrNeverAnswersIsFailed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(4)
-		d.gpus[1].err, d.gpus[2].err = errors.New("unknown"), gpu.ErrForbidden
+		d.gpus[1].err, d.gpus[2].err = errors.New("unknown"), device.ErrForbidden
 		m := watch(t, NewAccess(d))
 		first := m.after(0)
 		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "ok"}, states(first))
 		d.set(func() { d.gpus = d.gpus[:3] })
 		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "failed"}, states(m.after(interval)))
-		changes := eventsOf[gpu.DeviceChange](m)
+		changes := eventsOf[device.DeviceChange](m)
 		require.Len(t, changes, 1)
-		require.Equal(t, gpu.DeviceChange{Time: time.Now(), Device: first.Devices[2].Identity, FirstSeen: first.Time}, changes[0])
+		require.Equal(t, device.DeviceChange{Time: time.Now(), Device: first.Devices[2].Identity, FirstSeen: first.Time}, changes[0])
 
 		d.set(func() { d.gpus[0].err = errors.New("unknown") })
 		snapshot := m.after(interval)
-		require.Equal(t, gpu.DriverError, snapshot.Driver.State)
+		require.Equal(t, device.DriverError, snapshot.Driver.State)
 		require.Equal(t, map[string]string{"index-1": "failed", "GPU-3": "failed"}, states(snapshot), "only those that had failed before")
 	})
 }
@@ -168,9 +168,9 @@ func TestReleaseInTheMiddleOfACollectionFailsNoGPU(t *testing.T) {
 		d.set(func() { d.gpus[0].hang = slow })
 		time.AfterFunc(releasePoll+100*time.Millisecond, func() { close(slow) })
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
-		require.Equal(t, gpu.DriverReleased, m.after(0).Driver.State)
-		require.Empty(t, eventsOf[gpu.HealthChange](m))
-		require.Empty(t, eventsOf[gpu.DeviceChange](m))
+		require.Equal(t, device.DriverReleased, m.after(0).Driver.State)
+		require.Empty(t, eventsOf[device.HealthChange](m))
+		require.Empty(t, eventsOf[device.DeviceChange](m))
 	})
 }
 
@@ -179,12 +179,12 @@ func TestOnlyGPUOfANodeStaysFailedWhenTheDriverGoesWithIt(t *testing.T) {
 		d := newFake(1)
 		m := watch(t, NewAccess(d))
 		m.after(0)
-		d.xids <- gpu.XID{Device: d.gpus[0].id, Code: 79}
+		d.xids <- device.XID{Device: d.gpus[0].id, Code: 79}
 		d.set(func() { d.gpus[0].err, d.initErr = errors.New("unknown"), errors.New("unknown") })
 		for range 6 {
 			snapshot := m.after(interval)
 			require.Equal(t, map[string]string{"GPU-0": "failed"}, states(snapshot))
-			require.Equal(t, 1, snapshot.Devices[0].XIDs.Value.ByClass[gpu.XIDFatal])
+			require.Equal(t, 1, snapshot.Devices[0].XIDs.Value.ByClass[device.XIDFatal])
 		}
 	})
 }
@@ -208,12 +208,12 @@ func TestHungGPUsStayFailedThroughAReload(t *testing.T) {
 func TestGPUKnownByIndexIsToldToHaveRecovered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
-		d.gpus[1].err = gpu.ErrLost
+		d.gpus[1].err = device.ErrLost
 		m := watch(t, NewAccess(d))
 		m.after(0)
 		d.set(func() { d.gpus[1].err = nil })
 		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok"}, states(m.after(interval)))
-		last := eventsOf[gpu.HealthChange](m)[1]
+		last := eventsOf[device.HealthChange](m)[1]
 		require.Equal(t, "index-1 ok", last.Device.UUID+" "+last.Verdict.State.String())
 	})
 }

@@ -4,17 +4,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // history is what has been seen of one device between collections. Its totals
 // are raw, like the driver's: they begin again with a new history.
 type history struct {
 	plan   *plan
-	handle gpu.Handle
+	handle device.Handle
 	// instance is true for a MIG device, which has only memory to sample.
 	instance  bool
-	concluded gpu.Opt[time.Time]
+	concluded device.Opt[time.Time]
 	observed  time.Time
 
 	utilization, bandwidth load
@@ -27,46 +27,46 @@ type history struct {
 
 // throttles leaves out idleness, and the clocks that the user or a display has set.
 var throttles = [...]struct {
-	reading gpu.Reading
-	reasons gpu.Reasons
+	reading device.Reading
+	reasons device.Reasons
 }{
-	{gpu.ThrottleTime, gpu.ReasonPowerCap | gpu.ReasonHardwareSlowdown | gpu.ReasonSyncBoost |
-		gpu.ReasonSoftwareThermal | gpu.ReasonHardwareThermal | gpu.ReasonPowerBrake},
-	{gpu.PowerCapTime, gpu.ReasonPowerCap},
-	{gpu.HardwareSlowdownTime, gpu.ReasonHardwareSlowdown},
-	{gpu.SyncBoostTime, gpu.ReasonSyncBoost},
-	{gpu.SoftwareThermalTime, gpu.ReasonSoftwareThermal},
-	{gpu.HardwareThermalTime, gpu.ReasonHardwareThermal},
-	{gpu.PowerBrakeTime, gpu.ReasonPowerBrake},
+	{device.ThrottleTime, device.ReasonPowerCap | device.ReasonHardwareSlowdown | device.ReasonSyncBoost |
+		device.ReasonSoftwareThermal | device.ReasonHardwareThermal | device.ReasonPowerBrake},
+	{device.PowerCapTime, device.ReasonPowerCap},
+	{device.HardwareSlowdownTime, device.ReasonHardwareSlowdown},
+	{device.SyncBoostTime, device.ReasonSyncBoost},
+	{device.SoftwareThermalTime, device.ReasonSoftwareThermal},
+	{device.HardwareThermalTime, device.ReasonHardwareThermal},
+	{device.PowerBrakeTime, device.ReasonPowerBrake},
 }
 
 func newHistory(p *plan, instance bool) *history {
 	return &history{
 		plan: p, instance: instance,
-		utilization: load{buffer: buffer{of: gpu.Utilization}},
-		bandwidth:   load{buffer: buffer{of: gpu.BandwidthUtilization}},
-		power:       buffer{of: gpu.Power},
+		utilization: load{buffer: buffer{of: device.Utilization}},
+		bandwidth:   load{buffer: buffer{of: device.BandwidthUtilization}},
+		power:       buffer{of: device.Power},
 	}
 }
 
 // sampleSheets saves each sample some kilobytes of garbage.
-var sampleSheets = sync.Pool{New: func() any { return new(gpu.Sheet) }}
+var sampleSheets = sync.Pool{New: func() any { return new(device.Sheet) }}
 
 // sample runs between collections.
 func (h *history) sample() {
 	want := h.plan.sampled
 	if h.instance {
-		want = want.And(gpu.SetOf(gpu.MemoryUsed, gpu.MemoryFree))
+		want = want.And(device.SetOf(device.MemoryUsed, device.MemoryFree))
 	}
-	if want.Has(gpu.Power) && h.power.works() {
-		want.Remove(gpu.Power)
+	if want.Has(device.Power) && h.power.works() {
+		want.Remove(device.Power)
 	}
 	if want.Empty() {
 		return
 	}
-	sheet, _ := sampleSheets.Get().(*gpu.Sheet)
+	sheet, _ := sampleSheets.Get().(*device.Sheet)
 	defer sampleSheets.Put(sheet)
-	*sheet = gpu.Sheet{}
+	*sheet = device.Sheet{}
 	if h.handle.Read(want, sheet) == nil {
 		result := sheet.Result()
 		h.observe(time.Now(), &result.Readings)
@@ -97,7 +97,7 @@ func (h *history) drainBefore(t time.Time) {
 }
 
 // observe takes in the readings of one moment, from a sample or a collection.
-func (h *history) observe(now time.Time, readings *gpu.Readings) {
+func (h *history) observe(now time.Time, readings *device.Readings) {
 	if h.plan.SampleInterval == 0 {
 		return
 	}
@@ -110,70 +110,70 @@ func (h *history) observe(now time.Time, readings *gpu.Readings) {
 			l.buffer.peak.add(now, v)
 		}
 	}
-	if watts, ok := readings.Get(gpu.Power); ok {
+	if watts, ok := readings.Get(device.Power); ok {
 		h.power.peak.add(now, watts)
 	}
-	if used, ok := readings.Get(gpu.MemoryUsed); ok {
+	if used, ok := readings.Get(device.MemoryUsed); ok {
 		h.memoryPeak.add(now, used)
-		if free, ok := readings.Get(gpu.MemoryFree); ok && used+free > 0 {
-			h.pressure.add(now, gpu.OneIf[float64](used/(used+free) >= h.plan.PressureThreshold), gap)
+		if free, ok := readings.Get(device.MemoryFree); ok && used+free > 0 {
+			h.pressure.add(now, device.OneIf[float64](used/(used+free) >= h.plan.PressureThreshold), gap)
 		}
 	}
-	if mask, ok := readings.Get(gpu.ClockReasons); ok {
-		reasons := gpu.Reasons(mask)
-		if reasons&gpu.ReasonIdle != 0 || readings.Opt(gpu.Utilization) == gpu.Some(0.0) {
-			reasons &^= gpu.ReasonPowerCap // a cap holds nothing back on an idle GPU
+	if mask, ok := readings.Get(device.ClockReasons); ok {
+		reasons := device.Reasons(mask)
+		if reasons&device.ReasonIdle != 0 || readings.Opt(device.Utilization) == device.Some(0.0) {
+			reasons &^= device.ReasonPowerCap // a cap holds nothing back on an idle GPU
 		}
 		for i, t := range throttles {
-			h.throttle[i].add(now, gpu.OneIf[float64](reasons&t.reasons != 0), gap)
+			h.throttle[i].add(now, device.OneIf[float64](reasons&t.reasons != 0), gap)
 		}
 	}
 }
 
 // conclude turns a collection's readings into means, peaks and times.
 // They count as of the collection's start, like its snapshot, however long they took to read.
-func (h *history) conclude(device *gpu.Device, now time.Time) {
+func (h *history) conclude(dev *device.Device, now time.Time) {
 	if now.Before(h.observed) {
 		now = h.observed // a sample came in between
 	}
 	last := h.concluded
-	h.concluded = gpu.Some(now)
+	h.concluded = device.Some(now)
 	var window time.Duration
 	if last.OK {
 		window = now.Sub(last.Value)
 	}
-	put := func(r gpu.Reading, v gpu.Opt[float64]) {
+	put := func(r device.Reading, v device.Opt[float64]) {
 		if v.OK && h.plan.Want.Has(r) {
-			device.Put(r, v.Value)
+			dev.Put(r, v.Value)
 		}
 	}
-	h.observe(now, &device.Readings)
+	h.observe(now, &dev.Readings)
 
 	if h.instance {
-		share := device.MIG.Value.InstanceShare
-		if utilization, ok := device.Get(gpu.Utilization); ok && share > 0 {
-			h.busy += utilization * device.Opt(gpu.Window).Value * share
-			put(gpu.BusyTime, gpu.Some(h.busy))
+		share := dev.MIG.Value.InstanceShare
+		if utilization, ok := dev.Get(device.Utilization); ok && share > 0 {
+			h.busy += utilization * dev.Opt(device.Window).Value * share
+			put(device.BusyTime, device.Some(h.busy))
 		}
 	} else {
-		if h.plan.read.Has(gpu.Utilization) {
-			if seconds, measured := h.utilization.conclude(h.handle, now, window, &device.Readings).Get(); measured {
+		if h.plan.read.Has(device.Utilization) {
+			if seconds, measured := h.utilization.conclude(h.handle, now, window, &dev.Readings).Get(); measured {
 				h.busy += seconds
-				put(gpu.BusyTime, gpu.Some(h.busy))
+				put(device.BusyTime, device.Some(h.busy))
 			}
-			put(gpu.UtilizationPeak, h.utilization.buffer.peak.over(now, window))
+			put(device.UtilizationPeak, h.utilization.buffer.peak.over(now, window))
 		}
-		if h.plan.read.Has(gpu.BandwidthUtilization) {
-			h.bandwidth.conclude(h.handle, now, window, &device.Readings)
-			put(gpu.BandwidthPeak, h.bandwidth.buffer.peak.over(now, window))
+		if h.plan.read.Has(device.BandwidthUtilization) {
+			h.bandwidth.conclude(h.handle, now, window, &dev.Readings)
+			put(device.BandwidthPeak, h.bandwidth.buffer.peak.over(now, window))
 		}
-		if h.plan.Want.Has(gpu.PowerPeak) {
+		if h.plan.Want.Has(device.PowerPeak) {
 			h.power.drain(h.handle, true)
 		}
 	}
-	put(gpu.PowerPeak, h.power.peak.over(now, window))
-	put(gpu.MemoryPeak, h.memoryPeak.over(now, window))
-	put(gpu.PressureTime, h.pressure.asOf(now))
+	put(device.PowerPeak, h.power.peak.over(now, window))
+	put(device.MemoryPeak, h.memoryPeak.over(now, window))
+	put(device.PressureTime, h.pressure.asOf(now))
 	for i, t := range throttles {
 		put(t.reading, h.throttle[i].asOf(now))
 	}

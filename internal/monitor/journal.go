@@ -7,26 +7,26 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // journal logs each state once, when it begins.
 type journal struct {
 	log      *zap.Logger
-	onStatus func(gpu.DriverStatus)
+	onStatus func(device.DriverStatus)
 
-	driver    gpu.Opt[gpu.DriverStatus]
+	driver    device.Opt[device.DriverStatus]
 	failing   map[string]bool
-	told      [gpu.Failed + 1]gpu.Set
+	told      [device.Failed + 1]device.Set
 	selectors map[string]bool
 }
 
-func (j *journal) note(snapshot *gpu.Snapshot, answers []answer, selection gpu.Selection) {
+func (j *journal) note(snapshot *device.Snapshot, answers []answer, selection device.Selection) {
 	if j.failing == nil {
 		j.failing, j.selectors = map[string]bool{}, map[string]bool{}
 	}
 	j.noteDriver(snapshot)
-	if snapshot.Driver.State != gpu.DriverOK {
+	if snapshot.Driver.State != device.DriverOK {
 		return
 	}
 	for _, a := range answers {
@@ -42,13 +42,13 @@ func (j *journal) note(snapshot *gpu.Snapshot, answers []answer, selection gpu.S
 	}
 }
 
-func (j *journal) noteDriver(snapshot *gpu.Snapshot) {
+func (j *journal) noteDriver(snapshot *device.Snapshot) {
 	status := snapshot.Driver
 	if before, told := j.driver.Get(); told && before.State == status.State && before.Upgraded == status.Upgraded {
 		return
 	}
-	j.driver = gpu.Some(status)
-	if status.State == gpu.DriverOK {
+	j.driver = device.Some(status)
+	if status.State == device.DriverOK {
 		j.log.Info("Connected to the NVIDIA driver", zap.Int("gpus", snapshot.GPUCount.Value))
 	} else {
 		j.log.Warn("The NVIDIA driver cannot be used. "+status.State.Remedy(), zap.Stringer("state", status.State), zap.String("cause", status.Cause))
@@ -80,26 +80,26 @@ func (j *journal) noteGPU(a answer) {
 }
 
 var faultNotes = []struct {
-	fault   gpu.Fault
+	fault   device.Fault
 	level   zapcore.Level
 	message string
 }{
-	{gpu.Unsupported, zap.InfoLevel, "Some readings are left out because the GPU does not offer them"},
-	{gpu.Missing, zap.InfoLevel, "Some readings are left out because the driver is too old for them"},
-	{gpu.Forbidden, zap.WarnLevel, "Some readings are left out for lack of permission. " + gpu.ForbiddenRemedy},
-	{gpu.Rejected, zap.WarnLevel, "Some readings are left out because the driver's answer cannot be true"},
-	{gpu.Failed, zap.WarnLevel, "Some readings are left out because their driver call failed"},
+	{device.Unsupported, zap.InfoLevel, "Some readings are left out because the GPU does not offer them"},
+	{device.Missing, zap.InfoLevel, "Some readings are left out because the driver is too old for them"},
+	{device.Forbidden, zap.WarnLevel, "Some readings are left out for lack of permission. " + device.ForbiddenRemedy},
+	{device.Rejected, zap.WarnLevel, "Some readings are left out because the driver's answer cannot be true"},
+	{device.Failed, zap.WarnLevel, "Some readings are left out because their driver call failed"},
 }
 
 // noteFaults names each reading once for the host, with the first device that lacks it.
-func (j *journal) noteFaults(device *gpu.Device) {
+func (j *journal) noteFaults(dev *device.Device) {
 	for _, n := range faultNotes {
-		if device.MIG.OK && n.fault == gpu.Unsupported || !slices.Contains(device.Faults[:], n.fault) {
+		if dev.MIG.OK && n.fault == device.Unsupported || !slices.Contains(dev.Faults[:], n.fault) {
 			continue
 		}
-		if news := device.With(n.fault).Without(j.told[n.fault]); !news.Empty() {
+		if news := dev.With(n.fault).Without(j.told[n.fault]); !news.Empty() {
 			j.told[n.fault] = j.told[n.fault].Or(news)
-			j.log.Log(n.level, n.message, zap.String("uuid", device.UUID), zap.Stringer("readings", news))
+			j.log.Log(n.level, n.message, zap.String("uuid", dev.UUID), zap.Stringer("readings", news))
 		}
 	}
 }

@@ -8,13 +8,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const (
 	firstRetry = time.Second
 	lastRetry  = 15 * time.Second
-	// releasePoll and gpu.LongestWait together keep a release within 2 s.
+	// releasePoll and device.LongestWait together keep a release within 2 s.
 	releasePoll = time.Second
 )
 
@@ -43,8 +43,8 @@ type link struct {
 }
 
 type linkState struct {
-	status  gpu.DriverStatus
-	count   gpu.Opt[int]
+	status  device.DriverStatus
+	count   device.Opt[int]
 	workers []*worker
 	// ended is true from the end of a connection until there is a new state.
 	ended bool
@@ -129,9 +129,9 @@ func (l *link) releaseChanged() bool {
 
 func (l *link) releasedState() linkState {
 	if !l.access.idle() {
-		return linkState{status: gpu.DriverStatus{State: gpu.DriverUnresponsive, Cause: "the release file exists, but a stuck call or another receiver still holds the driver"}}
+		return linkState{status: device.DriverStatus{State: device.DriverUnresponsive, Cause: "the release file exists, but a stuck call or another receiver still holds the driver"}}
 	}
-	return linkState{status: gpu.DriverStatus{State: gpu.DriverReleased, Cause: l.plan.ReleaseFile + " exists"}}
+	return linkState{status: device.DriverStatus{State: device.DriverReleased, Cause: l.plan.ReleaseFile + " exists"}}
 }
 
 // attend answers requests until ctx ends, until is closed, or the release file comes or goes.
@@ -209,12 +209,12 @@ func (l *link) recount(c *connection, workers []*worker) linkState {
 	for len(workers) < count {
 		workers = append(workers, startWorker(c, l.access, l.plan, len(workers)))
 	}
-	return linkState{count: gpu.Some(count), workers: workers}
+	return linkState{count: device.Some(count), workers: workers}
 }
 
-func statusOf(err error) gpu.DriverStatus {
-	if status, ok := errors.AsType[*gpu.DriverStatus](err); ok {
+func statusOf(err error) device.DriverStatus {
+	if status, ok := errors.AsType[*device.DriverStatus](err); ok {
 		return *status
 	}
-	return gpu.DriverStatus{State: gpu.DriverError, Cause: err.Error()}
+	return device.DriverStatus{State: device.DriverError, Cause: err.Error()}
 }

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 // the event set, since that call can hang.
 type listener struct {
 	access *Access
-	report func(gpu.XID)
+	report func(device.XID)
 	log    *zap.Logger
 
 	running *sync.WaitGroup
@@ -34,13 +34,13 @@ type listener struct {
 
 // eventSet is freed once the workers that are joining it are out of the driver.
 type eventSet struct {
-	gpu.Events
+	device.Events
 	joining sync.WaitGroup
 }
 
 // watch reports whether the GPU's XIDs are heard, and returns a channel that is
 // closed when it must be called again. A nil listener hears none.
-func (l *listener) watch(handle gpu.Handle) (bool, <-chan struct{}) {
+func (l *listener) watch(handle device.Handle) (bool, <-chan struct{}) {
 	if l == nil {
 		return false, nil
 	}
@@ -93,13 +93,13 @@ func (l *listener) run(ctx context.Context, err error) {
 			err = l.renew(ctx, l.access.waiting)
 			continue
 		}
-		var xid gpu.Opt[gpu.XID]
+		var xid device.Opt[device.XID]
 		timeout, asked := ramp(began, longestWatch), time.Now()
 		err = l.access.waiting.do(ctx, func() (err error) {
 			turn, end := l.access.turn(ctx)
 			defer end()
 			if l.access.users.Load() > 1 {
-				timeout = min(timeout, gpu.LongestWait) // receivers take turns
+				timeout = min(timeout, device.LongestWait) // receivers take turns
 			}
 			xid, err = l.set.Wait(turn, timeout)
 			return err
@@ -112,7 +112,7 @@ func (l *listener) run(ctx context.Context, err error) {
 		case err != nil:
 			backoff = 0 // it had been working
 		case waited < timeout/2:
-			pause(ctx, min(timeout, gpu.LongestWait)) // the set is empty
+			pause(ctx, min(timeout, device.LongestWait)) // the set is empty
 		default:
 			backoff = 0
 		}

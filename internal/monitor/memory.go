@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 )
 
@@ -15,7 +15,7 @@ type memory struct {
 	mu    sync.Mutex
 	slots map[int]*slot
 	// seen has every GPU so far, by UUID, and records their past, by place.
-	seen    map[string]gpu.Identity
+	seen    map[string]device.Identity
 	records map[string]*health.Record
 	// handovers is by the name of the monitor that left each.
 	handovers map[string]handover
@@ -25,26 +25,26 @@ type memory struct {
 type slot struct {
 	gate gate
 	// identity is the last one read, so that a GPU which no longer answers keeps its name.
-	identity gpu.Identity
+	identity device.Identity
 }
 
 func (m *memory) slot(index int) *slot {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.slots[index] == nil {
-		m.slots[index] = &slot{gate: make(gate, 1), identity: gpu.Identity{Index: index}}
+		m.slots[index] = &slot{gate: make(gate, 1), identity: device.Identity{Index: index}}
 	}
 	return m.slots[index]
 }
 
-func (m *memory) identity(s *slot) gpu.Identity {
+func (m *memory) identity(s *slot) device.Identity {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return s.identity
 }
 
 // remember keeps id, unless it is what little a sick GPU still says of itself.
-func (m *memory) remember(s *slot, id gpu.Identity) {
+func (m *memory) remember(s *slot, id device.Identity) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if id == s.identity && m.seen[id.UUID] == id || id.Name == "" && id.UUID == s.identity.UUID {
@@ -60,7 +60,7 @@ func (m *memory) remember(s *slot, id gpu.Identity) {
 }
 
 // stuck returns the GPUs on which a call is under way.
-func (m *memory) stuck() (ids []gpu.Identity) {
+func (m *memory) stuck() (ids []device.Identity) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, index := range slices.Sorted(maps.Keys(m.slots)) {
@@ -72,18 +72,18 @@ func (m *memory) stuck() (ids []gpu.Identity) {
 }
 
 // missing returns the GPUs that have been seen and are not among the answers.
-func (m *memory) missing(answers []answer) []gpu.Identity {
+func (m *memory) missing(answers []answer) []device.Identity {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	missing := maps.Clone(m.seen)
 	for i := range answers {
 		delete(missing, answers[i].id.UUID)
 	}
-	return slices.SortedFunc(maps.Values(missing), func(a, b gpu.Identity) int { return cmp.Compare(a.UUID, b.UUID) })
+	return slices.SortedFunc(maps.Values(missing), func(a, b device.Identity) int { return cmp.Compare(a.UUID, b.UUID) })
 }
 
 // onBus returns the GPU that has id's bus id, or id.
-func (m *memory) onBus(id gpu.Identity) gpu.Identity {
+func (m *memory) onBus(id device.Identity) device.Identity {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, known := range m.seen {

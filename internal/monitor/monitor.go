@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
 
@@ -22,7 +22,7 @@ type Config struct {
 	// Name tells the monitors of a process apart. After a config reload, one goes on from the last of its name.
 	Name string
 	// Want is the readings that the snapshot must have where the GPU offers them.
-	Want gpu.Set
+	Want device.Set
 	// CountBus asks for the number of GPUs on the PCI bus.
 	CountBus bool
 	// Health asks for verdicts, and XIDs for XID counts and events.
@@ -37,13 +37,13 @@ type Config struct {
 	PressureThreshold float64
 	// RootPath is the host's root directory.
 	RootPath string
-	Devices  gpu.Selection
+	Devices  device.Selection
 	// Workloads is absent when nothing about processes is wanted.
-	Workloads gpu.Opt[workload.Config]
+	Workloads device.Opt[workload.Config]
 	// OnStatus, if set, is told each change of the driver's state.
-	OnStatus func(gpu.DriverStatus)
+	OnStatus func(device.DriverStatus)
 	// OnEvent, if set, is told each event, from any goroutine. It must not block.
-	OnEvent func(gpu.Event)
+	OnEvent func(device.Event)
 }
 
 // DefaultConfig has the settings that the receiver and gpuwatch share.
@@ -79,20 +79,20 @@ type Monitor struct {
 	bus       bus
 	workloads *workload.Tracker
 	// deadSince is the first of the collections in a row in which no GPU answered.
-	deadSince gpu.Opt[time.Time]
+	deadSince device.Opt[time.Time]
 }
 
 // Start returns a running monitor at once. It connects in the background.
 func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
 	if cfg.OnEvent == nil {
-		cfg.OnEvent = func(gpu.Event) {}
+		cfg.OnEvent = func(device.Event) {}
 	}
 	m := &Monitor{
 		cfg: cfg, access: access, ctx: ctx, stop: stop,
 		journal: journal{log: log, onStatus: cfg.OnStatus},
 		listed:  map[string]bool{},
-		bus:     bus{root: cfg.RootPath, portWidths: map[string]gpu.Opt[float64]{}},
+		bus:     bus{root: cfg.RootPath, portWidths: map[string]device.Opt[float64]{}},
 	}
 	if workloads, ok := cfg.Workloads.Get(); ok {
 		m.workloads = workload.NewTracker(ctx, cfg.RootPath, workloads, log)
@@ -111,7 +111,7 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 
 // stopGrace is how long Stop waits for driver calls. One that takes longer is
 // left behind, and the driver is let go when it returns.
-const stopGrace = gpu.LongestWait + time.Second
+const stopGrace = device.LongestWait + time.Second
 
 // Stop ends the monitor, and any collection under way. It may be called again.
 func (m *Monitor) Stop(ctx context.Context) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const interval = 10 * time.Second
@@ -17,11 +17,11 @@ const interval = 10 * time.Second
 func TestDriverThatArrivesLateIsPickedUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
-		d.initErr = &gpu.DriverStatus{State: gpu.DriverNotLoaded}
+		d.initErr = &device.DriverStatus{State: device.DriverNotLoaded}
 		m := start(t, NewAccess(d), testConfig())
 		for range 360 {
 			snapshot := m.after(interval)
-			require.Equal(t, gpu.DriverNotLoaded, snapshot.Driver.State)
+			require.Equal(t, device.DriverNotLoaded, snapshot.Driver.State)
 			require.False(t, snapshot.GPUCount.OK)
 		}
 		require.Equal(t, 1, m.logs.FilterMessageSnippet("modprobe").Len())
@@ -44,20 +44,20 @@ func TestHungGPUCostsOneTimeoutAndKeepsWhatItGave(t *testing.T) {
 
 		snapshot := m.after(0)
 		require.Equal(t, 5*time.Second, time.Since(snapshot.Time))
-		require.InDelta(t, 7, value(t, snapshot, 1, gpu.ECCCorrected), 0)
-		require.False(t, snapshot.Devices[1].Present().Has(gpu.Temperature))
+		require.InDelta(t, 7, value(t, snapshot, 1, device.ECCCorrected), 0)
+		require.False(t, snapshot.Devices[1].Present().Has(device.Temperature))
 
 		snapshot = m.after(interval)
 		require.Zero(t, time.Since(snapshot.Time))
-		require.Equal(t, gpu.DriverOK, snapshot.Driver.State)
+		require.Equal(t, device.DriverOK, snapshot.Driver.State)
 		require.Equal(t, "GPU-1", snapshot.Devices[1].UUID)
-		require.False(t, snapshot.Devices[1].Present().Has(gpu.ECCCorrected), "an old reading is not stamped anew")
-		require.InDelta(t, 50, value(t, snapshot, 2, gpu.Temperature), 0)
+		require.False(t, snapshot.Devices[1].Present().Has(device.ECCCorrected), "an old reading is not stamped anew")
+		require.InDelta(t, 50, value(t, snapshot, 2, device.Temperature), 0)
 
 		close(hang)
 		synctest.Wait()
-		d.set(func() { d.gpus[1].values[gpu.Temperature] = constant(60) })
-		require.InDelta(t, 60, value(t, m.after(interval), 1, gpu.Temperature), 0, "the late answer is dropped")
+		d.set(func() { d.gpus[1].values[device.Temperature] = constant(60) })
+		require.InDelta(t, 60, value(t, m.after(interval), 1, device.Temperature), 0, "the late answer is dropped")
 	})
 }
 
@@ -88,10 +88,10 @@ func TestRestartsDuringAHangAddNoStuckCall(t *testing.T) {
 }
 
 func TestNoReadableGPUIsTheDriversStatus(t *testing.T) {
-	for err, want := range map[error]gpu.DriverState{
-		gpu.ErrForbidden:      gpu.DriverNoPermission,
-		errors.New("unknown"): gpu.DriverError,
-		gpu.ErrLost:           gpu.DriverOK,
+	for err, want := range map[error]device.DriverState{
+		device.ErrForbidden:   device.DriverNoPermission,
+		errors.New("unknown"): device.DriverError,
+		device.ErrLost:        device.DriverOK,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			d := newFake(2)
@@ -126,13 +126,13 @@ func TestEnergyStartsAtZeroAndSurvivesAReset(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
 		m := start(t, NewAccess(d), testConfig())
-		require.Zero(t, value(t, m.after(0), 0, gpu.Energy))
-		require.InDelta(t, 3000, value(t, m.after(interval), 0, gpu.Energy), 1e-6)
-		d.set(func() { d.gpus[0].values[gpu.Energy] = func(t float64) float64 { return 300 * (t - 15) } })
-		require.InDelta(t, 4500, value(t, m.after(interval), 0, gpu.Energy), 1e-6)
-		d.set(func() { d.gpus[0].values[gpu.Energy] = func(t float64) float64 { return 1e12 + 300*t } })
-		require.InDelta(t, 4500, value(t, m.after(interval), 0, gpu.Energy), 1e-6, "an impossible leap is not energy")
-		require.InDelta(t, 7500, value(t, m.after(interval), 0, gpu.Energy), 1e-3)
+		require.Zero(t, value(t, m.after(0), 0, device.Energy))
+		require.InDelta(t, 3000, value(t, m.after(interval), 0, device.Energy), 1e-6)
+		d.set(func() { d.gpus[0].values[device.Energy] = func(t float64) float64 { return 300 * (t - 15) } })
+		require.InDelta(t, 4500, value(t, m.after(interval), 0, device.Energy), 1e-6)
+		d.set(func() { d.gpus[0].values[device.Energy] = func(t float64) float64 { return 1e12 + 300*t } })
+		require.InDelta(t, 4500, value(t, m.after(interval), 0, device.Energy), 1e-6, "an impossible leap is not energy")
+		require.InDelta(t, 7500, value(t, m.after(interval), 0, device.Energy), 1e-3)
 	})
 }
 
@@ -143,9 +143,9 @@ func TestGPUThatChangesIndexKeepsItsCounters(t *testing.T) {
 		m.after(0)
 		d.set(func() { d.gpus, d.gpus[1].id.Index = d.gpus[1:], 0 })
 		snapshot := m.after(interval)
-		require.Equal(t, gpu.Some(1), snapshot.GPUCount)
+		require.Equal(t, device.Some(1), snapshot.GPUCount)
 		require.Equal(t, "GPU-1", snapshot.Devices[0].UUID)
-		require.InDelta(t, 3000, value(t, snapshot, 0, gpu.Energy), 1e-6)
+		require.InDelta(t, 3000, value(t, snapshot, 0, device.Energy), 1e-6)
 	})
 }
 
@@ -166,13 +166,13 @@ func TestConnectionWithNoUsableGPUIsRemadeByAllItsMonitors(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			d := newFake(count)
 			for _, g := range d.gpus {
-				g.err = gpu.ErrLost
+				g.err = device.ErrLost
 			}
 			access := NewAccess(d)
 			first, second := start(t, access, testConfig()), start(t, access, testConfig())
 			for range 4 {
 				first.after(interval - time.Second)
-				require.Equal(t, gpu.DriverOK, second.after(time.Second).Driver.State)
+				require.Equal(t, device.DriverOK, second.after(time.Second).Driver.State)
 			}
 			time.Sleep(time.Second)
 			d.set(func() {

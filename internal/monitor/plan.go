@@ -3,13 +3,13 @@ package monitor
 import (
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 )
 
 // derivation is a reading that the monitor makes from others.
 type derivation struct {
-	readings, sources gpu.Set
+	readings, sources device.Set
 	// sampled is true if the sources are also read between collections.
 	sampled bool
 	// needsSamples is true if the readings mean nothing without that.
@@ -17,19 +17,19 @@ type derivation struct {
 }
 
 var derivations = append([]derivation{
-	{gpu.SetOf(gpu.Utilization, gpu.BusyTime), gpu.SetOf(gpu.Utilization), true, false},
-	{gpu.SetOf(gpu.BandwidthUtilization), gpu.SetOf(gpu.BandwidthUtilization), true, false},
-	{gpu.SetOf(gpu.UtilizationPeak), gpu.SetOf(gpu.Utilization), true, true},
-	{gpu.SetOf(gpu.BandwidthPeak), gpu.SetOf(gpu.BandwidthUtilization), true, true},
-	{gpu.SetOf(gpu.PowerPeak), gpu.SetOf(gpu.Power), true, true},
-	{gpu.SetOf(gpu.MemoryPeak), gpu.SetOf(gpu.MemoryUsed), true, true},
-	{gpu.SetOf(gpu.PressureTime), gpu.SetOf(gpu.MemoryUsed, gpu.MemoryFree), true, true},
-	{gpu.Span(gpu.ThrottleTime, gpu.PowerBrakeTime), gpu.SetOf(gpu.ClockReasons), true, true},
+	{device.SetOf(device.Utilization, device.BusyTime), device.SetOf(device.Utilization), true, false},
+	{device.SetOf(device.BandwidthUtilization), device.SetOf(device.BandwidthUtilization), true, false},
+	{device.SetOf(device.UtilizationPeak), device.SetOf(device.Utilization), true, true},
+	{device.SetOf(device.BandwidthPeak), device.SetOf(device.BandwidthUtilization), true, true},
+	{device.SetOf(device.PowerPeak), device.SetOf(device.Power), true, true},
+	{device.SetOf(device.MemoryPeak), device.SetOf(device.MemoryUsed), true, true},
+	{device.SetOf(device.PressureTime), device.SetOf(device.MemoryUsed, device.MemoryFree), true, true},
+	{device.Span(device.ThrottleTime, device.PowerBrakeTime), device.SetOf(device.ClockReasons), true, true},
 }, rateDerivations()...)
 
 func rateDerivations() (all []derivation) {
 	for total, rate := range rates {
-		all = append(all, derivation{readings: gpu.SetOf(rate), sources: gpu.SetOf(total)})
+		all = append(all, derivation{readings: device.SetOf(rate), sources: device.SetOf(total)})
 	}
 	return all
 }
@@ -38,7 +38,7 @@ func rateDerivations() (all []derivation) {
 type plan struct {
 	Config
 	// read is what a collection asks the driver for, and sampled what a sample does.
-	read, sampled gpu.Set
+	read, sampled device.Set
 }
 
 func newPlan(cfg Config) *plan {
@@ -46,14 +46,14 @@ func newPlan(cfg Config) *plan {
 		cfg.Want = cfg.Want.Or(health.Evidence)
 	}
 	// These bound the growth of counters.
-	if cfg.Want.Has(gpu.Energy) {
-		cfg.Want.Add(gpu.PowerLimit)
+	if cfg.Want.Has(device.Energy) {
+		cfg.Want.Add(device.PowerLimit)
 	}
 	if cfg.Want.Meets(idleViolations) {
-		cfg.Want = cfg.Want.Or(gpu.SetOf(gpu.Utilization, gpu.ClockReasons))
+		cfg.Want = cfg.Want.Or(device.SetOf(device.Utilization, device.ClockReasons))
 	}
 	p := &plan{Config: cfg, read: cfg.Want}
-	var sources gpu.Set
+	var sources device.Set
 	for _, d := range derivations {
 		p.read = p.read.Without(d.readings)
 		if d.needsSamples && cfg.SampleInterval == 0 {
@@ -81,8 +81,8 @@ func (p *plan) schedule(origin time.Time) (s schedule) {
 	if !p.sampled.Empty() {
 		s.sample = newTicks(origin, p.SampleInterval)
 	}
-	if p.read.Has(gpu.ProcessUtilization) {
-		s.activity = newTicks(origin, gpu.ActivitySpan)
+	if p.read.Has(device.ProcessUtilization) {
+		s.activity = newTicks(origin, device.ActivitySpan)
 	}
 	return s
 }

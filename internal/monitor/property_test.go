@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 	"pgregory.net/rapid"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // TestMain fixes the seed. -rapid.seed=0 draws a new one.
@@ -40,7 +40,7 @@ var steps = rapid.Custom(func(t *rapid.T) step {
 })
 
 // trueRates is how fast each of the driver's counters really grows.
-var trueRates = map[gpu.Reading]float64{gpu.Energy: 700, gpu.NVLinkTransmitted: 4e7, gpu.PCIeReceived: 1e9, gpu.PowerViolation: 1}
+var trueRates = map[device.Reading]float64{device.Energy: 700, device.NVLinkTransmitted: 4e7, device.PCIeReceived: 1e9, device.PowerViolation: 1}
 
 func TestCountersRatiosAndPeaksHoldUnderAnyHistory(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
@@ -50,18 +50,18 @@ func TestCountersRatiosAndPeaksHoldUnderAnyHistory(t *testing.T) {
 			capacity: rapid.IntRange(0, 60).Draw(rt, "capacity"),
 			epoch:    rapid.Bool().Draw(rt, "epoch"), skipIdle: rapid.Bool().Draw(rt, "skipIdle"),
 		}
-		var snapshots []*gpu.Snapshot
+		var snapshots []*device.Snapshot
 		synctest.Test(t, func(*testing.T) { snapshots = play(history, b) })
 
 		type seen struct {
 			value float64
 			at    time.Time
 		}
-		last := map[gpu.Reading]seen{}
+		last := map[device.Reading]seen{}
 		for _, snapshot := range snapshots {
-			device := &snapshot.Devices[0]
+			dev := &snapshot.Devices[0]
 			for reading := range ceilings {
-				now, ok := device.Get(reading)
+				now, ok := dev.Get(reading)
 				if !ok {
 					continue
 				}
@@ -75,8 +75,8 @@ func TestCountersRatiosAndPeaksHoldUnderAnyHistory(t *testing.T) {
 				require.LessOrEqual(rt, now-before.value, most*(1+1e-9)+1e-6, "%s jumped", reading)
 				last[reading] = seen{now, snapshot.Time}
 			}
-			for mean, peak := range map[gpu.Reading]gpu.Reading{gpu.Utilization: gpu.UtilizationPeak, gpu.BandwidthUtilization: gpu.BandwidthPeak} {
-				if v, ok := device.Get(mean); ok {
+			for mean, peak := range map[device.Reading]device.Reading{device.Utilization: device.UtilizationPeak, device.BandwidthUtilization: device.BandwidthPeak} {
+				if v, ok := dev.Get(mean); ok {
 					require.GreaterOrEqual(rt, v, 0.0)
 					require.GreaterOrEqual(rt, value(rt, snapshot, 0, peak), v)
 					require.LessOrEqual(rt, value(rt, snapshot, 0, peak), 1+1e-9)
@@ -86,7 +86,7 @@ func TestCountersRatiosAndPeaksHoldUnderAnyHistory(t *testing.T) {
 	})
 }
 
-func play(history []step, b fakeBuffer) []*gpu.Snapshot {
+func play(history []step, b fakeBuffer) []*device.Snapshot {
 	d := loaded(constant(0), b)
 	g := d.gpus[0]
 	count := func(since float64) {
@@ -94,30 +94,30 @@ func play(history []step, b fakeBuffer) []*gpu.Snapshot {
 			g.values[reading] = func(t float64) float64 { return rate * (t - since) }
 		}
 		// This one is 32 bits wide, and wraps every 107 s.
-		g.values[gpu.NVLinkTransmitted] = func(t float64) float64 { return math.Mod(trueRates[gpu.NVLinkTransmitted]*(t-since), 1<<32) }
+		g.values[device.NVLinkTransmitted] = func(t float64) float64 { return math.Mod(trueRates[device.NVLinkTransmitted]*(t-since), 1<<32) }
 	}
 	loadedAt := -1000.0
 	count(loadedAt)
 	m := Start(NewAccess(d), testConfig(), zap.NewNop())
 	defer m.Stop(context.Background())
-	snapshots := []*gpu.Snapshot{m.Collect(context.Background())}
+	snapshots := []*device.Snapshot{m.Collect(context.Background())}
 	for _, s := range history {
 		hang := make(chan struct{})
 		d.set(func() {
 			load := pulse(0, s.Load, 3.7, s.Load, 4*s.Load)
-			g.values[gpu.Utilization], g.values[gpu.BandwidthUtilization] = load, load
-			g.values[gpu.ClockReasons] = pulse(0, 0xfc, 5, 0, 6*s.Load)
-			g.values[gpu.MemoryUsed], g.values[gpu.MemoryFree] = constant(95), pulse(5, 50, 7, 0, 7*s.Load)
+			g.values[device.Utilization], g.values[device.BandwidthUtilization] = load, load
+			g.values[device.ClockReasons] = pulse(0, 0xfc, 5, 0, 6*s.Load)
+			g.values[device.MemoryUsed], g.values[device.MemoryFree] = constant(95), pulse(5, 50, 7, 0, 7*s.Load)
 			switch s.Event {
 			case "hang":
 				g.hang = hang
 			case "lose":
-				g.err = gpu.ErrLost
+				g.err = device.ErrLost
 			case "reset":
 				loadedAt = d.now()
 				count(loadedAt)
 			case "zero": // one bad answer
-				g.values[gpu.Energy] = constant(0)
+				g.values[device.Energy] = constant(0)
 			}
 		})
 		time.Sleep(time.Duration(s.Wait) * time.Millisecond)

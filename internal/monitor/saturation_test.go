@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // pulse is high for width seconds in every period, from start on.
@@ -29,8 +29,8 @@ func once(low, high, from, to float64) func(float64) float64 {
 
 func loaded(load func(float64) float64, b fakeBuffer) *fakeDriver {
 	d := newFake(1)
-	d.gpus[0].values[gpu.Utilization], d.gpus[0].values[gpu.BandwidthUtilization] = load, load
-	d.gpus[0].buffers = map[gpu.Reading]fakeBuffer{gpu.Utilization: b, gpu.BandwidthUtilization: b}
+	d.gpus[0].values[device.Utilization], d.gpus[0].values[device.BandwidthUtilization] = load, load
+	d.gpus[0].buffers = map[device.Reading]fakeBuffer{device.Utilization: b, device.BandwidthUtilization: b}
 	return d
 }
 
@@ -43,16 +43,16 @@ func TestOneSecondInFourIsMeasuredAtAnyInterval(t *testing.T) {
 						load := pulse(0, 1, 4, phase, 1)
 						m := start(t, NewAccess(loaded(load, b)), testConfig())
 						snapshot := m.after(0)
-						require.Zero(t, value(t, snapshot, 0, gpu.BusyTime))
+						require.Zero(t, value(t, snapshot, 0, device.BusyTime))
 						for now := every; now <= 60; now += every {
 							snapshot = m.after(time.Duration(every) * time.Second)
 							truth := integrate(load, now-every, now, 6000) / every
-							require.InDelta(t, truth, value(t, snapshot, 0, gpu.Utilization), 0.02)
-							require.InDelta(t, truth, value(t, snapshot, 0, gpu.BandwidthUtilization), 0.02)
+							require.InDelta(t, truth, value(t, snapshot, 0, device.Utilization), 0.02)
+							require.InDelta(t, truth, value(t, snapshot, 0, device.BandwidthUtilization), 0.02)
 						}
-						require.InDelta(t, 1, value(t, snapshot, 0, gpu.UtilizationPeak), 1e-9)
-						require.InDelta(t, 1, value(t, snapshot, 0, gpu.BandwidthPeak), 1e-9)
-						require.InEpsilon(t, 15, value(t, snapshot, 0, gpu.BusyTime), 0.02)
+						require.InDelta(t, 1, value(t, snapshot, 0, device.UtilizationPeak), 1e-9)
+						require.InDelta(t, 1, value(t, snapshot, 0, device.BandwidthPeak), 1e-9)
+						require.InEpsilon(t, 15, value(t, snapshot, 0, device.BusyTime), 0.02)
 					})
 				})
 			}
@@ -65,12 +65,12 @@ func TestOwnSamplesStandInForABufferThatIsEmptyOrHasGaps(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			m := start(t, NewAccess(loaded(pulse(0, 1, 4, 0.5, 1), b)), testConfig())
 			m.after(0)
-			var snapshot *gpu.Snapshot
+			var snapshot *device.Snapshot
 			for range 3 {
 				snapshot = m.after(20 * time.Second)
-				require.InDelta(t, 0.25, value(t, snapshot, 0, gpu.Utilization), 0.02)
+				require.InDelta(t, 0.25, value(t, snapshot, 0, device.Utilization), 0.02)
 			}
-			require.InEpsilon(t, 15, value(t, snapshot, 0, gpu.BusyTime), 0.02)
+			require.InEpsilon(t, 15, value(t, snapshot, 0, device.BusyTime), 0.02)
 		})
 	}
 }
@@ -78,22 +78,22 @@ func TestOwnSamplesStandInForABufferThatIsEmptyOrHasGaps(t *testing.T) {
 func TestPeakCatchesABurstBetweenSamplesAndLastsAMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
-		d.gpus[0].values[gpu.Power] = once(100, 700, 3.3, 3.4)
-		d.gpus[0].values[gpu.MemoryUsed] = once(10, 70, 3, 4.5)
-		d.gpus[0].buffers = map[gpu.Reading]fakeBuffer{gpu.Power: {period: 0.02, capacity: 120}}
+		d.gpus[0].values[device.Power] = once(100, 700, 3.3, 3.4)
+		d.gpus[0].values[device.MemoryUsed] = once(10, 70, 3, 4.5)
+		d.gpus[0].buffers = map[device.Reading]fakeBuffer{device.Power: {period: 0.02, capacity: 120}}
 		m := start(t, NewAccess(d), testConfig())
 		m.after(0)
 		for range 6 {
 			snapshot := m.after(interval)
-			require.InDelta(t, 700, value(t, snapshot, 0, gpu.PowerPeak), 1e-6)
-			require.InDelta(t, 70, value(t, snapshot, 0, gpu.MemoryPeak), 0)
+			require.InDelta(t, 700, value(t, snapshot, 0, device.PowerPeak), 1e-6)
+			require.InDelta(t, 70, value(t, snapshot, 0, device.MemoryPeak), 0)
 		}
 		snapshot := m.after(interval)
-		require.InDelta(t, 100, value(t, snapshot, 0, gpu.PowerPeak), 1e-6)
-		require.InDelta(t, 10, value(t, snapshot, 0, gpu.MemoryPeak), 0)
+		require.InDelta(t, 100, value(t, snapshot, 0, device.PowerPeak), 1e-6)
+		require.InDelta(t, 10, value(t, snapshot, 0, device.MemoryPeak), 0)
 
-		d.set(func() { d.gpus[0].values[gpu.MemoryUsed] = once(10, 80, 75, 77) })
-		require.InDelta(t, 80, value(t, m.after(5*time.Minute), 0, gpu.MemoryPeak), 0, "a longer interval is covered whole")
+		d.set(func() { d.gpus[0].values[device.MemoryUsed] = once(10, 80, 75, 77) })
+		require.InDelta(t, 80, value(t, m.after(5*time.Minute), 0, device.MemoryPeak), 0, "a longer interval is covered whole")
 	})
 }
 
@@ -103,60 +103,60 @@ func TestThrottlingAndPressureAreTimedToASample(t *testing.T) {
 		capped, hot := once(0, 0x4, 3.3, 20.8), once(0, 0x48, 15.5, 27.2)
 		idle := once(0, 0x1|0x2|0x4|0x100, 30, 55) // with application and display clocks
 		used := once(89, 90, 7.7, 41.1)
-		values := map[gpu.Reading]func(float64) float64{
-			gpu.ClockReasons: func(t float64) float64 { return capped(t) + hot(t) + idle(t) },
-			gpu.MemoryUsed:   used,
-			gpu.MemoryFree:   func(t float64) float64 { return 100 - used(t) },
+		values := map[device.Reading]func(float64) float64{
+			device.ClockReasons: func(t float64) float64 { return capped(t) + hot(t) + idle(t) },
+			device.MemoryUsed:   used,
+			device.MemoryFree:   func(t float64) float64 { return 100 - used(t) },
 		}
-		instance := &fakeGPU{driver: d, values: values, id: gpu.Identity{UUID: "MIG-0", MIG: gpu.Some(gpu.Instance{First: true})}}
+		instance := &fakeGPU{driver: d, values: values, id: device.Identity{UUID: "MIG-0", MIG: device.Some(device.Instance{First: true})}}
 		d.gpus[0].values, d.gpus[0].instances = values, []*fakeGPU{instance}
 		m := start(t, NewAccess(d), testConfig())
 		snapshot := m.after(0)
 		for range 6 {
 			snapshot = m.after(interval)
 		}
-		for reading, want := range map[gpu.Reading]float64{
-			gpu.ThrottleTime: 23.9, gpu.PowerCapTime: 17.5, gpu.HardwareSlowdownTime: 11.7, gpu.HardwareThermalTime: 11.7, gpu.PressureTime: 33.4,
+		for reading, want := range map[device.Reading]float64{
+			device.ThrottleTime: 23.9, device.PowerCapTime: 17.5, device.HardwareSlowdownTime: 11.7, device.HardwareThermalTime: 11.7, device.PressureTime: 33.4,
 		} {
 			require.InDelta(t, want, value(t, snapshot, 0, reading), 1, reading.String())
 		}
-		for _, reading := range []gpu.Reading{gpu.SyncBoostTime, gpu.SoftwareThermalTime, gpu.PowerBrakeTime} {
+		for _, reading := range []device.Reading{device.SyncBoostTime, device.SoftwareThermalTime, device.PowerBrakeTime} {
 			require.Zero(t, value(t, snapshot, 0, reading))
 		}
-		require.InDelta(t, 33.4, value(t, snapshot, 1, gpu.PressureTime), 1)
-		require.InDelta(t, 90, value(t, snapshot, 1, gpu.MemoryPeak), 0)
+		require.InDelta(t, 33.4, value(t, snapshot, 1, device.PressureTime), 1)
+		require.InDelta(t, 90, value(t, snapshot, 1, device.MemoryPeak), 0)
 	})
 }
 
 func TestTimeInAHangIsNotGuessed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, hang := loaded(constant(1), fakeBuffer{}), make(chan struct{})
-		d.gpus[0].values[gpu.ClockReasons] = constant(0x4)
+		d.gpus[0].values[device.ClockReasons] = constant(0x4)
 		m := start(t, NewAccess(d), testConfig())
 		m.after(0)
 		m.after(interval)
 		d.set(func() { d.gpus[0].hang = hang })
-		require.False(t, m.after(interval).Devices[0].Present().Has(gpu.ThrottleTime))
+		require.False(t, m.after(interval).Devices[0].Present().Has(device.ThrottleTime))
 		time.Sleep(time.Minute)
 		close(hang)
 		snapshot := m.after(interval)
-		require.InDelta(t, 20, value(t, snapshot, 0, gpu.ThrottleTime), 1)
-		require.InDelta(t, 20, value(t, snapshot, 0, gpu.BusyTime), 1)
+		require.InDelta(t, 20, value(t, snapshot, 0, device.ThrottleTime), 1)
+		require.InDelta(t, 20, value(t, snapshot, 0, device.BusyTime), 1)
 	})
 }
 
 func TestWithoutSamplingOnlyTheDriversBufferCounts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := loaded(pulse(0, 1, 4, 0, 1), fakeBuffer{period: 1.0 / 6, capacity: 100})
-		d.gpus[0].values[gpu.ClockReasons], d.gpus[0].values[gpu.MemoryUsed] = constant(0x4), constant(1)
+		d.gpus[0].values[device.ClockReasons], d.gpus[0].values[device.MemoryUsed] = constant(0x4), constant(1)
 		cfg := testConfig()
 		cfg.SampleInterval = 0
 		m := start(t, NewAccess(d), cfg)
 		m.after(0)
 		snapshot := m.after(8 * time.Second)
-		require.InDelta(t, 2, value(t, snapshot, 0, gpu.BusyTime), 0.01)
-		require.False(t, snapshot.Devices[0].Present().Meets(gpu.Span(gpu.UtilizationPeak, gpu.PowerBrakeTime)))
-		require.False(t, m.after(time.Minute).Devices[0].Present().Has(gpu.BusyTime), "the buffer is shorter than this")
+		require.InDelta(t, 2, value(t, snapshot, 0, device.BusyTime), 0.01)
+		require.False(t, snapshot.Devices[0].Present().Meets(device.Span(device.UtilizationPeak, device.PowerBrakeTime)))
+		require.False(t, m.after(time.Minute).Devices[0].Present().Has(device.BusyTime), "the buffer is shorter than this")
 		d.set(func() { require.Equal(t, 3, d.gpus[0].reads) })
 	})
 }
@@ -169,7 +169,7 @@ func TestBufferThatLeavesOutIdleTimeDoesNotInflateBusyTime(t *testing.T) {
 			for range int(120 / c.every) {
 				snapshot = m.after(time.Duration(c.every) * time.Second)
 			}
-			require.InEpsilon(t, 30*c.width, value(t, snapshot, 0, gpu.BusyTime), 0.04, "%v", c)
+			require.InEpsilon(t, 30*c.width, value(t, snapshot, 0, device.BusyTime), 0.04, "%v", c)
 		})
 	}
 }
@@ -177,29 +177,29 @@ func TestBufferThatLeavesOutIdleTimeDoesNotInflateBusyTime(t *testing.T) {
 func TestBuffersAreDrainedInTimeWhateverTheSampleInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := loaded(pulse(0, 1, 4, 0.5, 1), fakeBuffer{period: 1.0 / 6, capacity: 100})
-		d.gpus[0].values[gpu.Power], d.gpus[0].buffers[gpu.Power] = once(100, 700, 11, 12), fakeBuffer{period: 0.02, capacity: 120}
+		d.gpus[0].values[device.Power], d.gpus[0].buffers[device.Power] = once(100, 700, 11, 12), fakeBuffer{period: 0.02, capacity: 120}
 		cfg := testConfig()
 		cfg.SampleInterval = 30 * time.Second
 		m := start(t, NewAccess(d), cfg)
 		m.after(0)
 		snapshot := m.after(time.Minute)
-		require.InDelta(t, 0.25, value(t, snapshot, 0, gpu.Utilization), 0.005)
-		require.InDelta(t, 700, value(t, snapshot, 0, gpu.PowerPeak), 1e-6)
+		require.InDelta(t, 0.25, value(t, snapshot, 0, device.Utilization), 0.005)
+		require.InDelta(t, 700, value(t, snapshot, 0, device.PowerPeak), 1e-6)
 	})
 }
 
 func TestBriefFailureLosesOnlyItsOwnTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
-		d.gpus[0].values[gpu.ClockReasons] = constant(0x4)
+		d.gpus[0].values[device.ClockReasons] = constant(0x4)
 		m := start(t, NewAccess(d), testConfig())
 		m.after(0)
 		time.Sleep(9500 * time.Millisecond)
-		d.set(func() { d.gpus[0].err = gpu.ErrLost })
+		d.set(func() { d.gpus[0].err = device.ErrLost })
 		m.after(500 * time.Millisecond)
 		d.set(func() { d.gpus[0].err = nil })
-		require.InDelta(t, 9, value(t, m.after(interval), 0, gpu.ThrottleTime), 0.1)
-		require.InDelta(t, 19, value(t, m.after(interval), 0, gpu.ThrottleTime), 0.1)
+		require.InDelta(t, 9, value(t, m.after(interval), 0, device.ThrottleTime), 0.1)
+		require.InDelta(t, 19, value(t, m.after(interval), 0, device.ThrottleTime), 0.1)
 	})
 }
 
@@ -207,7 +207,7 @@ func TestCounterThatDipsAndReturnsCountsNothing(t *testing.T) {
 	for _, terabytes := range [][]float64{{18, 17, 17, 18}, {18, 6, 6}, {18, 0, 0, 18}} {
 		c := counter{raw: terabytes[0] * 1e12, at: time.Now()}
 		for _, raw := range terabytes {
-			c.advance(raw*1e12, c.at.Add(interval), ceilings[gpu.NVLinkReceived], 1)
+			c.advance(raw*1e12, c.at.Add(interval), ceilings[device.NVLinkReceived], 1)
 		}
 		require.Zero(t, c.total, "%v", terabytes)
 	}
@@ -216,11 +216,11 @@ func TestCounterThatDipsAndReturnsCountsNothing(t *testing.T) {
 func TestSlowFirstReadDoesNotShortenTheFirstInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
-		d.gpus[0].values[gpu.ClockReasons], d.gpus[0].delay = constant(0x4), 50*time.Millisecond
+		d.gpus[0].values[device.ClockReasons], d.gpus[0].delay = constant(0x4), 50*time.Millisecond
 		m := start(t, NewAccess(d), testConfig())
 		m.after(0)
 		d.set(func() { d.gpus[0].delay = 0 })
-		require.InDelta(t, 1, value(t, m.after(950*time.Millisecond), 0, gpu.ThrottleTime), 1e-9)
+		require.InDelta(t, 1, value(t, m.after(950*time.Millisecond), 0, device.ThrottleTime), 1e-9)
 	})
 }
 
@@ -228,12 +228,12 @@ func TestAnH100IsReadEverySecondAndItsPowerBufferEveryOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := loaded(pulse(0, 1, 4, 0, 1), fakeBuffer{period: 1.0 / 6, capacity: 100})
 		g := d.gpus[0]
-		g.values[gpu.Power], g.buffers[gpu.Power] = once(100, 700, 11.99, 12.03), fakeBuffer{period: 0.02, capacity: 119}
+		g.values[device.Power], g.buffers[device.Power] = once(100, 700, 11.99, 12.03), fakeBuffer{period: 0.02, capacity: 119}
 		m := start(t, NewAccess(d), testConfig())
 		m.after(0)
 		m.after(10 * time.Second)
 		d.set(func() { g.reads, g.drains = 0, 0 })
-		require.InDelta(t, 700, value(t, m.after(10*time.Second), 0, gpu.PowerPeak), 1e-6)
+		require.InDelta(t, 700, value(t, m.after(10*time.Second), 0, device.PowerPeak), 1e-6)
 		d.set(func() {
 			require.Equal(t, 9+1, g.reads)
 			require.Equal(t, 4+3, g.drains, "the collection drains all three buffers")
@@ -261,12 +261,12 @@ func TestEnergyLeapIsJudgedByTheGPUsOwnLimit(t *testing.T) {
 	for leap, want := range map[float64]float64{100e3: 3000, 4000: 10_000} {
 		synctest.Test(t, func(t *testing.T) {
 			d := newFake(1)
-			d.gpus[0].values[gpu.PowerLimit] = constant(700)
-			d.gpus[0].values[gpu.Energy] = func(t float64) float64 { return 1e6 + 300*t + once(0, leap, 5, 100)(t) }
+			d.gpus[0].values[device.PowerLimit] = constant(700)
+			d.gpus[0].values[device.Energy] = func(t float64) float64 { return 1e6 + 300*t + once(0, leap, 5, 100)(t) }
 			m := start(t, NewAccess(d), testConfig())
 			m.after(0)
 			m.after(interval)
-			require.InDelta(t, want, value(t, m.after(interval), 0, gpu.Energy), 1)
+			require.InDelta(t, want, value(t, m.after(interval), 0, device.Energy), 1)
 		})
 	}
 }

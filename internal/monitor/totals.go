@@ -4,28 +4,28 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // ceilings holds, for each running total, the most that it can grow in a second.
-var ceilings = func() map[gpu.Reading]float64 {
-	all := map[gpu.Reading]float64{
-		gpu.Energy:          10e3,
-		gpu.PCIeTransmitted: 1e12, gpu.PCIeReceived: 1e12,
-		gpu.NVLinkTransmitted: 4e12, gpu.NVLinkReceived: 4e12,
-		gpu.BusyTime: 1,
+var ceilings = func() map[device.Reading]float64 {
+	all := map[device.Reading]float64{
+		device.Energy:          10e3,
+		device.PCIeTransmitted: 1e12, device.PCIeReceived: 1e12,
+		device.NVLinkTransmitted: 4e12, device.NVLinkReceived: 4e12,
+		device.BusyTime: 1,
 	}
-	for seconds := range gpu.Span(gpu.PowerViolation, gpu.ReliabilityViolation).Or(gpu.Span(gpu.PressureTime, gpu.PowerBrakeTime)).All {
+	for seconds := range device.Span(device.PowerViolation, device.ReliabilityViolation).Or(device.Span(device.PressureTime, device.PowerBrakeTime)).All {
 		all[seconds] = 1
 	}
 	return all
 }()
 
 // idleViolations also grow on an idle GPU, where nothing is held back: eight idle H100s each showed two hours of power capping.
-var idleViolations = gpu.SetOf(gpu.PowerViolation, gpu.BoardLimitViolation, gpu.ReliabilityViolation)
+var idleViolations = device.SetOf(device.PowerViolation, device.BoardLimitViolation, device.ReliabilityViolation)
 
 // rates names the reading that is a total's growth in a second.
-var rates = map[gpu.Reading]gpu.Reading{gpu.NVLinkTransmitted: gpu.NVLinkTransmitRate, gpu.NVLinkReceived: gpu.NVLinkReceiveRate}
+var rates = map[device.Reading]device.Reading{device.NVLinkTransmitted: device.NVLinkTransmitRate, device.NVLinkReceived: device.NVLinkReceiveRate}
 
 // forgetInstance is how long the totals of a MIG device outlive it.
 const forgetInstance = time.Hour
@@ -39,57 +39,57 @@ type totals struct {
 type deviceTotals struct {
 	seen     time.Time
 	instance bool
-	counters map[gpu.Reading]*counter
+	counters map[device.Reading]*counter
 	// powerLimit is the highest that the GPU has had, or 0.
 	powerLimit float64
 }
 
 // ceiling returns the most that a total can have grown in each second since the last collection, on this device.
-func (d *deviceTotals) ceiling(device *gpu.Device, reading gpu.Reading) float64 {
+func (d *deviceTotals) ceiling(dev *device.Device, reading device.Reading) float64 {
 	switch {
-	case reading == gpu.BusyTime && device.MIG.OK:
-		return device.MIG.Value.InstanceShare
-	case reading == gpu.Energy && d.powerLimit > 0:
-		return gpu.MostPower(d.powerLimit)
+	case reading == device.BusyTime && dev.MIG.OK:
+		return dev.MIG.Value.InstanceShare
+	case reading == device.Energy && d.powerLimit > 0:
+		return device.MostPower(d.powerLimit)
 	}
 	return ceilings[reading]
 }
 
 // atWork returns the part of the time since the last collection in which a GPU may have had work to hold back.
 // Its MIG devices are among the others.
-func atWork(device *gpu.Device, others []gpu.Device) float64 {
-	reasons, measured := gpu.Reasons(device.Opt(gpu.ClockReasons).Value), device.Present().Has(gpu.Utilization)
-	idle, load := reasons&gpu.ReasonIdle != 0, device.Load()
-	if device.Partitioned && device.Surveyed() {
+func atWork(dev *device.Device, others []device.Device) float64 {
+	reasons, measured := device.Reasons(dev.Opt(device.ClockReasons).Value), dev.Present().Has(device.Utilization)
+	idle, load := reasons&device.ReasonIdle != 0, dev.Load()
+	if dev.Partitioned && dev.Surveyed() {
 		measured = true
 		for i := range others {
-			if mig := &others[i]; mig.MIG.Value.Parent == device.UUID && mig.Opt(gpu.ProcessCount) != gpu.Some(0.0) && !idle {
-				load += cmp.Or(mig.Opt(gpu.Utilization), gpu.Some(1.0)).Value
+			if mig := &others[i]; mig.MIG.Value.Parent == dev.UUID && mig.Opt(device.ProcessCount) != device.Some(0.0) && !idle {
+				load += cmp.Or(mig.Opt(device.Utilization), device.Some(1.0)).Value
 			}
 		}
 	}
 	// Clocks that are capped stay low in the pauses between kernels too.
-	if capped := reasons&gpu.ReasonPowerCap != 0 && load > 0; !idle && (capped || !measured) {
+	if capped := reasons&device.ReasonPowerCap != 0 && load > 0; !idle && (capped || !measured) {
 		return 1
 	}
 	return min(load, 1)
 }
 
 // advance replaces the raw counters in the snapshot.
-func (t *totals) advance(snapshot *gpu.Snapshot) {
+func (t *totals) advance(snapshot *device.Snapshot) {
 	if t.devices == nil {
 		t.devices = map[string]*deviceTotals{}
 	}
 	for i := range snapshot.Devices {
-		device := &snapshot.Devices[i]
-		own := t.devices[device.UUID]
+		dev := &snapshot.Devices[i]
+		own := t.devices[dev.UUID]
 		if own == nil {
-			own = &deviceTotals{instance: device.MIG.OK, counters: map[gpu.Reading]*counter{}}
-			t.devices[device.UUID] = own
+			own = &deviceTotals{instance: dev.MIG.OK, counters: map[device.Reading]*counter{}}
+			t.devices[dev.UUID] = own
 		}
-		own.seen, own.powerLimit = snapshot.Time, max(own.powerLimit, device.Opt(gpu.PowerLimit).Value)
+		own.seen, own.powerLimit = snapshot.Time, max(own.powerLimit, dev.Opt(device.PowerLimit).Value)
 		for reading := range ceilings {
-			raw, ok := device.Get(reading)
+			raw, ok := dev.Get(reading)
 			if !ok {
 				continue
 			}
@@ -99,20 +99,20 @@ func (t *totals) advance(snapshot *gpu.Snapshot) {
 				own.counters[reading] = c
 			}
 			before, elapsed := c.total, snapshot.Time.Sub(c.at).Seconds()
-			ceiling, share := own.ceiling(device, reading), 1.0
+			ceiling, share := own.ceiling(dev, reading), 1.0
 			if idleViolations.Has(reading) {
-				share = atWork(device, snapshot.Devices)
+				share = atWork(dev, snapshot.Devices)
 			}
 			// The driver makes the energy count from the same sensor as the power.
-			if reading == gpu.Energy && device.Faults[gpu.Power] == gpu.Rejected && raw-c.raw > ceiling*elapsed {
-				c.raw, c.at, device.Faults[reading] = raw, snapshot.Time, gpu.Rejected
-				device.Drop(gpu.SetOf(reading))
+			if reading == device.Energy && dev.Faults[device.Power] == device.Rejected && raw-c.raw > ceiling*elapsed {
+				c.raw, c.at, dev.Faults[reading] = raw, snapshot.Time, device.Rejected
+				dev.Drop(device.SetOf(reading))
 				continue
 			}
 			known := c.advance(raw, snapshot.Time, ceiling, share)
-			device.Put(reading, c.total)
+			dev.Put(reading, c.total)
 			if rate, ok := rates[reading]; ok && known && elapsed > 0 {
-				device.Put(rate, (c.total-before)/elapsed)
+				dev.Put(rate, (c.total-before)/elapsed)
 			}
 		}
 	}
@@ -132,7 +132,7 @@ type counter struct {
 	// at the very instant of the snapshot, so it can run a little ahead.
 	owed float64
 	// fallenFrom is the raw value before a fall, until the counter grows again.
-	fallenFrom gpu.Opt[float64]
+	fallenFrom device.Opt[float64]
 }
 
 // readSlack is how far the moment of a reading may be from the snapshot's, in seconds.
@@ -160,7 +160,7 @@ func (c *counter) advance(raw float64, now time.Time, ceiling, share float64) bo
 	granted := min(growth, share*ceiling*elapsed)
 	if raw != c.raw {
 		// A time needs no such guard, since its ceiling is exact.
-		c.fallenFrom = gpu.Opt[float64]{Value: c.raw, OK: fell && ceiling > 1}
+		c.fallenFrom = device.Opt[float64]{Value: c.raw, OK: fell && ceiling > 1}
 	}
 	c.total, c.raw, c.at = c.total+granted, raw, now
 	c.owed = min(growth-granted, share*ceiling*readSlack)

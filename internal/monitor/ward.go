@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 )
@@ -34,9 +34,9 @@ type ward struct {
 }
 
 type patient struct {
-	id      gpu.Identity
+	id      device.Identity
 	judge   health.Judge
-	told    gpu.Opt[gpu.Verdict]
+	told    device.Opt[device.Verdict]
 	tally   health.Tally
 	pending health.Pending
 	// heard is true once NVML has been listened to for this GPU, or there has been an XID.
@@ -48,13 +48,13 @@ type patient struct {
 // occupant is a workload that was on the GPU when that was last known.
 type occupant struct {
 	id       string
-	instance gpu.Opt[int]
+	instance device.Opt[int]
 }
 
 // place is the key of a GPU's health: the kernel log knows it only by bus id.
-func place(id *gpu.Identity) string { return cmp.Or(id.BusID, id.UUID) }
+func place(id *device.Identity) string { return cmp.Or(id.BusID, id.UUID) }
 
-func (w *ward) patient(id *gpu.Identity) *patient {
+func (w *ward) patient(id *device.Identity) *patient {
 	p := w.patients[place(id)]
 	if p == nil || id.UUID != "" && p.id.UUID != "" && p.id.UUID != id.UUID {
 		p = &patient{id: *id, judge: health.Judge{Record: w.access.record(place(id))}, folds: map[foldKey]*fold{}}
@@ -68,65 +68,65 @@ func (w *ward) patient(id *gpu.Identity) *patient {
 
 // examine gives the verdict on a GPU from its raw readings. Nothing new is learned
 // from one that this process may not read, or when the fault is the driver's.
-func (w *ward) examine(snapshot *gpu.Snapshot, a *answer, node *health.Node) {
+func (w *ward) examine(snapshot *device.Snapshot, a *answer, node *health.Node) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	device, state := &a.devices[0], snapshot.Driver.State
-	p := w.patient(&device.Identity)
+	dev, state := &a.devices[0], snapshot.Driver.State
+	p := w.patient(&dev.Identity)
 	p.heard = p.heard || a.heard
-	judged := a.err == nil || !errors.Is(a.err, gpu.ErrForbidden) && (state == gpu.DriverOK || state == gpu.DriverUnresponsive)
+	judged := a.err == nil || !errors.Is(a.err, device.ErrForbidden) && (state == device.DriverOK || state == device.DriverUnresponsive)
 	if w.cfg.Health && judged {
-		if earlier := w.patients[byIndex(device.Index)]; earlier != nil && earlier != p && a.err == nil {
-			earlier.judge.Observe(snapshot.Time, &gpu.Device{}, nil, node)
+		if earlier := w.patients[byIndex(dev.Index)]; earlier != nil && earlier != p && a.err == nil {
+			earlier.judge.Observe(snapshot.Time, &device.Device{}, nil, node)
 			w.pronounce(earlier)
-			delete(w.patients, byIndex(device.Index))
+			delete(w.patients, byIndex(dev.Index))
 		}
-		p.judge.Observe(snapshot.Time, device, a.err, node)
-		device.Health = w.pronounce(p)
+		p.judge.Observe(snapshot.Time, dev, a.err, node)
+		dev.Health = w.pronounce(p)
 	}
-	w.chart(p, device)
+	w.chart(p, dev)
 }
 
 // chart adds what holds whether or not the GPU can be read: its XIDs, and a verdict of failed.
-func (w *ward) chart(p *patient, device *gpu.Device) {
-	if p.told.Value.State == gpu.HealthFailed {
-		device.Health = p.told
+func (w *ward) chart(p *patient, dev *device.Device) {
+	if p.told.Value.State == device.HealthFailed {
+		dev.Health = p.told
 	}
-	if w.cfg.XIDs && (p.heard || w.kernel != nil && device.BusID != "") {
-		device.XIDs = gpu.Some(p.tally.Counts())
+	if w.cfg.XIDs && (p.heard || w.kernel != nil && dev.BusID != "") {
+		dev.XIDs = device.Some(p.tally.Counts())
 	}
 }
 
 // addAbsent keeps reporting a failed GPU while the driver is down, and counts
 // the XIDs of one that only the kernel log knows.
-func (w *ward) addAbsent(snapshot *gpu.Snapshot) {
+func (w *ward) addAbsent(snapshot *device.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	state := snapshot.Driver.State
 	for _, key := range slices.Sorted(maps.Keys(w.patients)) {
 		p := w.patients[key]
-		device := gpu.Device{Identity: p.id}
+		dev := device.Device{Identity: p.id}
 		if p.id.UUID == "" {
-			device.UUID = "pci-" + p.id.BusID
-		} else if state == gpu.DriverOK || state == gpu.DriverReleased || p.told.Value.State != gpu.HealthFailed {
+			dev.UUID = "pci-" + p.id.BusID
+		} else if state == device.DriverOK || state == device.DriverReleased || p.told.Value.State != device.HealthFailed {
 			continue
 		}
-		if w.cfg.Devices.Takes(p.id) && !slices.ContainsFunc(snapshot.Devices, func(d gpu.Device) bool { return d.UUID == device.UUID }) {
-			device.Faults[gpu.Share] = gpu.Failed
-			w.chart(p, &device)
-			snapshot.Devices = append(snapshot.Devices, device)
+		if w.cfg.Devices.Takes(p.id) && !slices.ContainsFunc(snapshot.Devices, func(d device.Device) bool { return d.UUID == dev.UUID }) {
+			dev.Faults[device.Share] = device.Failed
+			w.chart(p, &dev)
+			snapshot.Devices = append(snapshot.Devices, dev)
 		}
 	}
 }
 
 // pronounce returns the verdict, and makes it an event if it is news.
-func (w *ward) pronounce(p *patient) gpu.Opt[gpu.Verdict] {
+func (w *ward) pronounce(p *patient) device.Opt[device.Verdict] {
 	verdict := p.judge.Verdict()
 	if verdict.OK {
 		if !slices.Equal(verdict.Value.Holding, p.told.Value.Holding) {
-			w.cfg.OnEvent(gpu.HealthChange{
-				Time: time.Now(), Device: p.id, Verdict: verdict.Value, Workloads: p.workloads(gpu.Opt[int]{}),
-				Before: gpu.Opt[gpu.HealthState]{Value: p.told.Value.State, OK: p.told.OK},
+			w.cfg.OnEvent(device.HealthChange{
+				Time: time.Now(), Device: p.id, Verdict: verdict.Value, Workloads: p.workloads(device.Opt[int]{}),
+				Before: device.Opt[device.HealthState]{Value: p.told.Value.State, OK: p.told.OK},
 			})
 		}
 		p.told = verdict
@@ -135,30 +135,30 @@ func (w *ward) pronounce(p *patient) gpu.Opt[gpu.Verdict] {
 }
 
 // noteOccupants keeps who is on each GPU that could be asked.
-func (w *ward) noteOccupants(snapshot *gpu.Snapshot) {
+func (w *ward) noteOccupants(snapshot *device.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	devices := map[string]*gpu.Device{}
+	devices := map[string]*device.Device{}
 	for i := range snapshot.Devices {
-		device := &snapshot.Devices[i]
-		devices[device.UUID] = device
-		if !device.MIG.OK && device.Surveyed() {
-			w.patient(&device.Identity).occupants = nil
+		dev := &snapshot.Devices[i]
+		devices[dev.UUID] = dev
+		if !dev.MIG.OK && dev.Surveyed() {
+			w.patient(&dev.Identity).occupants = nil
 		}
 	}
 	for _, workload := range snapshot.Workloads {
 		for _, h := range workload.Holdings {
-			if device := devices[h.Device]; device != nil && h.Current {
-				mig := device.MIG
-				p := w.patient(&cmp.Or(devices[mig.Value.Parent], device).Identity)
-				p.occupants = append(p.occupants, occupant{workload.ID, gpu.Opt[int]{Value: mig.Value.GPUInstance, OK: mig.OK}})
+			if dev := devices[h.Device]; dev != nil && h.Current {
+				mig := dev.MIG
+				p := w.patient(&cmp.Or(devices[mig.Value.Parent], dev).Identity)
+				p.occupants = append(p.occupants, occupant{workload.ID, device.Opt[int]{Value: mig.Value.GPUInstance, OK: mig.OK}})
 			}
 		}
 	}
 }
 
 // workloads names those on a GPU instance, or on the whole GPU.
-func (p *patient) workloads(instance gpu.Opt[int]) (ids []string) {
+func (p *patient) workloads(instance device.Opt[int]) (ids []string) {
 	for _, o := range p.occupants {
 		if len(ids) < mostNamed && (!instance.OK || !o.instance.OK || o.instance == instance) && !slices.Contains(ids, o.id) {
 			ids = append(ids, o.id)

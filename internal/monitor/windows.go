@@ -3,7 +3,7 @@ package monitor
 import (
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // integral adds up a value over time. Each sample stands for the time since the one before.
@@ -37,8 +37,8 @@ func (i *integral) add(now time.Time, value float64, longestGap time.Duration) {
 }
 
 // asOf returns the sum if it is up to date.
-func (i *integral) asOf(now time.Time) gpu.Opt[float64] {
-	return gpu.Opt[float64]{Value: i.sum, OK: i.last.Equal(now)}
+func (i *integral) asOf(now time.Time) device.Opt[float64] {
+	return device.Opt[float64]{Value: i.sum, OK: i.last.Equal(now)}
 }
 
 // peakSpan is the least that a peak covers, so that a scraper slower than the collections misses none.
@@ -64,13 +64,13 @@ func (p *peak) add(now time.Time, value float64) {
 
 // over returns the highest sample of the last window or peakSpan, whichever is
 // longer. It is absent if the window itself has none.
-func (p *peak) over(now time.Time, window time.Duration) gpu.Opt[float64] {
+func (p *peak) over(now time.Time, window time.Duration) device.Opt[float64] {
 	for len(p.candidates) > 0 && now.Sub(p.candidates[0].at) > max(window, peakSpan) {
 		p.candidates = p.candidates[1:]
 	}
 	if len(p.candidates) == 0 {
-		return gpu.Opt[float64]{}
+		return device.Opt[float64]{}
 	}
 	age := now.Sub(p.candidates[len(p.candidates)-1].at)
-	return gpu.Opt[float64]{Value: p.candidates[0].value, OK: age <= 0 || age < window}
+	return device.Opt[float64]{Value: p.candidates[0].value, OK: age <= 0 || age < window}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // worker is the goroutine that makes every call to the GPU at one index.
@@ -20,7 +20,7 @@ type worker struct {
 	// pending is the last survey. It belongs to the collecting goroutine.
 	pending *survey
 
-	handle gpu.Handle
+	handle device.Handle
 	rejoin <-chan struct{}
 	// histories has the devices of the last survey that succeeded, by UUID.
 	histories map[string]*history
@@ -37,10 +37,10 @@ type request struct {
 type survey struct {
 	request
 	// sheet may be read at any time, the rest once done is closed.
-	sheet   gpu.Sheet
+	sheet   device.Sheet
 	done    chan struct{}
-	devices []gpu.Device // the GPU, then its MIG devices; none if it is not selected
-	heard   bool         // NVML reports the GPU's XIDs
+	devices []device.Device // the GPU, then its MIG devices; none if it is not selected
+	heard   bool            // NVML reports the GPU's XIDs
 	err     error
 }
 
@@ -130,11 +130,11 @@ func (w *worker) between(now time.Time, next *schedule) {
 }
 
 // wakeAt returns when something is next due between collections.
-func (w *worker) wakeAt(next *schedule) gpu.Opt[time.Time] {
-	wake := gpu.Opt[time.Time]{Value: next.activity.at, OK: next.activity.on}
+func (w *worker) wakeAt(next *schedule) device.Opt[time.Time] {
+	wake := device.Opt[time.Time]{Value: next.activity.at, OK: next.activity.on}
 	if next.sample.on {
 		if !wake.OK || next.sample.at.Before(wake.Value) {
-			wake = gpu.Some(next.sample.at)
+			wake = device.Some(next.sample.at)
 		}
 		for _, h := range w.histories {
 			wake.Value = h.fullBy(wake.Value)
@@ -145,7 +145,7 @@ func (w *worker) wakeAt(next *schedule) gpu.Opt[time.Time] {
 
 // attachment is a GPU as attach found it.
 type attachment struct {
-	id gpu.Identity
+	id device.Identity
 	// selected is false for a GPU that is not reported, and heard true if NVML reports its XIDs.
 	selected, heard bool
 }
@@ -167,20 +167,20 @@ func (w *worker) attach() (attachment, error) {
 
 func (w *worker) survey(s *survey) error {
 	began, histories := time.Now(), map[string]*history{}
-	read := func(handle gpu.Handle, sheet *gpu.Sheet) (gpu.Device, error) {
-		device := gpu.Device{Identity: handle.Identity()}
-		h := w.histories[device.UUID]
+	read := func(handle device.Handle, sheet *device.Sheet) (device.Device, error) {
+		dev := device.Device{Identity: handle.Identity()}
+		h := w.histories[dev.UUID]
 		if h == nil {
-			h = newHistory(w.plan, device.MIG.OK)
+			h = newHistory(w.plan, dev.MIG.OK)
 		}
-		h.handle, histories[device.UUID] = handle, h
+		h.handle, histories[dev.UUID] = handle, h
 		if err := handle.Read(w.plan.read, sheet); err != nil {
-			return device, err
+			return dev, err
 		}
-		device.Clients = handle.Clients(w.plan.read, sheet)
-		device.Result = sheet.Result()
-		h.conclude(&device, s.began)
-		return device, nil
+		dev.Clients = handle.Clients(w.plan.read, sheet)
+		dev.Result = sheet.Result()
+		h.conclude(&dev, s.began)
+		return dev, nil
 	}
 
 	found, err := w.attach()
@@ -205,11 +205,11 @@ func (w *worker) survey(s *survey) error {
 		whole.CgroupLimits = handle.CgroupLimits(paths)
 	}
 	instances, fault := handle.Instances()
-	whole.Faults[gpu.Share] = fault
-	devices := []gpu.Device{whole}
+	whole.Faults[device.Share] = fault
+	devices := []device.Device{whole}
 	for _, instance := range instances {
 		// One that fails, as when it is destroyed just now, has no readings this time.
-		part, _ := read(instance, &gpu.Sheet{})
+		part, _ := read(instance, &device.Sheet{})
 		devices = append(devices, part)
 	}
 	devices[0].ReadTime = time.Since(began)

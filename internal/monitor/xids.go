@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 )
@@ -20,8 +20,8 @@ const (
 
 type foldKey struct {
 	code     int
-	entry    gpu.XIDEntry
-	instance gpu.Opt[int]
+	entry    device.XIDEntry
+	instance device.Opt[int]
 }
 
 // fold counts the repeats since the last event, and keeps the detail of the last.
@@ -36,7 +36,7 @@ type handover struct {
 	left     time.Time
 	position kernellog.Position
 	// tallies has the XIDs that no collection has reported.
-	tallies map[gpu.Identity]health.Tally
+	tallies map[device.Identity]health.Tally
 }
 
 func (m *memory) leave(name string, h handover) {
@@ -81,7 +81,7 @@ func (w *ward) noteRecord(record kernellog.Record) {
 }
 
 // noteEvent takes an XID from NVML.
-func (w *ward) noteEvent(xid gpu.XID) {
+func (w *ward) noteEvent(xid device.XID) {
 	// The driver logs its line first, and that says more.
 	if w.kernel != nil && !w.kernel.Polled() {
 		w.kernel.Read()
@@ -106,7 +106,7 @@ func (w *ward) note(report health.Report, linesCome bool) {
 }
 
 // settle reads the kernel log, and counts the reports that have waited for that or for the GPUs' answers.
-func (w *ward) settle(answers []answer, driver gpu.DriverState) {
+func (w *ward) settle(answers []answer, driver device.DriverState) {
 	now := time.Now()
 	w.readKernelLog()
 	w.mu.Lock()
@@ -116,7 +116,7 @@ func (w *ward) settle(answers []answer, driver gpu.DriverState) {
 		readings := &noReadings
 		// When the driver as a whole fails, no answer says anything about one GPU.
 		for i := range answers {
-			if a := &answers[i]; place(&a.id) == key && driver == gpu.DriverOK {
+			if a := &answers[i]; place(&a.id) == key && driver == device.DriverOK {
 				if failure, readings = a.err, &a.partial.Readings; len(a.devices) > 0 {
 					readings = &a.devices[0].Readings
 				}
@@ -127,7 +127,7 @@ func (w *ward) settle(answers []answer, driver gpu.DriverState) {
 	}
 }
 
-var noReadings gpu.Readings
+var noReadings device.Readings
 
 func (w *ward) countAll(p *patient, reports []health.Repeated) {
 	for _, r := range reports {
@@ -155,7 +155,7 @@ func (w *ward) count(p *patient, report health.Report) {
 		}
 	}
 	// The late echo of a fatal XID must not undo a reset.
-	if counted || report.Class != gpu.XIDFatal || p.judge.Record.Names(report.Code) {
+	if counted || report.Class != device.XIDFatal || p.judge.Record.Names(report.Code) {
 		w.latch(p, &report)
 	}
 }
@@ -163,7 +163,7 @@ func (w *ward) count(p *patient, report health.Report) {
 // latch keeps an XID for the verdict, and gives that at once if the XID is fatal.
 func (w *ward) latch(p *patient, report *health.Report) {
 	p.judge.Record.NoteXID(report)
-	if w.cfg.Health && report.Class == gpu.XIDFatal && p.id.UUID != "" && w.cfg.Devices.Takes(p.id) {
+	if w.cfg.Health && report.Class == device.XIDFatal && p.id.UUID != "" && w.cfg.Devices.Takes(p.id) {
 		w.pronounce(p)
 	}
 }
@@ -182,8 +182,8 @@ func (w *ward) unfold(p *patient, key foldKey) {
 }
 
 func (w *ward) tell(p *patient, key foldKey, count int, detail string) {
-	w.cfg.OnEvent(gpu.XIDEvent{
-		Time: time.Now(), XID: gpu.XID{Device: p.id, Code: key.code, GPUInstance: key.instance, Detail: detail},
+	w.cfg.OnEvent(device.XIDEvent{
+		Time: time.Now(), XID: device.XID{Device: p.id, Code: key.code, GPUInstance: key.instance, Detail: detail},
 		XIDEntry: key.entry, Count: count, Workloads: p.workloads(key.instance),
 	})
 }
@@ -191,7 +191,7 @@ func (w *ward) tell(p *patient, key foldKey, count int, detail string) {
 // close tells the XIDs that are still waiting or being gathered, and leaves their counts for the next monitor.
 func (w *ward) close() {
 	w.closing.Do(func() {
-		next := handover{left: time.Now(), tallies: map[gpu.Identity]health.Tally{}}
+		next := handover{left: time.Now(), tallies: map[device.Identity]health.Tally{}}
 		if w.readKernelLog(); w.kernel != nil {
 			next.position = w.kernel.Close()
 		}

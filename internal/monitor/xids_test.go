@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // logged is a fake GPU on bus 3b, with a plain file for the kernel's log.
@@ -36,7 +36,7 @@ func TestReloadLosesNoXIDAndRepeatsNone(t *testing.T) {
 		m := start(t, access, cfg)
 		write("4,1,1,-;NVRM: Xid (PCI:0000:3b:00): 13, reported by the first\n")
 		require.Equal(t, map[int]int{13: 1}, m.after(time.Second).Devices[0].XIDs.Value.ByCode)
-		d.xids <- gpu.XID{Device: d.gpus[0].id, Code: 48}
+		d.xids <- device.XID{Device: d.gpus[0].id, Code: 48}
 		synctest.Wait()
 		m.Stop(context.Background())
 
@@ -53,7 +53,7 @@ func TestDoubtfulLineNeedsTheGPUsOwnFailure(t *testing.T) {
 		m := start(t, NewAccess(d), cfg)
 		m.after(0)
 		const doubtful = "4,1,1,c;NVRM: Xid (PCI:0000:3b:00): 79, x\n4,2,2,c;NVRM: Xid (PCI:0000:ee:00): 79, x\n"
-		fatal := func() int { return m.after(interval).Devices[0].XIDs.Value.ByClass[gpu.XIDFatal] }
+		fatal := func() int { return m.after(interval).Devices[0].XIDs.Value.ByClass[device.XIDFatal] }
 		write(doubtful)
 		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok"}, states(m.after(interval)))
 		require.Len(t, m.after(interval).Devices, 2)
@@ -72,22 +72,22 @@ func TestDoubtfulLineNeedsTheGPUsOwnFailure(t *testing.T) {
 func TestAnnouncementIsOneFaultThatAResetCures(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
-		d.gpus[0].values[gpu.RecoveryAction] = constant(0)
+		d.gpus[0].values[device.RecoveryAction] = constant(0)
 		m := watch(t, NewAccess(d))
 		m.after(0)
-		d.xids <- gpu.XID{Device: d.gpus[0].id, Unavailable: true}
+		d.xids <- device.XID{Device: d.gpus[0].id, Unavailable: true}
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
 		m.after(interval)
 		require.NoError(t, os.Remove(m.release))
 		require.Equal(t, "ok", states(m.after(interval))["GPU-0"])
 
-		d.xids <- gpu.XID{Device: d.gpus[1].id, Unavailable: true}
+		d.xids <- device.XID{Device: d.gpus[1].id, Unavailable: true}
 		m.after(time.Second)
 		for range 8 {
-			d.xids <- gpu.XID{Device: d.gpus[1].id, Code: 79}
+			d.xids <- device.XID{Device: d.gpus[1].id, Code: 79}
 		}
-		device := m.after(time.Second).Devices[1]
-		require.Equal(t, 1, device.XIDs.Value.ByClass[gpu.XIDFatal])
-		require.Equal(t, gpu.ActionReboot, device.Health.Value.Action)
+		dev := m.after(time.Second).Devices[1]
+		require.Equal(t, 1, dev.XIDs.Value.ByClass[device.XIDFatal])
+		require.Equal(t, device.ActionReboot, dev.Health.Value.Action)
 	})
 }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // activity adds up what each process did since the last collection. The driver
-// remembers only gpu.ActivitySpan of it, so a longer interval is read in parts.
+// remembers only device.ActivitySpan of it, so a longer interval is read in parts.
 type activity struct {
 	samples []nvml.ProcessUtilizationSample
 	// cursor is the newest timestamp seen, on a clock of the driver's choosing.
@@ -31,7 +31,7 @@ type activity struct {
 // work is what one process did.
 type work struct {
 	// busy is in seconds.
-	busy gpu.Tasks
+	busy device.Tasks
 	// until is how many seconds into the interval the process is known to have been there.
 	until         float64
 	sampled, junk bool
@@ -40,15 +40,15 @@ type work struct {
 // callSlack is how long a call may take before its timestamps look like junk, in microseconds.
 const callSlack = 60e6
 
-// DrainActivity implements gpu.Handle.
-func (d *device) DrainActivity() {
-	if !d.never.Has(gpu.ProcessUtilization) && d.readActivity() == gpu.NoFault {
+// DrainActivity implements device.Handle.
+func (d *handle) DrainActivity() {
+	if !d.never.Has(device.ProcessUtilization) && d.readActivity() == device.NoFault {
 		d.activity.drained = true
 	}
 }
 
 // readActivity reads one part of the interval.
-func (d *device) readActivity() gpu.Fault {
+func (d *handle) readActivity() device.Fault {
 	const symbol = "nvmlDeviceGetProcessUtilization"
 	a, now := &d.activity, time.Now()
 	// No clock that the driver uses is ahead of the wall clock. A cursor that is,
@@ -64,8 +64,8 @@ func (d *device) readActivity() gpu.Fault {
 		}
 		return ret
 	})
-	if fault == gpu.NoFault {
-		a.add(samples, horizon+callSlack, min(now.Sub(a.read), gpu.ActivitySpan).Seconds())
+	if fault == device.NoFault {
+		a.add(samples, horizon+callSlack, min(now.Sub(a.read), device.ActivitySpan).Seconds())
 		a.read = now
 		if len(samples) == 0 {
 			a.skipTo(now)
@@ -113,7 +113,7 @@ func (a *activity) add(samples []nvml.ProcessUtilizationSample, latest uint64, s
 }
 
 // addActivity gives each process its utilization, and begins a new interval. The driver leaves idle processes out.
-func (d *device) addActivity(clients *gpu.Clients, out *gpu.Sheet) {
+func (d *handle) addActivity(clients *device.Clients, out *device.Sheet) {
 	a := &d.activity
 	defer func() {
 		clear(a.byPID)
@@ -123,10 +123,10 @@ func (d *device) addActivity(clients *gpu.Clients, out *gpu.Sheet) {
 		a.skipTo(time.Now())
 		return
 	}
-	defer out.Time(gpu.SetOf(gpu.ProcessUtilization), time.Now())
+	defer out.Time(device.SetOf(device.ProcessUtilization), time.Now())
 	// If only the last part fails, the mean is that of the others.
-	if fault := d.readActivity(); fault != gpu.NoFault && !a.drained {
-		out.Fail(gpu.SetOf(gpu.ProcessUtilization), fault)
+	if fault := d.readActivity(); fault != device.NoFault && !a.drained {
+		out.Fail(device.SetOf(device.ProcessUtilization), fault)
 		return
 	}
 	// Rounding hides the error of multiplying by the seconds and dividing by them again.
@@ -140,15 +140,15 @@ func (d *device) addActivity(clients *gpu.Clients, out *gpu.Sheet) {
 		if !w.sampled && (w.junk || usage.MPSClient) {
 			continue
 		}
-		usage.Utilization = gpu.Some(gpu.Tasks{General: mean(w.busy.General), Encoder: mean(w.busy.Encoder), Decoder: mean(w.busy.Decoder)})
+		usage.Utilization = device.Some(device.Tasks{General: mean(w.busy.General), Encoder: mean(w.busy.Encoder), Decoder: mean(w.busy.Decoder)})
 		total += usage.Utilization.Value.General
 	}
-	out.Put(gpu.ProcessUtilization, total)
+	out.Put(device.ProcessUtilization, total)
 	for _, pid := range slices.Sorted(maps.Keys(a.byPID)) {
 		if w := a.byPID[pid]; w.sampled {
 			clients.Strays = true
 			if a.drained {
-				clients.Departed = append(clients.Departed, gpu.Departure{PID: int(pid), Present: mean(w.until), Utilization: mean(w.busy.General)})
+				clients.Departed = append(clients.Departed, device.Departure{PID: int(pid), Present: mean(w.until), Utilization: mean(w.busy.General)})
 			}
 		}
 	}

@@ -24,7 +24,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // event is nvmlEventData_t.
@@ -40,9 +40,9 @@ func awaitEvent(ctx context.Context, set nvml.EventSet, timeout time.Duration) (
 		stop atomic.Int32
 	)
 	defer context.AfterFunc(ctx, func() { stop.Store(1) })()
-	each := min(timeout, gpu.LongestWait)
+	each := min(timeout, device.LongestWait)
 	out, stopped := unsafe.Pointer(&e), (*C.int)(unsafe.Pointer(&stop))
-	ret := C.await_event(address("nvmlEventSetWait_v2"), handle(set), out,
+	ret := C.await_event(address("nvmlEventSetWait_v2"), cHandle(set), out,
 		C.uint(each.Milliseconds()), C.uint(timeout/each), C.int(nvml.ERROR_TIMEOUT), stopped)
 	return e, nvml.Return(ret)
 }

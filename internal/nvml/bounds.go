@@ -5,25 +5,25 @@ package nvml
 import (
 	"math"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const powerLimitSymbol = "nvmlDeviceGetEnforcedPowerLimit"
 
 // clockLimits names each clock's highest frequency.
-var clockLimits = map[gpu.Reading]gpu.Reading{
-	gpu.GraphicsClock: gpu.MaxGraphicsClock, gpu.SMClock: gpu.MaxSMClock,
-	gpu.MemoryClock: gpu.MaxMemoryClock, gpu.VideoClock: gpu.MaxVideoClock,
+var clockLimits = map[device.Reading]device.Reading{
+	device.GraphicsClock: device.MaxGraphicsClock, device.SMClock: device.MaxSMClock,
+	device.MemoryClock: device.MaxMemoryClock, device.VideoClock: device.MaxVideoClock,
 }
 
 // possible reports whether this device's own limits allow a value. A unit's bounds must fit every GPU,
 // so they let through a laptop's 593 W under a limit of 160 (seerge/g-helper#5819).
-func (d *device) possible(r gpu.Reading, value float64) bool {
-	if r == gpu.Power {
+func (d *handle) possible(r device.Reading, value float64) bool {
+	if r == device.Power {
 		return value <= d.mostPower(value)
 	}
-	if r == gpu.PCIeWidth {
-		most, known := d.static.Get(gpu.PCIeMaxWidth)
+	if r == device.PCIeWidth {
+		most, known := d.static.Get(device.PCIeMaxWidth)
 		return !known || value <= most
 	}
 	if limit, isClock := clockLimits[r]; isClock {
@@ -35,17 +35,17 @@ func (d *device) possible(r gpu.Reading, value float64) bool {
 }
 
 // remember keeps the readings that are not read again, and those that bound others.
-func (d *device) remember(r gpu.Reading, value float64) {
+func (d *handle) remember(r device.Reading, value float64) {
 	if staticReadings.Has(r) {
 		d.static.Put(r, value)
-	} else if r == gpu.PowerLimit {
+	} else if r == device.PowerLimit {
 		d.powerLimit = value
 	}
 }
 
 // mostPower returns the most that the GPU can draw. If watts is more, the limit is read again, since it may have been raised.
-func (d *device) mostPower(watts float64) float64 {
-	if d.powerLimit == 0 || watts > gpu.MostPower(d.powerLimit) {
+func (d *handle) mostPower(watts float64) float64 {
+	if d.powerLimit == 0 || watts > device.MostPower(d.powerLimit) {
 		raw, answered := ask(d, powerLimitSymbol, d.nv.GetEnforcedPowerLimit)
 		limit, ok := milliwatts.convert(number(raw))
 		if !answered || !ok {
@@ -53,5 +53,5 @@ func (d *device) mostPower(watts float64) float64 {
 		}
 		d.powerLimit = limit
 	}
-	return gpu.MostPower(d.powerLimit)
+	return device.MostPower(d.powerLimit)
 }

@@ -65,10 +65,10 @@ type wideProcessInfo struct {
 	protectedMemory uint64
 }
 
-func (d *device) listProcesses(symbol string) ([]nvml.ProcessInfo, nvml.Return) {
+func (d *handle) listProcesses(symbol string) ([]nvml.ProcessInfo, nvml.Return) {
 	clear(d.processEntries[:min(len(d.processEntries), 3)])
 	entries, ret := fill(&d.processEntries, 2, func(count *C.uint, entries unsafe.Pointer) C.int {
-		return C.list_processes(address(symbol), handle(d.nv), count, entries)
+		return C.list_processes(address(symbol), cHandle(d.nv), count, entries)
 	})
 	if len(entries) < 2 || d.lib.branch() != 535 {
 		return entries, ret
@@ -84,18 +84,18 @@ func (d *device) listProcesses(symbol string) ([]nvml.ProcessInfo, nvml.Return) 
 	return entries, ret
 }
 
-func (d *device) listActivity(symbol string) ([]nvml.ProcessUtilizationSample, nvml.Return) {
+func (d *handle) listActivity(symbol string) ([]nvml.ProcessUtilizationSample, nvml.Return) {
 	clear(d.activity.samples) // the count can cover entries that the driver does not write
 	return fill(&d.activity.samples, 1, func(count *C.uint, entries unsafe.Pointer) C.int {
-		return C.list_activity(address(symbol), handle(d.nv), count, entries, C.ulonglong(d.activity.cursor))
+		return C.list_activity(address(symbol), cHandle(d.nv), count, entries, C.ulonglong(d.activity.cursor))
 	})
 }
 
-func (d *device) listSamples(buffer *[]nvml.Sample, symbol string, kind nvml.SamplingType, after uint64) ([]nvml.Sample, nvml.ValueType, nvml.Return) {
+func (d *handle) listSamples(buffer *[]nvml.Sample, symbol string, kind nvml.SamplingType, after uint64) ([]nvml.Sample, nvml.ValueType, nvml.Return) {
 	var valueType C.int
 	clear(*buffer)
 	entries, ret := fill(buffer, 1, func(count *C.uint, entries unsafe.Pointer) C.int {
-		return C.list_samples(address(symbol), handle(d.nv), count, entries, C.int(kind), C.ulonglong(after), &valueType)
+		return C.list_samples(address(symbol), cHandle(d.nv), count, entries, C.int(kind), C.ulonglong(after), &valueType)
 	})
 	return entries, nvml.ValueType(valueType), ret
 }

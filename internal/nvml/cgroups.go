@@ -8,7 +8,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const (
@@ -23,8 +23,8 @@ type cgroupLimit struct {
 	read  time.Time
 }
 
-// CgroupLimits implements gpu.Handle.
-func (d *device) CgroupLimits(paths []string) map[string]float64 {
+// CgroupLimits implements device.Handle.
+func (d *handle) CgroupLimits(paths []string) map[string]float64 {
 	limits, kept, calls := map[string]float64{}, map[string]cgroupLimit{}, 0
 	longestUnread := func(a, b string) int { return d.cgroups[a].read.Compare(d.cgroups[b].read) }
 	for _, path := range slices.SortedStableFunc(slices.Values(paths), longestUnread) {
@@ -42,7 +42,7 @@ func (d *device) CgroupLimits(paths []string) map[string]float64 {
 					limit.bytes = bytes
 				}
 				return nvml.SUCCESS
-			}); fault == gpu.Missing || fault == gpu.Unsupported {
+			}); fault == device.Missing || fault == device.Unsupported {
 				return nil
 			}
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // processLists names each list's symbols, newest first. Both versions have the same entries.
@@ -23,16 +23,16 @@ var processLists = []struct {
 // validPID holds the kernel's limit, PID_MAX_LIMIT.
 func validPID(pid uint32) bool { return pid > 0 && pid <= 1<<22 }
 
-// Clients implements gpu.Handle.
-func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
+// Clients implements device.Handle.
+func (d *handle) Clients(want device.Set, out *device.Sheet) device.Clients {
 	want = want.Without(d.never)
-	if !want.Has(gpu.ProcessCount) {
-		return gpu.Clients{}
+	if !want.Has(device.ProcessCount) {
+		return device.Clients{}
 	}
 	var (
-		clients gpu.Clients
+		clients device.Clients
 		at      = map[uint32]int{}
-		worst   gpu.Fault
+		worst   device.Fault
 		junk    bool
 		began   = time.Now()
 	)
@@ -47,7 +47,7 @@ func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
 			return ret
 		})
 		// A device with no graphics or no MPS has no such processes.
-		if i == 0 || fault > gpu.Missing {
+		if i == 0 || fault > device.Missing {
 			worst = max(worst, fault)
 		}
 		for _, e := range entries {
@@ -57,26 +57,26 @@ func (d *device) Clients(want gpu.Set, out *gpu.Sheet) gpu.Clients {
 			}
 			if _, listed := at[e.Pid]; !listed {
 				at[e.Pid] = len(clients.List)
-				clients.List = append(clients.List, gpu.Usage{PID: int(e.Pid)})
+				clients.List = append(clients.List, device.Usage{PID: int(e.Pid)})
 			}
 			usage := &clients.List[at[e.Pid]]
 			usage.MPSClient = usage.MPSClient || list.mps
 			// Each list gives a process's whole memory, so the figures are not added.
 			if memory, ok := byteCount.convert(within(e.UsedGpuMemory, d.total)); ok {
-				usage.Memory = gpu.Some(max(usage.Memory.Value, memory))
+				usage.Memory = device.Some(max(usage.Memory.Value, memory))
 			}
 		}
 	}
-	out.Time(gpu.SetOf(gpu.ProcessCount), began)
-	if worst == gpu.NoFault && junk && len(clients.List) == 0 {
-		worst = gpu.Rejected
+	out.Time(device.SetOf(device.ProcessCount), began)
+	if worst == device.NoFault && junk && len(clients.List) == 0 {
+		worst = device.Rejected
 	}
-	if worst == gpu.NoFault {
-		out.Put(gpu.ProcessCount, float64(len(clients.List)))
+	if worst == device.NoFault {
+		out.Put(device.ProcessCount, float64(len(clients.List)))
 	} else {
-		out.Fail(gpu.SetOf(gpu.ProcessCount), worst)
+		out.Fail(device.SetOf(device.ProcessCount), worst)
 	}
-	if want.Has(gpu.ProcessUtilization) {
+	if want.Has(device.ProcessUtilization) {
 		d.addActivity(&clients, out)
 	}
 	return clients

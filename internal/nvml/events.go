@@ -11,7 +11,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // eventSet is one NVML event set for all GPUs.
@@ -24,22 +24,22 @@ type eventSet struct {
 
 // watch is a GPU in the set, with the types of event that it was registered for.
 type watch struct {
-	id    gpu.Identity
+	id    device.Identity
 	types uint64
 }
 
 // recoveryChanged is the XID for which the driver sends EventTypeGpuRecoveryAction.
 const recoveryChanged = 154
 
-// Events implements gpu.Driver.
-func (l *Library) Events() (gpu.Events, error) {
+// Events implements device.Driver.
+func (l *Library) Events() (device.Events, error) {
 	for _, symbol := range []string{"nvmlEventSetCreate", "nvmlEventSetWait_v2", "nvmlEventSetFree"} {
 		if !l.has(symbol) {
 			return nil, errors.ErrUnsupported
 		}
 	}
 	set, ret := l.nvml.EventSetCreate()
-	if faultOf(ret) == gpu.Unsupported {
+	if faultOf(ret) == device.Unsupported {
 		return nil, errors.ErrUnsupported
 	}
 	if ret != nvml.SUCCESS {
@@ -48,28 +48,28 @@ func (l *Library) Events() (gpu.Events, error) {
 	return &eventSet{set: set, watched: map[uintptr]watch{}}, nil
 }
 
-func (e *eventSet) lookup(device uintptr) watch {
+func (e *eventSet) lookup(dev uintptr) watch {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.watched[device]
+	return e.watched[dev]
 }
 
 // enter takes a GPU out if it is given the zero watch.
-func (e *eventSet) enter(device uintptr, w watch) {
+func (e *eventSet) enter(dev uintptr, w watch) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.watched[device] = w; w.types == 0 {
-		delete(e.watched, device)
+	if e.watched[dev] = w; w.types == 0 {
+		delete(e.watched, dev)
 	}
 }
 
-// Watch implements gpu.Events.
-func (e *eventSet) Watch(h gpu.Handle) bool {
-	d, ok := h.(*device)
+// Watch implements device.Events.
+func (e *eventSet) Watch(h device.Handle) bool {
+	d, ok := h.(*handle)
 	if !ok {
 		return false
 	}
-	key := uintptr(handle(d.nv))
+	key := uintptr(cHandle(d.nv))
 	before := e.lookup(key)
 	if before.id.UUID != d.id.UUID {
 		before = watch{}
@@ -78,7 +78,7 @@ func (e *eventSet) Watch(h gpu.Handle) bool {
 	if before.types != types {
 		// The GPU is entered first, since an event can come before the call returns.
 		e.enter(key, watch{d.id, types})
-		if d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return d.nv.RegisterEvents(types, e.set) }) != gpu.NoFault {
+		if d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return d.nv.RegisterEvents(types, e.set) }) != device.NoFault {
 			e.enter(key, before)
 			return before.types != 0
 		}
@@ -91,15 +91,15 @@ func (e *eventSet) Watch(h gpu.Handle) bool {
 const announcements = nvml.EventTypeGpuUnavailableError | nvml.EventTypeGpuRecoveryAction
 
 // offeredEvents asks until the driver has answered once.
-func (d *device) offeredEvents() uint64 {
+func (d *handle) offeredEvents() uint64 {
 	if !d.eventTypes.OK {
 		d.eventTypes.Value, d.eventTypes.OK = ask(d, "nvmlDeviceGetSupportedEventTypes", d.nv.GetSupportedEventTypes)
 	}
 	return d.eventTypes.Value
 }
 
-// Wait implements gpu.Events.
-func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid gpu.Opt[gpu.XID], err error) {
+// Wait implements device.Events.
+func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid device.Opt[device.XID], err error) {
 	e.mu.Lock()
 	empty := len(e.watched) == 0
 	e.mu.Unlock()
@@ -123,13 +123,13 @@ func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid gpu.Opt
 	default:
 		xid.Value.Code = int(min(data.EventData, math.MaxInt32))
 		if data.GPUInstance != math.MaxUint32 {
-			xid.Value.GPUInstance = gpu.Some(int(data.GPUInstance))
+			xid.Value.GPUInstance = device.Some(int(data.GPUInstance))
 		}
 	}
 	return xid, nil
 }
 
-// Close implements gpu.Events.
+// Close implements device.Events.
 func (e *eventSet) Close() {
 	_ = e.set.Free() // a set that will not be freed goes with the connection
 }

@@ -7,10 +7,10 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-func readFabric(d *device) nvml.Return {
+func readFabric(d *handle) nvml.Return {
 	info, ret := d.nv.GetGpuFabricInfoV().V3()
 	if ret != nvml.SUCCESS {
 		return ret
@@ -19,7 +19,7 @@ func readFabric(d *device) nvml.Return {
 }
 
 // readFabricV2 serves drivers that give no summary.
-func readFabricV2(d *device) nvml.Return {
+func readFabricV2(d *handle) nvml.Return {
 	info, ret := d.nv.GetGpuFabricInfoV().V2()
 	if ret != nvml.SUCCESS {
 		return ret
@@ -28,7 +28,7 @@ func readFabricV2(d *device) nvml.Return {
 }
 
 // readFabricV1 serves R535, which gives no health mask either.
-func readFabricV1(d *device) nvml.Return {
+func readFabricV1(d *handle) nvml.Return {
 	info, ret := d.nv.GetGpuFabricInfo()
 	if ret != nvml.SUCCESS {
 		return ret
@@ -40,25 +40,25 @@ func readFabricV1(d *device) nvml.Return {
 // one of these names and no switch has no fabric state. On a GB200, "not started" is normal (aws/eks-node-monitoring-agent).
 var needsFabric = regexp.MustCompile(`\b(H100|H200|H800|H20|B100|B200|B300)\b`)
 
-func (d *device) putFabric(info nvml.GpuFabricInfo_v3) nvml.Return {
+func (d *handle) putFabric(info nvml.GpuFabricInfo_v3) nvml.Return {
 	// Each flag is two bits wide, and 1 means true.
 	flagged := func(shift int) bool { return info.HealthMask>>shift&3 == 1 }
-	fabric := gpu.FabricHealthy
+	fabric := device.FabricHealthy
 	switch {
 	case info.State == nvml.GPU_FABRIC_STATE_NOT_SUPPORTED:
 		return nvml.ERROR_NOT_SUPPORTED
 	case info.State == nvml.GPU_FABRIC_STATE_IN_PROGRESS,
 		info.State == nvml.GPU_FABRIC_STATE_NOT_STARTED && needsFabric.MatchString(d.id.Model):
-		fabric = gpu.FabricJoining
+		fabric = device.FabricJoining
 	case info.State != nvml.GPU_FABRIC_STATE_COMPLETED:
-		fabric = gpu.FabricUnused
+		fabric = device.FabricUnused
 	// Even NOT_SUPPORTED is a failure here: it is how the driver reports a degraded GPU (subdevice_ctrl_gpu_kernel.c).
 	case nvml.Return(info.Status) != nvml.SUCCESS,
 		info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY, flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY):
-		fabric = gpu.FabricUnhealthy
+		fabric = device.FabricUnhealthy
 	case info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY, flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW):
-		fabric = gpu.FabricLimited
+		fabric = device.FabricLimited
 	}
-	d.put(gpu.FabricHealth, tally, float64(fabric))
+	d.put(device.FabricHealth, tally, float64(fabric))
 	return nvml.SUCCESS
 }

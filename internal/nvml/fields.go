@@ -8,14 +8,14 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // field is a reading that comes in a GetFieldValues batch. Of the fields
 // for one reading, the first that gives a value is kept and the others are dropped,
 // since a counter would leap from one to another.
 type field struct {
-	reading gpu.Reading
+	reading device.Reading
 	unit    unit
 	id      uint32
 	scope   scope
@@ -31,61 +31,61 @@ const (
 )
 
 var fields = []field{
-	{gpu.ECCCorrected, tally, nvml.FI_DEV_ECC_SBE_VOL_TOTAL, wholeGPU},
-	{gpu.ECCUncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_TOTAL, wholeGPU},
-	{gpu.LifetimeECCCorrected, tally, nvml.FI_DEV_ECC_SBE_AGG_TOTAL, wholeGPU},
-	{gpu.LifetimeECCUncorrected, tally, nvml.FI_DEV_ECC_DBE_AGG_TOTAL, wholeGPU},
-	{gpu.L1Corrected, tally, nvml.FI_DEV_ECC_SBE_VOL_L1, wholeGPU},
-	{gpu.L1Uncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_L1, wholeGPU},
-	{gpu.L2Corrected, tally, nvml.FI_DEV_ECC_SBE_VOL_L2, wholeGPU},
-	{gpu.L2Uncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_L2, wholeGPU},
-	{gpu.DRAMCorrected, tally, nvml.FI_DEV_ECC_SBE_VOL_DEV, wholeGPU},
-	{gpu.DRAMUncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_DEV, wholeGPU},
-	{gpu.PagesRetiredCorrected, tally, nvml.FI_DEV_RETIRED_SBE, wholeGPU},
-	{gpu.PagesRetiredUncorrected, tally, nvml.FI_DEV_RETIRED_DBE, wholeGPU},
-	{gpu.RowsRemappedCorrected, tally, nvml.FI_DEV_REMAPPED_COR, wholeGPU},
-	{gpu.RowsRemappedUncorrected, tally, nvml.FI_DEV_REMAPPED_UNC, wholeGPU},
-	{gpu.RetirementPending, ratio, nvml.FI_DEV_RETIRED_PENDING, wholeGPU},
-	{gpu.RemapPending, ratio, nvml.FI_DEV_REMAPPED_PENDING, wholeGPU},
-	{gpu.RemapFailed, ratio, nvml.FI_DEV_REMAPPED_FAILURE, wholeGPU},
-	{gpu.RecoveryAction, unit{1, 1, 0, 63}, nvml.FI_DEV_GET_GPU_RECOVERY_ACTION, wholeGPU},
+	{device.ECCCorrected, tally, nvml.FI_DEV_ECC_SBE_VOL_TOTAL, wholeGPU},
+	{device.ECCUncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_TOTAL, wholeGPU},
+	{device.LifetimeECCCorrected, tally, nvml.FI_DEV_ECC_SBE_AGG_TOTAL, wholeGPU},
+	{device.LifetimeECCUncorrected, tally, nvml.FI_DEV_ECC_DBE_AGG_TOTAL, wholeGPU},
+	{device.L1Corrected, tally, nvml.FI_DEV_ECC_SBE_VOL_L1, wholeGPU},
+	{device.L1Uncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_L1, wholeGPU},
+	{device.L2Corrected, tally, nvml.FI_DEV_ECC_SBE_VOL_L2, wholeGPU},
+	{device.L2Uncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_L2, wholeGPU},
+	{device.DRAMCorrected, tally, nvml.FI_DEV_ECC_SBE_VOL_DEV, wholeGPU},
+	{device.DRAMUncorrected, tally, nvml.FI_DEV_ECC_DBE_VOL_DEV, wholeGPU},
+	{device.PagesRetiredCorrected, tally, nvml.FI_DEV_RETIRED_SBE, wholeGPU},
+	{device.PagesRetiredUncorrected, tally, nvml.FI_DEV_RETIRED_DBE, wholeGPU},
+	{device.RowsRemappedCorrected, tally, nvml.FI_DEV_REMAPPED_COR, wholeGPU},
+	{device.RowsRemappedUncorrected, tally, nvml.FI_DEV_REMAPPED_UNC, wholeGPU},
+	{device.RetirementPending, ratio, nvml.FI_DEV_RETIRED_PENDING, wholeGPU},
+	{device.RemapPending, ratio, nvml.FI_DEV_REMAPPED_PENDING, wholeGPU},
+	{device.RemapFailed, ratio, nvml.FI_DEV_REMAPPED_FAILURE, wholeGPU},
+	{device.RecoveryAction, unit{1, 1, 0, 63}, nvml.FI_DEV_GET_GPU_RECOVERY_ACTION, wholeGPU},
 
-	{gpu.MemoryTemperature, celsius, nvml.FI_DEV_MEMORY_TEMP, wholeGPU},
-	{gpu.Energy, millijoules, nvml.FI_DEV_TOTAL_ENERGY_CONSUMPTION, wholeGPU},
+	{device.MemoryTemperature, celsius, nvml.FI_DEV_MEMORY_TEMP, wholeGPU},
+	{device.Energy, millijoules, nvml.FI_DEV_TOTAL_ENERGY_CONSUMPTION, wholeGPU},
 
-	{gpu.PCIeReplays, tally, nvml.FI_DEV_PCIE_REPLAY_COUNTER, wholeGPU},
-	{gpu.PCIeReplayRollovers, tally, nvml.FI_DEV_PCIE_REPLAY_ROLLOVER_COUNTER, wholeGPU},
-	{gpu.PCIeRecoveries, tally, nvml.FI_DEV_PCIE_L0_TO_RECOVERY_COUNTER, wholeGPU},
-	{gpu.PCIeCorrectableErrors, tally, nvml.FI_DEV_PCIE_COUNT_CORRECTABLE_ERRORS, wholeGPU},
-	{gpu.PCIeNonFatalErrors, tally, nvml.FI_DEV_PCIE_COUNT_NON_FATAL_ERROR, wholeGPU},
-	{gpu.PCIeFatalErrors, tally, nvml.FI_DEV_PCIE_COUNT_FATAL_ERROR, wholeGPU},
+	{device.PCIeReplays, tally, nvml.FI_DEV_PCIE_REPLAY_COUNTER, wholeGPU},
+	{device.PCIeReplayRollovers, tally, nvml.FI_DEV_PCIE_REPLAY_ROLLOVER_COUNTER, wholeGPU},
+	{device.PCIeRecoveries, tally, nvml.FI_DEV_PCIE_L0_TO_RECOVERY_COUNTER, wholeGPU},
+	{device.PCIeCorrectableErrors, tally, nvml.FI_DEV_PCIE_COUNT_CORRECTABLE_ERRORS, wholeGPU},
+	{device.PCIeNonFatalErrors, tally, nvml.FI_DEV_PCIE_COUNT_NON_FATAL_ERROR, wholeGPU},
+	{device.PCIeFatalErrors, tally, nvml.FI_DEV_PCIE_COUNT_FATAL_ERROR, wholeGPU},
 
-	{gpu.PowerViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_POWER, wholeGPU},
-	{gpu.ThermalViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_THERMAL, wholeGPU},
-	{gpu.SyncBoostViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_SYNC_BOOST, wholeGPU},
-	{gpu.BoardLimitViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_BOARD_LIMIT, wholeGPU},
-	{gpu.ReliabilityViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_RELIABILITY, wholeGPU},
+	{device.PowerViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_POWER, wholeGPU},
+	{device.ThermalViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_THERMAL, wholeGPU},
+	{device.SyncBoostViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_SYNC_BOOST, wholeGPU},
+	{device.BoardLimitViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_BOARD_LIMIT, wholeGPU},
+	{device.ReliabilityViolation, nanoseconds, nvml.FI_DEV_PERF_POLICY_RELIABILITY, wholeGPU},
 
 	// NVLink 5 counts in bytes, and earlier generations in KiB.
-	{gpu.NVLinkTransmitted, tally, nvml.FI_DEV_NVLINK_COUNT_XMIT_BYTES, eachLink},
-	{gpu.NVLinkTransmitted, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_TX, eachLink},
-	{gpu.NVLinkReceived, tally, nvml.FI_DEV_NVLINK_COUNT_RCV_BYTES, eachLink},
-	{gpu.NVLinkReceived, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX, eachLink},
-	{gpu.NVLinksUp, linkState, nvml.FI_DEV_NVLINK_GET_STATE, eachLink},
-	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY, eachLink},
-	{gpu.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, linkTotal},
-	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_ERROR_DL_RECOVERY, eachLink},
-	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, eachLink},
-	{gpu.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL, linkTotal},
-	{gpu.NVLinkCRCErrors, tally, nvml.FI_DEV_NVLINK_ERROR_DL_CRC, eachLink},
-	{gpu.NVLinkCRCErrors, tally, nvml.FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL, linkTotal},
-	{gpu.NVLinkReceiveErrors, tally, nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS, eachLink},
-	{gpu.NVLinkIntegrityErrors, tally, nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS, eachLink},
-	{gpu.NVLinkSymbolErrors, tally, nvml.FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, eachLink},
+	{device.NVLinkTransmitted, tally, nvml.FI_DEV_NVLINK_COUNT_XMIT_BYTES, eachLink},
+	{device.NVLinkTransmitted, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_TX, eachLink},
+	{device.NVLinkReceived, tally, nvml.FI_DEV_NVLINK_COUNT_RCV_BYTES, eachLink},
+	{device.NVLinkReceived, kibibytes, nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX, eachLink},
+	{device.NVLinksUp, linkState, nvml.FI_DEV_NVLINK_GET_STATE, eachLink},
+	{device.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY, eachLink},
+	{device.NVLinkReplays, tally, nvml.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, linkTotal},
+	{device.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_ERROR_DL_RECOVERY, eachLink},
+	{device.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, eachLink},
+	{device.NVLinkRecoveries, tally, nvml.FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL, linkTotal},
+	{device.NVLinkCRCErrors, tally, nvml.FI_DEV_NVLINK_ERROR_DL_CRC, eachLink},
+	{device.NVLinkCRCErrors, tally, nvml.FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL, linkTotal},
+	{device.NVLinkReceiveErrors, tally, nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS, eachLink},
+	{device.NVLinkIntegrityErrors, tally, nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS, eachLink},
+	{device.NVLinkSymbolErrors, tally, nvml.FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, eachLink},
 }
 
 // fieldReadings is what the batch can give.
-var fieldReadings = func() gpu.Set {
+var fieldReadings = func() device.Set {
 	all := linkReadings
 	for _, f := range fields {
 		all.Add(f.reading)
@@ -95,10 +95,10 @@ var fieldReadings = func() gpu.Set {
 
 // fieldBatch is what one device has shown of the fields.
 type fieldBatch struct {
-	links      gpu.Opt[int]
+	links      device.Opt[int]
 	knownLinks uint64       // a bit for each link that has given its state
 	states     []fieldState // one for each of fields
-	served     gpu.Set      // the readings for which a field has been kept
+	served     device.Set   // the readings for which a field has been kept
 	entries    []nvml.FieldValue
 }
 
@@ -111,11 +111,11 @@ type fieldState struct {
 }
 
 // width returns how many entries field i takes in a batch for the wanted readings.
-func (d *device) width(i int, wanted gpu.Set) int {
+func (d *handle) width(i int, wanted device.Set) int {
 	f := &fields[i]
-	needed := wanted.Has(f.reading) || f.reading == gpu.NVLinksUp && wanted.Meets(linkReadings)
+	needed := wanted.Has(f.reading) || f.reading == device.NVLinksUp && wanted.Meets(linkReadings)
 	switch {
-	case !needed || d.fields.states[i].off != gpu.NoFault:
+	case !needed || d.fields.states[i].off != device.NoFault:
 		return 0
 	case f.scope == eachLink:
 		return d.fields.links.Value
@@ -123,7 +123,7 @@ func (d *device) width(i int, wanted gpu.Set) int {
 	return 1
 }
 
-func (d *device) readFields() {
+func (d *handle) readFields() {
 	if !d.pass.want.Meets(fieldReadings) {
 		return
 	}
@@ -137,7 +137,7 @@ func (d *device) readFields() {
 }
 
 // readBatch asks for the fields of the wanted readings among some, in one call.
-func (d *device) readBatch(some gpu.Set) {
+func (d *handle) readBatch(some device.Set) {
 	wanted, b := d.pass.want.And(some), &d.fields
 	if wanted.Empty() {
 		return
@@ -150,7 +150,7 @@ func (d *device) readBatch(some gpu.Set) {
 			b.entries = append(b.entries, nvml.FieldValue{FieldId: f.id, ScopeId: uint32(link)})
 		}
 	}
-	if fault := d.fetch(b.entries); fault != gpu.NoFault {
+	if fault := d.fetch(b.entries); fault != device.NoFault {
 		d.pass.out.Fail(wanted, fault)
 		return
 	}
@@ -158,14 +158,14 @@ func (d *device) readBatch(some gpu.Set) {
 	for i, f := range fields {
 		entries := rest[:d.width(i, wanted)]
 		rest = rest[len(entries):]
-		fault := gpu.Unsupported
+		fault := device.Unsupported
 		if b.served.Has(f.reading) && !b.states[i].kept {
-			b.states[i].off = gpu.Unsupported
+			b.states[i].off = device.Unsupported
 		} else if len(entries) > 0 {
 			fault = d.putField(f, &b.states[i], entries)
 		}
 		if wanted.Has(f.reading) {
-			d.pass.out.Fail(gpu.SetOf(f.reading), fault)
+			d.pass.out.Fail(device.SetOf(f.reading), fault)
 		}
 	}
 }
@@ -192,15 +192,15 @@ func valueOf(e *nvml.FieldValue) float64 {
 	return decode(kind, e.Value)
 }
 
-func (d *device) fetch(entries []nvml.FieldValue) gpu.Fault {
+func (d *handle) fetch(entries []nvml.FieldValue) device.Fault {
 	if len(entries) == 0 {
-		return gpu.NoFault
+		return device.NoFault
 	}
 	return d.call("nvmlDeviceGetFieldValues", 0, func() nvml.Return { return d.nv.GetFieldValues(entries) })
 }
 
-func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue) gpu.Fault {
-	if f.reading == gpu.NVLinksUp {
+func (d *handle) putField(f field, state *fieldState, entries []nvml.FieldValue) device.Fault {
+	if f.reading == device.NVLinksUp {
 		return state.noteField(d.putLinks(func(link int) (float64, nvml.Return) {
 			return valueOf(&entries[link]), returnOf(&entries[link])
 		}))
@@ -218,7 +218,7 @@ func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue)
 	)
 	for i := range entries {
 		if ret := returnOf(&entries[i]); ret != nvml.SUCCESS {
-			if faultOf(best) == gpu.Unsupported {
+			if faultOf(best) == device.Unsupported {
 				best = ret
 			}
 			continue
@@ -249,9 +249,9 @@ func (d *device) putField(f field, state *fieldState, entries []nvml.FieldValue)
 }
 
 // noteField is note, but a field that was left untouched is neither a failure nor given up.
-func (s *support) noteField(ret nvml.Return) gpu.Fault {
+func (s *support) noteField(ret nvml.Return) device.Fault {
 	if ret == untouched {
-		return gpu.Unsupported
+		return device.Unsupported
 	}
 	return s.note(ret)
 }

@@ -9,33 +9,33 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 var (
-	activities  = gpu.Span(gpu.GraphicsActivity, gpu.SMOccupancy)
-	pcieTraffic = gpu.Span(gpu.PCIeTransmitRate, gpu.PCIeReceived)
+	activities  = device.Span(device.GraphicsActivity, device.SMOccupancy)
+	pcieTraffic = device.Span(device.PCIeTransmitRate, device.PCIeReceived)
 )
 
 // gpmMetrics are means between two samples of the GPU's performance counters.
 var gpmMetrics = []struct {
 	id      nvml.GpmMetricId
-	reading gpu.Reading
+	reading device.Reading
 	unit    unit
 	// total, if present, is the reading that adds the rate up.
-	total gpu.Opt[gpu.Reading]
+	total device.Opt[device.Reading]
 }{
-	{id: nvml.GPM_METRIC_GRAPHICS_UTIL, reading: gpu.GraphicsActivity, unit: percent},
-	{id: nvml.GPM_METRIC_SM_UTIL, reading: gpu.SMActivity, unit: percent},
-	{id: nvml.GPM_METRIC_SM_OCCUPANCY, reading: gpu.SMOccupancy, unit: percent},
-	{id: nvml.GPM_METRIC_INTEGER_UTIL, reading: gpu.IntegerActivity, unit: percent},
-	{id: nvml.GPM_METRIC_ANY_TENSOR_UTIL, reading: gpu.TensorActivity, unit: percent},
-	{id: nvml.GPM_METRIC_DRAM_BW_UTIL, reading: gpu.DRAMActivity, unit: percent},
-	{id: nvml.GPM_METRIC_FP64_UTIL, reading: gpu.FP64Activity, unit: percent},
-	{id: nvml.GPM_METRIC_FP32_UTIL, reading: gpu.FP32Activity, unit: percent},
-	{id: nvml.GPM_METRIC_FP16_UTIL, reading: gpu.FP16Activity, unit: percent},
-	{nvml.GPM_METRIC_PCIE_TX_PER_SEC, gpu.PCIeTransmitRate, mebibytesPerSecond, gpu.Some(gpu.PCIeTransmitted)},
-	{nvml.GPM_METRIC_PCIE_RX_PER_SEC, gpu.PCIeReceiveRate, mebibytesPerSecond, gpu.Some(gpu.PCIeReceived)},
+	{id: nvml.GPM_METRIC_GRAPHICS_UTIL, reading: device.GraphicsActivity, unit: percent},
+	{id: nvml.GPM_METRIC_SM_UTIL, reading: device.SMActivity, unit: percent},
+	{id: nvml.GPM_METRIC_SM_OCCUPANCY, reading: device.SMOccupancy, unit: percent},
+	{id: nvml.GPM_METRIC_INTEGER_UTIL, reading: device.IntegerActivity, unit: percent},
+	{id: nvml.GPM_METRIC_ANY_TENSOR_UTIL, reading: device.TensorActivity, unit: percent},
+	{id: nvml.GPM_METRIC_DRAM_BW_UTIL, reading: device.DRAMActivity, unit: percent},
+	{id: nvml.GPM_METRIC_FP64_UTIL, reading: device.FP64Activity, unit: percent},
+	{id: nvml.GPM_METRIC_FP32_UTIL, reading: device.FP32Activity, unit: percent},
+	{id: nvml.GPM_METRIC_FP16_UTIL, reading: device.FP16Activity, unit: percent},
+	{nvml.GPM_METRIC_PCIE_TX_PER_SEC, device.PCIeTransmitRate, mebibytesPerSecond, device.Some(device.PCIeTransmitted)},
+	{nvml.GPM_METRIC_PCIE_RX_PER_SEC, device.PCIeReceiveRate, mebibytesPerSecond, device.Some(device.PCIeReceived)},
 }
 
 // minWindow is a little over the 100 ms that NVML needs between two samples.
@@ -43,60 +43,60 @@ const minWindow = 105 * time.Millisecond
 
 // gpm is the GPM state of a GPU or a GPU instance.
 type gpm struct {
-	offered gpu.Opt[gpu.Fault]
+	offered device.Opt[device.Fault]
 	// samples has the baseline first, and room for the next.
 	samples []nvml.GpmSample
 	// taken is when the baseline was, if there is one.
-	taken gpu.Opt[time.Time]
+	taken device.Opt[time.Time]
 	// request is a GPU's, and serves its MIG devices too.
 	request *gpmRequest
-	totals  map[gpu.Reading]float64
+	totals  map[device.Reading]float64
 }
 
 func (g *gpm) free() {
 	for _, sample := range g.samples {
 		_ = sample.Free() // it is host memory, and there is no other way to free it
 	}
-	g.samples, g.taken = nil, gpu.Opt[time.Time]{}
+	g.samples, g.taken = nil, device.Opt[time.Time]{}
 }
 
-func (d *device) readGPM() {
+func (d *handle) readGPM() {
 	gives := activities.Or(pcieTraffic)
 	if d.parent != nil {
-		gives.Add(gpu.Utilization)
+		gives.Add(device.Utilization)
 	}
 	if gives = gives.And(d.pass.want); gives.Empty() {
 		return
 	}
 	defer d.pass.out.Time(gives, time.Now())
-	if fault := d.measure(); fault != gpu.NoFault {
+	if fault := d.measure(); fault != device.NoFault {
 		d.gpm.taken.OK = false // what cannot be measured in one piece is not measured
 		d.pass.out.Fail(gives, fault)
 	}
 }
 
-func (d *device) measure() gpu.Fault {
+func (d *handle) measure() device.Fault {
 	g := &d.gpm
-	if fault := d.prepareGPM(); fault != gpu.NoFault {
+	if fault := d.prepareGPM(); fault != device.NoFault {
 		return fault
 	}
 	if g.taken.OK && time.Since(g.taken.Value) < minWindow {
-		return gpu.NoFault
+		return device.NoFault
 	}
 	older, newer := g.samples[0], g.samples[1]
-	var fault gpu.Fault
+	var fault device.Fault
 	if d.parent == nil {
 		fault = d.call("nvmlGpmSampleGet", 0, func() nvml.Return { return newer.Get(d.nv) })
 	} else {
 		fault = d.call("nvmlGpmMigSampleGet", 0, func() nvml.Return { return newer.MigGet(d.parent.nv, d.id.MIG.Value.GPUInstance) })
 	}
-	if fault != gpu.NoFault {
+	if fault != device.NoFault {
 		return fault
 	}
 	since := g.taken
-	g.samples[0], g.samples[1], g.taken = newer, older, gpu.Some(time.Now())
+	g.samples[0], g.samples[1], g.taken = newer, older, device.Some(time.Now())
 	if !since.OK {
-		return gpu.NoFault
+		return device.NoFault
 	}
 
 	whole := &cmp.Or(d.parent, d).gpm
@@ -108,19 +108,19 @@ func (d *device) measure() gpu.Fault {
 	for i, m := range gpmMetrics {
 		request.metrics[i] = gpmMetric{id: uint32(m.id), ret: nvml.ERROR_NOT_SUPPORTED}
 	}
-	if fault := d.call(symbol, 0, func() nvml.Return { return request.get(symbol, older, newer, len(gpmMetrics)) }); fault != gpu.NoFault {
+	if fault := d.call(symbol, 0, func() nvml.Return { return request.get(symbol, older, newer, len(gpmMetrics)) }); fault != device.NoFault {
 		return fault
 	}
 	d.putGPM(request.metrics[:len(gpmMetrics)], g.taken.Value.Sub(since.Value).Seconds())
-	return gpu.NoFault
+	return device.NoFault
 }
 
-func (d *device) putGPM(answers []gpmMetric, window float64) {
-	d.pass.out.Put(gpu.Window, window)
+func (d *handle) putGPM(answers []gpmMetric, window float64) {
+	d.pass.out.Put(device.Window, window)
 	for i, m := range gpmMetrics {
 		raw := answers[i].value
-		if fault := faultOf(answers[i].ret); fault != gpu.NoFault {
-			d.pass.out.Fail(gpu.SetOf(m.reading).And(d.pass.want), fault)
+		if fault := faultOf(answers[i].ret); fault != device.NoFault {
+			d.pass.out.Fail(device.SetOf(m.reading).And(d.pass.want), fault)
 			continue
 		}
 		// The counters behind a ratio are not read at one instant, so full load can come out a hair over.
@@ -128,8 +128,8 @@ func (d *device) putGPM(answers []gpmMetric, window float64) {
 			raw = math.Min(raw, 100)
 		}
 		d.put(m.reading, m.unit, raw)
-		if m.reading == gpu.GraphicsActivity && d.parent != nil {
-			d.put(gpu.Utilization, m.unit, raw)
+		if m.reading == device.GraphicsActivity && d.parent != nil {
+			d.put(device.Utilization, m.unit, raw)
 		}
 		if rate, ok := m.unit.convert(raw); ok && m.total.OK {
 			d.gpm.totals[m.total.Value] += rate * window
@@ -139,7 +139,7 @@ func (d *device) putGPM(answers []gpmMetric, window float64) {
 }
 
 // prepareGPM finds whether GPM is on offer, and allocates the two samples.
-func (d *device) prepareGPM() gpu.Fault {
+func (d *handle) prepareGPM() device.Fault {
 	g, whole := &d.gpm, cmp.Or(d.parent, d)
 	if !whole.gpm.offered.OK {
 		fault := d.call("nvmlGpmQueryDeviceSupport", 0, func() nvml.Return {
@@ -149,16 +149,16 @@ func (d *device) prepareGPM() gpu.Fault {
 			}
 			return ret
 		})
-		if fault > gpu.Missing {
+		if fault > device.Missing {
 			return fault
 		}
-		if fault == gpu.NoFault && (!d.lib.has("nvmlGpmSampleFree") || !d.lib.has("nvmlGpmMetricsGet")) {
-			fault = gpu.Missing
+		if fault == device.NoFault && (!d.lib.has("nvmlGpmSampleFree") || !d.lib.has("nvmlGpmMetricsGet")) {
+			fault = device.Missing
 		}
-		whole.gpm.offered = gpu.Some(fault)
+		whole.gpm.offered = device.Some(fault)
 	}
 	fault := whole.gpm.offered.Value
-	for fault == gpu.NoFault && len(g.samples) < 2 {
+	for fault == device.NoFault && len(g.samples) < 2 {
 		fault = d.call("nvmlGpmSampleAlloc", 0, func() nvml.Return {
 			sample, ret := d.lib.nvml.GpmSampleAlloc()
 			if ret == nvml.SUCCESS {

@@ -30,6 +30,6 @@ type gpmMetric struct {
 }
 
 func (r *gpmRequest) get(symbol string, older, newer nvml.GpmSample, count int) nvml.Return {
-	r.version, r.count, r.older, r.newer = nvml.GPM_METRICS_GET_VERSION, uint32(count), uintptr(handle(older)), uintptr(handle(newer))
+	r.version, r.count, r.older, r.newer = nvml.GPM_METRICS_GET_VERSION, uint32(count), uintptr(cHandle(older)), uintptr(cHandle(newer))
 	return nvml.Return(C.gpm_metrics(address(symbol), unsafe.Pointer(r)))
 }

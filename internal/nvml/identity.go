@@ -9,7 +9,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 var architectures = map[nvml.DeviceArchitecture]string{
@@ -37,30 +37,30 @@ var (
 )
 
 var (
-	notOnUnified = gpu.Span(gpu.MemoryUsed, gpu.BAR1Total).
-			Or(gpu.Span(gpu.PCIeGeneration, gpu.PCIeFatalErrors)).
+	notOnUnified = device.Span(device.MemoryUsed, device.BAR1Total).
+			Or(device.Span(device.PCIeGeneration, device.PCIeFatalErrors)).
 			Or(pcieTraffic).
-			Or(gpu.SetOf(gpu.BandwidthUtilization))
+			Or(device.SetOf(device.BandwidthUtilization))
 	// In a vGPU guest, asking for these can write a kernel warning each time.
-	notInGuest = gpu.Span(gpu.PCIeReplays, gpu.PCIeFatalErrors).
+	notInGuest = device.Span(device.PCIeReplays, device.PCIeFatalErrors).
 			Or(pcieTraffic).
-			Or(gpu.Span(gpu.NVLinkReplays, gpu.NVLinkSymbolErrors)).
-			Or(gpu.Span(gpu.RemapPending, gpu.RetirementPending)).
-			Or(gpu.Span(gpu.RowsRemappedCorrected, gpu.PagesRetiredUncorrected))
+			Or(device.Span(device.NVLinkReplays, device.NVLinkSymbolErrors)).
+			Or(device.Span(device.RemapPending, device.RetirementPending)).
+			Or(device.Span(device.RowsRemappedCorrected, device.PagesRetiredUncorrected))
 	// In MIG mode these stand on the MIG devices, or nowhere.
-	notOnPartitioned = gpu.Span(gpu.Utilization, gpu.BandwidthUtilization).
+	notOnPartitioned = device.Span(device.Utilization, device.BandwidthUtilization).
 				Or(activities).
-				Or(gpu.SetOf(gpu.ProcessCount, gpu.ProcessUtilization))
+				Or(device.SetOf(device.ProcessCount, device.ProcessUtilization))
 )
 
 // identify reads what does not change. A fact that fails to come keeps its earlier value.
-func (d *device) identify() {
+func (d *handle) identify() {
 	d.askText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
 	d.id.Model = d.id.Name
 	d.askText(&d.id.Serial, "nvmlDeviceGetSerial", d.nv.GetSerial)
 	d.askText(&d.id.Firmware, "nvmlDeviceGetVbiosVersion", d.nv.GetVbiosVersion)
 	if minor, ok := ask(d, "nvmlDeviceGetMinorNumber", d.nv.GetMinorNumber); ok && minor < 255 {
-		d.id.Minor = gpu.Some(minor)
+		d.id.Minor = device.Some(minor)
 	}
 	if pci, ok := ask(d, "nvmlDeviceGetPciInfo_v3", d.nv.GetPciInfo); ok {
 		d.id.BusID = busID(pci)
@@ -78,7 +78,7 @@ func (d *device) identify() {
 		d.id.BareMetal = mode != nvml.GPU_VIRTUALIZATION_MODE_PASSTHROUGH && mode != nvml.GPU_VIRTUALIZATION_MODE_VGPU
 	}
 
-	d.never = gpu.SetOf(gpu.Share)
+	d.never = device.SetOf(device.Share)
 	if d.id.Unified {
 		d.never = d.never.Or(notOnUnified)
 	}
@@ -87,9 +87,9 @@ func (d *device) identify() {
 	}
 	// From Turing on the caches are counted as SRAM, and must not be counted again.
 	if !slices.Contains([]string{"kepler", "maxwell", "pascal", "volta"}, d.id.Architecture) {
-		d.never = d.never.Or(gpu.Span(gpu.L1Corrected, gpu.L2Uncorrected))
+		d.never = d.never.Or(device.Span(device.L1Corrected, device.L2Uncorrected))
 	}
-	if d.fields.links == gpu.Some(0) {
+	if d.fields.links == device.Some(0) {
 		d.never = d.never.Or(allNVLink)
 	}
 	if d.id.Partitioned {
@@ -97,7 +97,7 @@ func (d *device) identify() {
 	}
 }
 
-func (d *device) askText(into *string, symbol string, get func() (string, nvml.Return)) {
+func (d *handle) askText(into *string, symbol string, get func() (string, nvml.Return)) {
 	if s, ok := ask(d, symbol, get); ok {
 		*into = text(s)
 	}
@@ -112,7 +112,7 @@ func busID(pci nvml.PciInfo) string {
 		id = append(id, byte(c))
 	}
 	if len(id) == 0 {
-		return gpu.BusID(fmt.Sprintf("%x:%02x:%02x.0", pci.Domain, pci.Bus, pci.Device))
+		return device.BusID(fmt.Sprintf("%x:%02x:%02x.0", pci.Domain, pci.Bus, pci.Device))
 	}
-	return gpu.BusID(string(id))
+	return device.BusID(string(id))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/dl"
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // essential are the symbols called without a check. Driver 450 has them all.
@@ -48,10 +48,10 @@ func New(path string) *Library {
 // Loaded reports whether the library is part of the process.
 func (l *Library) Loaded() bool { return l.file.Load() != nil }
 
-// Init implements gpu.Driver.
+// Init implements device.Driver.
 func (l *Library) Init() error {
 	if err := l.load(); err != nil {
-		return &gpu.DriverStatus{State: gpu.DriverNoLibrary, Cause: gpu.Text(err.Error(), gpu.MaxPath)}
+		return &device.DriverStatus{State: device.DriverNoLibrary, Cause: device.Text(err.Error(), device.MaxPath)}
 	}
 	// Without this flag a node whose GPUs are all gone looks like one with no driver.
 	if ret := l.nvml.InitWithFlags(nvml.INIT_FLAG_NO_GPUS); ret != nvml.SUCCESS {
@@ -135,12 +135,12 @@ func (l *Library) has(symbol string) bool {
 	return found == true
 }
 
-// Shutdown implements gpu.Driver.
+// Shutdown implements device.Driver.
 func (l *Library) Shutdown() {
 	_ = l.nvml.Shutdown() // nothing more can be done about a driver that will not let go
 }
 
-// Count implements gpu.Driver.
+// Count implements device.Driver.
 func (l *Library) Count() (int, error) {
 	const most = 1024
 	count, ret := l.nvml.DeviceGetCount()
@@ -148,7 +148,7 @@ func (l *Library) Count() (int, error) {
 		return 0, l.driverError("nvmlDeviceGetCount", ret)
 	}
 	if count > most {
-		return 0, &gpu.DriverStatus{State: gpu.DriverError, Cause: fmt.Sprintf("nvmlDeviceGetCount gave %d GPUs, more than %d", count, most)}
+		return 0, &device.DriverStatus{State: device.DriverError, Cause: fmt.Sprintf("nvmlDeviceGetCount gave %d GPUs, more than %d", count, most)}
 	}
 	l.worked = true
 	return count, nil
@@ -161,4 +161,4 @@ func (l *Library) branch() int {
 	return branch
 }
 
-func text(s string) string { return gpu.Text(strings.TrimSpace(s), gpu.MaxName) }
+func text(s string) string { return device.Text(strings.TrimSpace(s), device.MaxName) }

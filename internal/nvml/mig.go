@@ -8,20 +8,20 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 var (
 	// perComputeInstance is what every MIG device reports.
-	perComputeInstance = gpu.SetOf(gpu.ProcessCount, gpu.Share)
+	perComputeInstance = device.SetOf(device.ProcessCount, device.Share)
 	// perGPUInstance is reported by the first compute instance of each GPU instance.
-	perGPUInstance = gpu.SetOf(gpu.MemoryUsed, gpu.MemoryTotal, gpu.MemoryFree, gpu.Utilization, gpu.Window).Or(activities)
+	perGPUInstance = device.SetOf(device.MemoryUsed, device.MemoryTotal, device.MemoryFree, device.Utilization, device.Window).Or(activities)
 )
 
 // partitions is the MIG state of a GPU.
 type partitions struct {
 	slices  int // the most MIG devices that it can hold
-	devices map[instanceKey]*device
+	devices map[instanceKey]*handle
 }
 
 // instanceKey is what must be the same for a MIG device to be the one seen
@@ -32,7 +32,7 @@ type instanceKey struct {
 }
 
 // migMode reports whether MIG is on. If the driver cannot say, nothing has changed.
-func (d *device) migMode() bool {
+func (d *handle) migMode() bool {
 	current, ok := ask(d, "nvmlDeviceGetMigMode", func() (int, nvml.Return) {
 		current, _, ret := d.nv.GetMigMode()
 		return current, ret
@@ -43,26 +43,26 @@ func (d *device) migMode() bool {
 	return current == nvml.DEVICE_MIG_ENABLE
 }
 
-// Instances implements gpu.Handle.
-func (d *device) Instances() ([]gpu.Handle, gpu.Fault) {
+// Instances implements device.Handle.
+func (d *handle) Instances() ([]device.Handle, device.Fault) {
 	const mostSlices = 64
 	if !d.id.Partitioned {
-		return nil, gpu.NoFault
+		return nil, device.NoFault
 	}
 	if d.mig.slices == 0 {
 		if fault := d.call("nvmlDeviceGetMaxMigDeviceCount", 0, func() nvml.Return {
 			count, ret := d.nv.GetMaxMigDeviceCount()
 			d.mig.slices = min(count, mostSlices)
 			return ret
-		}); fault != gpu.NoFault {
+		}); fault != device.NoFault {
 			d.mig.slices = 0
 			return nil, fault
 		}
 	}
 	var (
-		found []*device
-		worst gpu.Fault
-		seen  = map[instanceKey]*device{}
+		found []*handle
+		worst device.Fault
+		seen  = map[instanceKey]*handle{}
 	)
 	for slot := range d.mig.slices {
 		key, child, fault := d.instanceAt(slot)
@@ -79,14 +79,14 @@ func (d *device) Instances() ([]gpu.Handle, gpu.Fault) {
 	}
 	d.mig.devices = seen
 
-	handles := make([]gpu.Handle, len(found))
+	handles := make([]device.Handle, len(found))
 	for i, child := range found {
 		own := &child.id.MIG.Value
-		own.First = !slices.ContainsFunc(found, func(other *device) bool {
+		own.First = !slices.ContainsFunc(found, func(other *handle) bool {
 			mig := other.id.MIG.Value
 			return mig.GPUInstance == own.GPUInstance && mig.ComputeInstance < own.ComputeInstance
 		})
-		child.never = gpu.Everything().Without(perComputeInstance)
+		child.never = device.Everything().Without(perComputeInstance)
 		if own.First {
 			child.never = child.never.Without(perGPUInstance)
 		}
@@ -96,19 +96,19 @@ func (d *device) Instances() ([]gpu.Handle, gpu.Fault) {
 }
 
 // instanceAt returns the MIG device in a slot, or nil.
-func (d *device) instanceAt(slot int) (instanceKey, *device, gpu.Fault) {
+func (d *handle) instanceAt(slot int) (instanceKey, *handle, device.Fault) {
 	var (
 		key instanceKey
 		nv  nvml.Device
 	)
 	fault := d.call("nvmlDeviceGetMigDeviceHandleByIndex", slot, func() nvml.Return {
-		handle, ret := d.nv.GetMigDeviceHandleByIndex(slot)
+		found, ret := d.nv.GetMigDeviceHandleByIndex(slot)
 		if ret == nvml.SUCCESS {
-			key.uuid, ret = handle.GetUUID()
+			key.uuid, ret = found.GetUUID()
 		}
 		switch ret {
 		case nvml.SUCCESS:
-			nv = handle
+			nv = found
 		case nvml.ERROR_NOT_FOUND, nvml.ERROR_INVALID_ARGUMENT: // empty, or destroyed just now
 			return nvml.SUCCESS
 		}
@@ -117,20 +117,20 @@ func (d *device) instanceAt(slot int) (instanceKey, *device, gpu.Fault) {
 	if key.uuid = text(key.uuid); nv == nil || key.uuid == "" {
 		return key, nil, fault
 	}
-	child := d.lib.newDevice(nv, d.id)
+	child := d.lib.newHandle(nv, d.id)
 	child.parent = d
 	key.attributes, _ = ask(child, "nvmlDeviceGetAttributes_v2", nv.GetAttributes)
 	if known := d.mig.devices[key]; known != nil {
 		child, known.nv, known.pass = known, nv, pass{}
 	}
 	if child.settle(func() { child.identifyInstance(key) }); !child.id.MIG.OK {
-		return key, nil, gpu.Failed
+		return key, nil, device.Failed
 	}
-	return key, child, gpu.NoFault
+	return key, child, device.NoFault
 }
 
 // identifyInstance does nothing without the instance ids, since memory could then be counted twice.
-func (d *device) identifyInstance(key instanceKey) {
+func (d *handle) identifyInstance(key instanceKey) {
 	gpuInstance, ok1 := ask(d, "nvmlDeviceGetGpuInstanceId", d.nv.GetGpuInstanceId)
 	computeInstance, ok2 := ask(d, "nvmlDeviceGetComputeInstanceId", d.nv.GetComputeInstanceId)
 	if !ok1 || !ok2 {
@@ -139,11 +139,11 @@ func (d *device) identifyInstance(key instanceKey) {
 	d.id.UUID, d.id.Name, d.id.Partitioned = key.uuid, "", false
 	d.askText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
 	_, profile, _ := strings.Cut(d.id.Name, " MIG ")
-	mig := gpu.Instance{Parent: d.parent.id.UUID, Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}
+	mig := device.Instance{Parent: d.parent.id.UUID, Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}
 	whole, own := int(key.attributes.GpuInstanceSliceCount), int(key.attributes.ComputeInstanceSliceCount)
 	if 0 < own && own <= whole && whole <= d.parent.mig.slices {
 		mig.InstanceShare = float64(whole) / float64(d.parent.mig.slices)
-		d.static.Put(gpu.Share, float64(own)/float64(d.parent.mig.slices))
+		d.static.Put(device.Share, float64(own)/float64(d.parent.mig.slices))
 	}
-	d.id.MIG = gpu.Some(mig)
+	d.id.MIG = device.Some(mig)
 }

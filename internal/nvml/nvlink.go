@@ -8,47 +8,47 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // maxLinks is what a mask in a float64 holds. Rubin has 36.
 const maxLinks = 52
 
 var (
-	linkReadings = gpu.SetOf(gpu.NVLinksUp, gpu.NVLinksDown, gpu.NVLinkMask)
-	allNVLink    = gpu.Span(gpu.NVLinksUp, gpu.NVLinkSymbolErrors).Or(gpu.SetOf(gpu.NVLinkTransmitted, gpu.NVLinkReceived, gpu.NVLinkMask))
+	linkReadings = device.SetOf(device.NVLinksUp, device.NVLinksDown, device.NVLinkMask)
+	allNVLink    = device.Span(device.NVLinksUp, device.NVLinkSymbolErrors).Or(device.SetOf(device.NVLinkTransmitted, device.NVLinkReceived, device.NVLinkMask))
 	// linkState is 0 down, 1 up, 2 asleep or 3 trained but closed to traffic, which counts as down.
 	linkState = unit{1, 1, 0, 3}
 )
 
 // countLinks asks the driver how many links there are, until it has said.
-func (d *device) countLinks() {
+func (d *handle) countLinks() {
 	if d.fields.links.OK || !d.pass.want.Meets(allNVLink) {
 		return
 	}
 	entry := []nvml.FieldValue{{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT}}
 	fault := d.fetch(entry)
-	answered := fault == gpu.NoFault
+	answered := fault == device.NoFault
 	if answered {
 		fault = faultOf(returnOf(&entry[0]))
 	}
 	count := valueOf(&entry[0])
-	if fault == gpu.NoFault && count >= 1 && count <= maxLinks {
-		d.fields.links = gpu.Some(int(count))
+	if fault == device.NoFault && count >= 1 && count <= maxLinks {
+		d.fields.links = device.Some(int(count))
 		return
 	}
 	if answered && returnOf(&entry[0]) == untouched {
-		fault = gpu.Unsupported // for now
-	} else if fault <= gpu.Missing {
-		d.fields.links = gpu.Some(0)
+		fault = device.Unsupported // for now
+	} else if fault <= device.Missing {
+		d.fields.links = device.Some(0)
 		d.never = d.never.Or(allNVLink)
 	}
-	d.pass.out.Fail(d.pass.want.And(allNVLink), max(fault, gpu.Unsupported))
+	d.pass.out.Fail(d.pass.want.And(allNVLink), max(fault, device.Unsupported))
 	d.pass.want = d.pass.want.Without(allNVLink)
 }
 
 // readLinkStates serves drivers that lack the state field, at a call for each link.
-func readLinkStates(d *device) nvml.Return {
+func readLinkStates(d *handle) nvml.Return {
 	return d.putLinks(func(link int) (float64, nvml.Return) {
 		state, ret := d.nv.GetNvLinkState(link)
 		return float64(state), ret
@@ -57,11 +57,11 @@ func readLinkStates(d *device) nvml.Return {
 
 // putLinks counts the links by state. One that has given its state before and is
 // now unsupported is down; one that never has is neither up nor down.
-func (d *device) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Return {
+func (d *handle) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Return {
 	var answered, up uint64
 	for link := range d.fields.links.Value {
 		state, ret := stateOf(link)
-		if faultOf(ret) == gpu.Unsupported {
+		if faultOf(ret) == device.Unsupported {
 			continue
 		}
 		if ret != nvml.SUCCESS {
@@ -79,9 +79,9 @@ func (d *device) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Re
 		return nvml.ERROR_NOT_SUPPORTED
 	}
 	d.fields.knownLinks, d.ends.up = d.fields.knownLinks|answered, up
-	d.put(gpu.NVLinksUp, tally, float64(bits.OnesCount64(up)))
-	d.put(gpu.NVLinkMask, tally, float64(up))
-	d.put(gpu.NVLinksDown, tally, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
+	d.put(device.NVLinksUp, tally, float64(bits.OnesCount64(up)))
+	d.put(device.NVLinkMask, tally, float64(up))
+	d.put(device.NVLinksDown, tally, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
 	return nvml.SUCCESS
 }
 
@@ -89,16 +89,16 @@ func (d *device) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Re
 type linkEnds struct {
 	// up and asked have a bit for each link.
 	up, asked uint64
-	known     map[int]gpu.NVLinkEnd
+	known     map[int]device.NVLinkEnd
 }
 
-// NVLinkEnds implements gpu.Handle. It asks once for each link.
-func (d *device) NVLinkEnds() map[int]gpu.NVLinkEnd {
+// NVLinkEnds implements device.Handle. It asks once for each link.
+func (d *handle) NVLinkEnds() map[int]device.NVLinkEnd {
 	e := &d.ends
 	if e.up&^e.asked == 0 {
 		return e.known
 	}
-	known := map[int]gpu.NVLinkEnd{} // a new map, since snapshots hold the old one
+	known := map[int]device.NVLinkEnd{} // a new map, since snapshots hold the old one
 	maps.Copy(known, e.known)
 	first := bits.TrailingZeros64(e.up)
 	// A GPU's links all lead to switches, or none does.
@@ -108,11 +108,11 @@ func (d *device) NVLinkEnds() map[int]gpu.NVLinkEnd {
 	for todo := e.up &^ e.asked; todo != 0; todo &= todo - 1 {
 		link := bits.TrailingZeros64(todo)
 		if answered && kind == nvml.NVLINK_DEVICE_TYPE_SWITCH {
-			known[link] = gpu.NVLinkEnd{Switch: true}
+			known[link] = device.NVLinkEnd{Switch: true}
 		} else if pci, ok := ask(d, "nvmlDeviceGetNvLinkRemotePciInfo_v2", func() (nvml.PciInfo, nvml.Return) {
 			return d.nv.GetNvLinkRemotePciInfo(link)
 		}); ok {
-			known[link] = gpu.NVLinkEnd{BusID: busID(pci)}
+			known[link] = device.NVLinkEnd{BusID: busID(pci)}
 		}
 	}
 	e.known, e.asked = known, e.asked|e.up

@@ -7,7 +7,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // returnNames replaces Return.Error, which calls into the library and races with Init.
@@ -36,57 +36,57 @@ func describe(call string, ret nvml.Return) string {
 }
 
 func (l *Library) driverError(call string, ret nvml.Return) error {
-	state := gpu.DriverError
+	state := device.DriverError
 	switch ret {
 	case nvml.ERROR_LIBRARY_NOT_FOUND:
-		state = gpu.DriverNoLibrary
+		state = device.DriverNoLibrary
 	case nvml.ERROR_DRIVER_NOT_LOADED:
-		state = gpu.DriverNotLoaded
+		state = device.DriverNotLoaded
 	case nvml.ERROR_LIB_RM_VERSION_MISMATCH:
-		state = gpu.DriverVersionMismatch
+		state = device.DriverVersionMismatch
 	case nvml.ERROR_NO_PERMISSION, nvml.ERROR_OPERATING_SYSTEM:
-		state = gpu.DriverNoPermission
+		state = device.DriverNoPermission
 	}
-	return &gpu.DriverStatus{State: state, Cause: describe(call, ret), Upgraded: state == gpu.DriverVersionMismatch && (l.worked || l.replaced())}
+	return &device.DriverStatus{State: state, Cause: describe(call, ret), Upgraded: state == device.DriverVersionMismatch && (l.worked || l.replaced())}
 }
 
 func deviceError(call string, ret nvml.Return) error {
 	switch ret {
 	case nvml.ERROR_GPU_IS_LOST:
-		return fmt.Errorf("%w: %s", gpu.ErrLost, describe(call, ret))
+		return fmt.Errorf("%w: %s", device.ErrLost, describe(call, ret))
 	case nvml.ERROR_RESET_REQUIRED:
-		return fmt.Errorf("%w: %s", gpu.ErrNeedsReset, describe(call, ret))
+		return fmt.Errorf("%w: %s", device.ErrNeedsReset, describe(call, ret))
 	case nvml.ERROR_NO_PERMISSION, nvml.ERROR_OPERATING_SYSTEM:
-		return fmt.Errorf("%w: %s", gpu.ErrForbidden, describe(call, ret))
+		return fmt.Errorf("%w: %s", device.ErrForbidden, describe(call, ret))
 	}
 	return fmt.Errorf("the GPU does not answer: %s", describe(call, ret))
 }
 
-func faultOf(ret nvml.Return) gpu.Fault {
+func faultOf(ret nvml.Return) device.Fault {
 	switch ret {
 	case nvml.SUCCESS:
-		return gpu.NoFault
+		return device.NoFault
 	case nvml.ERROR_NOT_SUPPORTED, nvml.ERROR_INVALID_ARGUMENT, nvml.ERROR_DEPRECATED, nvml.ERROR_ARGUMENT_VERSION_MISMATCH:
-		return gpu.Unsupported
+		return device.Unsupported
 	case nvml.ERROR_FUNCTION_NOT_FOUND:
-		return gpu.Missing
+		return device.Missing
 	case nvml.ERROR_NO_PERMISSION:
-		return gpu.Forbidden
+		return device.Forbidden
 	}
-	return gpu.Failed
+	return device.Failed
 }
 
 // support remembers that a call is not on offer, so that it is not made again.
 // One that has worked before is always tried: a sick GPU calls much unsupported.
 type support struct {
 	worked bool
-	off    gpu.Fault
+	off    device.Fault
 }
 
-func (s *support) note(ret nvml.Return) gpu.Fault {
+func (s *support) note(ret nvml.Return) device.Fault {
 	fault := faultOf(ret)
-	s.worked = s.worked || fault == gpu.NoFault
-	if !s.worked && (fault == gpu.Unsupported || fault == gpu.Missing) {
+	s.worked = s.worked || fault == device.NoFault
+	if !s.worked && (fault == device.Unsupported || fault == device.Missing) {
 		s.off = fault
 	}
 	return fault

@@ -36,5 +36,5 @@ func address(symbol string) unsafe.Pointer {
 	return f
 }
 
-// handle returns the C handle of a device, an event set or a GPM sample, which go-nvml keeps as its one field.
-func handle[H any](nv H) unsafe.Pointer { return reflect.ValueOf(nv).Field(0).UnsafePointer() }
+// cHandle returns the C handle of a device, an event set or a GPM sample, which go-nvml keeps as its one field.
+func cHandle[H any](nv H) unsafe.Pointer { return reflect.ValueOf(nv).Field(0).UnsafePointer() }

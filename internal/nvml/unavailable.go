@@ -5,11 +5,11 @@ package nvml
 import (
 	"errors"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // Library stands in for NVML, which this build cannot load.
-type Library struct{ gpu.Driver }
+type Library struct{ device.Driver }
 
 // Available says why this build cannot read GPUs.
 func Available() error {

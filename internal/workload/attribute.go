@@ -4,12 +4,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 var (
-	unknown      = gpu.WorkloadIdentity{Kind: gpu.KindUnknown, ID: gpu.KindUnknown.String()}
-	unattributed = gpu.WorkloadIdentity{Kind: gpu.KindUnattributed, ID: gpu.KindUnattributed.String()}
+	unknown      = device.WorkloadIdentity{Kind: device.KindUnknown, ID: device.KindUnknown.String()}
+	unattributed = device.WorkloadIdentity{Kind: device.KindUnattributed, ID: device.KindUnattributed.String()}
 )
 
 // attribution finds the workloads of one collection's processes.
@@ -34,7 +34,7 @@ func (a *attribution) attribute(pid int, who *identity) {
 		return
 	}
 	where := who.where
-	w := gpu.WorkloadIdentity{Kind: where.kind, PodUID: where.podUID, SlurmJob: where.job}
+	w := device.WorkloadIdentity{Kind: where.kind, PodUID: where.podUID, SlurmJob: where.job}
 	if strings.HasPrefix(where.job, "s") {
 		w.SLUID, w.SlurmJob = where.job, a.jobID(pid, where)
 	}
@@ -47,7 +47,7 @@ func (a *attribution) attribute(pid int, who *identity) {
 		}
 	}
 	switch where.kind {
-	case gpu.KindContainer:
+	case device.KindContainer:
 		w.ID, w.ContainerID = where.containerID, where.containerID
 		if where.delegated { // its user chose the id, which may be another's
 			nameUser(where.delegate)
@@ -58,12 +58,12 @@ func (a *attribution) attribute(pid int, who *identity) {
 			w = podIdentity(names, where.podUID)
 		}
 		who.attributed = found || where.podUID == ""
-	case gpu.KindSlurmJob:
+	case device.KindSlurmJob:
 		w.ID = w.SlurmJob
 		nameUser(where.jobUID)
-	case gpu.KindService:
+	case device.KindService:
 		w.ID, w.Unit, w.User = where.unit, where.unit, who.Owner
-	case gpu.KindUser:
+	case device.KindUser:
 		w.ID, w.User = who.Owner, who.Owner
 	}
 	if w.ID == "" {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 func TestEachKindOfWorkloadIsNamed(t *testing.T) {
@@ -20,22 +20,22 @@ func TestEachKindOfWorkloadIsNamed(t *testing.T) {
 	h.run(task{pid: 6, uid: 1001, cgroup: "/system.slice/jupyterhub.service"})
 	h.run(task{pid: 7, uid: 1000, cgroup: "/user.slice/user-1000.slice/session-1.scope"})
 	h.run(task{pid: 8, uid: 1000, cgroup: "/user.slice/user-1000.slice/user@1000.service/" + id})
-	want := []gpu.WorkloadIdentity{
-		{Kind: gpu.KindPod, ID: "ml/web-0/main", PodNames: gpu.PodNames{Namespace: "ml", Pod: "web-0", Container: "main"}, PodUID: uidOf("web-0")},
-		{Kind: gpu.KindContainer, ID: cid, ContainerID: cid},
-		{Kind: gpu.KindSlurmJob, ID: "42", SlurmJob: "42", User: "train"},
-		{Kind: gpu.KindSlurmJob, ID: "43", SlurmJob: "43", User: "serve"},
-		{Kind: gpu.KindService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "train"},
-		{Kind: gpu.KindService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "serve"},
-		{Kind: gpu.KindUser, ID: "train", User: "train"},
-		{Kind: gpu.KindContainer, ID: id, ContainerID: id, User: "train"}, // a user cannot pass for a pod
-		{Kind: gpu.KindUnknown, ID: "unknown"},
+	want := []device.WorkloadIdentity{
+		{Kind: device.KindPod, ID: "ml/web-0/main", PodNames: device.PodNames{Namespace: "ml", Pod: "web-0", Container: "main"}, PodUID: uidOf("web-0")},
+		{Kind: device.KindContainer, ID: cid, ContainerID: cid},
+		{Kind: device.KindSlurmJob, ID: "42", SlurmJob: "42", User: "train"},
+		{Kind: device.KindSlurmJob, ID: "43", SlurmJob: "43", User: "serve"},
+		{Kind: device.KindService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "train"},
+		{Kind: device.KindService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "serve"},
+		{Kind: device.KindUser, ID: "train", User: "train"},
+		{Kind: device.KindContainer, ID: id, ContainerID: id, User: "train"}, // a user cannot pass for a pod
+		{Kind: device.KindUnknown, ID: "unknown"},
 	}
-	var usages []gpu.Usage
+	var usages []device.Usage
 	for i := range want {
 		usages = append(usages, using(i+1, 1, 0))
 	}
-	snapshot := observe(h.tracker(testConfig()), 0, device(0, usages...))
+	snapshot := observe(h.tracker(testConfig()), 0, gpuWith(0, usages...))
 	require.Len(t, snapshot.Workloads, len(want))
 	for i, p := range snapshot.Processes {
 		require.Equal(t, want[i], p.Workload)
@@ -51,8 +51,8 @@ func TestPodNamesThatAreLateCutOrOnlyInThePodDirectory(t *testing.T) {
 	} {
 		h := newTree(t)
 		h.run(task{pid: 1, cgroup: fill("/kubepods/pod<uid>/<cid>")})
-		tracker, gpu0 := h.tracker(testConfig()), device(0, using(1, 1, 0))
-		require.Equal(t, gpu.WorkloadIdentity{Kind: gpu.KindContainer, ID: cid, ContainerID: cid, PodUID: podUID}, observe(tracker, 0, gpu0).Processes[0].Workload)
+		tracker, gpu0 := h.tracker(testConfig()), gpuWith(0, using(1, 1, 0))
+		require.Equal(t, device.WorkloadIdentity{Kind: device.KindContainer, ID: cid, ContainerID: cid, PodUID: podUID}, observe(tracker, 0, gpu0).Processes[0].Workload)
 		h.write("var/log/"+file, "")
 		require.Equal(t, want, observe(tracker, 10, gpu0).Processes[0].Workload.ID)
 	}
@@ -74,21 +74,21 @@ func TestJobIDBehindASLUIDComesFromTheStepDaemon(t *testing.T) {
 		h.write("proc/9/cmdline", "slurmstepd: [77.0]\x00")
 		h.write("sys/fs/cgroup"+step+"/slurm/cgroup.procs", c.procs)
 		h.run(task{pid: 10, uid: 1000, parent: c.parent, cgroup: step + "/user/task_0"})
-		got := observe(h.tracker(testConfig()), 0, device(0, using(10, 1, 0))).Workloads[0].WorkloadIdentity
-		require.Equal(t, gpu.WorkloadIdentity{Kind: gpu.KindSlurmJob, ID: c.want, SlurmJob: c.want, SLUID: sluid, User: "train"}, got, name)
+		got := observe(h.tracker(testConfig()), 0, gpuWith(0, using(10, 1, 0))).Workloads[0].WorkloadIdentity
+		require.Equal(t, device.WorkloadIdentity{Kind: device.KindSlurmJob, ID: c.want, SlurmJob: c.want, SLUID: sluid, User: "train"}, got, name)
 	}
 }
 
 func TestTenThousandProcessesAreAllCounted(t *testing.T) {
 	h := newTree(t)
-	var usages []gpu.Usage
+	var usages []device.Usage
 	for pid := 1; pid <= 10_000; pid++ {
 		if pid <= MaxWorkloads+50 {
 			h.run(task{pid: pid, cgroup: fmt.Sprintf("/docker/%064x", pid)})
 		}
 		usages = append(usages, using(pid, float64(20_000-pid), 0))
 	}
-	snapshot := observe(h.tracker(testConfig()), 0, device(0, usages...))
+	snapshot := observe(h.tracker(testConfig()), 0, gpuWith(0, usages...))
 	require.Len(t, snapshot.Processes, 256)
 	require.Equal(t, []int{1, 256, 10_000 - 256}, []int{snapshot.Processes[0].PID, snapshot.Processes[255].PID, snapshot.ProcessesOverLimit})
 	require.Len(t, snapshot.Workloads, MaxWorkloads+1)

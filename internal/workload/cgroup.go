@@ -4,13 +4,13 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // placement is what a process's cgroups say about it.
 type placement struct {
 	// kind is container, slurm_job, service or user.
-	kind                gpu.WorkloadKind
+	kind                device.WorkloadKind
 	containerID, podUID string
 	// job is a job id or a SLUID, and jobUID its user where the path has it.
 	job, jobUID string
@@ -36,7 +36,7 @@ var (
 
 // parseCgroups reads /proc/<pid>/cgroup. Its hierarchies can disagree, and the most telling one counts.
 func parseCgroups(content string) placement {
-	best := placement{kind: gpu.KindUser}
+	best := placement{kind: device.KindUser}
 	var unified placement
 	for line := range strings.Lines(content) {
 		fields := strings.SplitN(strings.TrimRight(line, "\r\n"), ":", 3)
@@ -60,27 +60,27 @@ func parseCgroups(content string) placement {
 
 func (p placement) rank() int {
 	switch p.kind {
-	case gpu.KindContainer, gpu.KindSlurmJob:
+	case device.KindContainer, device.KindSlurmJob:
 		return 2
-	case gpu.KindService:
+	case device.KindService:
 		return 1
 	}
 	return 0
 }
 
 func parseCgroupPath(path string) placement {
-	p := placement{kind: gpu.KindUser, leaf: path}
+	p := placement{kind: device.KindUser, leaf: path}
 	var inSlurm, inUserSlice bool
 	var uid string
 	segments := strings.Split(path, "/")
 	for i, segment := range segments {
-		found := func(kind gpu.WorkloadKind) { p.kind, p.depth = kind, i+1 }
+		found := func(kind device.WorkloadKind) { p.kind, p.depth = kind, i+1 }
 		if m := podSegment.FindStringSubmatch(segment); m != nil && !p.delegated {
 			p.podUID = strings.ReplaceAll(m[1], "_", "-")
 		}
 		if m := containerSegment.FindStringSubmatch(segment); m != nil && !strings.Contains(segment, "conmon") {
 			p.containerID = m[1]
-			found(gpu.KindContainer)
+			found(device.KindContainer)
 		}
 		if inSlurm {
 			if m := slurmUserSegment.FindStringSubmatch(segment); m != nil {
@@ -89,7 +89,7 @@ func parseCgroupPath(path string) placement {
 			}
 			if m := jobSegment.FindStringSubmatch(segment); m != nil {
 				p.job, p.jobUID = m[1]+m[2], uid
-				found(gpu.KindSlurmJob)
+				found(device.KindSlurmJob)
 			}
 		}
 		inSlurm = !p.delegated && slurmSegment.MatchString(segment)
@@ -100,12 +100,12 @@ func parseCgroupPath(path string) placement {
 			}
 		case segment == "user.slice":
 			inUserSlice = true
-		case strings.HasSuffix(segment, ".service") && p.kind == gpu.KindUser && !inUserSlice && !p.delegated:
-			p.unit = gpu.Text(segment, gpu.MaxName)
-			found(gpu.KindService)
+		case strings.HasSuffix(segment, ".service") && p.kind == device.KindUser && !inUserSlice && !p.delegated:
+			p.unit = device.Text(segment, device.MaxName)
+			found(device.KindService)
 		}
 	}
-	if p.kind != gpu.KindService {
+	if p.kind != device.KindService {
 		p.unit = ""
 	}
 	p.top = strings.Join(segments[:p.depth], "/")

@@ -3,28 +3,28 @@ package workload
 import (
 	"slices"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // claim is what one workload has of one device in one collection.
 type claim struct {
-	who       gpu.WorkloadIdentity
-	device    *gpu.Device
+	who       device.WorkloadIdentity
+	device    *device.Device
 	processes []use
 	allocated bool
 	// departed has the last work of the processes that ended since the last collection.
-	departed []gpu.Departure
+	departed []device.Departure
 	// returning is true if one of its processes was seen by the last collection.
 	returning bool
 	// holder is true if it shares in the device's time and idle energy.
 	holder bool
 
-	memory, utilization gpu.Opt[float64]
-	quota               gpu.Quota
+	memory, utilization device.Opt[float64]
+	quota               device.Quota
 	// presence is the part of the interval for which it counts as a holder.
 	presence float64
 	// spent is its part of the interval that the collection ends.
-	spent gpu.Spent
+	spent device.Spent
 }
 
 // gone reports whether the workload has left the device since the last collection.
@@ -57,30 +57,30 @@ func (c *claim) presenceAfter(vacated float64) float64 {
 
 // claims lists the claims on each device, in a fixed order.
 type claims struct {
-	on    map[*gpu.Device][]*claim
+	on    map[*device.Device][]*claim
 	index map[claimKey]*claim
 }
 
 type claimKey struct {
-	device   *gpu.Device
-	workload gpu.WorkloadKey
+	device   *device.Device
+	workload device.WorkloadKey
 }
 
-func (cs *claims) get(device *gpu.Device, who *gpu.WorkloadIdentity) *claim {
-	k := claimKey{device, who.Key()}
+func (cs *claims) get(dev *device.Device, who *device.WorkloadIdentity) *claim {
+	k := claimKey{dev, who.Key()}
 	if cs.index[k] == nil {
-		cs.index[k] = &claim{who: *who, device: device, holder: true}
-		cs.on[device] = append(cs.on[device], cs.index[k])
+		cs.index[k] = &claim{who: *who, device: dev, holder: true}
+		cs.on[dev] = append(cs.on[dev], cs.index[k])
 	}
 	return cs.index[k]
 }
 
 // observed reports whether it is known who is on the device.
-func observed(device *gpu.Device) bool { return device.Present().Has(gpu.ProcessCount) }
+func observed(dev *device.Device) bool { return dev.Present().Has(device.ProcessCount) }
 
 // gather groups the collection's processes and allocations by workload.
-func (t *Tracker) gather(devices []gpu.Device, processes []*process, earlier map[int]*process) map[*gpu.Device][]*claim {
-	cs := claims{on: map[*gpu.Device][]*claim{}, index: map[claimKey]*claim{}}
+func (t *Tracker) gather(devices []device.Device, processes []*process, earlier map[int]*process) map[*device.Device][]*claim {
+	cs := claims{on: map[*device.Device][]*claim{}, index: map[claimKey]*claim{}}
 	for _, p := range processes {
 		for _, u := range p.uses {
 			if observed(u.device) && !u.servesMPS() {
@@ -94,25 +94,25 @@ func (t *Tracker) gather(devices []gpu.Device, processes []*process, earlier map
 		given = t.kubelet.allocations()
 	}
 	for i := range devices {
-		device := &devices[i]
-		if !observed(device) {
+		dev := &devices[i]
+		if !observed(dev) {
 			continue
 		}
-		for _, d := range device.Clients.Departed {
+		for _, d := range dev.Clients.Departed {
 			// One that no collection saw cannot be named any more.
-			if p := earlier[d.PID]; p != nil && !(use{process: p, device: device}).servesMPS() {
-				c := cs.get(device, t.ledger.admit(p.workload()))
+			if p := earlier[d.PID]; p != nil && !(use{process: p, device: dev}).servesMPS() {
+				c := cs.get(dev, t.ledger.admit(p.workload()))
 				c.departed, c.returning = append(c.departed, d), true
 			}
 		}
-		for _, names := range given.of(device) {
+		for _, names := range given.of(dev) {
 			who := podIdentity(names, "")
-			c := cs.get(device, t.ledger.admit(&who))
-			if c.allocated = c.who.Kind == gpu.KindPod; c.allocated && c.who.PodUID == "" {
+			c := cs.get(dev, t.ledger.admit(&who))
+			if c.allocated = c.who.Kind == device.KindPod; c.allocated && c.who.PodUID == "" {
 				c.who.PodUID = t.attribution.logs.uid(names)
 			}
 		}
-		weigh(cs.on[device])
+		weigh(cs.on[dev])
 	}
 	return cs.on
 }
@@ -132,8 +132,8 @@ func weigh(all []*claim) {
 				continue
 			}
 			// The pod may be at work under another name, so it is not called idle.
-			pod.memory, pod.utilization = gpu.Opt[float64]{}, gpu.Opt[float64]{}
-			if other.who.Kind == gpu.KindSlurmJob || other.who.Kind == gpu.KindPod {
+			pod.memory, pod.utilization = device.Opt[float64]{}, device.Opt[float64]{}
+			if other.who.Kind == device.KindSlurmJob || other.who.Kind == device.KindPod {
 				pod.holder = false // the job, or the pod's other container, is the one to bill
 			} else {
 				other.holder = false
@@ -142,11 +142,11 @@ func weigh(all []*claim) {
 	}
 }
 
-func (c *claim) mayRunIn(pod *gpu.WorkloadIdentity) bool {
+func (c *claim) mayRunIn(pod *device.WorkloadIdentity) bool {
 	switch c.who.Kind {
-	case gpu.KindUnknown:
-		return pod.Kind == gpu.KindPod
-	case gpu.KindPod:
+	case device.KindUnknown:
+		return pod.Kind == device.KindPod
+	case device.KindPod:
 		return c.who.Namespace == pod.Namespace && c.who.Pod == pod.Pod
 	}
 	return c.who.PodUID != "" && (c.who.PodUID == pod.PodUID || pod.PodUID == "")
@@ -157,7 +157,7 @@ func (c *claim) sum() {
 	c.memory.OK = len(c.processes) == 0
 	c.utilization.OK = !slices.ContainsFunc(c.processes, func(u use) bool { return !u.Utilization.OK })
 	for _, u := range c.processes {
-		gpu.Add(&c.memory, u.Memory)
+		device.Add(&c.memory, u.Memory)
 		if c.utilization.OK {
 			c.utilization.Value = min(c.utilization.Value+u.Utilization.Value.General, 1)
 		}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // Despite their names these are quotas. The file is rewritten without being
@@ -19,7 +19,7 @@ var (
 	flexCores  = regexp.MustCompile(`(?m)^UsedCores:[ \t]*([0-9]{1,3})[ \t\r]*$`)
 )
 
-func parseFlexAI(config string) gpu.Quota {
+func parseFlexAI(config string) device.Quota {
 	first := func(line *regexp.Regexp) (value float64) {
 		if m := line.FindStringSubmatch(config); m != nil {
 			value, _ = strconv.ParseFloat(m[1], 64) // only digits match
@@ -30,21 +30,21 @@ func parseFlexAI(config string) gpu.Quota {
 	if percent > 100 {
 		percent = 0
 	}
-	return declared(gpu.SourceFlexAI, first(flexMemory)*(1<<20), percent/100)
+	return declared(device.SourceFlexAI, first(flexMemory)*(1<<20), percent/100)
 }
 
 // flexAIQuota reads a pod's quota from the directory that flex:ai mounts into its container.
-func flexAIQuota(root string, pod *gpu.WorkloadIdentity, device *gpu.Device) gpu.Quota {
-	if pod.Kind != gpu.KindPod || pod.PodUID == "" || !filepath.IsLocal(pod.Container) {
-		return gpu.Quota{}
+func flexAIQuota(root string, pod *device.WorkloadIdentity, dev *device.Device) device.Quota {
+	if pod.Kind != device.KindPod || pod.PodUID == "" || !filepath.IsLocal(pod.Container) {
+		return device.Quota{}
 	}
 	dir, err := os.OpenRoot(filepath.Join(root, "etc/xpu", pod.PodUID, pod.Container))
 	if err != nil {
-		return gpu.Quota{}
+		return device.Quota{}
 	}
 	defer func() { _ = dir.Close() }() // it was only read
-	if ids := readConfined(dir, "vgpu-ids.config"); ids != "" && !strings.Contains(ids, device.UUID) {
-		return gpu.Quota{}
+	if ids := readConfined(dir, "vgpu-ids.config"); ids != "" && !strings.Contains(ids, dev.UUID) {
+		return device.Quota{}
 	}
 	return parseFlexAI(readConfined(dir, "vgpu.config"))
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 func FuzzParseCgroups(f *testing.F) {
@@ -21,7 +21,7 @@ func FuzzParseCgroups(f *testing.F) {
 		require.Contains(t, content, p.job)
 		require.True(t, utf8.ValidString(p.unit))
 		require.True(t, strings.HasPrefix(p.leaf, p.top))
-		name := map[gpu.WorkloadKind]string{gpu.KindContainer: p.containerID, gpu.KindSlurmJob: p.job, gpu.KindService: p.unit, gpu.KindUser: "user"}
+		name := map[device.WorkloadKind]string{device.KindContainer: p.containerID, device.KindSlurmJob: p.job, device.KindService: p.unit, device.KindUser: "user"}
 		require.NotEmpty(t, name[p.kind])
 	})
 }
@@ -35,7 +35,7 @@ func FuzzParseContainerLog(f *testing.F) {
 	})
 }
 
-func requireSane(t *testing.T, q gpu.Quota) {
+func requireSane(t *testing.T, q device.Quota) {
 	t.Helper()
 	if limit, ok := q.MemoryLimit.Get(); ok {
 		require.True(t, limit.Value >= 1 && limit.Value < 1<<53, limit.Value)
@@ -48,7 +48,7 @@ func requireSane(t *testing.T, q gpu.Quota) {
 func FuzzParseHAMi(f *testing.F) {
 	f.Add([]byte("CUDA_DEVICE_MEMORY_LIMIT_0=3000m\x00CUDA_DEVICE_SM_LIMIT=30\x00NVIDIA_VISIBLE_DEVICES=GPU-0\x00"))
 	f.Fuzz(func(t *testing.T, environment []byte) {
-		gpu0 := device(0)
+		gpu0 := gpuWith(0)
 		requireSane(t, parseHAMi(environment).quota(&gpu0))
 	})
 }

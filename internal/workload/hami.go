@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // longestEnvironment is how much of a process's environment is read.
@@ -15,7 +15,7 @@ const longestEnvironment = 256 << 10
 
 // hami is the quotas that a process's environment declares. It keeps nothing else of it.
 type hami struct {
-	visible         []gpu.Selector
+	visible         []device.Selector
 	memory, compute perDevice
 }
 
@@ -53,9 +53,9 @@ func parseHAMi(environment []byte) *hami {
 	return h
 }
 
-func parseVisible(list string) (devices []gpu.Selector) {
+func parseVisible(list string) (devices []device.Selector) {
 	for entry := range strings.SplitSeq(list, ",") {
-		selector, err := gpu.ParseSelector(entry)
+		selector, err := device.ParseSelector(entry)
 		if err != nil || len(devices) == mostDevices {
 			return nil
 		}
@@ -66,18 +66,18 @@ func parseVisible(list string) (devices []gpu.Selector) {
 
 // set takes the variables base and base_<n>. As with getenv, the first of a name counts.
 func (p perDevice) set(name, base, value string) {
-	device := allDevices
+	dev := allDevices
 	if name != base {
 		suffix, ok := strings.CutPrefix(name, base+"_")
 		n, err := strconv.ParseUint(suffix, 10, 8)
 		if !ok || err != nil {
 			return
 		}
-		device = int(n)
+		dev = int(n)
 	}
-	if _, seen := p[device]; !seen {
+	if _, seen := p[dev]; !seen {
 		if amount := parseAmount(value); amount > 0 {
-			p[device] = amount
+			p[dev] = amount
 		}
 	}
 }
@@ -114,14 +114,14 @@ func (p perDevice) at(n int) float64 {
 	return agreed
 }
 
-func (h *hami) quota(device *gpu.Device) gpu.Quota {
+func (h *hami) quota(dev *device.Device) device.Quota {
 	if h == nil {
-		return gpu.Quota{}
+		return device.Quota{}
 	}
-	n := slices.IndexFunc(h.visible, func(s gpu.Selector) bool { return s.Matches(device.Identity) })
+	n := slices.IndexFunc(h.visible, func(s device.Selector) bool { return s.Matches(dev.Identity) })
 	percent := h.compute.at(n)
 	if percent >= 100 {
 		percent = 0
 	}
-	return declared(gpu.SourceHAMi, h.memory.at(n), percent/100)
+	return declared(device.SourceHAMi, h.memory.at(n), percent/100)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/procfs"
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // tick is USER_HZ, the unit of times in /proc, which is the same on every platform with NVIDIA GPUs.
@@ -24,8 +24,8 @@ const tick = 10 * time.Millisecond
 type host struct {
 	root  string
 	cfg   Config
-	fs    gpu.Opt[procfs.FS]
-	boot  gpu.Opt[time.Time]
+	fs    device.Opt[procfs.FS]
+	boot  device.Opt[time.Time]
 	users users
 	// foreign is true outside the host's PID namespace.
 	foreign bool
@@ -38,7 +38,7 @@ type host struct {
 
 // identity is what is read once for each process.
 type identity struct {
-	gpu.ProcessIdentity
+	device.ProcessIdentity
 	started uint64
 	comm    string
 	// refused is true if the kernel refused the executable's path. The environment is behind the same check.
@@ -46,12 +46,12 @@ type identity struct {
 	// directory is the process's in /proc, kept where statAgain needs it.
 	directory os.FileInfo
 	// unnamed is the owner's id while its name is still being looked up.
-	unnamed     gpu.Opt[uint64]
+	unnamed     device.Opt[uint64]
 	environment lookup[*hami]
 	hami        *hami
 	where       placement
 	// Workload is final once attributed is true.
-	Workload    gpu.WorkloadIdentity
+	Workload    device.WorkloadIdentity
 	attributed  bool
 	commandLine lookup[string]
 }
@@ -66,9 +66,9 @@ func newHost(root string, cfg Config, log *zap.Logger) *host {
 		log.Warn("Processes are reported by PID alone. Set root_path to a directory that has the host's /proc.", zap.Error(err))
 		return h
 	}
-	h.fs = gpu.Some(fs)
+	h.fs = device.Some(fs)
 	if kernel, err := fs.Stat(); err == nil && kernel.BootTime > 0 {
-		h.boot = gpu.Some(time.Unix(int64(kernel.BootTime), 0))
+		h.boot = device.Some(time.Unix(int64(kernel.BootTime), 0))
 	}
 	if h.foreign = !InHostNamespace(root); h.foreign {
 		log.Warn("This process is outside the host's PID namespace, so a GPU process is identified only where that can be confirmed. " + NamespaceRemedy)
@@ -80,13 +80,13 @@ func newHost(root string, cfg Config, log *zap.Logger) *host {
 
 // refresh reads p's figures, and its identity if it has none or is no longer the same.
 func (h *host) refresh(p *process) {
-	p.stat = gpu.Opt[stat]{}
+	p.stat = device.Opt[stat]{}
 	s, ok := h.statAgain(p.pid, p.who)
 	if !ok {
 		return
 	}
 	if p.who != nil && p.who.started != s.started {
-		p.who, p.reused, p.cpuOrigin = nil, true, gpu.Opt[float64]{}
+		p.who, p.reused, p.cpuOrigin = nil, true, device.Opt[float64]{}
 	}
 	if p.who == nil && !h.confirmed(p) {
 		return
@@ -97,7 +97,7 @@ func (h *host) refresh(p *process) {
 		}
 	}
 	h.complete(p.pid, p.who)
-	p.stat = gpu.Some(s)
+	p.stat = device.Some(s)
 }
 
 // identify returns nil if the PID changed hands while its files were read.
@@ -107,21 +107,21 @@ func (h *host) identify(pid int, s stat) *identity {
 		return nil
 	}
 	who := &identity{started: s.started, comm: s.comm}
-	who.Name = gpu.Text(s.comm, gpu.MaxName)
+	who.Name = device.Text(s.comm, device.MaxName)
 	if boot, ok := h.boot.Get(); ok {
-		who.Started = gpu.Some(boot.Add(time.Duration(s.started) * tick))
+		who.Started = device.Some(boot.Add(time.Duration(s.started) * tick))
 	}
 	path, err := proc.Executable()
 	if who.refused = errors.Is(err, os.ErrPermission); who.refused {
 		h.noteRefusal()
 	} else if path != "" {
 		path = strings.TrimSuffix(path, " (deleted)")
-		who.Path, who.Name = gpu.Text(path, gpu.MaxPath), gpu.Text(filepath.Base(path), gpu.MaxName)
+		who.Path, who.Name = device.Text(path, device.MaxPath), device.Text(filepath.Base(path), device.MaxName)
 	}
 	if status, err := proc.NewStatus(); err == nil {
-		who.unnamed = gpu.Some(status.UIDs[0])
+		who.unnamed = device.Some(status.UIDs[0])
 		if depth := len(status.NSpids); depth > 1 {
-			who.InnerPID = gpu.Some(int(status.NSpids[depth-1]))
+			who.InnerPID = device.Some(int(status.NSpids[depth-1]))
 		}
 	}
 	who.where = h.placement(pid)
@@ -155,8 +155,8 @@ func (h *host) complete(pid int, who *identity) {
 	}
 	if h.cfg.CommandLine {
 		who.CommandLine, _ = who.commandLine.get(memoryLanes, &h.patience, func() string {
-			line := h.readOwn(pid, who.started, "cmdline", gpu.MaxPath)
-			return gpu.Text(strings.ReplaceAll(strings.TrimRight(string(line), "\x00"), "\x00", " "), gpu.MaxPath)
+			line := h.readOwn(pid, who.started, "cmdline", device.MaxPath)
+			return device.Text(strings.ReplaceAll(strings.TrimRight(string(line), "\x00"), "\x00", " "), device.MaxPath)
 		})
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 const KubeletRemedy = "Check that the kubelet is up. Only root may open its socket: use the DaemonSet, or give the service the add-on kubelet."
 
 // allocations lists the containers that have each device id.
-type allocations map[string][]gpu.PodNames
+type allocations map[string][]device.PodNames
 
 // kubelet asks the pod-resources socket in the background. A collection takes the latest answer and never waits.
 type kubelet struct {
@@ -65,7 +65,7 @@ func (k *kubelet) allocations() allocations {
 }
 
 func (k *kubelet) run(ctx context.Context) {
-	var failingSince gpu.Opt[time.Time]
+	var failingSince device.Opt[time.Time]
 	warned := false
 	for {
 		select {
@@ -134,10 +134,10 @@ func allocationsIn(reply *podresources.ListPodResourcesResponse) allocations {
 					if id = deviceID(id); id == "" {
 						continue
 					}
-					names := gpu.PodNames{
-						Namespace: gpu.Text(pod.GetNamespace(), gpu.MaxName),
-						Pod:       gpu.Text(pod.GetName(), gpu.MaxName),
-						Container: gpu.Text(container.GetName(), gpu.MaxName),
+					names := device.PodNames{
+						Namespace: device.Text(pod.GetNamespace(), device.MaxName),
+						Pod:       device.Text(pod.GetName(), device.MaxName),
+						Container: device.Text(container.GetName(), device.MaxName),
 					}
 					if holders := all[id]; len(holders) == 0 || holders[len(holders)-1] != names {
 						all[id] = append(holders, names)
@@ -162,14 +162,14 @@ func deviceID(id string) string {
 }
 
 // of returns the containers that have the device, by its UUID or by GKE's name for it.
-func (a allocations) of(device *gpu.Device) []gpu.PodNames {
-	minor, known := device.Minor.Get()
-	if len(a) == 0 || !known || device.MIG.OK && !device.MIG.Value.First {
-		return a[device.UUID]
+func (a allocations) of(dev *device.Device) []device.PodNames {
+	minor, known := dev.Minor.Get()
+	if len(a) == 0 || !known || dev.MIG.OK && !dev.MIG.Value.First {
+		return a[dev.UUID]
 	}
 	name := fmt.Sprint("nvidia", minor)
-	if mig, ok := device.MIG.Get(); ok {
+	if mig, ok := dev.MIG.Get(); ok {
 		name = fmt.Sprint(name, "/gi", mig.GPUInstance)
 	}
-	return slices.Concat(a[device.UUID], a[name])
+	return slices.Concat(a[dev.UUID], a[name])
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const (
@@ -21,17 +21,17 @@ const (
 
 // ledger keeps each workload's counters from one collection to the next.
 type ledger struct {
-	books  map[gpu.WorkloadKey]*book
-	folded map[gpu.WorkloadKey]bool // in this collection
+	books  map[device.WorkloadKey]*book
+	folded map[device.WorkloadKey]bool // in this collection
 	meters meters
 }
 
 // book is one workload.
 type book struct {
-	who      gpu.WorkloadIdentity
+	who      device.WorkloadIdentity
 	accounts map[string]*account // by device
 	// stint runs from its taking a first GPU to its letting go of the last.
-	stint gpu.Opt[gpu.WorkloadEnd]
+	stint device.Opt[device.WorkloadEnd]
 	began time.Time
 }
 
@@ -43,7 +43,7 @@ type account struct {
 	// claim is of this collection, or nil.
 	claim  *claim
 	seen   time.Time
-	closed gpu.Opt[time.Time]
+	closed device.Opt[time.Time]
 }
 
 // tally is a counter whose first point is 0. What it has by then goes into its second.
@@ -52,31 +52,31 @@ type tally struct {
 	shown bool
 }
 
-func (t *tally) add(amount gpu.Opt[float64]) gpu.Opt[float64] {
+func (t *tally) add(amount device.Opt[float64]) device.Opt[float64] {
 	if !amount.OK {
 		return amount
 	}
 	t.total += amount.Value
 	if !t.shown {
 		t.shown = true
-		return gpu.Some(0.0)
+		return device.Some(0.0)
 	}
 	return t.final()
 }
 
-func (t *tally) final() gpu.Opt[float64] { return gpu.Opt[float64]{Value: t.total, OK: t.shown} }
+func (t *tally) final() device.Opt[float64] { return device.Opt[float64]{Value: t.total, OK: t.shown} }
 
 func newLedger() ledger {
-	return ledger{books: map[gpu.WorkloadKey]*book{}, folded: map[gpu.WorkloadKey]bool{}, meters: meters{energy: map[string]*energyMeter{}}}
+	return ledger{books: map[device.WorkloadKey]*book{}, folded: map[device.WorkloadKey]bool{}, meters: meters{energy: map[string]*energyMeter{}}}
 }
 
 // admit returns the workload under which who is booked: itself, or unknown past the limit.
-func (l *ledger) admit(who *gpu.WorkloadIdentity) *gpu.WorkloadIdentity {
+func (l *ledger) admit(who *device.WorkloadIdentity) *device.WorkloadIdentity {
 	k := who.Key()
 	if l.books[k] != nil {
 		return who
 	}
-	if len(l.books) >= MaxWorkloads && who.Kind != gpu.KindUnknown {
+	if len(l.books) >= MaxWorkloads && who.Kind != device.KindUnknown {
 		l.folded[k] = true
 		return l.admit(&unknown)
 	}
@@ -85,32 +85,32 @@ func (l *ledger) admit(who *gpu.WorkloadIdentity) *gpu.WorkloadIdentity {
 }
 
 // post books one collection, and adds the workloads and their ends to its snapshot.
-func (l *ledger) post(snapshot *gpu.Snapshot, claims map[*gpu.Device][]*claim) {
+func (l *ledger) post(snapshot *device.Snapshot, claims map[*device.Device][]*claim) {
 	now, earlier := snapshot.Time, l.meters.earlier
 	nobody := l.meters.split(now, snapshot.Devices, claims)
 	// settled has the devices on which a workload that is not seen is not there. For a GPU that covers MIG devices which are gone.
 	settled := map[string]bool{}
 	for i := range snapshot.Devices {
-		device := &snapshot.Devices[i]
-		settled[device.UUID] = device.Surveyed()
-		for _, c := range claims[device] {
-			l.books[c.who.Key()].enter(c, now, cmp.Or(earlier[device.UUID].at, now))
+		dev := &snapshot.Devices[i]
+		settled[dev.UUID] = dev.Surveyed()
+		for _, c := range claims[dev] {
+			l.books[c.who.Key()].enter(c, now, cmp.Or(earlier[dev.UUID].at, now))
 		}
 	}
-	isSettled := func(device string, a *account) bool {
-		if surveyed, listed := settled[device]; listed {
+	isSettled := func(dev string, a *account) bool {
+		if surveyed, listed := settled[dev]; listed {
 			return surveyed
 		}
 		return settled[a.gpu]
 	}
 
-	for _, k := range slices.SortedFunc(maps.Keys(l.books), func(a, b gpu.WorkloadKey) int {
+	for _, k := range slices.SortedFunc(maps.Keys(l.books), func(a, b device.WorkloadKey) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(a.User, b.User))
 	}) {
 		b := l.books[k]
 		holdings, open := b.holdings(now, isSettled)
 		if len(holdings) > 0 {
-			snapshot.Workloads = append(snapshot.Workloads, gpu.Workload{WorkloadIdentity: b.who, Holdings: holdings})
+			snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: b.who, Holdings: holdings})
 		}
 		if !open {
 			snapshot.Ended = b.end(snapshot.Ended, false)
@@ -120,9 +120,9 @@ func (l *ledger) post(snapshot *gpu.Snapshot, claims map[*gpu.Device][]*claim) {
 		}
 	}
 	if len(nobody) > 0 {
-		snapshot.Workloads = append(snapshot.Workloads, gpu.Workload{WorkloadIdentity: unattributed, Holdings: nobody})
+		snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: unattributed, Holdings: nobody})
 	}
-	snapshot.WorkloadsOverLimit, l.folded = len(l.folded), map[gpu.WorkloadKey]bool{}
+	snapshot.WorkloadsOverLimit, l.folded = len(l.folded), map[device.WorkloadKey]bool{}
 }
 
 // enter books a claim for the interval from since to now.
@@ -131,7 +131,7 @@ func (b *book) enter(c *claim, now, since time.Time) {
 	b.who = c.who
 	b.who.PodUID = cmp.Or(b.who.PodUID, before.PodUID)
 	// A job's user never changes back, or two series would each show its total.
-	if before.Kind == gpu.KindSlurmJob && certainty(c.who.User) <= certainty(before.User) {
+	if before.Kind == device.KindSlurmJob && certainty(c.who.User) <= certainty(before.User) {
 		b.who.User = before.User
 	}
 	a := b.accounts[c.device.UUID]
@@ -139,7 +139,7 @@ func (b *book) enter(c *claim, now, since time.Time) {
 		a = &account{gpu: cmp.Or(c.device.MIG.Value.Parent, c.device.UUID)}
 		b.accounts[c.device.UUID] = a
 	}
-	a.claim, a.seen, a.closed = c, now, gpu.Opt[time.Time]{}
+	a.claim, a.seen, a.closed = c, now, device.Opt[time.Time]{}
 	after := func(part float64) time.Time { return since.Add(time.Duration(part * float64(now.Sub(since)))) }
 	// A workload that was there for only a part of the interval had the start of it if it has gone, and else the end.
 	from, until := since, now
@@ -155,9 +155,9 @@ func (b *book) enter(c *claim, now, since time.Time) {
 	if until.After(stint.Time) {
 		stint.Time = until
 	}
-	gpu.Add(&stint.GPUTime, c.spent.GPUTime)
-	gpu.Add(&stint.BusyTime, c.spent.BusyTime)
-	gpu.Add(&stint.Energy, c.spent.Energy)
+	device.Add(&stint.GPUTime, c.spent.GPUTime)
+	device.Add(&stint.BusyTime, c.spent.BusyTime)
+	device.Add(&stint.Energy, c.spent.Energy)
 }
 
 // certainty ranks a job's user: a step may run as root, and a name may come late.
@@ -172,21 +172,21 @@ func certainty(user string) int {
 }
 
 // end closes the book's stint, if it has one.
-func (b *book) end(into []gpu.WorkloadEnd, interrupted bool) []gpu.WorkloadEnd {
+func (b *book) end(into []device.WorkloadEnd, interrupted bool) []device.WorkloadEnd {
 	end, running := b.stint.Get()
 	if !running {
 		return into
 	}
-	b.stint = gpu.Opt[gpu.WorkloadEnd]{}
+	b.stint = device.Opt[device.WorkloadEnd]{}
 	end.Workload, end.Duration, end.Interrupted = b.who, end.Time.Sub(b.began), interrupted
 	return append(into, end)
 }
 
 // holdings reports the accounts, closes those that have ended, and says whether any is still open.
-func (b *book) holdings(now time.Time, settled func(device string, a *account) bool) (holdings []gpu.Holding, open bool) {
-	var memory gpu.Opt[float64]
-	for _, device := range slices.Sorted(maps.Keys(b.accounts)) {
-		a := b.accounts[device]
+func (b *book) holdings(now time.Time, settled func(dev string, a *account) bool) (holdings []device.Holding, open bool) {
+	var memory device.Opt[float64]
+	for _, dev := range slices.Sorted(maps.Keys(b.accounts)) {
+		a := b.accounts[dev]
 		c := a.claim
 		if a.claim = nil; c != nil && c.gone() {
 			a.gpuTime.add(c.spent.GPUTime)
@@ -194,24 +194,24 @@ func (b *book) holdings(now time.Time, settled func(device string, a *account) b
 			a.energy.add(c.spent.Energy)
 		} else if c != nil {
 			open = true
-			gpu.Add(&memory, c.memory)
-			holdings = append(holdings, gpu.Holding{
-				Device: device, Memory: c.memory, Utilization: c.utilization, Quota: c.quota, Allocated: c.allocated, Current: true,
-				Spent: gpu.Spent{GPUTime: a.gpuTime.add(c.spent.GPUTime), BusyTime: a.busyTime.add(c.spent.BusyTime), Energy: a.energy.add(c.spent.Energy)},
+			device.Add(&memory, c.memory)
+			holdings = append(holdings, device.Holding{
+				Device: dev, Memory: c.memory, Utilization: c.utilization, Quota: c.quota, Allocated: c.allocated, Current: true,
+				Spent: device.Spent{GPUTime: a.gpuTime.add(c.spent.GPUTime), BusyTime: a.busyTime.add(c.spent.BusyTime), Energy: a.energy.add(c.spent.Energy)},
 			})
 			continue
 		}
-		if !a.closed.OK && (settled(device, a) || now.Sub(a.seen) > suspense) {
-			a.closed = gpu.Some(now)
+		if !a.closed.OK && (settled(dev, a) || now.Sub(a.seen) > suspense) {
+			a.closed = device.Some(now)
 		}
 		switch {
 		case !a.closed.OK:
 			open = true
 		case now.Sub(a.closed.Value) > linger:
-			delete(b.accounts, device)
+			delete(b.accounts, dev)
 		default:
-			holdings = append(holdings, gpu.Holding{
-				Device: device, Spent: gpu.Spent{GPUTime: a.gpuTime.final(), BusyTime: a.busyTime.final(), Energy: a.energy.final()},
+			holdings = append(holdings, device.Holding{
+				Device: dev, Spent: device.Spent{GPUTime: a.gpuTime.final(), BusyTime: a.busyTime.final(), Energy: a.energy.final()},
 			})
 		}
 	}

@@ -7,23 +7,23 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 func TestFourPodsOnOneGPUEachGetTheirOwnFigure(t *testing.T) {
 	h, loads := newTree(t), []float64{0.1, 0.2, 0.3, 0}
-	var usages []gpu.Usage
+	var usages []device.Usage
 	for i, load := range loads {
 		h.pod(i+1, fmt.Sprint("p", i))
 		usages = append(usages, using(i+1, 100, load))
 	}
 	tracker := h.tracker(testConfig())
 	allocate(tracker, "GPU-0", "p0", "p1", "p3") // p2 asked for no GPU
-	observe(tracker, 0, metered(device(0, usages...), 0, 0.6))
-	snapshot := observe(tracker, 10, metered(device(0, usages...), 10, 0.6))
+	observe(tracker, 0, metered(gpuWith(0, usages...), 0, 0.6))
+	snapshot := observe(tracker, 10, metered(gpuWith(0, usages...), 10, 0.6))
 	for i, load := range loads {
 		got := holding(t, snapshot, fmt.Sprint("ml/p", i, "/main"))
-		require.Equal(t, gpu.Some(load), got.Utilization)
+		require.Equal(t, device.Some(load), got.Utilization)
 		require.Equal(t, i != 2, got.Allocated)
 		requireSpent(t, got.Spent, 2.5, 10*load, 1000*load+100)
 	}
@@ -35,8 +35,8 @@ func TestWorkloadFromItsFirstPointToItsEnd(t *testing.T) {
 	h.pod(1, "a")
 	h.pod(2, "a") // its container, restarted
 	tracker := h.tracker(testConfig())
-	at := func(second float64, usages ...gpu.Usage) *gpu.Snapshot {
-		return observe(tracker, second, metered(device(0, usages...), second, 1))
+	at := func(second float64, usages ...device.Usage) *device.Snapshot {
+		return observe(tracker, second, metered(gpuWith(0, usages...), second, 1))
 	}
 	at(0)
 	requireSpent(t, holding(t, at(10, using(1, 70, 0.5)), "ml/a/main").Spent, 0, 0, 0)
@@ -49,9 +49,9 @@ func TestWorkloadFromItsFirstPointToItsEnd(t *testing.T) {
 	end := snapshot.Ended[0]
 	requireSpent(t, end.Spent, 20, 10, 2000)
 	require.Equal(t, 20*time.Second, end.Duration)
-	require.Equal(t, gpu.Some(70.0), end.PeakMemory)
+	require.Equal(t, device.Some(70.0), end.PeakMemory)
 	require.False(t, holding(t, snapshot, "ml/a/main").Memory.OK)
-	require.Equal(t, gpu.Some(1000.0), holding(t, snapshot, "unattributed").Energy, "a busy GPU with no process is charged to no one")
+	require.Equal(t, device.Some(1000.0), holding(t, snapshot, "unattributed").Energy, "a busy GPU with no process is charged to no one")
 
 	requireSpent(t, holding(t, at(40, using(2, 5, 0)), "ml/a/main").Spent, 30, 10, 3000)
 	requireSpent(t, at(50).Ended[0].Spent, 10, 0, 1000) // events add up
@@ -63,17 +63,17 @@ func TestUnobservedTimeIsNotBilledAndEndsNothing(t *testing.T) {
 	h := newTree(t)
 	h.pod(1, "a")
 	tracker := h.tracker(testConfig())
-	working := func(second float64) gpu.Device { return metered(device(0, using(1, 1, 1)), second, 1) }
+	working := func(second float64) device.Device { return metered(gpuWith(0, using(1, 1, 1)), second, 1) }
 	observe(tracker, 0, working(0))
 	observe(tracker, 10, working(10))
-	for second, devices := range [][]gpu.Device{{{Identity: working(0).Identity}}, nil} {
+	for second, devices := range [][]device.Device{{{Identity: working(0).Identity}}, nil} {
 		snapshot := observe(tracker, float64(20+200*second), devices...)
 		require.Empty(t, snapshot.Workloads)
 		require.Empty(t, snapshot.Ended)
 	}
 	snapshot := observe(tracker, 300, working(300))
 	requireSpent(t, holding(t, snapshot, "ml/a/main").Spent, 10, 10, 1000)
-	require.Equal(t, gpu.Some(29_000.0), holding(t, snapshot, "unattributed").Energy)
+	require.Equal(t, device.Some(29_000.0), holding(t, snapshot, "unattributed").Energy)
 }
 
 func TestAllocatedPodIsIdleOnlyIfItsProcessesCouldBeTold(t *testing.T) {
@@ -81,22 +81,22 @@ func TestAllocatedPodIsIdleOnlyIfItsProcessesCouldBeTold(t *testing.T) {
 	h.run(task{pid: 1, cgroup: fill("/kubepods/pod<uid>/<cid>")})
 	h.run(task{pid: 3, cgroup: fill("/kubepods/pod<uid>/<cid>/system.slice/slurmstepd.scope/job_42/step_0")})
 	for _, c := range []struct {
-		usages []gpu.Usage
+		usages []device.Usage
 		holder string
 	}{
 		{nil, "ml/a/main"},
-		{[]gpu.Usage{using(1, 1, 0.5)}, "ml/a/main"}, // a pod's container with no names
-		{[]gpu.Usage{using(2, 1, 0.5)}, "ml/a/main"}, // unknown
-		{[]gpu.Usage{using(3, 1, 0.5)}, "42"},
+		{[]device.Usage{using(1, 1, 0.5)}, "ml/a/main"}, // a pod's container with no names
+		{[]device.Usage{using(2, 1, 0.5)}, "ml/a/main"}, // unknown
+		{[]device.Usage{using(3, 1, 0.5)}, "42"},
 	} {
 		tracker := h.tracker(testConfig())
 		allocate(tracker, "GPU-0", "a")
-		observe(tracker, 0, metered(device(0, c.usages...), 0, 0.5))
-		snapshot := observe(tracker, 10, metered(device(0, c.usages...), 10, 0.5))
-		require.Equal(t, gpu.Some(10.0), holding(t, snapshot, c.holder).GPUTime)
-		pod, idle := holding(t, snapshot, "ml/a/main"), gpu.Opt[float64]{OK: c.usages == nil}
+		observe(tracker, 0, metered(gpuWith(0, c.usages...), 0, 0.5))
+		snapshot := observe(tracker, 10, metered(gpuWith(0, c.usages...), 10, 0.5))
+		require.Equal(t, device.Some(10.0), holding(t, snapshot, c.holder).GPUTime)
+		pod, idle := holding(t, snapshot, "ml/a/main"), device.Opt[float64]{OK: c.usages == nil}
 		require.True(t, pod.Allocated)
-		require.Equal(t, []gpu.Opt[float64]{idle, idle, idle}, []gpu.Opt[float64]{pod.BusyTime, pod.Utilization, pod.Memory})
+		require.Equal(t, []device.Opt[float64]{idle, idle, idle}, []device.Opt[float64]{pod.BusyTime, pod.Utilization, pod.Memory})
 	}
 }
 
@@ -105,31 +105,31 @@ func TestMPSServerHoldsNothingAndNoSplitIsInvented(t *testing.T) {
 	h.run(task{pid: 1, name: "nvidia-cuda-mps"})
 	h.pod(2, "a")
 	h.pod(3, "b")
-	usages := []gpu.Usage{using(1, 30, 0.9), {PID: 2, MPSClient: true}, {PID: 3, MPSClient: true}}
+	usages := []device.Usage{using(1, 30, 0.9), {PID: 2, MPSClient: true}, {PID: 3, MPSClient: true}}
 	tracker := h.tracker(testConfig())
-	observe(tracker, 0, metered(device(0, usages...), 0, 0.9))
-	snapshot := observe(tracker, 10, metered(device(0, usages...), 10, 0.9))
+	observe(tracker, 0, metered(gpuWith(0, usages...), 0, 0.9))
+	snapshot := observe(tracker, 10, metered(gpuWith(0, usages...), 10, 0.9))
 	require.True(t, snapshot.Processes[0].MPSServer)
 	require.Len(t, snapshot.Workloads, 3)
-	require.Equal(t, gpu.Holding{Device: "GPU-0", Current: true, Spent: gpu.Spent{GPUTime: gpu.Some(5.0), Energy: gpu.Some(500.0)}}, holding(t, snapshot, "ml/a/main"))
+	require.Equal(t, device.Holding{Device: "GPU-0", Current: true, Spent: device.Spent{GPUTime: device.Some(5.0), Energy: device.Some(500.0)}}, holding(t, snapshot, "ml/a/main"))
 }
 
 // partitioned returns GPU 1 in MIG mode.
-func partitioned(second float64) gpu.Device {
-	d := gpu.Device{Identity: device(1).Identity}
+func partitioned(second float64) device.Device {
+	d := device.Device{Identity: gpuWith(1).Identity}
 	d.Partitioned = true
-	d.Put(gpu.Energy, second*700)
+	d.Put(device.Energy, second*700)
 	return d
 }
 
 // instance returns compute instance ci of GPU instance gi on GPU 1.
-func instance(gi, ci int, sevenths float64, usages ...gpu.Usage) gpu.Device {
+func instance(gi, ci int, sevenths float64, usages ...device.Usage) device.Device {
 	for i := range usages {
-		usages[i].Utilization = gpu.Opt[gpu.Tasks]{}
+		usages[i].Utilization = device.Opt[device.Tasks]{}
 	}
-	d := device(1, usages...)
-	d.UUID, d.MIG = fmt.Sprint("MIG-", gi, ".", ci), gpu.Some(gpu.Instance{Parent: "GPU-1", GPUInstance: gi, ComputeInstance: ci, First: ci == 0})
-	d.Put(gpu.Share, sevenths/7)
+	d := gpuWith(1, usages...)
+	d.UUID, d.MIG = fmt.Sprint("MIG-", gi, ".", ci), device.Some(device.Instance{Parent: "GPU-1", GPUInstance: gi, ComputeInstance: ci, First: ci == 0})
+	d.Put(device.Share, sevenths/7)
 	return d
 }
 
@@ -139,17 +139,17 @@ func TestUnderMIGOnlyAWorkloadThatIsAloneGetsActivity(t *testing.T) {
 		h.pod(i+1, name)
 	}
 	tracker := h.tracker(testConfig())
-	var snapshot *gpu.Snapshot
+	var snapshot *device.Snapshot
 	for _, second := range []float64{0, 7} {
 		own, shared := instance(1, 0, 3, using(1, 1, 0)), instance(2, 0, 1, using(2, 1, 0))
-		own.Put(gpu.Utilization, 0.5)
-		own.Put(gpu.BusyTime, second*0.5*3/7)
-		shared.Put(gpu.Utilization, 1)
-		shared.Put(gpu.BusyTime, second*2/7)
+		own.Put(device.Utilization, 0.5)
+		own.Put(device.BusyTime, second*0.5*3/7)
+		shared.Put(device.Utilization, 1)
+		shared.Put(device.BusyTime, second*2/7)
 		snapshot = observe(tracker, second, partitioned(second), own, shared, instance(2, 1, 1, using(3, 1, 0)))
 	}
 	requireSpent(t, holding(t, snapshot, "ml/alone/main").Spent, 3, 1.5, 2100)
-	require.Equal(t, gpu.Some(0.5), holding(t, snapshot, "ml/alone/main").Utilization)
+	require.Equal(t, device.Some(0.5), holding(t, snapshot, "ml/alone/main").Utilization)
 	for _, id := range []string{"ml/b/main", "ml/c/main"} {
 		got := holding(t, snapshot, id)
 		require.False(t, got.Utilization.OK || got.BusyTime.OK)
@@ -165,7 +165,7 @@ func TestNoNameGetsAWorkloadOutOfItsBill(t *testing.T) {
 	h.run(task{pid: 2, cgroup: fill("/system.slice/docker-<cid>.scope")})
 	h.run(task{pid: 3, uid: 1001, cgroup: fill("/user.slice/user-1001.slice/user@1001.service/x-<cid>.scope")})
 	users := map[string]float64{}
-	for _, w := range observe(h.tracker(testConfig()), 0, device(0, using(1, 9e9, 0.5), using(2, 1, 0), using(3, 1, 0.25))).Workloads {
+	for _, w := range observe(h.tracker(testConfig()), 0, gpuWith(0, using(1, 9e9, 0.5), using(2, 1, 0), using(3, 1, 0.25))).Workloads {
 		users[w.User] = w.Holdings[0].Utilization.Value
 	}
 	require.Equal(t, map[string]float64{"train": 0.5, "": 0, "serve": 0.25}, users)
@@ -177,11 +177,11 @@ func TestJobKeepsItsUserWhileARootStepComesAndGoes(t *testing.T) {
 	h.run(task{pid: 1, uid: 54321, cgroup: job})
 	h.run(task{pid: 2, cgroup: job})
 	tracker := h.tracker(testConfig())
-	observe(tracker, 0, device(0, using(1, 1, 0)))
-	require.Equal(t, "54321", observe(tracker, 10, device(0, using(1, 1, 0), using(2, 9, 0))).Workloads[0].User)
+	observe(tracker, 0, gpuWith(0, using(1, 1, 0)))
+	require.Equal(t, "54321", observe(tracker, 10, gpuWith(0, using(1, 1, 0), using(2, 9, 0))).Workloads[0].User)
 	ended := tracker.Interrupt()
 	require.True(t, ended[0].Interrupted)
-	require.Equal(t, gpu.Some(10.0), ended[0].GPUTime)
+	require.Equal(t, device.Some(10.0), ended[0].GPUTime)
 	require.Empty(t, tracker.Interrupt())
 }
 
@@ -190,21 +190,21 @@ func TestPodIsOneHolderWhenItsSidecarDoesTheWork(t *testing.T) {
 	h.run(task{pid: 1, cgroup: fill("/kubepods/pod<uid>/<cid>")})
 	h.write("var/log/containers/a_ml_sidecar-"+cid+".log", "")
 	h.pod(2, "b")
-	tracker, gpu0 := h.tracker(testConfig()), device(0, using(1, 1, 0), using(2, 1, 0))
+	tracker, gpu0 := h.tracker(testConfig()), gpuWith(0, using(1, 1, 0), using(2, 1, 0))
 	allocate(tracker, "GPU-0", "a", "b")
 	observe(tracker, 0, gpu0)
 	snapshot := observe(tracker, 10, gpu0)
-	require.Equal(t, gpu.Some(5.0), holding(t, snapshot, "ml/b/main").GPUTime)
-	require.Equal(t, gpu.Holding{Device: "GPU-0", Allocated: true, Current: true}, holding(t, snapshot, "ml/a/main"))
+	require.Equal(t, device.Some(5.0), holding(t, snapshot, "ml/b/main").GPUTime)
+	require.Equal(t, device.Holding{Device: "GPU-0", Allocated: true, Current: true}, holding(t, snapshot, "ml/a/main"))
 }
 
 func TestBusyTimeOnAComputeInstanceIsNoMoreThanItsShare(t *testing.T) {
 	h := newTree(t)
 	h.pod(1, "a")
 	tracker := h.tracker(testConfig())
-	at := func(second float64) *gpu.Snapshot {
+	at := func(second float64) *device.Snapshot {
 		first := instance(1, 0, 2)
-		first.Put(gpu.BusyTime, second*4/7)
+		first.Put(device.BusyTime, second*4/7)
 		return observe(tracker, second, partitioned(second), first, instance(1, 1, 2, using(1, 1, 0)))
 	}
 	at(0)
@@ -215,10 +215,10 @@ func TestProcessThatEndsBetweenCollectionsIsBilledForItsLastWork(t *testing.T) {
 	h := newTree(t)
 	h.pod(1, "a")
 	tracker := h.tracker(testConfig())
-	observe(tracker, 0, metered(device(0), 0, 0.75))
-	observe(tracker, 60, metered(device(0, using(1, 70, 1)), 60, 1))
-	last := metered(device(0), 120, 0.75)
-	last.Clients.Departed = []gpu.Departure{{PID: 1, Present: 0.5, Utilization: 0.5}, {PID: 999, Present: 1, Utilization: 1}}
+	observe(tracker, 0, metered(gpuWith(0), 0, 0.75))
+	observe(tracker, 60, metered(gpuWith(0, using(1, 70, 1)), 60, 1))
+	last := metered(gpuWith(0), 120, 0.75)
+	last.Clients.Departed = []device.Departure{{PID: 1, Present: 0.5, Utilization: 0.5}, {PID: 999, Present: 1, Utilization: 1}}
 	snapshot := observe(tracker, 120, last)
 	got := holding(t, snapshot, "ml/a/main")
 	require.False(t, got.Current)
@@ -233,10 +233,10 @@ func TestNewcomerIsBilledFromWhenItsForerunnerLeft(t *testing.T) {
 	h.pod(1, "a")
 	h.pod(2, "b")
 	tracker := h.tracker(testConfig())
-	observe(tracker, 0, metered(device(0, using(1, 70, 1)), 0, 1))
-	both := metered(device(0, using(2, 70, 0.25)), 60, 1)
-	both.Clients.Departed = []gpu.Departure{{PID: 1, Present: 0.75, Utilization: 0.75}}
+	observe(tracker, 0, metered(gpuWith(0, using(1, 70, 1)), 0, 1))
+	both := metered(gpuWith(0, using(2, 70, 0.25)), 60, 1)
+	both.Clients.Departed = []device.Departure{{PID: 1, Present: 0.75, Utilization: 0.75}}
 	requireSpent(t, holding(t, observe(tracker, 60, both), "ml/a/main").Spent, 45, 45, 4500)
-	requireSpent(t, holding(t, observe(tracker, 120, metered(device(0, using(2, 70, 1)), 120, 1)), "ml/b/main").Spent, 75, 75, 7500)
+	requireSpent(t, holding(t, observe(tracker, 120, metered(gpuWith(0, using(2, 70, 1)), 120, 1)), "ml/b/main").Spent, 75, 75, 7500)
 	require.Equal(t, 75*time.Second, tracker.Interrupt()[0].Duration)
 }

@@ -7,15 +7,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // podLogs finds Kubernetes names in the names that the kubelet gives its log
 // files. It lists each directory at most once, so use a new one for each collection.
 type podLogs struct {
 	root       string
-	containers map[string]gpu.PodNames // by short container id
-	pods       map[[2]string][]string  // namespace and pod to UIDs
+	containers map[string]device.PodNames // by short container id
+	pods       map[[2]string][]string     // namespace and pod to UIDs
 }
 
 // shortID is how much of a container id is compared. The kubelet cuts a long file name in the id.
@@ -24,12 +24,12 @@ const shortID = 12
 var containerLog = regexp.MustCompile(`^([a-z0-9.-]+)_([a-z0-9-]+)_([a-z0-9-]+)-([0-9a-f]{12,64})\.log$`)
 
 // parseContainerLog reads <pod>_<namespace>_<container>-<id>.log.
-func parseContainerLog(file string) (id string, names gpu.PodNames, ok bool) {
+func parseContainerLog(file string) (id string, names device.PodNames, ok bool) {
 	m := containerLog.FindStringSubmatch(file)
 	if m == nil {
 		return "", names, false
 	}
-	return m[4][:shortID], gpu.PodNames{Pod: m[1], Namespace: m[2], Container: m[3]}, true
+	return m[4][:shortID], device.PodNames{Pod: m[1], Namespace: m[2], Container: m[3]}, true
 }
 
 func (l *podLogs) list(dir ...string) []os.DirEntry {
@@ -39,9 +39,9 @@ func (l *podLogs) list(dir ...string) []os.DirEntry {
 
 // names returns a container's names. Where its own log link is missing, it is
 // known only if its pod has no other container.
-func (l *podLogs) names(where placement) (gpu.PodNames, bool) {
+func (l *podLogs) names(where placement) (device.PodNames, bool) {
 	if l.containers == nil {
-		l.containers = map[string]gpu.PodNames{}
+		l.containers = map[string]device.PodNames{}
 		for _, entry := range l.list("containers") {
 			if id, names, ok := parseContainerLog(entry.Name()); ok {
 				l.containers[id] = names
@@ -57,11 +57,11 @@ func (l *podLogs) names(where placement) (gpu.PodNames, bool) {
 				continue
 			}
 			if only := l.list("pods", pod[0]+"_"+pod[1]+"_"+uid); len(only) == 1 {
-				return gpu.PodNames{Namespace: pod[0], Pod: pod[1], Container: gpu.Text(only[0].Name(), gpu.MaxName)}, true
+				return device.PodNames{Namespace: pod[0], Pod: pod[1], Container: device.Text(only[0].Name(), device.MaxName)}, true
 			}
 		}
 	}
-	return gpu.PodNames{}, false
+	return device.PodNames{}, false
 }
 
 // allPods reads the directories <namespace>_<pod>_<uid>.
@@ -69,7 +69,7 @@ func (l *podLogs) allPods() map[[2]string][]string {
 	if l.pods == nil {
 		l.pods = map[[2]string][]string{}
 		for _, entry := range l.list("pods") {
-			if parts := strings.Split(gpu.Text(entry.Name(), gpu.MaxName), "_"); len(parts) == 3 {
+			if parts := strings.Split(device.Text(entry.Name(), device.MaxName), "_"); len(parts) == 3 {
 				pod := [2]string(parts)
 				l.pods[pod] = append(l.pods[pod], parts[2])
 			}
@@ -79,7 +79,7 @@ func (l *podLogs) allPods() map[[2]string][]string {
 }
 
 // uid returns the UID of the newest pod with these names, or "".
-func (l *podLogs) uid(names gpu.PodNames) (newest string) {
+func (l *podLogs) uid(names device.PodNames) (newest string) {
 	var changed time.Time
 	for _, uid := range l.allPods()[[2]string{names.Namespace, names.Pod}] {
 		info, err := os.Stat(filepath.Join(l.root, "var/log/pods", names.Namespace+"_"+names.Pod+"_"+uid))
@@ -90,6 +90,6 @@ func (l *podLogs) uid(names gpu.PodNames) (newest string) {
 	return newest
 }
 
-func podIdentity(names gpu.PodNames, uid string) gpu.WorkloadIdentity {
-	return gpu.WorkloadIdentity{Kind: gpu.KindPod, ID: names.Namespace + "/" + names.Pod + "/" + names.Container, PodNames: names, PodUID: uid}
+func podIdentity(names device.PodNames, uid string) device.WorkloadIdentity {
+	return device.WorkloadIdentity{Kind: device.KindPod, ID: names.Namespace + "/" + names.Pod + "/" + names.Container, PodNames: names, PodUID: uid}
 }

@@ -48,7 +48,7 @@ func TestStatOfAProcessThatAppArmorRefusesIsNotReadAgain(t *testing.T) {
 	dir := fmt.Sprint("proc/", pid)
 	h.realProc("docker-default (enforce)")
 	h.run(task{pid: pid, uid: 1000, name: "first", started: 1})
-	tracker, gpu0 := h.tracker(testConfig()), device(0, using(pid, 1, 0))
+	tracker, gpu0 := h.tracker(testConfig()), gpuWith(0, using(pid, 1, 0))
 	observe(tracker, 0, gpu0)
 	tracker.processes[pid].who.refused = true // no plain file refuses root
 	observe(tracker, 10, gpu0)

@@ -13,29 +13,29 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 func TestProcessOnEightGPUsIsReportedOnce(t *testing.T) {
 	h := newTree(t)
 	p := task{pid: 40, uid: 1000, inner: 7, exe: "/usr/bin/python3.12 (deleted)", started: 250, cpu: 1000, page: 10}
 	h.run(p)
-	var devices []gpu.Device
+	var devices []device.Device
 	for n := range 8 {
-		devices = append(devices, device(n, using(40, 100, 0.5)))
+		devices = append(devices, gpuWith(n, using(40, 100, 0.5)))
 	}
 	tracker := h.tracker(testConfig())
-	require.Equal(t, gpu.Some(0.0), observe(tracker, 0, devices...).Processes[0].CPUTime)
+	require.Equal(t, device.Some(0.0), observe(tracker, 0, devices...).Processes[0].CPUTime)
 	p.cpu += 350
 	h.run(p)
 
 	processes := observe(tracker, 10, devices...).Processes
 	require.Len(t, processes, 1)
 	require.Len(t, processes[0].Uses, 8)
-	require.Equal(t, gpu.Some(3.5), processes[0].CPUTime)
-	require.Equal(t, gpu.Some(float64(10*os.Getpagesize())), processes[0].Resident)
-	require.Equal(t, gpu.ProcessIdentity{
-		Started: gpu.Some(time.Unix(1700000002, 5e8)), InnerPID: gpu.Some(7),
+	require.Equal(t, device.Some(3.5), processes[0].CPUTime)
+	require.Equal(t, device.Some(float64(10*os.Getpagesize())), processes[0].Resident)
+	require.Equal(t, device.ProcessIdentity{
+		Started: device.Some(time.Unix(1700000002, 5e8)), InnerPID: device.Some(7),
 		Name: "python3.12", Path: "/usr/bin/python3.12", Owner: "train",
 	}, processes[0].ProcessIdentity)
 }
@@ -44,17 +44,17 @@ func TestOddNamesStayPlainText(t *testing.T) {
 	for name, want := range map[string]string{"a b) R (c": "a b) R (c", "two\nlines": "two\ufffdlines", "\xff\x1b[2J": "\ufffd\ufffd[2J"} {
 		h := newTree(t)
 		h.run(task{pid: 40, uid: 4242, name: name, page: 1})
-		p := observe(h.tracker(testConfig()), 0, device(0, using(40, 1, 0))).Processes[0]
+		p := observe(h.tracker(testConfig()), 0, gpuWith(0, using(40, 1, 0))).Processes[0]
 		require.Equal(t, want, p.Name)
 		require.Equal(t, "4242", p.Owner)
-		require.Equal(t, gpu.Some(float64(os.Getpagesize())), p.Resident)
+		require.Equal(t, device.Some(float64(os.Getpagesize())), p.Resident)
 	}
 }
 
 func TestReusedPIDNeverHasTheOldIdentity(t *testing.T) {
 	h := newTree(t)
 	h.run(task{pid: 40, uid: 1000, name: "first", started: 1})
-	tracker, gpu0 := h.tracker(testConfig()), device(0, using(40, 1, 0))
+	tracker, gpu0 := h.tracker(testConfig()), gpuWith(0, using(40, 1, 0))
 	require.Equal(t, "first", observe(tracker, 0, gpu0).Processes[0].Name)
 
 	h.run(task{pid: 40, uid: 1001, name: "second", started: 2})
@@ -75,7 +75,7 @@ func TestOutsideTheHostNamespaceOnlyConfirmedProcessesAreNamed(t *testing.T) {
 			h.link(fmt.Sprint("proc/", pid, "/fd/3"), open)
 		}
 	}
-	gpu0 := device(0, using(40, 4, 0.5), using(41, 3, 0), using(42, 2, 0), using(43, 1, 0))
+	gpu0 := gpuWith(0, using(40, 4, 0.5), using(41, 3, 0), using(42, 2, 0), using(43, 1, 0))
 	gpu0.Clients.Strays = true
 	processes := observe(h.tracker(testConfig()), 0, gpu0).Processes
 	require.Equal(t, "python", processes[0].Name)
@@ -94,8 +94,8 @@ func TestProcessThatIsGoneKeepsItsGPUFigures(t *testing.T) {
 	h.exit(40)
 	h.run(task{pid: 41})
 	h.write("proc/41/stat", "")
-	processes := observe(h.tracker(testConfig()), 0, device(0, using(40, 2, 0.5), using(41, 1, 0))).Processes
-	require.Equal(t, []gpu.Use{{Device: "GPU-0", Usage: using(40, 2, 0.5)}}, processes[0].Uses)
+	processes := observe(h.tracker(testConfig()), 0, gpuWith(0, using(40, 2, 0.5), using(41, 1, 0))).Processes
+	require.Equal(t, []device.Use{{Device: "GPU-0", Usage: using(40, 2, 0.5)}}, processes[0].Uses)
 	require.Zero(t, processes[1].ProcessIdentity)
 	require.Zero(t, h.logs.Len())
 }
@@ -107,7 +107,7 @@ func TestCommandLineIsReadOnRequestAndCannotBlock(t *testing.T) {
 	h.run(task{pid: 41})
 	stuck := h.prepare("proc/41/cmdline")
 	require.NoError(t, syscall.Mkfifo(stuck, 0o600))
-	gpu0 := device(0, using(40, 2, 0), using(41, 1, 0))
+	gpu0 := gpuWith(0, using(40, 2, 0), using(41, 1, 0))
 	require.Empty(t, observe(h.tracker(testConfig()), 0, gpu0).Processes[0].CommandLine)
 
 	cfg := testConfig()
@@ -136,7 +136,7 @@ func TestCPUTimeNeverFalls(t *testing.T) {
 		shown []float64
 	)
 	for _, seconds := range []float64{1, 5.1875, 5.17, 6} {
-		p.stat = gpu.Some(stat{cpu: seconds})
+		p.stat = device.Some(stat{cpu: seconds})
 		shown = append(shown, p.report().CPUTime.Value)
 	}
 	require.Equal(t, []float64{0, 4.1875, 4.1875, 5}, shown)

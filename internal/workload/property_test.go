@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // TestMain fixes the seed. -rapid.seed=0 draws a new one.
@@ -23,11 +23,11 @@ func TestMain(m *testing.M) {
 }
 
 // someProcesses draws from PIDs 1 to 8, of which 7 and 8 cannot be identified.
-var someProcesses = rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) gpu.Usage {
+var someProcesses = rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) device.Usage {
 	usage := using(rapid.IntRange(1, 8).Draw(t, "pid"), 1, rapid.Float64Range(0, 1).Draw(t, "load"))
 	usage.Utilization.OK = rapid.IntRange(0, 9).Draw(t, "measured") > 0
 	return usage
-}), 0, 4, func(u gpu.Usage) int { return u.PID })
+}), 0, 4, func(u device.Usage) int { return u.PID })
 
 // node is GPU 0, and GPU 1 in MIG mode.
 type node struct {
@@ -35,19 +35,19 @@ type node struct {
 	busy           map[string]float64
 }
 
-func (n *node) next(t *rapid.T) []gpu.Device {
+func (n *node) next(t *rapid.T) []device.Device {
 	elapsed := rapid.Float64Range(0.1, 90).Draw(t, "elapsed")
 	n.second += elapsed
 	n.energy += elapsed * rapid.Float64Range(50, 700).Draw(t, "watts")
-	work := func(d gpu.Device, share float64) gpu.Device {
+	work := func(d device.Device, share float64) device.Device {
 		n.busy[d.UUID] += elapsed * share * rapid.Float64Range(0, 1).Draw(t, "busy")
-		d.Put(gpu.BusyTime, n.busy[d.UUID])
+		d.Put(device.BusyTime, n.busy[d.UUID])
 		return d
 	}
-	devices := []gpu.Device{work(device(0, someProcesses.Draw(t, "on GPU 0")...), 1), partitioned(n.second)}
-	devices[0].Put(gpu.Energy, n.energy)
+	devices := []device.Device{work(gpuWith(0, someProcesses.Draw(t, "on GPU 0")...), 1), partitioned(n.second)}
+	devices[0].Put(device.Energy, n.energy)
 	if rapid.IntRange(0, 9).Draw(t, "answers") == 0 {
-		devices[0] = gpu.Device{Identity: devices[0].Identity}
+		devices[0] = device.Device{Identity: devices[0].Identity}
 	}
 	if rapid.IntRange(0, 4).Draw(t, "layout") == 0 {
 		return append(devices, work(instance(0, 0, 7, someProcesses.Draw(t, "on 7g")...), 1))
@@ -66,11 +66,11 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		tracker, n := h.tracker(testConfig()), node{busy: map[string]float64{}}
 		// A backend sees the sum of each series' increases.
-		last := map[[2]string]gpu.Spent{}
+		last := map[[2]string]device.Spent{}
 		var seen [2]struct{ held, busy, energy float64 }
 		var ended [3]float64
-		collect := func(devices ...gpu.Device) {
-			snapshot, current := observe(tracker, n.second, devices...), map[[2]string]gpu.Spent{}
+		collect := func(devices ...device.Device) {
+			snapshot, current := observe(tracker, n.second, devices...), map[[2]string]device.Spent{}
 			for _, w := range snapshot.Workloads {
 				for _, holding := range w.Holdings {
 					series, on := [2]string{w.ID, holding.Device}, &seen[1]
@@ -78,7 +78,7 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 						on = &seen[0]
 					}
 					spent := last[series]
-					increase := func(before *gpu.Opt[float64], now gpu.Opt[float64], sum *float64) {
+					increase := func(before *device.Opt[float64], now device.Opt[float64], sum *float64) {
 						if now.OK {
 							require.GreaterOrEqual(rt, now.Value, before.Value, "%s fell", series)
 							require.True(rt, before.OK || now.Value == 0, "%s did not begin at 0", series)
@@ -92,7 +92,7 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 				}
 			}
 			for series, spent := range last {
-				if b := tracker.ledger.books[gpu.WorkloadKey{Kind: kindOf(series[0]), ID: series[0]}]; series[0] == "unattributed" || b != nil && b.accounts[series[1]] != nil {
+				if b := tracker.ledger.books[device.WorkloadKey{Kind: kindOf(series[0]), ID: series[0]}]; series[0] == "unattributed" || b != nil && b.accounts[series[1]] != nil {
 					current[series] = cmp.Or(current[series], spent)
 				}
 			}
@@ -106,8 +106,8 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 		}
 		empty := func() {
 			allocate(tracker, "")
-			whole := device(0)
-			whole.Put(gpu.Energy, n.energy)
+			whole := gpuWith(0)
+			whole.Put(device.Energy, n.energy)
 			collect(whole, partitioned(n.second))
 		}
 
@@ -124,11 +124,11 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 	})
 }
 
-func kindOf(id string) gpu.WorkloadKind {
+func kindOf(id string) device.WorkloadKind {
 	if id == "unknown" {
-		return gpu.KindUnknown
+		return device.KindUnknown
 	}
-	return gpu.KindPod
+	return device.KindPod
 }
 
 func TestMemoryIsBackAfterAHundredThousandProcesses(t *testing.T) {
@@ -138,8 +138,8 @@ func TestMemoryIsBackAfterAHundredThousandProcesses(t *testing.T) {
 	}
 	tracker := h.tracker(testConfig())
 	heap := func(second float64) int64 {
-		observe(tracker, second, device(0))
-		observe(tracker, second+200, device(0))
+		observe(tracker, second, gpuWith(0))
+		observe(tracker, second+200, gpuWith(0))
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.GC()
@@ -148,11 +148,11 @@ func TestMemoryIsBackAfterAHundredThousandProcesses(t *testing.T) {
 	}
 	before := heap(0)
 	for round := range 100 {
-		var usages []gpu.Usage
+		var usages []device.Usage
 		for i := range 1000 {
 			usages = append(usages, using(1+i*100+round, 1, 0))
 		}
-		require.Len(t, observe(tracker, float64(300+round), device(0, usages...)).Processes, 256)
+		require.Len(t, observe(tracker, float64(300+round), gpuWith(0, usages...)).Processes, 256)
 	}
 	require.Less(t, heap(500)-before, int64(256<<10))
 	require.Empty(t, tracker.ledger.books)

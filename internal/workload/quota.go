@@ -4,23 +4,23 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // declared makes a quota of bytes and a ratio, where 0 is no limit.
-func declared(source gpu.QuotaSource, memory, compute float64) gpu.Quota {
-	limit := func(value float64) gpu.Opt[gpu.Limit] {
+func declared(source device.QuotaSource, memory, compute float64) device.Quota {
+	limit := func(value float64) device.Opt[device.Limit] {
 		if value == 0 {
-			return gpu.Opt[gpu.Limit]{}
+			return device.Opt[device.Limit]{}
 		}
-		return gpu.Some(gpu.Limit{Value: value, Source: source})
+		return device.Some(device.Limit{Value: value, Source: source})
 	}
-	return gpu.Quota{MemoryLimit: limit(memory), ComputeLimit: limit(compute)}
+	return device.Quota{MemoryLimit: limit(memory), ComputeLimit: limit(compute)}
 }
 
 // tightest returns the lowest of each limit.
-func tightest(quotas ...gpu.Quota) (all gpu.Quota) {
-	lower := func(into *gpu.Opt[gpu.Limit], limit gpu.Opt[gpu.Limit]) {
+func tightest(quotas ...device.Quota) (all device.Quota) {
+	lower := func(into *device.Opt[device.Limit], limit device.Opt[device.Limit]) {
 		if limit.OK && (!into.OK || limit.Value.Value < into.Value.Value) {
 			*into = limit
 		}
@@ -34,10 +34,10 @@ func tightest(quotas ...gpu.Quota) (all gpu.Quota) {
 
 // addQuota finds c's quota, and returns the cgroups whose limits the driver is to be asked for next time.
 func (c *claim) addQuota(root string) (cgroups []string) {
-	if c.who.Kind == gpu.KindUnknown {
+	if c.who.Kind == device.KindUnknown {
 		return nil
 	}
-	quotas := []gpu.Quota{flexAIQuota(root, &c.who, c.device)}
+	quotas := []device.Quota{flexAIQuota(root, &c.who, c.device)}
 	// The oldest process has the environment that the workload was given.
 	var oldest *identity
 	for _, p := range c.processes {
@@ -50,7 +50,7 @@ func (c *claim) addQuota(root string) (cgroups []string) {
 	}
 	cgroups = c.commonCgroups(root)
 	for _, path := range cgroups {
-		quotas = append(quotas, declared(gpu.SourceCgroup, c.device.CgroupLimits[path], 0))
+		quotas = append(quotas, declared(device.SourceCgroup, c.device.CgroupLimits[path], 0))
 	}
 	c.quota = tightest(quotas...)
 	return cgroups

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 func TestHAMiQuotas(t *testing.T) {
@@ -31,8 +31,8 @@ func TestHAMiQuotas(t *testing.T) {
 		h := newTree(t)
 		h.pod(1, "a")
 		h.write("proc/1/environ", strings.ReplaceAll(environment, " ", "\x00"))
-		got := holding(t, observe(h.tracker(testConfig()), 0, device(0, using(1, 1, 0))), "ml/a/main").Quota
-		require.Equal(t, declared(gpu.SourceHAMi, want[0], want[1]), got, environment)
+		got := holding(t, observe(h.tracker(testConfig()), 0, gpuWith(0, using(1, 1, 0))), "ml/a/main").Quota
+		require.Equal(t, declared(device.SourceHAMi, want[0], want[1]), got, environment)
 	}
 }
 
@@ -41,16 +41,18 @@ func TestFlexAIQuotas(t *testing.T) {
 	h.pod(1, "a")
 	dir := "etc/xpu/" + uidOf("a") + "/main/"
 	tracker := h.tracker(testConfig())
-	quota := func() gpu.Quota { return holding(t, observe(tracker, 0, device(0, using(1, 1, 0))), "ml/a/main").Quota }
+	quota := func() device.Quota {
+		return holding(t, observe(tracker, 0, gpuWith(0, using(1, 1, 0))), "ml/a/main").Quota
+	}
 	require.Zero(t, quota())
 
 	h.write(dir+"vgpu.config", "UsedMem:4096\r\nUsedCores:25\r\n0\nUsedCores:100\n")
-	require.Equal(t, declared(gpu.SourceFlexAI, 4096<<20, 0.25), quota())
+	require.Equal(t, declared(device.SourceFlexAI, 4096<<20, 0.25), quota())
 	h.write(dir+"vgpu-ids.config", "GPU-7-0\n")
 	require.Zero(t, quota(), "the quota is on another GPU")
 	h.write(dir+"vgpu-ids.config", "GPU-0-1\n")
 	h.write(dir+"vgpu.config", "UsedMem:512\nUsedCores:0\n")
-	require.Equal(t, declared(gpu.SourceFlexAI, 512<<20, 0), quota())
+	require.Equal(t, declared(device.SourceFlexAI, 512<<20, 0), quota())
 
 	h.write("etc/elsewhere", "UsedMem:1\n")
 	h.link(dir+"vgpu.config", "../../../elsewhere")
@@ -65,11 +67,11 @@ func TestCgroupLimitCountsIfItCoversTheWorkloadAndTheTightestWins(t *testing.T) 
 	h.run(task{pid: 1, cgroup: job + "/step_0/user/task_0"})
 	h.run(task{pid: 2, cgroup: job + "/step_0/user/task_1"})
 	h.write("proc/1/environ", "CUDA_DEVICE_MEMORY_LIMIT=900\x00")
-	tracker, gpu0 := h.tracker(testConfig()), device(0, using(1, 1, 0), using(2, 1, 0))
-	require.Equal(t, declared(gpu.SourceHAMi, 900, 0), holding(t, observe(tracker, 0, gpu0), "42").Quota)
+	tracker, gpu0 := h.tracker(testConfig()), gpuWith(0, using(1, 1, 0), using(2, 1, 0))
+	require.Equal(t, declared(device.SourceHAMi, 900, 0), holding(t, observe(tracker, 0, gpu0), "42").Quota)
 
 	path := filepath.Join(h.root, "sys/fs/cgroup", job)
 	require.Equal(t, map[string][]string{"GPU-0": {path}}, tracker.Prepare())
 	gpu0.CgroupLimits = map[string]float64{path: 800, path + "/step_0/user/task_0": 100}
-	require.Equal(t, declared(gpu.SourceCgroup, 800, 0), holding(t, observe(tracker, 10, gpu0), "42").Quota)
+	require.Equal(t, declared(device.SourceCgroup, 800, 0), holding(t, observe(tracker, 10, gpu0), "42").Quota)
 }

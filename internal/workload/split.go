@@ -3,7 +3,7 @@ package workload
 import (
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // meters turns the devices' totals into what each interval adds, and splits that between the claims.
@@ -15,7 +15,7 @@ type meters struct {
 
 type meter struct {
 	at   time.Time
-	busy gpu.Opt[float64]
+	busy device.Opt[float64]
 }
 
 type energyMeter struct {
@@ -24,35 +24,35 @@ type energyMeter struct {
 
 // part is a device that can be held: a whole GPU or a MIG device.
 type part struct {
-	device *gpu.Device
+	device *device.Device
 	claims []*claim
-	share  gpu.Opt[float64]
+	share  device.Opt[float64]
 	// seconds is 0 unless the device was observed at both ends of the interval.
 	seconds float64
-	busy    gpu.Opt[float64]
+	busy    device.Opt[float64]
 }
 
 // split sets every claim's spent, and returns each GPU's unattributed energy so far.
-func (m *meters) split(now time.Time, devices []gpu.Device, claims map[*gpu.Device][]*claim) (nobody []gpu.Holding) {
+func (m *meters) split(now time.Time, devices []device.Device, claims map[*device.Device][]*claim) (nobody []device.Holding) {
 	parts, current := map[string][]*part{}, map[string]meter{}
 	for i := range devices {
-		device := &devices[i]
-		if !observed(device) {
+		dev := &devices[i]
+		if !observed(dev) {
 			continue
 		}
-		p, whole := &part{device: device, claims: claims[device], share: gpu.Some(1.0)}, device.UUID
-		if mig, ok := device.MIG.Get(); ok {
-			p.share, whole = device.Opt(gpu.Share), mig.Parent
+		p, whole := &part{device: dev, claims: claims[dev], share: device.Some(1.0)}, dev.UUID
+		if mig, ok := dev.MIG.Get(); ok {
+			p.share, whole = dev.Opt(device.Share), mig.Parent
 		}
-		busy := device.Opt(gpu.BusyTime)
+		busy := dev.Opt(device.BusyTime)
 		p.busy.OK = busy.OK
-		if before, ok := m.earlier[device.UUID]; ok {
+		if before, ok := m.earlier[dev.UUID]; ok {
 			p.seconds = now.Sub(before.at).Seconds()
 			if busy.OK && before.busy.OK {
 				p.busy.Value = max(busy.Value-before.busy.Value, 0)
 			}
 		}
-		current[device.UUID] = meter{now, busy}
+		current[dev.UUID] = meter{now, busy}
 		parts[whole] = append(parts[whole], p)
 	}
 	m.earlier = current
@@ -77,24 +77,24 @@ func (m *meters) split(now time.Time, devices []gpu.Device, claims map[*gpu.Devi
 		if energy.OK {
 			meter := m.energy[whole.UUID]
 			meter.unattributed += max(left, 0)
-			nobody = append(nobody, gpu.Holding{Device: whole.UUID, Spent: gpu.Spent{Energy: gpu.Some(meter.unattributed)}})
+			nobody = append(nobody, device.Holding{Device: whole.UUID, Spent: device.Spent{Energy: device.Some(meter.unattributed)}})
 		}
 	}
 	return nobody
 }
 
-func (m *meters) readEnergy(device *gpu.Device) gpu.Opt[float64] {
-	total, ok := device.Get(gpu.Energy)
+func (m *meters) readEnergy(dev *device.Device) device.Opt[float64] {
+	total, ok := dev.Get(device.Energy)
 	if !ok {
-		return gpu.Opt[float64]{}
+		return device.Opt[float64]{}
 	}
-	if m.energy[device.UUID] == nil {
-		m.energy[device.UUID] = &energyMeter{total: total}
+	if m.energy[dev.UUID] == nil {
+		m.energy[dev.UUID] = &energyMeter{total: total}
 	}
-	meter := m.energy[device.UUID]
+	meter := m.energy[dev.UUID]
 	growth := total - meter.total
 	meter.total = total
-	return gpu.Some(growth)
+	return device.Some(growth)
 }
 
 // splitBusyTime gives each claim its own utilization, scaled down where they add up to more than the device did.
@@ -114,7 +114,7 @@ func splitBusyTime(parts []*part) {
 		}
 		for _, c := range p.claims {
 			if c.utilization.OK && p.busy.OK {
-				c.spent.BusyTime = gpu.Some(c.utilization.Value * p.seconds * scale)
+				c.spent.BusyTime = device.Some(c.utilization.Value * p.seconds * scale)
 			}
 		}
 	}
@@ -124,7 +124,7 @@ func splitBusyTime(parts []*part) {
 func (p *part) splitInstance(all []*part) {
 	for _, c := range p.claims {
 		if len(c.processes) == 0 && c.utilization.OK {
-			c.spent.BusyTime = gpu.Some(0.0)
+			c.spent.BusyTime = device.Some(0.0)
 		}
 	}
 	mig := p.device.MIG.Value
@@ -145,14 +145,14 @@ func (p *part) splitInstance(all []*part) {
 		}
 	}
 	if len(active) > 0 {
-		active[0].utilization = p.device.Opt(gpu.Utilization)
+		active[0].utilization = p.device.Opt(device.Utilization)
 		// It cannot have worked more than the compute instances that it is on.
-		active[0].spent.BusyTime = gpu.Opt[float64]{Value: min(p.busy.Value, held), OK: p.busy.OK}
+		active[0].spent.BusyTime = device.Opt[float64]{Value: min(p.busy.Value, held), OK: p.busy.OK}
 	}
 }
 
 // splitHolding divides the part's GPU-seconds and its share of the GPU's energy, and returns the energy given out.
-func (p *part) splitHolding(energy gpu.Opt[float64]) (given float64) {
+func (p *part) splitHolding(energy device.Opt[float64]) (given float64) {
 	if !p.share.OK {
 		return 0
 	}
@@ -170,13 +170,13 @@ func (p *part) splitHolding(energy gpu.Opt[float64]) (given float64) {
 	for _, c := range p.claims {
 		fraction := 0.0
 		if c.holder {
-			c.spent.GPUTime = gpu.Some(held * c.presence / holders)
+			c.spent.GPUTime = device.Some(held * c.presence / holders)
 		}
 		if held > 0 {
 			fraction = c.spent.BusyTime.Value / max(held, busy)
 			fraction += max(1-busy/held, 0) * c.presence / holders
 		}
-		c.spent.Energy = gpu.Opt[float64]{Value: own * fraction, OK: energy.OK}
+		c.spent.Energy = device.Opt[float64]{Value: own * fraction, OK: energy.OK}
 		given += own * fraction
 	}
 	return given

@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // Config says what is reported about processes.
@@ -46,7 +46,7 @@ type process struct {
 	// reused is true if the PID belonged to another process when last seen.
 	reused bool
 	// cpuOrigin is the CPU time that it had when it was first reported.
-	cpuOrigin gpu.Opt[float64]
+	cpuOrigin device.Opt[float64]
 	// cpu is the most that it has shown. The two sources of statAgain differ by up to a tick, and a counter must not fall.
 	cpu float64
 
@@ -54,13 +54,13 @@ type process struct {
 	pid    int
 	uses   []use
 	memory float64
-	stat   gpu.Opt[stat]
+	stat   device.Opt[stat]
 }
 
 type use struct {
 	*process
-	device *gpu.Device
-	gpu.Usage
+	device *device.Device
+	device.Usage
 }
 
 // NewTracker returns a tracker for the host whose root directory is root. It works until ctx ends.
@@ -82,7 +82,7 @@ func (t *Tracker) Prepare() map[string][]string {
 }
 
 // Observe adds the processes and workloads of the snapshot's devices to it.
-func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
+func (t *Tracker) Observe(snapshot *device.Snapshot) {
 	earlier := t.processes
 	all := t.list(snapshot.Devices)
 	t.attribution.begin()
@@ -102,9 +102,9 @@ func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
 	claims := t.gather(snapshot.Devices, all, earlier)
 	if t.cfg.Quotas {
 		t.cgroups = map[string][]string{}
-		for device, on := range claims {
+		for dev, on := range claims {
 			for _, c := range on {
-				t.cgroups[device.UUID] = append(t.cgroups[device.UUID], c.addQuota(t.host.root)...)
+				t.cgroups[dev.UUID] = append(t.cgroups[dev.UUID], c.addQuota(t.host.root)...)
 			}
 		}
 	}
@@ -112,7 +112,7 @@ func (t *Tracker) Observe(snapshot *gpu.Snapshot) {
 }
 
 // Interrupt returns the figures of the workloads that still hold a GPU, so that none are lost when the monitor stops.
-func (t *Tracker) Interrupt() (ended []gpu.WorkloadEnd) {
+func (t *Tracker) Interrupt() (ended []device.WorkloadEnd) {
 	for _, b := range t.ledger.books {
 		ended = b.end(ended, true)
 	}
@@ -120,12 +120,12 @@ func (t *Tracker) Interrupt() (ended []gpu.WorkloadEnd) {
 }
 
 // list gathers each PID's uses, and forgets the PIDs that have none.
-func (t *Tracker) list(devices []gpu.Device) []*process {
+func (t *Tracker) list(devices []device.Device) []*process {
 	var all []*process
 	current := map[int]*process{}
 	for i := range devices {
-		device := &devices[i]
-		for _, usage := range device.Clients.List {
+		dev := &devices[i]
+		for _, usage := range dev.Clients.List {
 			p := current[usage.PID]
 			if p == nil {
 				p = cmp.Or(t.processes[usage.PID], &process{pid: usage.PID})
@@ -135,10 +135,10 @@ func (t *Tracker) list(devices []gpu.Device) []*process {
 			}
 			// In a container some drivers list its PIDs but give utilization by the
 			// host's (Project-HAMi/HAMi-core#112). No sample is then no sign of idleness.
-			if device.Clients.Strays && t.host.foreign && usage.Utilization.Value == (gpu.Tasks{}) {
+			if dev.Clients.Strays && t.host.foreign && usage.Utilization.Value == (device.Tasks{}) {
 				usage.Utilization.OK = false
 			}
-			p.uses = append(p.uses, use{p, device, usage})
+			p.uses = append(p.uses, use{p, dev, usage})
 			p.memory += usage.Memory.Value
 		}
 	}
@@ -146,7 +146,7 @@ func (t *Tracker) list(devices []gpu.Device) []*process {
 	return all
 }
 
-func (p *process) workload() *gpu.WorkloadIdentity {
+func (p *process) workload() *device.WorkloadIdentity {
 	if p.who == nil {
 		return &unknown
 	}
@@ -158,23 +158,23 @@ func (p *process) workload() *gpu.WorkloadIdentity {
 func (u use) servesMPS() bool {
 	const idleServer = 256 << 20
 	return u.who != nil && (u.who.Name == "nvidia-cuda-mps-server" || u.who.Name == "nvidia-cuda-mps") && !u.MPSClient &&
-		(u.Memory.Value < idleServer || slices.ContainsFunc(u.device.Clients.List, func(c gpu.Usage) bool { return c.MPSClient }))
+		(u.Memory.Value < idleServer || slices.ContainsFunc(u.device.Clients.List, func(c device.Usage) bool { return c.MPSClient }))
 }
 
-func (p *process) report() gpu.Process {
-	out := gpu.Process{PID: p.pid, Workload: *p.workload(), MPSServer: slices.ContainsFunc(p.uses, use.servesMPS), Uses: make([]gpu.Use, len(p.uses))}
+func (p *process) report() device.Process {
+	out := device.Process{PID: p.pid, Workload: *p.workload(), MPSServer: slices.ContainsFunc(p.uses, use.servesMPS), Uses: make([]device.Use, len(p.uses))}
 	for i, u := range p.uses {
-		out.Uses[i] = gpu.Use{Device: u.device.UUID, Usage: u.Usage}
+		out.Uses[i] = device.Use{Device: u.device.UUID, Usage: u.Usage}
 	}
 	if p.who != nil {
 		out.ProcessIdentity = p.who.ProcessIdentity
 	}
 	if stat, ok := p.stat.Get(); ok {
 		if !p.cpuOrigin.OK {
-			p.cpuOrigin, p.cpu = gpu.Some(stat.cpu), stat.cpu
+			p.cpuOrigin, p.cpu = device.Some(stat.cpu), stat.cpu
 		}
 		p.cpu = max(p.cpu, stat.cpu)
-		out.CPUTime, out.Resident = gpu.Some(p.cpu-p.cpuOrigin.Value), gpu.Some(stat.resident)
+		out.CPUTime, out.Resident = device.Some(p.cpu-p.cpuOrigin.Value), device.Some(stat.resident)
 	}
 	return out
 }

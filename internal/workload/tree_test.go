@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // tree is a host's root directory in plain files.
@@ -76,20 +76,20 @@ func (h *tree) tracker(cfg Config) *Tracker {
 
 func testConfig() Config { return Config{ProcessLimit: 256, Quotas: true} }
 
-// device returns GPU n, which is /dev/nvidia<n>, with these processes.
-func device(n int, usages ...gpu.Usage) gpu.Device {
-	d := gpu.Device{Identity: gpu.Identity{UUID: fmt.Sprint("GPU-", n), Index: n, Minor: gpu.Some(n)}, Clients: gpu.Clients{List: usages}}
-	d.Put(gpu.ProcessCount, float64(len(usages)))
+// gpuWith returns GPU n, which is /dev/nvidia<n>, with these processes.
+func gpuWith(n int, usages ...device.Usage) device.Device {
+	d := device.Device{Identity: device.Identity{UUID: fmt.Sprint("GPU-", n), Index: n, Minor: device.Some(n)}, Clients: device.Clients{List: usages}}
+	d.Put(device.ProcessCount, float64(len(usages)))
 	return d
 }
 
-func using(pid int, memory, utilization float64) gpu.Usage {
-	return gpu.Usage{PID: pid, Memory: gpu.Some(memory), Utilization: gpu.Some(gpu.Tasks{General: utilization})}
+func using(pid int, memory, utilization float64) device.Usage {
+	return device.Usage{PID: pid, Memory: device.Some(memory), Utilization: device.Some(device.Tasks{General: utilization})}
 }
 
 // observe runs a collection at a number of seconds from the start.
-func observe(tracker *Tracker, second float64, devices ...gpu.Device) *gpu.Snapshot {
-	snapshot := &gpu.Snapshot{Time: time.Unix(1800000000, 0).Add(time.Duration(second * float64(time.Second))), Devices: devices}
+func observe(tracker *Tracker, second float64, devices ...device.Device) *device.Snapshot {
+	snapshot := &device.Snapshot{Time: time.Unix(1800000000, 0).Add(time.Duration(second * float64(time.Second))), Devices: devices}
 	tracker.Observe(snapshot)
 	return snapshot
 }
@@ -108,39 +108,39 @@ func uidOf(pod string) string {
 }
 
 // allocate stands in for the kubelet's answer.
-func allocate(tracker *Tracker, device string, pods ...string) {
+func allocate(tracker *Tracker, dev string, pods ...string) {
 	all := allocations{}
 	for _, pod := range pods {
-		all[device] = append(all[device], gpu.PodNames{Namespace: "ml", Pod: pod, Container: "main"})
+		all[dev] = append(all[dev], device.PodNames{Namespace: "ml", Pod: pod, Container: "main"})
 	}
 	tracker.kubelet = &kubelet{latest: all}
 }
 
 // metered adds the totals of a device that has been busy for this fraction of the time, at 100 W.
-func metered(d gpu.Device, second, busy float64) gpu.Device {
-	d.Put(gpu.BusyTime, second*busy)
-	d.Put(gpu.Energy, second*100)
+func metered(d device.Device, second, busy float64) device.Device {
+	d.Put(device.BusyTime, second*busy)
+	d.Put(device.Energy, second*100)
 	return d
 }
 
-func find(snapshot *gpu.Snapshot, id string) gpu.Opt[gpu.Workload] {
+func find(snapshot *device.Snapshot, id string) device.Opt[device.Workload] {
 	for _, w := range snapshot.Workloads {
 		if w.ID == id {
-			return gpu.Some(w)
+			return device.Some(w)
 		}
 	}
-	return gpu.Opt[gpu.Workload]{}
+	return device.Opt[device.Workload]{}
 }
 
 // holding returns a workload's one holding.
-func holding(t *testing.T, snapshot *gpu.Snapshot, id string) gpu.Holding {
+func holding(t *testing.T, snapshot *device.Snapshot, id string) device.Holding {
 	t.Helper()
 	w := find(snapshot, id)
 	require.Len(t, w.Value.Holdings, 1, id)
 	return w.Value.Holdings[0]
 }
 
-func requireSpent(t *testing.T, got gpu.Spent, held, busy, energy float64) {
+func requireSpent(t *testing.T, got device.Spent, held, busy, energy float64) {
 	t.Helper()
 	require.True(t, got.GPUTime.OK && got.BusyTime.OK && got.Energy.OK, "%+v", got)
 	require.InDeltaSlice(t, []float64{held, busy, energy}, []float64{got.GPUTime.Value, got.BusyTime.Value, got.Energy.Value}, 1e-6)

@@ -9,7 +9,7 @@ import (
 
 	passwd "github.com/moby/sys/user"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // users names user ids.
@@ -30,7 +30,7 @@ func (u *users) name(uid uint64, left *patience) (name string, final bool) {
 		u.names[uid] = &lookup[string]{}
 	}
 	id := strconv.FormatUint(uid, 10)
-	name, final = u.names[uid].get(userLanes, left, func() string { return gpu.Text(lookUpUser(u.root, id), gpu.MaxName) })
+	name, final = u.names[uid].get(userLanes, left, func() string { return device.Text(lookUpUser(u.root, id), device.MaxName) })
 	return cmp.Or(name, id), final
 }
 

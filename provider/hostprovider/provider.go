@@ -15,7 +15,7 @@ import (
 
 	"go.opentelemetry.io/collector/confmap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const (
@@ -60,5 +60,5 @@ func hostName() (string, error) {
 			return "", fmt.Errorf("cannot read the host's name, so set %s: %w", nameVariable, err)
 		}
 	}
-	return gpu.Text(name, gpu.MaxName), nil
+	return device.Text(name, device.MaxName), nil
 }

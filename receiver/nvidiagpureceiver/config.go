@@ -8,7 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
@@ -93,23 +93,23 @@ func (c *Config) Validate() error {
 	if c.Processes.Limit < 0 {
 		errs = append(errs, fmt.Errorf("processes.limit must be 0 or more, not %d", c.Processes.Limit))
 	}
-	if len(c.HostName) > gpu.MaxName {
-		errs = append(errs, fmt.Errorf("host_name must be at most %d bytes long", gpu.MaxName))
+	if len(c.HostName) > device.MaxName {
+		errs = append(errs, fmt.Errorf("host_name must be at most %d bytes long", device.MaxName))
 	}
 	_, err := c.Devices.selection()
 	return errors.Join(append(errs, err)...)
 }
 
-func (c DevicesConfig) selection() (gpu.Selection, error) {
+func (c DevicesConfig) selection() (device.Selection, error) {
 	var errs []error
-	parse := func(key string, entries []string) []gpu.Selector {
-		selectors, err := gpu.ParseSelectors(entries)
+	parse := func(key string, entries []string) []device.Selector {
+		selectors, err := device.ParseSelectors(entries)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", key, err))
 		}
 		return selectors
 	}
-	selection := gpu.Selection{Include: parse("devices.include", c.Include), Exclude: parse("devices.exclude", c.Exclude)}
+	selection := device.Selection{Include: parse("devices.include", c.Include), Exclude: parse("devices.exclude", c.Exclude)}
 	return selection, errors.Join(errs...)
 }
 
@@ -128,5 +128,5 @@ func (c *Config) hostName() (string, error) {
 			return "", fmt.Errorf("set host_name, since the machine's cannot be read: %w", err)
 		}
 	}
-	return gpu.Text(name, gpu.MaxName), nil
+	return device.Text(name, device.MaxName), nil
 }

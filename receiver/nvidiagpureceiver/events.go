@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -16,7 +16,7 @@ const queueLength = 2048
 
 // eventQueue stands between the monitor and the logs pipeline, which may block.
 type eventQueue struct {
-	queue     chan gpu.Event
+	queue     chan device.Event
 	writer    *eventWriter
 	next      consumer.Logs
 	report    *receiverhelper.ObsReport
@@ -29,7 +29,7 @@ type eventQueue struct {
 func (q *eventQueue) start() {
 	var ctx context.Context
 	ctx, q.cancel = context.WithCancel(context.Background())
-	q.queue, q.closing, q.done = make(chan gpu.Event, queueLength), make(chan struct{}), make(chan struct{})
+	q.queue, q.closing, q.done = make(chan device.Event, queueLength), make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(q.done)
 		for {
@@ -46,7 +46,7 @@ func (q *eventQueue) start() {
 }
 
 // offer never blocks.
-func (q *eventQueue) offer(event gpu.Event) {
+func (q *eventQueue) offer(event device.Event) {
 	select {
 	case q.queue <- event:
 	default:
@@ -55,7 +55,7 @@ func (q *eventQueue) offer(event gpu.Event) {
 }
 
 // send passes on the event with those that are waiting behind it.
-func (q *eventQueue) send(ctx context.Context, first gpu.Event) {
+func (q *eventQueue) send(ctx context.Context, first device.Event) {
 	logs := plog.NewLogs()
 	q.writer.write(ctx, first, logs)
 	for range len(q.queue) {

@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // faultLogInterval is the least time between two lines about one fault, so that a storm or a flapping link cannot flood the log.
@@ -29,12 +29,12 @@ type faultLog struct {
 type faultKey struct {
 	busID, uuid string
 	code        int
-	conditions  [gpu.NumConditions]bool
+	conditions  [device.NumConditions]bool
 }
 
-var healthLevels = map[gpu.HealthState]zapcore.Level{
-	gpu.HealthOK: zap.InfoLevel, gpu.HealthDegraded: zap.WarnLevel,
-	gpu.HealthPredictedFailure: zap.WarnLevel, gpu.HealthFailed: zap.ErrorLevel,
+var healthLevels = map[device.HealthState]zapcore.Level{
+	device.HealthOK: zap.InfoLevel, device.HealthDegraded: zap.WarnLevel,
+	device.HealthPredictedFailure: zap.WarnLevel, device.HealthFailed: zap.ErrorLevel,
 }
 
 func newFaultLog(log *zap.Logger) *faultLog {
@@ -42,17 +42,17 @@ func newFaultLog(log *zap.Logger) *faultLog {
 	return &faultLog{log: log.WithOptions(zap.AddStacktrace(zap.PanicLevel)), logged: map[faultKey]time.Time{}, calledOK: map[faultKey]bool{}}
 }
 
-func (l *faultLog) note(event gpu.Event) {
+func (l *faultLog) note(event device.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch e := event.(type) {
-	case gpu.XIDEvent:
+	case device.XIDEvent:
 		key := faultKey{busID: e.Device.BusID, uuid: e.Device.UUID}
 		relapse := l.calledOK[key]
-		if key.code = e.Code; e.Class == gpu.XIDFatal && (l.due(key, e.Time) || relapse) {
+		if key.code = e.Code; e.Class == device.XIDFatal && (l.due(key, e.Time) || relapse) {
 			l.log.Error(xidText(&e))
 		}
-	case gpu.HealthChange:
+	case device.HealthChange:
 		if l.worthLogging(&e) {
 			l.log.Log(healthLevels[e.Verdict.State], healthText(&e))
 		}
@@ -60,19 +60,19 @@ func (l *faultLog) note(event gpu.Event) {
 }
 
 // worthLogging holds back the changes of a GPU that flaps, but never leaves "ok" as the last word on one that is not.
-func (l *faultLog) worthLogging(e *gpu.HealthChange) bool {
+func (l *faultLog) worthLogging(e *device.HealthChange) bool {
 	state, key := e.Verdict.State, faultKey{busID: e.Device.BusID, uuid: e.Device.UUID}
 	relapse := l.calledOK[key]
 	delete(l.calledOK, key)
 	change := key
 	for _, c := range e.Verdict.Holding {
-		if c.Name == gpu.ConditionFatalXID {
+		if c.Name == device.ConditionFatalXID {
 			return false // the XID has a line of its own, which says the same
 		}
 		change.conditions[c.Name] = true
 	}
 	due := l.due(change, e.Time)
-	if due && state == gpu.HealthOK {
+	if due && state == device.HealthOK {
 		l.calledOK[key] = true
 	}
 	return due || relapse

@@ -6,24 +6,24 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
-func (r *recorder) recordHealth(now pcommon.Timestamp, device *gpu.Device) {
-	mb, id := r.mb, device.UUID
-	if verdict, ok := device.Health.Get(); ok {
-		for state := range gpu.HealthFailed + 1 {
-			mb.RecordHwStatusDataPoint(now, gpu.OneIf[int64](state == verdict.State), r.host, id, metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
+func (r *recorder) recordHealth(now pcommon.Timestamp, dev *device.Device) {
+	mb, id := r.mb, dev.UUID
+	if verdict, ok := dev.Health.Get(); ok {
+		for state := range device.HealthFailed + 1 {
+			mb.RecordHwStatusDataPoint(now, device.OneIf[int64](state == verdict.State), r.host, id, metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
 		}
 		for i, c := range slices.Concat(verdict.Holding, verdict.Cleared) {
-			mb.RecordNvidiaGpuHealthConditionDataPoint(now, gpu.OneIf[int64](i < len(verdict.Holding)), r.host, id, c.Name.String(), c.Action.String())
+			mb.RecordNvidiaGpuHealthConditionDataPoint(now, device.OneIf[int64](i < len(verdict.Holding)), r.host, id, c.Name.String(), c.Action.String())
 		}
 	}
-	if xids, ok := device.XIDs.Get(); ok {
+	if xids, ok := dev.XIDs.Get(); ok {
 		for class, count := range xids.ByClass {
-			mb.RecordNvidiaGpuXidErrorsDataPoint(now, int64(count), r.host, id, metadata.MapAttributeNvidiaGpuXidClass[gpu.XIDClass(class).String()])
+			mb.RecordNvidiaGpuXidErrorsDataPoint(now, int64(count), r.host, id, metadata.MapAttributeNvidiaGpuXidClass[device.XIDClass(class).String()])
 		}
 		for _, code := range slices.Sorted(maps.Keys(xids.ByCode)) {
 			mb.RecordNvidiaGpuXidOccurrencesDataPoint(now, int64(xids.ByCode[code]), r.host, id, int64(code))

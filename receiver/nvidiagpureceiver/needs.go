@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
@@ -41,7 +41,7 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 	}
 	if r.logs != nil {
 		e = r.cfg.Events
-		cfg.OnEvent = func(event gpu.Event) {
+		cfg.OnEvent = func(event device.Event) {
 			faults.note(event)
 			r.events.offer(event)
 		}
@@ -58,13 +58,13 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 	activity := busy || m.NvidiaGpuWorkloadUtilization.Enabled
 	ledger := activity || r.cfg.Devices.PodLabels || quotas || m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled || m.NvidiaGpuWorkloadAllocation.Enabled ||
 		e.NvidiaGpuXid.Enabled || e.NvidiaGpuHealthChange.Enabled // these name the workloads on the GPU
-	for reading, needed := range map[gpu.Reading]bool{
-		gpu.ProcessCount:       processes || ledger,
-		gpu.ProcessUtilization: activity || m.NvidiaGpuProcessUtilization.Enabled,
-		gpu.Utilization:        activity,
-		gpu.BusyTime:           busy,
-		gpu.Energy:             energy,
-		gpu.Share:              ledger,
+	for reading, needed := range map[device.Reading]bool{
+		device.ProcessCount:       processes || ledger,
+		device.ProcessUtilization: activity || m.NvidiaGpuProcessUtilization.Enabled,
+		device.Utilization:        activity,
+		device.BusyTime:           busy,
+		device.Energy:             energy,
+		device.Share:              ledger,
 	} {
 		if needed {
 			cfg.Want.Add(reading)
@@ -74,6 +74,6 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 	if ledger {
 		w.KubeletSocket = r.cfg.KubeletSocket
 	}
-	cfg.Workloads = gpu.Opt[workload.Config]{Value: w, OK: processes || ledger}
+	cfg.Workloads = device.Opt[workload.Config]{Value: w, OK: processes || ledger}
 	return cfg, err
 }

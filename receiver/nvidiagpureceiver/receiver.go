@@ -17,7 +17,7 @@ import (
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
@@ -100,9 +100,9 @@ func (r *gpuReceiver) assemble() error {
 	return err
 }
 
-func (r *gpuReceiver) reportStatus(status gpu.DriverStatus) {
+func (r *gpuReceiver) reportStatus(status device.DriverStatus) {
 	event := componentstatus.NewEvent(componentstatus.StatusOK)
-	if status.State != gpu.DriverOK {
+	if status.State != device.DriverOK {
 		event = componentstatus.NewRecoverableErrorEvent(&status)
 	}
 	r.mu.Lock()
@@ -162,14 +162,14 @@ func (r *gpuReceiver) scrape(ctx context.Context) (pmetric.Metrics, error) {
 }
 
 // observe records the receiver's own figures.
-func (r *gpuReceiver) observe(ctx context.Context, snapshot *gpu.Snapshot) {
+func (r *gpuReceiver) observe(ctx context.Context, snapshot *device.Snapshot) {
 	var rejected int64
 	for i := range snapshot.Devices {
-		device := &snapshot.Devices[i]
-		if device.ReadTime > 0 {
-			r.telemetry.NvidiaGpuReadDuration.Record(ctx, device.ReadTime.Seconds())
+		dev := &snapshot.Devices[i]
+		if dev.ReadTime > 0 {
+			r.telemetry.NvidiaGpuReadDuration.Record(ctx, dev.ReadTime.Seconds())
 		}
-		for range device.With(gpu.Rejected).All {
+		for range dev.With(device.Rejected).All {
 			rejected++
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/series"
 )
@@ -28,10 +28,10 @@ func newRecorder(cfg *Config, set receiver.Settings, hostName string) *recorder 
 	return r
 }
 
-func (r *recorder) record(snapshot *gpu.Snapshot) pmetric.Metrics {
+func (r *recorder) record(snapshot *device.Snapshot) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(snapshot.Time)
 	r.recordHost(now, snapshot)
-	var pods map[string]gpu.PodNames
+	var pods map[string]device.PodNames
 	if r.podLabels {
 		pods = soleHolders(snapshot)
 	}
@@ -49,9 +49,9 @@ func (r *recorder) record(snapshot *gpu.Snapshot) pmetric.Metrics {
 	return metrics
 }
 
-func (r *recorder) recordHost(now pcommon.Timestamp, snapshot *gpu.Snapshot) {
-	for state := range gpu.DriverError + 1 {
-		r.mb.RecordNvidiaGpuDriverStatusDataPoint(now, gpu.OneIf[int64](state == snapshot.Driver.State), r.host, metadata.MapAttributeNvidiaGpuDriverState[state.String()])
+func (r *recorder) recordHost(now pcommon.Timestamp, snapshot *device.Snapshot) {
+	for state := range device.DriverError + 1 {
+		r.mb.RecordNvidiaGpuDriverStatusDataPoint(now, device.OneIf[int64](state == snapshot.Driver.State), r.host, metadata.MapAttributeNvidiaGpuDriverState[state.String()])
 	}
 	if count, ok := snapshot.GPUCount.Get(); ok {
 		r.mb.RecordNvidiaGpuDeviceCountDataPoint(now, int64(count), r.host)
@@ -62,18 +62,18 @@ func (r *recorder) recordHost(now pcommon.Timestamp, snapshot *gpu.Snapshot) {
 	r.mb.EmitForResource(metadata.WithResource(r.resources.host()))
 }
 
-func (r *recorder) recordDevice(now pcommon.Timestamp, device *gpu.Device, pod gpu.PodNames) {
-	resource := r.resources.device(&device.Identity)
-	r.mb.RecordNvidiaGpuInfoDataPoint(now, 1, r.host, device.UUID, metadata.WithResourceMetricAttributes(resource))
+func (r *recorder) recordDevice(now pcommon.Timestamp, dev *device.Device, pod device.PodNames) {
+	resource := r.resources.device(&dev.Identity)
+	r.mb.RecordNvidiaGpuInfoDataPoint(now, 1, r.host, dev.UUID, metadata.WithResourceMetricAttributes(resource))
 	rows := r.gpuRows
-	if device.MIG.OK {
+	if dev.MIG.OK {
 		rows = r.migRows
 	}
 	for _, row := range rows {
-		if value, ok := device.Get(row.reading); ok {
-			row.record(now, value, r.host, device.UUID)
+		if value, ok := dev.Get(row.reading); ok {
+			row.record(now, value, r.host, dev.UUID)
 		}
 	}
-	r.recordHealth(now, device)
+	r.recordHealth(now, dev)
 	r.mb.EmitForResource(metadata.WithResource(resource), metadata.WithPointAttributes(podOptions(pod)))
 }

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -33,16 +33,16 @@ type summary struct {
 }
 
 // write adds nothing if the event is disabled.
-func (w *eventWriter) write(ctx context.Context, event gpu.Event, into plog.Logs) {
+func (w *eventWriter) write(ctx context.Context, event device.Event, into plog.Logs) {
 	var s summary
 	switch e := event.(type) {
-	case gpu.WorkloadEnd:
+	case device.WorkloadEnd:
 		s = w.workloadEnd(ctx, &e)
-	case gpu.XIDEvent:
+	case device.XIDEvent:
 		s = w.xid(ctx, &e)
-	case gpu.HealthChange:
+	case device.HealthChange:
 		s = w.healthChange(ctx, &e)
-	case gpu.DeviceChange:
+	case device.DeviceChange:
 		s = w.deviceChange(ctx, &e)
 	}
 	all := w.lb.Emit(metadata.WithLogsResource(s.resource)).ResourceLogs()
@@ -56,14 +56,14 @@ func (w *eventWriter) write(ctx context.Context, event gpu.Event, into plog.Logs
 	all.MoveAndAppendTo(into.ResourceLogs())
 }
 
-func (w *eventWriter) workloadEnd(ctx context.Context, e *gpu.WorkloadEnd) summary {
+func (w *eventWriter) workloadEnd(ctx context.Context, e *device.WorkloadEnd) summary {
 	what := "let go of its GPUs"
 	if e.Interrupted {
 		what = "still held GPUs when the receiver stopped"
 	}
 	body := fmt.Sprintf("%s %s %s after %s", e.Workload.Kind, e.Workload.ID, what, e.Duration.Round(time.Second))
 	var options []metadata.EventAttributeOption
-	add := func(value gpu.Opt[float64], option func(float64) metadata.EventAttributeOption, format string, unit float64) {
+	add := func(value device.Opt[float64], option func(float64) metadata.EventAttributeOption, format string, unit float64) {
 		if value.OK {
 			options, body = append(options, option(value.Value)), body+fmt.Sprintf(format, value.Value/unit)
 		}
@@ -79,16 +79,16 @@ func (w *eventWriter) workloadEnd(ctx context.Context, e *gpu.WorkloadEnd) summa
 }
 
 var (
-	xidSeverities = map[gpu.XIDClass]plog.SeverityNumber{
-		gpu.XIDApplication: plog.SeverityNumberInfo, gpu.XIDWarning: plog.SeverityNumberWarn, gpu.XIDFatal: plog.SeverityNumberError,
+	xidSeverities = map[device.XIDClass]plog.SeverityNumber{
+		device.XIDApplication: plog.SeverityNumberInfo, device.XIDWarning: plog.SeverityNumberWarn, device.XIDFatal: plog.SeverityNumberError,
 	}
-	healthSeverities = map[gpu.HealthState]plog.SeverityNumber{
-		gpu.HealthOK: plog.SeverityNumberInfo, gpu.HealthDegraded: plog.SeverityNumberWarn,
-		gpu.HealthPredictedFailure: plog.SeverityNumberWarn, gpu.HealthFailed: plog.SeverityNumberError,
+	healthSeverities = map[device.HealthState]plog.SeverityNumber{
+		device.HealthOK: plog.SeverityNumberInfo, device.HealthDegraded: plog.SeverityNumberWarn,
+		device.HealthPredictedFailure: plog.SeverityNumberWarn, device.HealthFailed: plog.SeverityNumberError,
 	}
 )
 
-func (w *eventWriter) xid(ctx context.Context, e *gpu.XIDEvent) summary {
+func (w *eventWriter) xid(ctx context.Context, e *device.XIDEvent) summary {
 	var options []metadata.EventAttributeOption
 	if instance, ok := e.GPUInstance.Get(); ok {
 		options = append(options, metadata.WithNvidiaGpuMigGpuInstanceIDEventAttribute(int64(instance)))
@@ -101,7 +101,7 @@ func (w *eventWriter) xid(ctx context.Context, e *gpu.XIDEvent) summary {
 	return summary{w.resources.device(&e.Device), xidSeverities[e.Class], xidText(e)}
 }
 
-func xidText(e *gpu.XIDEvent) string {
+func xidText(e *device.XIDEvent) string {
 	where := title(&e.Device)
 	if instance, ok := e.GPUInstance.Get(); ok {
 		where += fmt.Sprint(", GPU instance ", instance)
@@ -116,7 +116,7 @@ func xidText(e *gpu.XIDEvent) string {
 	return text
 }
 
-func (w *eventWriter) healthChange(ctx context.Context, e *gpu.HealthChange) summary {
+func (w *eventWriter) healthChange(ctx context.Context, e *device.HealthChange) summary {
 	state := e.Verdict.State
 	var options []metadata.EventAttributeOption
 	if before, ok := e.Before.Get(); ok {
@@ -131,7 +131,7 @@ func (w *eventWriter) healthChange(ctx context.Context, e *gpu.HealthChange) sum
 	return summary{w.resources.device(&e.Device), healthSeverities[state], healthText(e)}
 }
 
-func healthText(e *gpu.HealthChange) string {
+func healthText(e *device.HealthChange) string {
 	text := fmt.Sprintf("%s is %s", title(&e.Device), e.Verdict.State)
 	if before, ok := e.Before.Get(); ok {
 		text += fmt.Sprintf(" (was %s)", before)
@@ -143,7 +143,7 @@ func healthText(e *gpu.HealthChange) string {
 	return text + "." + advice(e.Verdict.Action, e.Workloads)
 }
 
-func (w *eventWriter) deviceChange(ctx context.Context, e *gpu.DeviceChange) summary {
+func (w *eventWriter) deviceChange(ctx context.Context, e *device.DeviceChange) summary {
 	s := summary{w.resources.device(&e.Device), plog.SeverityNumberInfo, title(&e.Device) + " has appeared."}
 	change := metadata.AttributeNvidiaGpuDeviceChangeAdded
 	if !e.Added {
@@ -157,7 +157,7 @@ func (w *eventWriter) deviceChange(ctx context.Context, e *gpu.DeviceChange) sum
 }
 
 // title names a device for a person.
-func title(id *gpu.Identity) string {
+func title(id *device.Identity) string {
 	switch {
 	case id.MIG.OK:
 		return fmt.Sprintf("MIG device %s (%s) of GPU %d", id.MIG.Value.Profile, id.UUID, id.Index)
@@ -167,8 +167,8 @@ func title(id *gpu.Identity) string {
 	return fmt.Sprintf("GPU %d (%s)", id.Index, id.UUID)
 }
 
-func advice(action gpu.Action, workloads []string) (text string) {
-	if action != gpu.ActionNone {
+func advice(action device.Action, workloads []string) (text string) {
+	if action != device.ActionNone {
 		text = fmt.Sprintf(" Action: %s.", action)
 	}
 	if len(workloads) > 0 {

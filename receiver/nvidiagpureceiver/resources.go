@@ -6,7 +6,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -24,7 +24,7 @@ func setText(set func(string), value string) {
 	}
 }
 
-func setNumber(set func(int64), value gpu.Opt[int]) {
+func setNumber(set func(int64), value device.Opt[int]) {
 	if value.OK {
 		set(int64(value.Value))
 	}
@@ -35,7 +35,7 @@ func (r resources) host() pcommon.Resource {
 	return r.rb.Emit()
 }
 
-func (r resources) device(id *gpu.Identity) pcommon.Resource {
+func (r resources) device(id *device.Identity) pcommon.Resource {
 	rb := r.rb
 	setText(rb.SetHwID, id.UUID)
 	rb.SetHwVendor("NVIDIA")
@@ -44,7 +44,7 @@ func (r resources) device(id *gpu.Identity) pcommon.Resource {
 	setText(rb.SetHwDriverVersion, id.DriverVersion)
 	setText(rb.SetHwFirmwareVersion, id.Firmware)
 	setText(rb.SetHwSerialNumber, id.Serial)
-	setNumber(rb.SetNvidiaGpuIndex, gpu.Opt[int]{Value: id.Index, OK: id.Index >= 0})
+	setNumber(rb.SetNvidiaGpuIndex, device.Opt[int]{Value: id.Index, OK: id.Index >= 0})
 	setNumber(rb.SetNvidiaGpuMinorNumber, id.Minor)
 	setText(rb.SetNvidiaGpuPciBusID, id.BusID)
 	setText(rb.SetNvidiaGpuArchitecture, id.Architecture)
@@ -63,7 +63,7 @@ func (r resources) device(id *gpu.Identity) pcommon.Resource {
 	return r.host()
 }
 
-func (r resources) process(p *gpu.Process) pcommon.Resource {
+func (r resources) process(p *device.Process) pcommon.Resource {
 	rb := r.rb
 	rb.SetProcessPid(int64(p.PID))
 	if started, ok := p.Started.Get(); ok {
@@ -77,13 +77,13 @@ func (r resources) process(p *gpu.Process) pcommon.Resource {
 	setText(rb.SetContainerID, p.ContainerID)
 	if p.MPSServer {
 		rb.SetNvidiaGpuMpsRole("server")
-	} else if slices.ContainsFunc(p.Uses, func(u gpu.Use) bool { return u.MPSClient }) {
+	} else if slices.ContainsFunc(p.Uses, func(u device.Use) bool { return u.MPSClient }) {
 		rb.SetNvidiaGpuMpsRole("client")
 	}
 	return r.workload(&p.Workload)
 }
 
-func (r resources) workload(w *gpu.WorkloadIdentity) pcommon.Resource {
+func (r resources) workload(w *device.WorkloadIdentity) pcommon.Resource {
 	rb := r.rb
 	rb.SetNvidiaGpuWorkloadKind(w.Kind.String())
 	rb.SetNvidiaGpuWorkloadID(w.ID)

@@ -3,7 +3,7 @@ package nvidiagpureceiver
 import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -17,7 +17,7 @@ func (o pointOptions) with(option func(string) metadata.MetricAttributeOption, v
 	return append(o, option(value))
 }
 
-func podOptions(pod gpu.PodNames) pointOptions {
+func podOptions(pod device.PodNames) pointOptions {
 	return pointOptions(nil).
 		with(metadata.WithK8sNamespaceNameMetricAttribute, pod.Namespace).
 		with(metadata.WithK8sPodNameMetricAttribute, pod.Pod).
@@ -26,20 +26,20 @@ func podOptions(pod gpu.PodNames) pointOptions {
 
 // soleHolders returns, by device, the pod that alone holds it. A shared device's figures
 // are no one pod's, and compute instances share those of their GPU instance.
-func soleHolders(snapshot *gpu.Snapshot) map[string]gpu.PodNames {
+func soleHolders(snapshot *device.Snapshot) map[string]device.PodNames {
 	type unit struct {
 		gpu      string
 		instance int
 	}
 	units := map[string]unit{}
 	for i := range snapshot.Devices {
-		device := &snapshot.Devices[i]
-		units[device.UUID] = unit{device.UUID, -1}
-		if mig, ok := device.MIG.Get(); ok {
-			units[device.UUID] = unit{mig.Parent, mig.GPUInstance}
+		dev := &snapshot.Devices[i]
+		units[dev.UUID] = unit{dev.UUID, -1}
+		if mig, ok := dev.MIG.Get(); ok {
+			units[dev.UUID] = unit{mig.Parent, mig.GPUInstance}
 		}
 	}
-	holders := map[unit]gpu.PodNames{}
+	holders := map[unit]device.PodNames{}
 	for i := range snapshot.Workloads {
 		pod := snapshot.Workloads[i].PodNames // empty for any other kind
 		for _, h := range snapshot.Workloads[i].Holdings {
@@ -47,20 +47,20 @@ func soleHolders(snapshot *gpu.Snapshot) map[string]gpu.PodNames {
 				continue
 			}
 			if other, held := holders[units[h.Device]]; held && other != pod {
-				holders[units[h.Device]] = gpu.PodNames{}
+				holders[units[h.Device]] = device.PodNames{}
 			} else {
 				holders[units[h.Device]] = pod
 			}
 		}
 	}
-	pods := map[string]gpu.PodNames{}
+	pods := map[string]device.PodNames{}
 	for uuid, u := range units {
 		pods[uuid] = holders[u]
 	}
 	return pods
 }
 
-func (r *recorder) recordProcess(now pcommon.Timestamp, p *gpu.Process) {
+func (r *recorder) recordProcess(now pcommon.Timestamp, p *device.Process) {
 	options := pointOptions(nil).with(metadata.WithProcessExecutableNameMetricAttribute, p.Name)
 	mb, pid, workload := r.mb, int64(p.PID), p.Workload.ID
 	for _, use := range p.Uses {
@@ -83,15 +83,15 @@ func (r *recorder) recordProcess(now pcommon.Timestamp, p *gpu.Process) {
 	mb.EmitForResource(metadata.WithResource(r.resources.process(p)))
 }
 
-func (r *recorder) recordWorkload(now pcommon.Timestamp, w *gpu.Workload) {
+func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
 	options := podOptions(w.PodNames).with(metadata.WithUserNameMetricAttribute, w.User)
 	mb, kind := r.mb, w.Kind.String()
-	source := func(limit gpu.Limit) metadata.AttributeNvidiaGpuQuotaSource {
+	source := func(limit device.Limit) metadata.AttributeNvidiaGpuQuotaSource {
 		return metadata.MapAttributeNvidiaGpuQuotaSource[limit.Source.String()]
 	}
 	for i := range w.Holdings {
 		h := &w.Holdings[i]
-		record := func(point func(pcommon.Timestamp, float64, string, string, string, string, ...metadata.MetricAttributeOption), value gpu.Opt[float64]) {
+		record := func(point func(pcommon.Timestamp, float64, string, string, string, string, ...metadata.MetricAttributeOption), value device.Opt[float64]) {
 			if value.OK {
 				point(now, value.Value, r.host, h.Device, kind, w.ID, options...)
 			}

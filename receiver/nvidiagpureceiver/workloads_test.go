@@ -5,17 +5,17 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 func TestPodsOnOneGPUInstanceAreNotItsSoleHolders(t *testing.T) {
-	var snapshot gpu.Snapshot
+	var snapshot device.Snapshot
 	for name, instance := range map[string]int{"a": 1, "b": 1, "c": 2} {
-		snapshot.Devices = append(snapshot.Devices, gpu.Device{Identity: gpu.Identity{UUID: name, MIG: gpu.Some(gpu.Instance{Parent: "GPU-0", GPUInstance: instance})}})
-		snapshot.Workloads = append(snapshot.Workloads, gpu.Workload{
-			WorkloadIdentity: gpu.WorkloadIdentity{PodNames: gpu.PodNames{Pod: name}},
-			Holdings:         []gpu.Holding{{Device: name, Current: true, Spent: gpu.Spent{GPUTime: gpu.Some(0.0)}}},
+		snapshot.Devices = append(snapshot.Devices, device.Device{Identity: device.Identity{UUID: name, MIG: device.Some(device.Instance{Parent: "GPU-0", GPUInstance: instance})}})
+		snapshot.Workloads = append(snapshot.Workloads, device.Workload{
+			WorkloadIdentity: device.WorkloadIdentity{PodNames: device.PodNames{Pod: name}},
+			Holdings:         []device.Holding{{Device: name, Current: true, Spent: device.Spent{GPUTime: device.Some(0.0)}}},
 		})
 	}
-	require.Equal(t, map[string]gpu.PodNames{"a": {}, "b": {}, "c": {Pod: "c"}}, soleHolders(&snapshot))
+	require.Equal(t, map[string]device.PodNames{"a": {}, "b": {}, "c": {Pod: "c"}}, soleHolders(&snapshot))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
@@ -30,9 +30,9 @@ func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Durat
 	machine.Setenv()
 	accessOnce.Do(func() { access = monitor.NewAccess(nvml.New(sim.Library(tb))) })
 	cfg := monitor.DefaultConfig()
-	cfg.Want, cfg.Health, cfg.XIDs, cfg.SampleInterval = gpu.Everything(), true, true, sampleInterval
+	cfg.Want, cfg.Health, cfg.XIDs, cfg.SampleInterval = device.Everything(), true, true, sampleInterval
 	cfg.RootPath, cfg.ReleaseFile, cfg.Timeout = s.host(tb), "", time.Minute
-	cfg.Workloads = gpu.Some(workload.Config{ProcessLimit: 256, Quotas: true})
+	cfg.Workloads = device.Some(workload.Config{ProcessLimit: 256, Quotas: true})
 	m := monitor.Start(access, cfg, zap.NewNop())
 	tb.Cleanup(func() { m.Stop(context.Background()) })
 	for range 3 {

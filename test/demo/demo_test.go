@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // gauges summarizes exposition lines, declaring each metric a gauge as the exporter does.
@@ -54,9 +54,9 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 }
 
 func TestOnlyAMissingDriverIsSimulated(t *testing.T) {
-	for state := range gpu.DriverError + 1 {
+	for state := range device.DriverError + 1 {
 		s := gauges(t, `nvidia_gpu_driver_status{nvidia_gpu_driver_state="`+state.String()+`"} 1`)
-		assert.Equal(t, state == gpu.DriverNoLibrary || state == gpu.DriverNotLoaded, s.driverAbsent(), state)
+		assert.Equal(t, state == device.DriverNoLibrary || state == device.DriverNotLoaded, s.driverAbsent(), state)
 		assert.Contains(t, s.String(), state.Remedy())
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 
 // remedy says what to do about a state, given by its name.
 func remedy(name string) string {
-	for state := range gpu.DriverError + 1 {
+	for state := range device.DriverError + 1 {
 		if state.String() == name {
 			return state.Remedy()
 		}
@@ -38,12 +38,12 @@ func remedy(name string) string {
 
 type summary struct {
 	state   string
-	devices []device
+	devices []deviceRow
 	series  int
 }
 
-// A device is a row of the table: a GPU, or a MIG device under its GPU's index.
-type device struct {
+// A deviceRow is a row of the table: a GPU, or a MIG device under its GPU's index.
+type deviceRow struct {
 	id, parent, name                                   string
 	index, gpuInstance, computeInstance                int
 	utilization, memory, power, temperature, processes string
@@ -86,14 +86,14 @@ func summarize(exposition io.Reader) (summary, error) {
 	for _, info := range f["nvidia_gpu_info"].GetMetric() {
 		s.devices = append(s.devices, f.device(info))
 	}
-	slices.SortFunc(s.devices, func(a, b device) int {
+	slices.SortFunc(s.devices, func(a, b deviceRow) int {
 		return cmp.Or(cmp.Compare(a.index, b.index), cmp.Compare(a.parent, b.parent),
 			cmp.Compare(a.gpuInstance, b.gpuInstance), cmp.Compare(a.computeInstance, b.computeInstance), cmp.Compare(a.id, b.id))
 	})
 	return s, nil
 }
 
-func (f families) device(info *dto.Metric) device {
+func (f families) device(info *dto.Metric) deviceRow {
 	id := label(info, "hw_id")
 	reading := func(metric, format string, scale float64, where ...string) string {
 		for _, m := range f[metric].GetMetric() {
@@ -103,7 +103,7 @@ func (f families) device(info *dto.Metric) device {
 		}
 		return absent
 	}
-	d := device{
+	d := deviceRow{
 		id:              id,
 		parent:          label(info, "hw_parent"),
 		name:            cmp.Or(label(info, "hw_name"), id),

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
@@ -82,7 +82,7 @@ func TestFabricIsReadThroughTheCallOfR535(t *testing.T) {
 
 // The verdict that follows five minutes of joining is tested in internal/health.
 func TestFabricThatHasNotStartedIsAwaitedOnlyWhereItIsNeeded(t *testing.T) {
-	for scenario, want := range map[string]gpu.Fabric{"h100": gpu.FabricJoining, "gb200": gpu.FabricUnused} {
+	for scenario, want := range map[string]device.Fabric{"h100": device.FabricJoining, "gb200": device.FabricUnused} {
 		t.Run(scenario, func(t *testing.T) {
 			simulate(t, scenario, "[gpu 0]\nfabric.state = 1")
 			binding := nvml.New(library(t))
@@ -90,10 +90,10 @@ func TestFabricThatHasNotStartedIsAwaitedOnlyWhereItIsNeeded(t *testing.T) {
 			defer binding.Shutdown()
 			handle, err := binding.GPU(0, nil)
 			require.NoError(t, err)
-			var sheet gpu.Sheet
-			require.NoError(t, handle.Read(gpu.SetOf(gpu.FabricHealth), &sheet))
+			var sheet device.Sheet
+			require.NoError(t, handle.Read(device.SetOf(device.FabricHealth), &sheet))
 			result := sheet.Result()
-			assert.Equal(t, gpu.Some(float64(want)), result.Opt(gpu.FabricHealth))
+			assert.Equal(t, device.Some(float64(want)), result.Opt(device.FabricHealth))
 		})
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
@@ -24,18 +24,18 @@ type Machine struct {
 
 func check(name string, err error, detail, fix string) Check {
 	if err != nil {
-		return Check{Name: name, Detail: gpu.Text(err.Error(), gpu.MaxPath), Fix: fix}
+		return Check{Name: name, Detail: device.Text(err.Error(), device.MaxPath), Fix: fix}
 	}
-	return Check{Name: name, OK: true, Detail: gpu.Text(detail, gpu.MaxPath)}
+	return Check{Name: name, OK: true, Detail: device.Text(detail, device.MaxPath)}
 }
 
-func (m Machine) driverChecks(snapshot *gpu.Snapshot) []Check {
+func (m Machine) driverChecks(snapshot *device.Snapshot) []Check {
 	status := snapshot.Driver
-	if status.State == gpu.DriverNoLibrary {
+	if status.State == device.DriverNoLibrary {
 		return []Check{check("library", errors.New(status.Cause), "", status.State.Remedy())}
 	}
 	var failure error
-	if status.State != gpu.DriverOK {
+	if status.State != device.DriverOK {
 		failure = &status
 	}
 	version := "connected"
@@ -46,7 +46,7 @@ func (m Machine) driverChecks(snapshot *gpu.Snapshot) []Check {
 }
 
 // countCheck does not compare with the bus from a container, which may have been given only some of the GPUs.
-func (m Machine) countCheck(snapshot *gpu.Snapshot) Check {
+func (m Machine) countCheck(snapshot *device.Snapshot) Check {
 	count, onBus := snapshot.GPUCount.Value, snapshot.PCICount
 	detail := fmt.Sprint(count, " in NVML")
 	if onBus.OK {
@@ -57,7 +57,7 @@ func (m Machine) countCheck(snapshot *gpu.Snapshot) Check {
 		failure = errors.New(detail)
 	}
 	fix := "Look for NVRM lines in the kernel log: a GPU may have failed to come up."
-	if snapshot.Driver.State != gpu.DriverOK {
+	if snapshot.Driver.State != device.DriverOK {
 		fix = ""
 	}
 	return check("GPUs", failure, detail, fix)

@@ -5,7 +5,7 @@ import (
 	"cmp"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // Outcome sums a diagnosis up.
@@ -55,35 +55,35 @@ type Reading struct {
 }
 
 // Readings is all that the driver is asked for. The rest is made from these.
-var Readings = gpu.Everything().Without(gpu.Span(gpu.BusyTime, gpu.PowerBrakeTime)).
-	Without(gpu.SetOf(gpu.Window, gpu.NVLinkTransmitRate, gpu.NVLinkReceiveRate))
+var Readings = device.Everything().Without(device.Span(device.BusyTime, device.PowerBrakeTime)).
+	Without(device.SetOf(device.Window, device.NVLinkTransmitRate, device.NVLinkReceiveRate))
 
-var fixes = map[gpu.Fault]string{
-	gpu.Missing:   "Upgrade the driver.",
-	gpu.Forbidden: gpu.ForbiddenRemedy,
-	gpu.Rejected:  "The driver's answer cannot be true. Compare with nvidia-smi -q, and report it.",
-	gpu.Failed:    "Look for Xid errors in the kernel log.",
+var fixes = map[device.Fault]string{
+	device.Missing:   "Upgrade the driver.",
+	device.Forbidden: device.ForbiddenRemedy,
+	device.Rejected:  "The driver's answer cannot be true. Compare with nvidia-smi -q, and report it.",
+	device.Failed:    "Look for Xid errors in the kernel log.",
 }
 
 // Diagnose needs two snapshots: static facts are read only for the first, and means only come with the second.
-func Diagnose(m Machine, first, second *gpu.Snapshot) Diagnosis {
+func Diagnose(m Machine, first, second *device.Snapshot) Diagnosis {
 	d := Diagnosis{Outcome: Healthy, GPUs: []GPU{}}
-	earlier := map[string]*gpu.Device{}
+	earlier := map[string]*device.Device{}
 	for i := range first.Devices {
 		earlier[first.Devices[i].UUID] = &first.Devices[i]
 	}
 	judged := false
 	for i := range second.Devices {
-		device := &second.Devices[i]
-		d.GPUs = append(d.GPUs, GPU{device.Index, device.UUID, device.Name, report.HealthOf(device), readings(cmp.Or(earlier[device.UUID], device), device)})
-		if judged = judged || device.Health.OK; device.Health.Value.State != gpu.HealthOK {
+		dev := &second.Devices[i]
+		d.GPUs = append(d.GPUs, GPU{dev.Index, dev.UUID, dev.Name, report.HealthOf(dev), readings(cmp.Or(earlier[dev.UUID], dev), dev)})
+		if judged = judged || dev.Health.OK; dev.Health.Value.State != device.HealthOK {
 			d.Outcome = SickGPU
 		}
 	}
 	count := m.countCheck(second)
 	switch {
 	case d.Outcome == SickGPU:
-	case second.Driver.State != gpu.DriverOK:
+	case second.Driver.State != device.DriverOK:
 		d.Outcome = NoDriver
 	case !count.OK || !judged:
 		d.Outcome = SickGPU
@@ -93,7 +93,7 @@ func Diagnose(m Machine, first, second *gpu.Snapshot) Diagnosis {
 	return d
 }
 
-func readings(first, second *gpu.Device) []Reading {
+func readings(first, second *device.Device) []Reading {
 	all := []Reading{}
 	for r := range Readings.All {
 		fault := second.Faults[r]
@@ -101,10 +101,10 @@ func readings(first, second *gpu.Device) []Reading {
 		switch {
 		case second.Present().Has(r):
 			line.Status = "ok"
-		case second.MIG.OK && fault == gpu.Unsupported, r == gpu.Share && fault <= gpu.Unsupported:
+		case second.MIG.OK && fault == device.Unsupported, r == device.Share && fault <= device.Unsupported:
 			continue // it belongs to the other kind of device
-		case fault != gpu.NoFault:
-		case r == gpu.ProcessUtilization && second.Partitioned, r == gpu.ProcessUtilization && second.Opt(gpu.ProcessCount) == gpu.Some(0.0):
+		case fault != device.NoFault:
+		case r == device.ProcessUtilization && second.Partitioned, r == device.ProcessUtilization && second.Opt(device.ProcessCount) == device.Some(0.0):
 			continue // there is nobody to ask about
 		default:
 			line.Status = "unanswered"

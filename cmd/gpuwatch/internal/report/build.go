@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // Report has every workload if filter is empty, and otherwise those that it names.
@@ -18,25 +18,25 @@ func (p *Period) Report(filter string) *Report {
 		GPUs: []GPU{}, Workloads: p.workloads(filter),
 	}
 	for i := range p.last.Devices {
-		device := &p.last.Devices[i]
-		r.Driver.Version = cmp.Or(r.Driver.Version, text(device.DriverVersion))
-		if mig, ok := device.MIG.Get(); ok {
+		dev := &p.last.Devices[i]
+		r.Driver.Version = cmp.Or(r.Driver.Version, text(dev.DriverVersion))
+		if mig, ok := dev.MIG.Get(); ok {
 			parent := &r.GPUs[len(r.GPUs)-1]
-			parent.MIG = append(parent.MIG, MIG{p.device(device), text(mig.Profile), mig.GPUInstance, mig.ComputeInstance})
+			parent.MIG = append(parent.MIG, MIG{p.device(dev), text(mig.Profile), mig.GPUInstance, mig.ComputeInstance})
 		} else {
-			r.GPUs = append(r.GPUs, p.gpu(device))
+			r.GPUs = append(r.GPUs, p.gpu(dev))
 		}
 	}
 	return r
 }
 
-func (p *Period) device(device *gpu.Device) Device {
-	f := figures{p, subject{device: device.UUID}}
+func (p *Period) device(dev *device.Device) Device {
+	f := figures{p, subject{device: dev.UUID}}
 	d := Device{
-		UUID: device.UUID, Name: text(device.Name), Flags: []Flag{},
-		Utilization: f.mean(gpu.Utilization), SMActivity: f.mean(gpu.SMActivity), TensorActivity: f.mean(gpu.TensorActivity),
-		MemoryUsed: whole(f.mean(gpu.MemoryUsed)), MemoryPeak: whole(f.highest(gpu.MemoryPeak)), MemoryTotal: whole(f.latest(gpu.MemoryTotal)),
-		Processes: whole(f.latest(gpu.ProcessCount)),
+		UUID: dev.UUID, Name: text(dev.Name), Flags: []Flag{},
+		Utilization: f.mean(device.Utilization), SMActivity: f.mean(device.SMActivity), TensorActivity: f.mean(device.TensorActivity),
+		MemoryUsed: whole(f.mean(device.MemoryUsed)), MemoryPeak: whole(f.highest(device.MemoryPeak)), MemoryTotal: whole(f.latest(device.MemoryTotal)),
+		Processes: whole(f.latest(device.ProcessCount)),
 	}
 	if nearly(d.MemoryUsed, d.MemoryTotal) {
 		d.Flags = append(d.Flags, NearlyFull)
@@ -45,29 +45,29 @@ func (p *Period) device(device *gpu.Device) Device {
 }
 
 var throttleReasons = []struct {
-	reading gpu.Reading
+	reading device.Reading
 	name    string
 }{
-	{gpu.PowerCapTime, powerCap},
-	{gpu.HardwareSlowdownTime, "hw_slowdown"},
-	{gpu.SyncBoostTime, "sync_boost"},
-	{gpu.SoftwareThermalTime, "sw_thermal"},
-	{gpu.HardwareThermalTime, "hw_thermal"},
-	{gpu.PowerBrakeTime, "hw_power_brake"},
+	{device.PowerCapTime, powerCap},
+	{device.HardwareSlowdownTime, "hw_slowdown"},
+	{device.SyncBoostTime, "sync_boost"},
+	{device.SoftwareThermalTime, "sw_thermal"},
+	{device.HardwareThermalTime, "hw_thermal"},
+	{device.PowerBrakeTime, "hw_power_brake"},
 }
 
-func (p *Period) gpu(device *gpu.Device) GPU {
-	f := figures{p, subject{device: device.UUID}}
+func (p *Period) gpu(dev *device.Device) GPU {
+	f := figures{p, subject{device: dev.UUID}}
 	g := GPU{
-		Index: device.Index, Device: p.device(device), BusID: text(device.BusID), Health: HealthOf(device),
-		UtilizationPeak: f.highest(gpu.UtilizationPeak), Bandwidth: f.mean(gpu.BandwidthUtilization),
-		Temperature: f.mean(gpu.Temperature), TemperatureLimit: f.latest(gpu.SlowdownTemperature), TemperatureMargin: f.mean(gpu.TemperatureMargin),
-		Power: f.mean(gpu.Power), PowerLimit: f.latest(gpu.PowerLimit), Energy: f.growth(gpu.Energy),
-		SMClock: whole(f.mean(gpu.SMClock)), MemoryClock: whole(f.mean(gpu.MemoryClock)),
-		PCIeTransmit: whole(f.mean(gpu.PCIeTransmitRate)), PCIeReceive: whole(f.mean(gpu.PCIeReceiveRate)),
-		Throttled: f.rate(gpu.ThrottleTime), Fans: []float64{}, Throttles: []Throttle{}, MIG: []MIG{},
+		Index: dev.Index, Device: p.device(dev), BusID: text(dev.BusID), Health: HealthOf(dev),
+		UtilizationPeak: f.highest(device.UtilizationPeak), Bandwidth: f.mean(device.BandwidthUtilization),
+		Temperature: f.mean(device.Temperature), TemperatureLimit: f.latest(device.SlowdownTemperature), TemperatureMargin: f.mean(device.TemperatureMargin),
+		Power: f.mean(device.Power), PowerLimit: f.latest(device.PowerLimit), Energy: f.growth(device.Energy),
+		SMClock: whole(f.mean(device.SMClock)), MemoryClock: whole(f.mean(device.MemoryClock)),
+		PCIeTransmit: whole(f.mean(device.PCIeTransmitRate)), PCIeReceive: whole(f.mean(device.PCIeReceiveRate)),
+		Throttled: f.rate(device.ThrottleTime), Fans: []float64{}, Throttles: []Throttle{}, MIG: []MIG{},
 	}
-	for fan := range gpu.Span(gpu.Fan0, gpu.Fan7).All {
+	for fan := range device.Span(device.Fan0, device.Fan7).All {
 		if speed := f.mean(fan); speed != nil {
 			g.Fans = append(g.Fans, *speed)
 		}
@@ -82,8 +82,8 @@ func (p *Period) gpu(device *gpu.Device) GPU {
 }
 
 // HealthOf returns nil for a device with no verdict.
-func HealthOf(device *gpu.Device) *Health {
-	verdict, ok := device.Health.Get()
+func HealthOf(dev *device.Device) *Health {
+	verdict, ok := dev.Health.Get()
 	if !ok {
 		return nil
 	}
@@ -95,9 +95,9 @@ func HealthOf(device *gpu.Device) *Health {
 }
 
 func (p *Period) workloads(filter string) []Workload {
-	all, at := []Workload{}, map[gpu.WorkloadKey]int{}
-	named, transcoding := map[gpu.WorkloadKey]bool{}, map[gpu.WorkloadKey]bool{}
-	get := func(who *gpu.WorkloadIdentity) *Workload {
+	all, at := []Workload{}, map[device.WorkloadKey]int{}
+	named, transcoding := map[device.WorkloadKey]bool{}, map[device.WorkloadKey]bool{}
+	get := func(who *device.WorkloadIdentity) *Workload {
 		key := who.Key()
 		if _, known := at[key]; !known {
 			at[key], named[key] = len(all), names(filter, who)
@@ -107,9 +107,9 @@ func (p *Period) workloads(filter string) []Workload {
 	}
 	use := func(of subject) Use {
 		f := figures{p, of}
-		return Use{of.device, f.mean(gpu.Utilization), whole(f.mean(gpu.MemoryUsed))}
+		return Use{of.device, f.mean(device.Utilization), whole(f.mean(device.MemoryUsed))}
 	}
-	limit := func(l gpu.Opt[gpu.Limit]) *float64 {
+	limit := func(l device.Opt[device.Limit]) *float64 {
 		if !l.OK {
 			return nil
 		}
@@ -130,7 +130,7 @@ func (p *Period) workloads(filter string) []Workload {
 		f := figures{p, of}
 		out := Process{
 			PID: process.PID, Executable: text(cmp.Or(process.Path, process.Name)), Owner: text(process.Owner),
-			CPU: f.rate(gpu.BusyTime), Resident: whole(f.mean(gpu.MemoryUsed)),
+			CPU: f.rate(device.BusyTime), Resident: whole(f.mean(device.MemoryUsed)),
 		}
 		if process.InnerPID.OK {
 			out.InnerPID = &process.InnerPID.Value
@@ -138,7 +138,7 @@ func (p *Period) workloads(filter string) []Workload {
 		for _, u := range process.Uses {
 			of.device = u.Device
 			out.Devices = append(out.Devices, use(of))
-			if video := (figures{p, of}).mean(gpu.EncoderUtilization); video != nil && *video > 0 {
+			if video := (figures{p, of}).mean(device.EncoderUtilization); video != nil && *video > 0 {
 				transcoding[process.Workload.Key()] = true
 			}
 		}
@@ -163,7 +163,7 @@ func (p *Period) workloads(filter string) []Workload {
 }
 
 // names reports whether the filter is one of the names that a person would know the workload by.
-func names(filter string, w *gpu.WorkloadIdentity) bool {
+func names(filter string, w *device.WorkloadIdentity) bool {
 	known := []string{w.ID, w.User, w.Pod, w.Container, w.PodUID, w.SlurmJob, w.SLUID, strings.TrimSuffix(w.Unit, ".service"), w.Namespace + "/" + w.Pod}
 	return filter == "" || abbreviates(filter, w.ContainerID) || slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, filter) })
 }

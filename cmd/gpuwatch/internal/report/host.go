@@ -13,7 +13,7 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 	"github.com/shirou/gopsutil/v4/mem"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // HostCounters is the host at one time. What could not be read is empty.
@@ -34,7 +34,7 @@ func ReadHost(ctx context.Context, root string, earlier *HostCounters) HostCount
 	h := HostCounters{name: earlier.name, physical: earlier.physical}
 	if h.name == "" {
 		name, _ := os.Hostname()
-		h.name = gpu.Text(name, gpu.MaxName)
+		h.name = device.Text(name, device.MaxName)
 		h.physical, _ = cpu.CountsWithContext(ctx, false)
 	}
 	h.cores, _ = cpu.TimesWithContext(ctx, true)
@@ -79,7 +79,7 @@ func (h *HostCounters) since(before *HostCounters, seconds float64) Host {
 			}
 			return finite(float64(now-then) * unit / seconds)
 		}
-		d := Disk{gpu.Text(name, gpu.MaxName), whole(rate(now.ReadBytes, then.ReadBytes, 1)), whole(rate(now.WriteBytes, then.WriteBytes, 1)), rate(now.IoTime, then.IoTime, 1e-3)}
+		d := Disk{device.Text(name, device.MaxName), whole(rate(now.ReadBytes, then.ReadBytes, 1)), whole(rate(now.WriteBytes, then.WriteBytes, 1)), rate(now.IoTime, then.IoTime, 1e-3)}
 		if d.Busy != nil {
 			*d.Busy = min(*d.Busy, 1)
 		}

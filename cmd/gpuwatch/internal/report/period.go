@@ -4,20 +4,20 @@ import (
 	"math"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // Readings is what a report needs of each device.
-var Readings = gpu.SetOf(
-	gpu.Utilization, gpu.UtilizationPeak, gpu.BandwidthUtilization, gpu.SMActivity, gpu.TensorActivity, gpu.BusyTime,
-	gpu.MemoryUsed, gpu.MemoryPeak, gpu.MemoryTotal, gpu.MemoryFree, gpu.Temperature, gpu.SlowdownTemperature, gpu.TemperatureMargin,
-	gpu.Power, gpu.PowerLimit, gpu.Energy, gpu.SMClock, gpu.MemoryClock, gpu.PCIeTransmitRate, gpu.PCIeReceiveRate,
-	gpu.ProcessCount, gpu.ProcessUtilization, gpu.Share,
-).Or(gpu.Span(gpu.Fan0, gpu.Fan7)).Or(gpu.Span(gpu.ThrottleTime, gpu.PowerBrakeTime))
+var Readings = device.SetOf(
+	device.Utilization, device.UtilizationPeak, device.BandwidthUtilization, device.SMActivity, device.TensorActivity, device.BusyTime,
+	device.MemoryUsed, device.MemoryPeak, device.MemoryTotal, device.MemoryFree, device.Temperature, device.SlowdownTemperature, device.TemperatureMargin,
+	device.Power, device.PowerLimit, device.Energy, device.SMClock, device.MemoryClock, device.PCIeTransmitRate, device.PCIeReceiveRate,
+	device.ProcessCount, device.ProcessUtilization, device.Share,
+).Or(device.Span(device.Fan0, device.Fan7)).Or(device.Span(device.ThrottleTime, device.PowerBrakeTime))
 
 // Moment is a snapshot with the host's counters at that time.
 type Moment struct {
-	*gpu.Snapshot
+	*device.Snapshot
 	Host HostCounters
 }
 
@@ -30,10 +30,10 @@ type Period struct {
 // subject is one figure of a device, or of a workload or a process on it.
 type subject struct {
 	device   string
-	workload gpu.WorkloadKey
+	workload device.WorkloadKey
 	pid      int
 	started  time.Time
-	reading  gpu.Reading
+	reading  device.Reading
 }
 
 // series sums one figure up.
@@ -54,7 +54,7 @@ func Begin(first Moment) *Period {
 func (p *Period) Add(m Moment) {
 	seconds := m.Time.Sub(p.last.Time).Seconds()
 	p.last = m
-	note := func(of subject, reading gpu.Reading, v gpu.Opt[float64]) {
+	note := func(of subject, reading device.Reading, v device.Opt[float64]) {
 		of.reading = reading
 		s := p.series[of]
 		if s == nil {
@@ -77,20 +77,20 @@ func (p *Period) Add(m Moment) {
 	for i := range m.Workloads {
 		for _, h := range m.Workloads[i].Holdings {
 			of := subject{device: h.Device, workload: m.Workloads[i].Key()}
-			note(of, gpu.Utilization, h.Utilization)
-			note(of, gpu.MemoryUsed, h.Memory)
+			note(of, device.Utilization, h.Utilization)
+			note(of, device.MemoryUsed, h.Memory)
 		}
 	}
 	for i := range m.Processes {
 		process := &m.Processes[i]
 		of := subject{pid: process.PID, started: process.Started.Value}
-		note(of, gpu.BusyTime, process.CPUTime)
-		note(of, gpu.MemoryUsed, process.Resident)
+		note(of, device.BusyTime, process.CPUTime)
+		note(of, device.MemoryUsed, process.Resident)
 		for _, u := range process.Uses {
 			of.device = u.Device
-			note(of, gpu.Utilization, gpu.Opt[float64]{Value: u.Utilization.Value.General, OK: u.Utilization.OK})
-			note(of, gpu.EncoderUtilization, gpu.Some(u.Utilization.Value.Encoder+u.Utilization.Value.Decoder))
-			note(of, gpu.MemoryUsed, u.Memory)
+			note(of, device.Utilization, device.Opt[float64]{Value: u.Utilization.Value.General, OK: u.Utilization.OK})
+			note(of, device.EncoderUtilization, device.Some(u.Utilization.Value.Encoder+u.Utilization.Value.Decoder))
+			note(of, device.MemoryUsed, u.Memory)
 		}
 	}
 	for of, s := range p.series {
@@ -106,7 +106,7 @@ type figures struct {
 	of     subject
 }
 
-func (f figures) get(reading gpu.Reading, value func(*series) float64) *float64 {
+func (f figures) get(reading device.Reading, value func(*series) float64) *float64 {
 	f.of.reading = reading
 	s := f.period.series[f.of]
 	if s == nil || s.seconds == 0 && !s.at.Equal(f.period.last.Time) {
@@ -126,7 +126,7 @@ func finite(v float64) *float64 {
 	return new(math.Round(v))
 }
 
-func (f figures) mean(reading gpu.Reading) *float64 {
+func (f figures) mean(reading device.Reading) *float64 {
 	return f.get(reading, func(s *series) float64 {
 		if s.seconds == 0 {
 			return s.last
@@ -135,19 +135,19 @@ func (f figures) mean(reading gpu.Reading) *float64 {
 	})
 }
 
-func (f figures) latest(reading gpu.Reading) *float64 {
+func (f figures) latest(reading device.Reading) *float64 {
 	return f.get(reading, func(s *series) float64 { return s.last })
 }
 
-func (f figures) highest(reading gpu.Reading) *float64 {
+func (f figures) highest(reading device.Reading) *float64 {
 	return f.get(reading, func(s *series) float64 { return s.highest })
 }
 
-func (f figures) growth(reading gpu.Reading) *float64 {
+func (f figures) growth(reading device.Reading) *float64 {
 	return f.get(reading, func(s *series) float64 { return s.last - s.first })
 }
 
-func (f figures) rate(reading gpu.Reading) *float64 {
+func (f figures) rate(reading device.Reading) *float64 {
 	return f.get(reading, func(s *series) float64 { return (s.last - s.first) / s.at.Sub(s.began).Seconds() })
 }
 

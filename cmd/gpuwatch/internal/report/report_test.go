@@ -13,27 +13,27 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/gpu"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-var pod = gpu.WorkloadIdentity{Kind: gpu.KindPod, ID: "ml/yes/main", PodNames: gpu.PodNames{Namespace: "ml", Pod: "yes", Container: "main"}}
+var pod = device.WorkloadIdentity{Kind: device.KindPod, ID: "ml/yes/main", PodNames: device.PodNames{Namespace: "ml", Pod: "yes", Container: "main"}}
 
 // moment has one GPU with these readings, and one pod on it that has used two cores all along.
-func moment(second int64, readings map[gpu.Reading]float64) Moment {
-	device := gpu.Device{Identity: gpu.Identity{UUID: "GPU-0", Name: "no"}}
+func moment(second int64, readings map[device.Reading]float64) Moment {
+	dev := device.Device{Identity: device.Identity{UUID: "GPU-0", Name: "no"}}
 	for r, v := range readings {
-		device.Put(r, v)
+		dev.Put(r, v)
 	}
-	load, t := device.Opt(gpu.Utilization), float64(second)
+	load, t := dev.Opt(device.Utilization), float64(second)
 	return Moment{
-		Snapshot: &gpu.Snapshot{
-			Time: time.Unix(1800000000+second, 0), Devices: []gpu.Device{device},
-			Workloads: []gpu.Workload{{WorkloadIdentity: pod, Holdings: []gpu.Holding{{
-				Device: "GPU-0", Current: true, Utilization: load, Memory: gpu.Some(95e9), Quota: gpu.Quota{MemoryLimit: gpu.Some(gpu.Limit{Value: 100e9})},
+		Snapshot: &device.Snapshot{
+			Time: time.Unix(1800000000+second, 0), Devices: []device.Device{dev},
+			Workloads: []device.Workload{{WorkloadIdentity: pod, Holdings: []device.Holding{{
+				Device: "GPU-0", Current: true, Utilization: load, Memory: device.Some(95e9), Quota: device.Quota{MemoryLimit: device.Some(device.Limit{Value: 100e9})},
 			}}}},
-			Processes: []gpu.Process{{
-				PID: 7, Workload: pod, CPUTime: gpu.Some(2 * t), Uses: []gpu.Use{{Device: "GPU-0"}},
-				ProcessIdentity: gpu.ProcessIdentity{Name: "1e3: #x", Owner: "1000", InnerPID: gpu.Some(1), ContainerID: "3f1c9a7e5b2d4c6f"},
+			Processes: []device.Process{{
+				PID: 7, Workload: pod, CPUTime: device.Some(2 * t), Uses: []device.Use{{Device: "GPU-0"}},
+				ProcessIdentity: device.ProcessIdentity{Name: "1e3: #x", Owner: "1000", InnerPID: device.Some(1), ContainerID: "3f1c9a7e5b2d4c6f"},
 			}},
 		},
 		Host: HostCounters{
@@ -44,9 +44,9 @@ func moment(second int64, readings map[gpu.Reading]float64) Moment {
 }
 
 func fourSeconds() *Period {
-	p := Begin(moment(0, map[gpu.Reading]float64{gpu.Utilization: 0.9, gpu.Energy: 50, gpu.PowerCapTime: 0, gpu.Temperature: 40}))
-	p.Add(moment(1, map[gpu.Reading]float64{gpu.Utilization: 1, gpu.Energy: 150, gpu.PowerCapTime: 1, gpu.TemperatureMargin: 5}))
-	p.Add(moment(4, map[gpu.Reading]float64{gpu.Utilization: 0, gpu.Energy: 450, gpu.PowerCapTime: 1}))
+	p := Begin(moment(0, map[device.Reading]float64{device.Utilization: 0.9, device.Energy: 50, device.PowerCapTime: 0, device.Temperature: 40}))
+	p.Add(moment(1, map[device.Reading]float64{device.Utilization: 1, device.Energy: 150, device.PowerCapTime: 1, device.TemperatureMargin: 5}))
+	p.Add(moment(4, map[device.Reading]float64{device.Utilization: 0, device.Energy: 450, device.PowerCapTime: 1}))
 	return p
 }
 
@@ -64,10 +64,10 @@ func TestReportIsTheMeanOverThePeriod(t *testing.T) {
 }
 
 func TestOnlyAMeasuredZeroIsIdle(t *testing.T) {
-	require.Contains(t, Begin(moment(0, map[gpu.Reading]float64{gpu.Utilization: 0})).Report("").Workloads[0].Flags, HeldIdle)
+	require.Contains(t, Begin(moment(0, map[device.Reading]float64{device.Utilization: 0})).Report("").Workloads[0].Flags, HeldIdle)
 	require.NotContains(t, Begin(moment(0, nil)).Report("").Workloads[0].Flags, HeldIdle)
-	encoding := moment(0, map[gpu.Reading]float64{gpu.Utilization: 0})
-	encoding.Processes[0].Uses[0].Utilization = gpu.Some(gpu.Tasks{Encoder: 0.5})
+	encoding := moment(0, map[device.Reading]float64{device.Utilization: 0})
+	encoding.Processes[0].Uses[0].Utilization = device.Some(device.Tasks{Encoder: 0.5})
 	require.NotContains(t, Begin(encoding).Report("").Workloads[0].Flags, HeldIdle)
 }
 

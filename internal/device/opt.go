@@ -1,4 +1,4 @@
-package gpu
+package device
 
 // Opt is a value that may be absent. The zero Opt is absent.
 type Opt[T any] struct {

@@ -1,4 +1,4 @@
-package gpu
+package device
 
 //go:generate stringer -type=Reading,Fault,DriverState,WorkloadKind,QuotaSource,HealthState,Action,ConditionName,XIDClass -linecomment -output=generated_names.go
 

@@ -1,4 +1,4 @@
-package gpu
+package device
 
 import "time"
 

@@ -1,4 +1,4 @@
-package gpu
+package device
 
 // HealthState is the verdict on a GPU, in order of gravity.
 type HealthState uint8

@@ -1,3 +1,0 @@
-// Package gpu holds the plain types that the other packages share: devices,
-// their readings, and the snapshot of one collection.
-package gpu
