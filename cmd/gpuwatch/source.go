@@ -16,7 +16,6 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
 
 // source is the receiver's monitor, with the host beside it. The process ends
@@ -46,7 +45,7 @@ func startSource(o *options, want device.Set, workloads bool) (*source, error) {
 		return nil, fmt.Errorf("--exclude-devices: %w", err)
 	}
 	cfg.Want, cfg.Health, cfg.CountBus, cfg.ReleaseFile = want, true, !workloads, o.releaseFile
-	cfg.Workloads = device.Opt[workload.Config]{Value: workload.Config{ProcessLimit: math.MaxInt, Quotas: true, KubeletSocket: o.kubeletSocket}, OK: workloads}
+	cfg.Workloads = device.Opt[monitor.WorkloadConfig]{Value: monitor.WorkloadConfig{ProcessLimit: math.MaxInt, Quotas: true, KubeletSocket: o.kubeletSocket}, OK: workloads}
 	s := &source{library: nvml.New(o.libraryPath), cfg: cfg}
 	s.monitor = monitor.Start(monitor.NewAccess(s.library), cfg, zap.NewNop())
 	return s, nil

@@ -1,9 +1,32 @@
 package device
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
+
+// Key is the one name by which everything refers to a device, and is exported as hw.id. It is the device's UUID
+// wherever that names one device. Only the inventory gives keys out.
+type Key string
+
+// Kind says what sort of device this is.
+type Kind uint8
+
+// The kinds.
+const (
+	GPU Kind = iota
+	// MIG is one compute instance of a GPU in MIG mode. Its parent is that GPU.
+	MIG
+)
 
 // Identity says which device this is. A string that the driver does not give is empty.
 type Identity struct {
+	Key  Key
+	Kind Kind
+	// Parent is the device that this one is a part of. A GPU has none.
+	Parent Key
+
+	// UUID is empty for a GPU that has never answered, or that only the kernel log knows.
 	UUID          string
 	Name          string
 	Model         string // the GPU's name, for a MIG device too
@@ -12,17 +35,21 @@ type Identity struct {
 	DriverVersion string
 	BusID         string
 	Architecture  string
-	Index         int
-	Minor         Opt[int]
-	Unified       bool // shares the host's memory, and has no PCIe link
-	BareMetal     bool // the driver has said that this is no virtual machine
-	Partitioned   bool // a GPU in MIG mode
-	MIG           Opt[Instance]
+	// Index is the GPU's place in the driver's list, or -1. It changes when an earlier GPU is removed.
+	Index       int
+	Minor       Opt[int]
+	Unified     bool // shares the host's memory, and has no PCIe link
+	BareMetal   bool // the driver has said that this is no virtual machine
+	Partitioned bool // a GPU in MIG mode
+	// Instance is set for a MIG device.
+	Instance Instance
 }
+
+// GPUKey returns the key of the GPU that this device is, or is a part of.
+func (id *Identity) GPUKey() Key { return cmp.Or(id.Parent, id.Key) }
 
 // Instance places a MIG device in its GPU.
 type Instance struct {
-	Parent          string // the GPU's UUID
 	Profile         string
 	GPUInstance     int
 	ComputeInstance int
@@ -36,7 +63,9 @@ type Instance struct {
 type Device struct {
 	Identity
 	Result
-	Clients Clients
+	// ChildrenFault says why some of a GPU's MIG devices may be missing from the snapshot. It is NoFault if none is.
+	ChildrenFault Fault
+	Clients       Clients
 	// CgroupLimits has the memory limits, in bytes, of the cgroups that were asked about. 0 is none.
 	CgroupLimits map[string]float64
 	// NVLinkEnds has the far end of each link for which it is known. Nothing changes the map.
@@ -59,10 +88,11 @@ func (d *Device) Load() float64 {
 	return max(d.Opt(Utilization).Value, d.Opt(EncoderUtilization).Value, d.Opt(DecoderUtilization).Value)
 }
 
-// Surveyed reports whether it is known who is on the device: its processes, or a GPU's MIG devices.
-func (d *Device) Surveyed() bool {
-	return d.Present().Has(ProcessCount) || d.Partitioned && d.Faults[Share] == NoFault
-}
+// ProcessesKnown reports whether the device's process list is complete.
+func (d *Device) ProcessesKnown() bool { return d.Present().Has(ProcessCount) }
+
+// ChildrenKnown reports whether this is a GPU in MIG mode whose MIG devices have all been listed.
+func (d *Device) ChildrenKnown() bool { return d.Partitioned && d.ChildrenFault == NoFault }
 
 // Clients is the processes on one device, as the driver lists them.
 type Clients struct {

@@ -193,13 +193,13 @@ func _() {
 	// An "invalid array index" compiler error signifies that the constant values have changed.
 	// Re-run the stringer command to generate them again.
 	var x [1]struct{}
-	_ = x[KindUnknown-0]
-	_ = x[KindUnattributed-1]
-	_ = x[KindPod-2]
-	_ = x[KindContainer-3]
-	_ = x[KindSlurmJob-4]
-	_ = x[KindService-5]
-	_ = x[KindUser-6]
+	_ = x[WorkloadUnknown-0]
+	_ = x[WorkloadUnattributed-1]
+	_ = x[WorkloadPod-2]
+	_ = x[WorkloadContainer-3]
+	_ = x[WorkloadSlurmJob-4]
+	_ = x[WorkloadService-5]
+	_ = x[WorkloadUser-6]
 }
 
 const _WorkloadKind_name = "unknownunattributedpodcontainerslurm_jobserviceuser"

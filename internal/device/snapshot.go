@@ -47,8 +47,8 @@ type ProcessIdentity struct {
 	ContainerID string
 }
 
-// Use is a process's usage of the device with this UUID.
+// Use is a process's usage of one device.
 type Use struct {
-	Device string
+	Device Key
 	Usage
 }

@@ -7,13 +7,13 @@ type WorkloadKind uint8
 
 // The kinds.
 const (
-	KindUnknown      WorkloadKind = iota // unknown
-	KindUnattributed                     // unattributed
-	KindPod                              // pod
-	KindContainer                        // container
-	KindSlurmJob                         // slurm_job
-	KindService                          // service
-	KindUser                             // user
+	WorkloadUnknown      WorkloadKind = iota // unknown
+	WorkloadUnattributed                     // unattributed
+	WorkloadPod                              // pod
+	WorkloadContainer                        // container
+	WorkloadSlurmJob                         // slurm_job
+	WorkloadService                          // service
+	WorkloadUser                             // user
 )
 
 // WorkloadIdentity says who a workload is. What does not apply is empty.
@@ -37,7 +37,7 @@ type WorkloadKey struct {
 
 // Key leaves out a job's user, since its steps may run as several.
 func (w *WorkloadIdentity) Key() WorkloadKey {
-	if w.Kind == KindSlurmJob {
+	if w.Kind == WorkloadSlurmJob {
 		return WorkloadKey{Kind: w.Kind, ID: w.ID}
 	}
 	return WorkloadKey{w.Kind, w.ID, w.User}
@@ -54,10 +54,10 @@ type Workload struct {
 	Holdings []Holding
 }
 
-// Holding is a workload's account with the device that has this UUID. One that
+// Holding is a workload's account with one device. One that
 // has ended keeps only its Spent for a while.
 type Holding struct {
-	Device string
+	Device Key
 	Spent
 	Memory, Utilization Opt[float64]
 	Quota

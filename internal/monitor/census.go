@@ -22,7 +22,7 @@ func (c *census) note(now time.Time, answers []answer, tell func(device.Event)) 
 		if a.vanished || a.id.UUID == "" || len(a.devices) == 0 {
 			continue
 		}
-		unsure[a.id.UUID] = a.err != nil || a.devices[0].Faults[device.Share] != device.NoFault
+		unsure[a.id.UUID] = a.err != nil || a.devices[0].ChildrenFault != device.NoFault
 		for i := range a.devices {
 			id := &a.devices[i].Identity
 			present[id.UUID] = true
@@ -35,7 +35,7 @@ func (c *census) note(now time.Time, answers []answer, tell func(device.Event)) 
 		}
 	}
 	for uuid, gone := range c.known {
-		if !present[uuid] && !unsure[gone.Device.MIG.Value.Parent] {
+		if !present[uuid] && !unsure[string(gone.Device.Parent)] {
 			delete(c.known, uuid)
 			gone.Time = now
 			tell(*gone)

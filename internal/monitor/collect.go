@@ -27,7 +27,7 @@ func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 
 	r := request{began: snapshot.Time}
 	if m.workloads != nil {
-		r.cgroups = m.workloads.Prepare()
+		r.cgroups = m.workloads.prepare()
 	}
 	state, answers := m.gather(deadline, r)
 	if m.ctx.Err() != nil || ctx.Err() != nil {
@@ -73,7 +73,7 @@ func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	}
 	m.totals.advance(snapshot)
 	if m.workloads != nil {
-		m.workloads.Observe(snapshot)
+		m.workloads.observe(m.ctx, snapshot)
 		m.ward.noteOccupants(snapshot)
 	}
 	for _, end := range snapshot.Ended {
@@ -100,7 +100,7 @@ func (m *Monitor) standIn(snapshot *device.Snapshot, a *answer, unmatched []devi
 	dev := device.Device{Identity: a.id, Result: a.partial}
 	dev.Drop(device.SetOf(device.Utilization, device.BandwidthUtilization)) // not yet means
 	if dev.Partitioned {
-		dev.Faults[device.Share] = device.Failed
+		dev.ChildrenFault = device.Failed
 	}
 	if dev.UUID == "" {
 		// It has no name to keep. It is reported only if it alone is at fault.
@@ -108,6 +108,7 @@ func (m *Monitor) standIn(snapshot *device.Snapshot, a *answer, unmatched []devi
 			return nil
 		}
 		dev.UUID = byIndex(dev.Index)
+		dev.Key = device.Key(dev.UUID)
 	}
 	selection := m.cfg.Devices
 	if a.id.UUID == "" && slices.ContainsFunc(unmatched, func(s device.Selector) bool { return slices.Contains(selection.Include, s) }) {

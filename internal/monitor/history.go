@@ -150,7 +150,7 @@ func (h *history) conclude(dev *device.Device, now time.Time) {
 	h.observe(now, &dev.Readings)
 
 	if h.instance {
-		share := dev.MIG.Value.InstanceShare
+		share := dev.Instance.InstanceShare
 		if utilization, ok := dev.Get(device.Utilization); ok && share > 0 {
 			h.busy += utilization * dev.Opt(device.Window).Value * share
 			put(device.BusyTime, device.Some(h.busy))

@@ -94,7 +94,11 @@ var faultNotes = []struct {
 // noteFaults names each reading once for the host, with the first device that lacks it.
 func (j *journal) noteFaults(dev *device.Device) {
 	for _, n := range faultNotes {
-		if dev.MIG.OK && n.fault == device.Unsupported || !slices.Contains(dev.Faults[:], n.fault) {
+		if dev.ChildrenFault == n.fault {
+			withList := *dev
+			withList.Faults[device.Share], dev = n.fault, &withList
+		}
+		if dev.Kind == device.MIG && n.fault == device.Unsupported || !slices.Contains(dev.Faults[:], n.fault) {
 			continue
 		}
 		if news := dev.With(n.fault).Without(j.told[n.fault]); !news.Empty() {

@@ -47,6 +47,7 @@ func (m *memory) identity(s *slot) device.Identity {
 func (m *memory) remember(s *slot, id device.Identity) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	id.Key = device.Key(id.UUID)
 	if id == s.identity && m.seen[id.UUID] == id || id.Name == "" && id.UUID == s.identity.UUID {
 		return
 	}

@@ -14,7 +14,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
 
 // Config says what a monitor reads.
@@ -39,7 +38,7 @@ type Config struct {
 	RootPath string
 	Devices  device.Selection
 	// Workloads is absent when nothing about processes is wanted.
-	Workloads device.Opt[workload.Config]
+	Workloads device.Opt[WorkloadConfig]
 	// OnStatus, if set, is told each change of the driver's state.
 	OnStatus func(device.DriverStatus)
 	// OnEvent, if set, is told each event, from any goroutine. It must not block.
@@ -77,7 +76,7 @@ type Monitor struct {
 	census    census
 	totals    totals
 	bus       bus
-	workloads *workload.Tracker
+	workloads *workloads
 	// deadSince is the first of the collections in a row in which no GPU answered.
 	deadSince device.Opt[time.Time]
 }
@@ -95,7 +94,7 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 		bus:     bus{root: cfg.RootPath, portWidths: map[string]device.Opt[float64]{}},
 	}
 	if workloads, ok := cfg.Workloads.Get(); ok {
-		m.workloads = workload.NewTracker(ctx, cfg.RootPath, workloads, log)
+		m.workloads = startWorkloads(ctx, cfg.RootPath, workloads, log)
 	}
 	m.ward = &ward{access: access, cfg: &m.cfg, patients: map[string]*patient{}}
 	var newListener func() *listener
@@ -124,7 +123,7 @@ func (m *Monitor) Stop(ctx context.Context) {
 	m.collecting.Lock()
 	defer m.collecting.Unlock()
 	if m.workloads != nil {
-		for _, end := range m.workloads.Interrupt() {
+		for _, end := range m.workloads.stop(ctx) {
 			m.cfg.OnEvent(end)
 		}
 	}

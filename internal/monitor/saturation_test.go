@@ -108,7 +108,7 @@ func TestThrottlingAndPressureAreTimedToASample(t *testing.T) {
 			device.MemoryUsed:   used,
 			device.MemoryFree:   func(t float64) float64 { return 100 - used(t) },
 		}
-		instance := &fakeGPU{driver: d, values: values, id: device.Identity{UUID: "MIG-0", MIG: device.Some(device.Instance{First: true})}}
+		instance := &fakeGPU{driver: d, values: values, id: device.Identity{UUID: "MIG-0", Kind: device.MIG, Instance: device.Instance{First: true}}}
 		d.gpus[0].values, d.gpus[0].instances = values, []*fakeGPU{instance}
 		m := start(t, NewAccess(d), testConfig())
 		snapshot := m.after(0)

@@ -47,8 +47,8 @@ type deviceTotals struct {
 // ceiling returns the most that a total can have grown in each second since the last collection, on this device.
 func (d *deviceTotals) ceiling(dev *device.Device, reading device.Reading) float64 {
 	switch {
-	case reading == device.BusyTime && dev.MIG.OK:
-		return dev.MIG.Value.InstanceShare
+	case reading == device.BusyTime && dev.Kind == device.MIG:
+		return dev.Instance.InstanceShare
 	case reading == device.Energy && d.powerLimit > 0:
 		return device.MostPower(d.powerLimit)
 	}
@@ -60,10 +60,10 @@ func (d *deviceTotals) ceiling(dev *device.Device, reading device.Reading) float
 func atWork(dev *device.Device, others []device.Device) float64 {
 	reasons, measured := device.Reasons(dev.Opt(device.ClockReasons).Value), dev.Present().Has(device.Utilization)
 	idle, load := reasons&device.ReasonIdle != 0, dev.Load()
-	if dev.Partitioned && dev.Surveyed() {
+	if dev.ChildrenKnown() {
 		measured = true
 		for i := range others {
-			if mig := &others[i]; mig.MIG.Value.Parent == dev.UUID && mig.Opt(device.ProcessCount) != device.Some(0.0) && !idle {
+			if mig := &others[i]; mig.Parent == dev.Key && mig.Opt(device.ProcessCount) != device.Some(0.0) && !idle {
 				load += cmp.Or(mig.Opt(device.Utilization), device.Some(1.0)).Value
 			}
 		}
@@ -84,7 +84,7 @@ func (t *totals) advance(snapshot *device.Snapshot) {
 		dev := &snapshot.Devices[i]
 		own := t.devices[dev.UUID]
 		if own == nil {
-			own = &deviceTotals{instance: dev.MIG.OK, counters: map[device.Reading]*counter{}}
+			own = &deviceTotals{instance: dev.Kind == device.MIG, counters: map[device.Reading]*counter{}}
 			t.devices[dev.UUID] = own
 		}
 		own.seen, own.powerLimit = snapshot.Time, max(own.powerLimit, dev.Opt(device.PowerLimit).Value)

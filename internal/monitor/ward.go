@@ -111,8 +111,9 @@ func (w *ward) addAbsent(snapshot *device.Snapshot) {
 		} else if state == device.DriverOK || state == device.DriverReleased || p.told.Value.State != device.HealthFailed {
 			continue
 		}
+		dev.Key = device.Key(dev.UUID)
 		if w.cfg.Devices.Takes(p.id) && !slices.ContainsFunc(snapshot.Devices, func(d device.Device) bool { return d.UUID == dev.UUID }) {
-			dev.Faults[device.Share] = device.Failed
+			dev.ChildrenFault = device.Failed
 			w.chart(p, &dev)
 			snapshot.Devices = append(snapshot.Devices, dev)
 		}
@@ -138,20 +139,19 @@ func (w *ward) pronounce(p *patient) device.Opt[device.Verdict] {
 func (w *ward) noteOccupants(snapshot *device.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	devices := map[string]*device.Device{}
+	devices := map[device.Key]*device.Device{}
 	for i := range snapshot.Devices {
 		dev := &snapshot.Devices[i]
-		devices[dev.UUID] = dev
-		if !dev.MIG.OK && dev.Surveyed() {
+		devices[dev.Key] = dev
+		if dev.Kind != device.MIG && (dev.ProcessesKnown() || dev.ChildrenKnown()) {
 			w.patient(&dev.Identity).occupants = nil
 		}
 	}
 	for _, workload := range snapshot.Workloads {
 		for _, h := range workload.Holdings {
 			if dev := devices[h.Device]; dev != nil && h.Current {
-				mig := dev.MIG
-				p := w.patient(&cmp.Or(devices[mig.Value.Parent], dev).Identity)
-				p.occupants = append(p.occupants, occupant{workload.ID, device.Opt[int]{Value: mig.Value.GPUInstance, OK: mig.OK}})
+				p := w.patient(&cmp.Or(devices[dev.Parent], dev).Identity)
+				p.occupants = append(p.occupants, occupant{workload.ID, device.Opt[int]{Value: dev.Instance.GPUInstance, OK: dev.Kind == device.MIG}})
 			}
 		}
 	}

@@ -30,7 +30,7 @@ type worker struct {
 type request struct {
 	began time.Time
 	// cgroups lists, by GPU, the cgroups whose memory limits are wanted.
-	cgroups map[string][]string
+	cgroups map[device.Key][]string
 }
 
 // survey is one collection's pass over one GPU.
@@ -171,7 +171,7 @@ func (w *worker) survey(s *survey) error {
 		dev := device.Device{Identity: handle.Identity()}
 		h := w.histories[dev.UUID]
 		if h == nil {
-			h = newHistory(w.plan, dev.MIG.OK)
+			h = newHistory(w.plan, dev.Kind == device.MIG)
 		}
 		h.handle, histories[dev.UUID] = handle, h
 		if err := handle.Read(w.plan.read, sheet); err != nil {
@@ -201,15 +201,16 @@ func (w *worker) survey(s *survey) error {
 	if w.plan.Health {
 		whole.NVLinkEnds = handle.NVLinkEnds()
 	}
-	if paths := s.cgroups[id.UUID]; len(paths) > 0 {
+	if paths := s.cgroups[id.Key]; len(paths) > 0 {
 		whole.CgroupLimits = handle.CgroupLimits(paths)
 	}
 	instances, fault := handle.Instances()
-	whole.Faults[device.Share] = fault
+	whole.ChildrenFault = fault
 	devices := []device.Device{whole}
 	for _, instance := range instances {
 		// One that fails, as when it is destroyed just now, has no readings this time.
 		part, _ := read(instance, &device.Sheet{})
+		part.Key, part.Parent = device.Key(part.UUID), id.Key
 		devices = append(devices, part)
 	}
 	devices[0].ReadTime = time.Since(began)

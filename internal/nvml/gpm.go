@@ -88,7 +88,7 @@ func (d *handle) measure() device.Fault {
 	if d.parent == nil {
 		fault = d.call("nvmlGpmSampleGet", 0, func() nvml.Return { return newer.Get(d.nv) })
 	} else {
-		fault = d.call("nvmlGpmMigSampleGet", 0, func() nvml.Return { return newer.MigGet(d.parent.nv, d.id.MIG.Value.GPUInstance) })
+		fault = d.call("nvmlGpmMigSampleGet", 0, func() nvml.Return { return newer.MigGet(d.parent.nv, d.id.Instance.GPUInstance) })
 	}
 	if fault != device.NoFault {
 		return fault

@@ -81,9 +81,9 @@ func (d *handle) Instances() ([]device.Handle, device.Fault) {
 
 	handles := make([]device.Handle, len(found))
 	for i, child := range found {
-		own := &child.id.MIG.Value
+		own := &child.id.Instance
 		own.First = !slices.ContainsFunc(found, func(other *handle) bool {
-			mig := other.id.MIG.Value
+			mig := other.id.Instance
 			return mig.GPUInstance == own.GPUInstance && mig.ComputeInstance < own.ComputeInstance
 		})
 		child.never = device.Everything().Without(perComputeInstance)
@@ -123,7 +123,7 @@ func (d *handle) instanceAt(slot int) (instanceKey, *handle, device.Fault) {
 	if known := d.mig.devices[key]; known != nil {
 		child, known.nv, known.pass = known, nv, pass{}
 	}
-	if child.settle(func() { child.identifyInstance(key) }); !child.id.MIG.OK {
+	if child.settle(func() { child.identifyInstance(key) }); child.id.Kind != device.MIG {
 		return key, nil, device.Failed
 	}
 	return key, child, device.NoFault
@@ -139,11 +139,11 @@ func (d *handle) identifyInstance(key instanceKey) {
 	d.id.UUID, d.id.Name, d.id.Partitioned = key.uuid, "", false
 	d.askText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
 	_, profile, _ := strings.Cut(d.id.Name, " MIG ")
-	mig := device.Instance{Parent: d.parent.id.UUID, Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}
+	mig := device.Instance{Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}
 	whole, own := int(key.attributes.GpuInstanceSliceCount), int(key.attributes.ComputeInstanceSliceCount)
 	if 0 < own && own <= whole && whole <= d.parent.mig.slices {
 		mig.InstanceShare = float64(whole) / float64(d.parent.mig.slices)
 		d.static.Put(device.Share, float64(own)/float64(d.parent.mig.slices))
 	}
-	d.id.MIG = device.Some(mig)
+	d.id.Kind, d.id.Instance = device.MIG, mig
 }

@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	unknown      = device.WorkloadIdentity{Kind: device.KindUnknown, ID: device.KindUnknown.String()}
-	unattributed = device.WorkloadIdentity{Kind: device.KindUnattributed, ID: device.KindUnattributed.String()}
+	unknown      = device.WorkloadIdentity{Kind: device.WorkloadUnknown, ID: device.WorkloadUnknown.String()}
+	unattributed = device.WorkloadIdentity{Kind: device.WorkloadUnattributed, ID: device.WorkloadUnattributed.String()}
 )
 
 // attribution finds the workloads of one collection's processes.
@@ -47,7 +47,7 @@ func (a *attribution) attribute(pid int, who *identity) {
 		}
 	}
 	switch where.kind {
-	case device.KindContainer:
+	case device.WorkloadContainer:
 		w.ID, w.ContainerID = where.containerID, where.containerID
 		if where.delegated { // its user chose the id, which may be another's
 			nameUser(where.delegate)
@@ -58,12 +58,12 @@ func (a *attribution) attribute(pid int, who *identity) {
 			w = podIdentity(names, where.podUID)
 		}
 		who.attributed = found || where.podUID == ""
-	case device.KindSlurmJob:
+	case device.WorkloadSlurmJob:
 		w.ID = w.SlurmJob
 		nameUser(where.jobUID)
-	case device.KindService:
+	case device.WorkloadService:
 		w.ID, w.Unit, w.User = where.unit, where.unit, who.Owner
-	case device.KindUser:
+	case device.WorkloadUser:
 		w.ID, w.User = who.Owner, who.Owner
 	}
 	if w.ID == "" {

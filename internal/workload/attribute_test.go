@@ -21,15 +21,15 @@ func TestEachKindOfWorkloadIsNamed(t *testing.T) {
 	h.run(task{pid: 7, uid: 1000, cgroup: "/user.slice/user-1000.slice/session-1.scope"})
 	h.run(task{pid: 8, uid: 1000, cgroup: "/user.slice/user-1000.slice/user@1000.service/" + id})
 	want := []device.WorkloadIdentity{
-		{Kind: device.KindPod, ID: "ml/web-0/main", PodNames: device.PodNames{Namespace: "ml", Pod: "web-0", Container: "main"}, PodUID: uidOf("web-0")},
-		{Kind: device.KindContainer, ID: cid, ContainerID: cid},
-		{Kind: device.KindSlurmJob, ID: "42", SlurmJob: "42", User: "train"},
-		{Kind: device.KindSlurmJob, ID: "43", SlurmJob: "43", User: "serve"},
-		{Kind: device.KindService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "train"},
-		{Kind: device.KindService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "serve"},
-		{Kind: device.KindUser, ID: "train", User: "train"},
-		{Kind: device.KindContainer, ID: id, ContainerID: id, User: "train"}, // a user cannot pass for a pod
-		{Kind: device.KindUnknown, ID: "unknown"},
+		{Kind: device.WorkloadPod, ID: "ml/web-0/main", PodNames: device.PodNames{Namespace: "ml", Pod: "web-0", Container: "main"}, PodUID: uidOf("web-0")},
+		{Kind: device.WorkloadContainer, ID: cid, ContainerID: cid},
+		{Kind: device.WorkloadSlurmJob, ID: "42", SlurmJob: "42", User: "train"},
+		{Kind: device.WorkloadSlurmJob, ID: "43", SlurmJob: "43", User: "serve"},
+		{Kind: device.WorkloadService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "train"},
+		{Kind: device.WorkloadService, ID: "jupyterhub.service", Unit: "jupyterhub.service", User: "serve"},
+		{Kind: device.WorkloadUser, ID: "train", User: "train"},
+		{Kind: device.WorkloadContainer, ID: id, ContainerID: id, User: "train"}, // a user cannot pass for a pod
+		{Kind: device.WorkloadUnknown, ID: "unknown"},
 	}
 	var usages []device.Usage
 	for i := range want {
@@ -52,7 +52,7 @@ func TestPodNamesThatAreLateCutOrOnlyInThePodDirectory(t *testing.T) {
 		h := newTree(t)
 		h.run(task{pid: 1, cgroup: fill("/kubepods/pod<uid>/<cid>")})
 		tracker, gpu0 := h.tracker(testConfig()), gpuWith(0, using(1, 1, 0))
-		require.Equal(t, device.WorkloadIdentity{Kind: device.KindContainer, ID: cid, ContainerID: cid, PodUID: podUID}, observe(tracker, 0, gpu0).Processes[0].Workload)
+		require.Equal(t, device.WorkloadIdentity{Kind: device.WorkloadContainer, ID: cid, ContainerID: cid, PodUID: podUID}, observe(tracker, 0, gpu0).Processes[0].Workload)
 		h.write("var/log/"+file, "")
 		require.Equal(t, want, observe(tracker, 10, gpu0).Processes[0].Workload.ID)
 	}
@@ -75,7 +75,7 @@ func TestJobIDBehindASLUIDComesFromTheStepDaemon(t *testing.T) {
 		h.write("sys/fs/cgroup"+step+"/slurm/cgroup.procs", c.procs)
 		h.run(task{pid: 10, uid: 1000, parent: c.parent, cgroup: step + "/user/task_0"})
 		got := observe(h.tracker(testConfig()), 0, gpuWith(0, using(10, 1, 0))).Workloads[0].WorkloadIdentity
-		require.Equal(t, device.WorkloadIdentity{Kind: device.KindSlurmJob, ID: c.want, SlurmJob: c.want, SLUID: sluid, User: "train"}, got, name)
+		require.Equal(t, device.WorkloadIdentity{Kind: device.WorkloadSlurmJob, ID: c.want, SlurmJob: c.want, SLUID: sluid, User: "train"}, got, name)
 	}
 }
 

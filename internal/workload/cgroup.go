@@ -36,7 +36,7 @@ var (
 
 // parseCgroups reads /proc/<pid>/cgroup. Its hierarchies can disagree, and the most telling one counts.
 func parseCgroups(content string) placement {
-	best := placement{kind: device.KindUser}
+	best := placement{kind: device.WorkloadUser}
 	var unified placement
 	for line := range strings.Lines(content) {
 		fields := strings.SplitN(strings.TrimRight(line, "\r\n"), ":", 3)
@@ -60,16 +60,16 @@ func parseCgroups(content string) placement {
 
 func (p placement) rank() int {
 	switch p.kind {
-	case device.KindContainer, device.KindSlurmJob:
+	case device.WorkloadContainer, device.WorkloadSlurmJob:
 		return 2
-	case device.KindService:
+	case device.WorkloadService:
 		return 1
 	}
 	return 0
 }
 
 func parseCgroupPath(path string) placement {
-	p := placement{kind: device.KindUser, leaf: path}
+	p := placement{kind: device.WorkloadUser, leaf: path}
 	var inSlurm, inUserSlice bool
 	var uid string
 	segments := strings.Split(path, "/")
@@ -80,7 +80,7 @@ func parseCgroupPath(path string) placement {
 		}
 		if m := containerSegment.FindStringSubmatch(segment); m != nil && !strings.Contains(segment, "conmon") {
 			p.containerID = m[1]
-			found(device.KindContainer)
+			found(device.WorkloadContainer)
 		}
 		if inSlurm {
 			if m := slurmUserSegment.FindStringSubmatch(segment); m != nil {
@@ -89,7 +89,7 @@ func parseCgroupPath(path string) placement {
 			}
 			if m := jobSegment.FindStringSubmatch(segment); m != nil {
 				p.job, p.jobUID = m[1]+m[2], uid
-				found(device.KindSlurmJob)
+				found(device.WorkloadSlurmJob)
 			}
 		}
 		inSlurm = !p.delegated && slurmSegment.MatchString(segment)
@@ -100,12 +100,12 @@ func parseCgroupPath(path string) placement {
 			}
 		case segment == "user.slice":
 			inUserSlice = true
-		case strings.HasSuffix(segment, ".service") && p.kind == device.KindUser && !inUserSlice && !p.delegated:
+		case strings.HasSuffix(segment, ".service") && p.kind == device.WorkloadUser && !inUserSlice && !p.delegated:
 			p.unit = device.Text(segment, device.MaxName)
-			found(device.KindService)
+			found(device.WorkloadService)
 		}
 	}
-	if p.kind != device.KindService {
+	if p.kind != device.WorkloadService {
 		p.unit = ""
 	}
 	p.top = strings.Join(segments[:p.depth], "/")

@@ -19,7 +19,7 @@ const (
 var fill = strings.NewReplacer("<cid>", cid, "<outer>", outer, "<uid>", podUID, "<u_id>", strings.ReplaceAll(podUID, "-", "_"), "<sluid>", sluid).Replace
 
 var cgroupForms = map[placement][]string{
-	{kind: device.KindContainer, containerID: cid}: {
+	{kind: device.WorkloadContainer, containerID: cid}: {
 		"/docker/<cid>",
 		"/system.slice/containerd.service\n4:memory:/docker/<cid>\n1:name=systemd:/",
 		"/system.slice/docker-<cid>.scope",
@@ -29,12 +29,12 @@ var cgroupForms = map[placement][]string{
 		"/docker/<outer>/docker/<cid>",
 		"/system.slice/docker-<cid>.scope/system.slice/jupyter.service",
 	},
-	{kind: device.KindContainer, containerID: cid, delegated: true, delegate: "1000"}: {
+	{kind: device.WorkloadContainer, containerID: cid, delegated: true, delegate: "1000"}: {
 		"/user.slice/user-1000.slice/user@1000.service/user.slice/libpod-<cid>.scope/container",
 		"/user.slice/user-1000.slice/user@1000.service/model.service/<cid>",
 		"/user.slice/user-1000.slice/user@1000.service/pod<uid>/<cid>",
 	},
-	{kind: device.KindContainer, containerID: cid, podUID: podUID}: {
+	{kind: device.WorkloadContainer, containerID: cid, podUID: podUID}: {
 		"/kubepods/burstable/pod<uid>/<cid>",
 		"/kubepods/pod<uid>/<cid>",
 		"/kubepods.slice/kubepods-besteffort.slice/kubepods-besteffort-pod<u_id>.slice/cri-containerd-<cid>.scope",
@@ -49,27 +49,27 @@ var cgroupForms = map[placement][]string{
 		"/../../../besteffort/pod<uid>/<cid>",
 		"/../../../kubepods-burstable.slice/kubepods-burstable-pod<u_id>.slice/cri-containerd-<cid>.scope",
 	},
-	{kind: device.KindContainer, containerID: cid, podUID: outer[:32]}: {
+	{kind: device.WorkloadContainer, containerID: cid, podUID: outer[:32]}: {
 		"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" + outer[:32] + ".slice/cri-containerd-<cid>.scope",
 	},
-	{kind: device.KindSlurmJob, job: "42", jobUID: "1000"}: {
+	{kind: device.WorkloadSlurmJob, job: "42", jobUID: "1000"}: {
 		"/system.slice/slurmd.service\n5:freezer:/slurm/uid_1000/job_42/step_0/task_1",
 		"/\n5:cpuset:/slurm_node7/uid_1000/job_42/step_batch",
 	},
-	{kind: device.KindSlurmJob, job: "42"}: {
+	{kind: device.WorkloadSlurmJob, job: "42"}: {
 		"/system.slice/slurmstepd.scope/job_42/step_0/user/task_0",
 		"/system.slice/slurmstepd.scope/job_42/step_extern/user/task_special",
 		"/system.slice/node7_slurmstepd.scope/job_42/step_interactive/user/task_0",
 		"/hpc.slice/batch.slice/slurmstepd.scope/job_42/step_batch/slurm",
 	},
-	{kind: device.KindSlurmJob, job: sluid}: {"/system.slice/slurmstepd.scope/<sluid>/step_0/user/task_0"},
-	{kind: device.KindSlurmJob, job: "42", podUID: podUID}: {
+	{kind: device.WorkloadSlurmJob, job: sluid}: {"/system.slice/slurmstepd.scope/<sluid>/step_0/user/task_0"},
+	{kind: device.WorkloadSlurmJob, job: "42", podUID: podUID}: {
 		"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod<u_id>.slice/system.slice/slurmstepd.scope/job_42/step_0/user/task_0",
 	},
-	{kind: device.KindContainer, containerID: cid, job: "42"}: {"/system.slice/slurmstepd.scope/job_42/step_0/user/task_0/libpod-<cid>.scope"},
-	{kind: device.KindService, unit: "ollama.service"}:        {"/system.slice/ollama.service", "/../../system.slice/ollama.service/worker"},
-	{kind: device.KindService, unit: "model@2.service"}:       {"/system.slice/system-model.slice/model@2.service"},
-	{kind: device.KindUser}: {
+	{kind: device.WorkloadContainer, containerID: cid, job: "42"}: {"/system.slice/slurmstepd.scope/job_42/step_0/user/task_0/libpod-<cid>.scope"},
+	{kind: device.WorkloadService, unit: "ollama.service"}:        {"/system.slice/ollama.service", "/../../system.slice/ollama.service/worker"},
+	{kind: device.WorkloadService, unit: "model@2.service"}:       {"/system.slice/system-model.slice/model@2.service"},
+	{kind: device.WorkloadUser}: {
 		"/",
 		"/docker/buildkit/k3j9x0m2p5q8r1t4v7w0y3z6a",
 		"/system.slice/slurmstepd.scope/system",
@@ -88,7 +88,7 @@ func TestEveryCgroupForm(t *testing.T) {
 		for _, form := range forms {
 			got := parseCgroups("0::" + fill(form) + "\n")
 			got.depth, got.leaf, got.top = 0, "", ""
-			if got.kind == device.KindUser {
+			if got.kind == device.WorkloadUser {
 				got.delegated, got.delegate = false, ""
 			}
 			require.Equal(t, want, got, form)

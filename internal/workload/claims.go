@@ -108,7 +108,7 @@ func (t *Tracker) gather(devices []device.Device, processes []*process, earlier 
 		for _, names := range given.of(dev) {
 			who := podIdentity(names, "")
 			c := cs.get(dev, t.ledger.admit(&who))
-			if c.allocated = c.who.Kind == device.KindPod; c.allocated && c.who.PodUID == "" {
+			if c.allocated = c.who.Kind == device.WorkloadPod; c.allocated && c.who.PodUID == "" {
 				c.who.PodUID = t.attribution.logs.uid(names)
 			}
 		}
@@ -133,7 +133,7 @@ func weigh(all []*claim) {
 			}
 			// The pod may be at work under another name, so it is not called idle.
 			pod.memory, pod.utilization = device.Opt[float64]{}, device.Opt[float64]{}
-			if other.who.Kind == device.KindSlurmJob || other.who.Kind == device.KindPod {
+			if other.who.Kind == device.WorkloadSlurmJob || other.who.Kind == device.WorkloadPod {
 				pod.holder = false // the job, or the pod's other container, is the one to bill
 			} else {
 				other.holder = false
@@ -144,9 +144,9 @@ func weigh(all []*claim) {
 
 func (c *claim) mayRunIn(pod *device.WorkloadIdentity) bool {
 	switch c.who.Kind {
-	case device.KindUnknown:
-		return pod.Kind == device.KindPod
-	case device.KindPod:
+	case device.WorkloadUnknown:
+		return pod.Kind == device.WorkloadPod
+	case device.WorkloadPod:
 		return c.who.Namespace == pod.Namespace && c.who.Pod == pod.Pod
 	}
 	return c.who.PodUID != "" && (c.who.PodUID == pod.PodUID || pod.PodUID == "")

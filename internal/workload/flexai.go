@@ -35,7 +35,7 @@ func parseFlexAI(config string) device.Quota {
 
 // flexAIQuota reads a pod's quota from the directory that flex:ai mounts into its container.
 func flexAIQuota(root string, pod *device.WorkloadIdentity, dev *device.Device) device.Quota {
-	if pod.Kind != device.KindPod || pod.PodUID == "" || !filepath.IsLocal(pod.Container) {
+	if pod.Kind != device.WorkloadPod || pod.PodUID == "" || !filepath.IsLocal(pod.Container) {
 		return device.Quota{}
 	}
 	dir, err := os.OpenRoot(filepath.Join(root, "etc/xpu", pod.PodUID, pod.Container))

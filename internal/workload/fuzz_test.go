@@ -21,7 +21,7 @@ func FuzzParseCgroups(f *testing.F) {
 		require.Contains(t, content, p.job)
 		require.True(t, utf8.ValidString(p.unit))
 		require.True(t, strings.HasPrefix(p.leaf, p.top))
-		name := map[device.WorkloadKind]string{device.KindContainer: p.containerID, device.KindSlurmJob: p.job, device.KindService: p.unit, device.KindUser: "user"}
+		name := map[device.WorkloadKind]string{device.WorkloadContainer: p.containerID, device.WorkloadSlurmJob: p.job, device.WorkloadService: p.unit, device.WorkloadUser: "user"}
 		require.NotEmpty(t, name[p.kind])
 	})
 }

@@ -164,11 +164,11 @@ func deviceID(id string) string {
 // of returns the containers that have the device, by its UUID or by GKE's name for it.
 func (a allocations) of(dev *device.Device) []device.PodNames {
 	minor, known := dev.Minor.Get()
-	if len(a) == 0 || !known || dev.MIG.OK && !dev.MIG.Value.First {
+	if len(a) == 0 || !known || dev.Kind == device.MIG && !dev.Instance.First {
 		return a[dev.UUID]
 	}
 	name := fmt.Sprint("nvidia", minor)
-	if mig, ok := dev.MIG.Get(); ok {
+	if mig := dev.Instance; dev.Kind == device.MIG {
 		name = fmt.Sprint(name, "/gi", mig.GPUInstance)
 	}
 	return slices.Concat(a[dev.UUID], a[name])

@@ -29,7 +29,7 @@ type ledger struct {
 // book is one workload.
 type book struct {
 	who      device.WorkloadIdentity
-	accounts map[string]*account // by device
+	accounts map[device.Key]*account // by device
 	// stint runs from its taking a first GPU to its letting go of the last.
 	stint device.Opt[device.WorkloadEnd]
 	began time.Time
@@ -38,7 +38,7 @@ type book struct {
 // account is a workload's use of one device.
 type account struct {
 	// gpu is the device itself, or a MIG device's parent.
-	gpu                       string
+	gpu                       device.Key
 	gpuTime, busyTime, energy tally
 	// claim is of this collection, or nil.
 	claim  *claim
@@ -67,7 +67,7 @@ func (t *tally) add(amount device.Opt[float64]) device.Opt[float64] {
 func (t *tally) final() device.Opt[float64] { return device.Opt[float64]{Value: t.total, OK: t.shown} }
 
 func newLedger() ledger {
-	return ledger{books: map[device.WorkloadKey]*book{}, folded: map[device.WorkloadKey]bool{}, meters: meters{energy: map[string]*energyMeter{}}}
+	return ledger{books: map[device.WorkloadKey]*book{}, folded: map[device.WorkloadKey]bool{}, meters: meters{energy: map[device.Key]*energyMeter{}}}
 }
 
 // admit returns the workload under which who is booked: itself, or unknown past the limit.
@@ -76,11 +76,11 @@ func (l *ledger) admit(who *device.WorkloadIdentity) *device.WorkloadIdentity {
 	if l.books[k] != nil {
 		return who
 	}
-	if len(l.books) >= MaxWorkloads && who.Kind != device.KindUnknown {
+	if len(l.books) >= MaxWorkloads && who.Kind != device.WorkloadUnknown {
 		l.folded[k] = true
 		return l.admit(&unknown)
 	}
-	l.books[k] = &book{who: *who, accounts: map[string]*account{}}
+	l.books[k] = &book{who: *who, accounts: map[device.Key]*account{}}
 	return who
 }
 
@@ -89,15 +89,15 @@ func (l *ledger) post(snapshot *device.Snapshot, claims map[*device.Device][]*cl
 	now, earlier := snapshot.Time, l.meters.earlier
 	nobody := l.meters.split(now, snapshot.Devices, claims)
 	// settled has the devices on which a workload that is not seen is not there. For a GPU that covers MIG devices which are gone.
-	settled := map[string]bool{}
+	settled := map[device.Key]bool{}
 	for i := range snapshot.Devices {
 		dev := &snapshot.Devices[i]
-		settled[dev.UUID] = dev.Surveyed()
+		settled[dev.Key] = dev.ProcessesKnown() || dev.ChildrenKnown()
 		for _, c := range claims[dev] {
-			l.books[c.who.Key()].enter(c, now, cmp.Or(earlier[dev.UUID].at, now))
+			l.books[c.who.Key()].enter(c, now, cmp.Or(earlier[dev.Key].at, now))
 		}
 	}
-	isSettled := func(dev string, a *account) bool {
+	isSettled := func(dev device.Key, a *account) bool {
 		if surveyed, listed := settled[dev]; listed {
 			return surveyed
 		}
@@ -131,13 +131,13 @@ func (b *book) enter(c *claim, now, since time.Time) {
 	b.who = c.who
 	b.who.PodUID = cmp.Or(b.who.PodUID, before.PodUID)
 	// A job's user never changes back, or two series would each show its total.
-	if before.Kind == device.KindSlurmJob && certainty(c.who.User) <= certainty(before.User) {
+	if before.Kind == device.WorkloadSlurmJob && certainty(c.who.User) <= certainty(before.User) {
 		b.who.User = before.User
 	}
-	a := b.accounts[c.device.UUID]
+	a := b.accounts[c.device.Key]
 	if a == nil {
-		a = &account{gpu: cmp.Or(c.device.MIG.Value.Parent, c.device.UUID)}
-		b.accounts[c.device.UUID] = a
+		a = &account{gpu: c.device.GPUKey()}
+		b.accounts[c.device.Key] = a
 	}
 	a.claim, a.seen, a.closed = c, now, device.Opt[time.Time]{}
 	after := func(part float64) time.Time { return since.Add(time.Duration(part * float64(now.Sub(since)))) }
@@ -183,7 +183,7 @@ func (b *book) end(into []device.WorkloadEnd, interrupted bool) []device.Workloa
 }
 
 // holdings reports the accounts, closes those that have ended, and says whether any is still open.
-func (b *book) holdings(now time.Time, settled func(dev string, a *account) bool) (holdings []device.Holding, open bool) {
+func (b *book) holdings(now time.Time, settled func(dev device.Key, a *account) bool) (holdings []device.Holding, open bool) {
 	var memory device.Opt[float64]
 	for _, dev := range slices.Sorted(maps.Keys(b.accounts)) {
 		a := b.accounts[dev]

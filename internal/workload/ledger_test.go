@@ -128,7 +128,8 @@ func instance(gi, ci int, sevenths float64, usages ...device.Usage) device.Devic
 		usages[i].Utilization = device.Opt[device.Tasks]{}
 	}
 	d := gpuWith(1, usages...)
-	d.UUID, d.MIG = fmt.Sprint("MIG-", gi, ".", ci), device.Some(device.Instance{Parent: "GPU-1", GPUInstance: gi, ComputeInstance: ci, First: ci == 0})
+	d.UUID, d.Instance = fmt.Sprint("MIG-", gi, ".", ci), device.Instance{GPUInstance: gi, ComputeInstance: ci, First: ci == 0}
+	d.Key, d.Kind, d.Parent = device.Key(d.UUID), device.MIG, "GPU-1"
 	d.Put(device.Share, sevenths/7)
 	return d
 }

@@ -91,5 +91,5 @@ func (l *podLogs) uid(names device.PodNames) (newest string) {
 }
 
 func podIdentity(names device.PodNames, uid string) device.WorkloadIdentity {
-	return device.WorkloadIdentity{Kind: device.KindPod, ID: names.Namespace + "/" + names.Pod + "/" + names.Container, PodNames: names, PodUID: uid}
+	return device.WorkloadIdentity{Kind: device.WorkloadPod, ID: names.Namespace + "/" + names.Pod + "/" + names.Container, PodNames: names, PodUID: uid}
 }

@@ -73,7 +73,7 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 			snapshot, current := observe(tracker, n.second, devices...), map[[2]string]device.Spent{}
 			for _, w := range snapshot.Workloads {
 				for _, holding := range w.Holdings {
-					series, on := [2]string{w.ID, holding.Device}, &seen[1]
+					series, on := [2]string{w.ID, string(holding.Device)}, &seen[1]
 					if holding.Device == "GPU-0" {
 						on = &seen[0]
 					}
@@ -92,7 +92,7 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 				}
 			}
 			for series, spent := range last {
-				if b := tracker.ledger.books[device.WorkloadKey{Kind: kindOf(series[0]), ID: series[0]}]; series[0] == "unattributed" || b != nil && b.accounts[series[1]] != nil {
+				if b := tracker.ledger.books[device.WorkloadKey{Kind: kindOf(series[0]), ID: series[0]}]; series[0] == "unattributed" || b != nil && b.accounts[device.Key(series[1])] != nil {
 					current[series] = cmp.Or(current[series], spent)
 				}
 			}
@@ -126,9 +126,9 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 
 func kindOf(id string) device.WorkloadKind {
 	if id == "unknown" {
-		return device.KindUnknown
+		return device.WorkloadUnknown
 	}
-	return device.KindPod
+	return device.WorkloadPod
 }
 
 func TestMemoryIsBackAfterAHundredThousandProcesses(t *testing.T) {

@@ -34,7 +34,7 @@ func tightest(quotas ...device.Quota) (all device.Quota) {
 
 // addQuota finds c's quota, and returns the cgroups whose limits the driver is to be asked for next time.
 func (c *claim) addQuota(root string) (cgroups []string) {
-	if c.who.Kind == device.KindUnknown {
+	if c.who.Kind == device.WorkloadUnknown {
 		return nil
 	}
 	quotas := []device.Quota{flexAIQuota(root, &c.who, c.device)}
@@ -58,7 +58,7 @@ func (c *claim) addQuota(root string) (cgroups []string) {
 
 // commonCgroups returns the cgroups that hold all of c's processes. Only their limits are the workload's.
 func (c *claim) commonCgroups(root string) (paths []string) {
-	if len(c.processes) == 0 || c.device.MIG.OK {
+	if len(c.processes) == 0 || c.device.Kind == device.MIG {
 		return nil
 	}
 	for _, of := range []func(*placement) string{func(p *placement) string { return p.top }, func(p *placement) string { return p.leaf }} {

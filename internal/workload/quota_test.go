@@ -71,7 +71,7 @@ func TestCgroupLimitCountsIfItCoversTheWorkloadAndTheTightestWins(t *testing.T) 
 	require.Equal(t, declared(device.SourceHAMi, 900, 0), holding(t, observe(tracker, 0, gpu0), "42").Quota)
 
 	path := filepath.Join(h.root, "sys/fs/cgroup", job)
-	require.Equal(t, map[string][]string{"GPU-0": {path}}, tracker.Prepare())
+	require.Equal(t, map[device.Key][]string{"GPU-0": {path}}, tracker.Prepare())
 	gpu0.CgroupLimits = map[string]float64{path: 800, path + "/step_0/user/task_0": 100}
 	require.Equal(t, declared(device.SourceCgroup, 800, 0), holding(t, observe(tracker, 10, gpu0), "42").Quota)
 }

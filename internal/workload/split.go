@@ -9,8 +9,8 @@ import (
 // meters turns the devices' totals into what each interval adds, and splits that between the claims.
 type meters struct {
 	// earlier has the devices that the last collection observed.
-	earlier map[string]meter
-	energy  map[string]*energyMeter // by GPU
+	earlier map[device.Key]meter
+	energy  map[device.Key]*energyMeter // by GPU
 }
 
 type meter struct {
@@ -34,50 +34,50 @@ type part struct {
 
 // split sets every claim's spent, and returns each GPU's unattributed energy so far.
 func (m *meters) split(now time.Time, devices []device.Device, claims map[*device.Device][]*claim) (nobody []device.Holding) {
-	parts, current := map[string][]*part{}, map[string]meter{}
+	parts, current := map[device.Key][]*part{}, map[device.Key]meter{}
 	for i := range devices {
 		dev := &devices[i]
 		if !observed(dev) {
 			continue
 		}
-		p, whole := &part{device: dev, claims: claims[dev], share: device.Some(1.0)}, dev.UUID
-		if mig, ok := dev.MIG.Get(); ok {
-			p.share, whole = dev.Opt(device.Share), mig.Parent
+		p, whole := &part{device: dev, claims: claims[dev], share: device.Some(1.0)}, dev.Key
+		if dev.Kind == device.MIG {
+			p.share, whole = dev.Opt(device.Share), dev.Parent
 		}
 		busy := dev.Opt(device.BusyTime)
 		p.busy.OK = busy.OK
-		if before, ok := m.earlier[dev.UUID]; ok {
+		if before, ok := m.earlier[dev.Key]; ok {
 			p.seconds = now.Sub(before.at).Seconds()
 			if busy.OK && before.busy.OK {
 				p.busy.Value = max(busy.Value-before.busy.Value, 0)
 			}
 		}
-		current[dev.UUID] = meter{now, busy}
+		current[dev.Key] = meter{now, busy}
 		parts[whole] = append(parts[whole], p)
 	}
 	m.earlier = current
 
 	for i := range devices {
 		whole := &devices[i]
-		if whole.MIG.OK {
+		if whole.Kind == device.MIG {
 			continue
 		}
-		splitBusyTime(parts[whole.UUID])
+		splitBusyTime(parts[whole.Key])
 		energy := m.readEnergy(whole)
 		left := energy.Value
 		shares := 0.0
-		for _, p := range parts[whole.UUID] {
+		for _, p := range parts[whole.Key] {
 			shares += p.share.Value
 		}
-		for _, p := range parts[whole.UUID] {
+		for _, p := range parts[whole.Key] {
 			// Shares can add up to more than the GPU in a listing made while it was reconfigured.
 			p.share.Value /= max(shares, 1)
 			left -= p.splitHolding(energy)
 		}
 		if energy.OK {
-			meter := m.energy[whole.UUID]
+			meter := m.energy[whole.Key]
 			meter.unattributed += max(left, 0)
-			nobody = append(nobody, device.Holding{Device: whole.UUID, Spent: device.Spent{Energy: device.Some(meter.unattributed)}})
+			nobody = append(nobody, device.Holding{Device: whole.Key, Spent: device.Spent{Energy: device.Some(meter.unattributed)}})
 		}
 	}
 	return nobody
@@ -88,10 +88,10 @@ func (m *meters) readEnergy(dev *device.Device) device.Opt[float64] {
 	if !ok {
 		return device.Opt[float64]{}
 	}
-	if m.energy[dev.UUID] == nil {
-		m.energy[dev.UUID] = &energyMeter{total: total}
+	if m.energy[dev.Key] == nil {
+		m.energy[dev.Key] = &energyMeter{total: total}
 	}
-	meter := m.energy[dev.UUID]
+	meter := m.energy[dev.Key]
 	growth := total - meter.total
 	meter.total = total
 	return device.Some(growth)
@@ -100,7 +100,7 @@ func (m *meters) readEnergy(dev *device.Device) device.Opt[float64] {
 // splitBusyTime gives each claim its own utilization, scaled down where they add up to more than the device did.
 func splitBusyTime(parts []*part) {
 	for _, p := range parts {
-		if p.device.MIG.OK {
+		if p.device.Kind == device.MIG {
 			p.splitInstance(parts)
 			continue
 		}
@@ -127,7 +127,7 @@ func (p *part) splitInstance(all []*part) {
 			c.spent.BusyTime = device.Some(0.0)
 		}
 	}
-	mig := p.device.MIG.Value
+	mig := p.device.Instance
 	if !mig.First {
 		return
 	}
@@ -135,7 +135,7 @@ func (p *part) splitInstance(all []*part) {
 	held := 0.0
 	for _, sibling := range all {
 		for _, c := range sibling.claims {
-			if sibling.device.MIG.Value.GPUInstance != mig.GPUInstance || len(c.processes) == 0 {
+			if sibling.device.Instance.GPUInstance != mig.GPUInstance || len(c.processes) == 0 {
 				continue
 			}
 			if active = append(active, c); c.who.Key() != active[0].who.Key() {

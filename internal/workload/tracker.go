@@ -36,7 +36,7 @@ type Tracker struct {
 	attribution attribution
 	kubelet     *kubelet
 	ledger      ledger
-	cgroups     map[string][]string
+	cgroups     map[device.Key][]string
 }
 
 // process is one life of a PID.
@@ -74,7 +74,7 @@ func NewTracker(ctx context.Context, root string, cfg Config, log *zap.Logger) *
 }
 
 // Prepare begins a collection. It returns, by GPU, the cgroups whose memory limits Observe would use.
-func (t *Tracker) Prepare() map[string][]string {
+func (t *Tracker) Prepare() map[device.Key][]string {
 	if t.kubelet != nil {
 		t.kubelet.refresh()
 	}
@@ -101,10 +101,10 @@ func (t *Tracker) Observe(snapshot *device.Snapshot) {
 
 	claims := t.gather(snapshot.Devices, all, earlier)
 	if t.cfg.Quotas {
-		t.cgroups = map[string][]string{}
+		t.cgroups = map[device.Key][]string{}
 		for dev, on := range claims {
 			for _, c := range on {
-				t.cgroups[dev.UUID] = append(t.cgroups[dev.UUID], c.addQuota(t.host.root)...)
+				t.cgroups[dev.Key] = append(t.cgroups[dev.Key], c.addQuota(t.host.root)...)
 			}
 		}
 	}
@@ -164,7 +164,7 @@ func (u use) servesMPS() bool {
 func (p *process) report() device.Process {
 	out := device.Process{PID: p.pid, Workload: *p.workload(), MPSServer: slices.ContainsFunc(p.uses, use.servesMPS), Uses: make([]device.Use, len(p.uses))}
 	for i, u := range p.uses {
-		out.Uses[i] = device.Use{Device: u.device.UUID, Usage: u.Usage}
+		out.Uses[i] = device.Use{Device: u.device.Key, Usage: u.Usage}
 	}
 	if p.who != nil {
 		out.ProcessIdentity = p.who.ProcessIdentity

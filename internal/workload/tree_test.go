@@ -78,7 +78,7 @@ func testConfig() Config { return Config{ProcessLimit: 256, Quotas: true} }
 
 // gpuWith returns GPU n, which is /dev/nvidia<n>, with these processes.
 func gpuWith(n int, usages ...device.Usage) device.Device {
-	d := device.Device{Identity: device.Identity{UUID: fmt.Sprint("GPU-", n), Index: n, Minor: device.Some(n)}, Clients: device.Clients{List: usages}}
+	d := device.Device{Identity: device.Identity{Key: device.Key(fmt.Sprint("GPU-", n)), UUID: fmt.Sprint("GPU-", n), Index: n, Minor: device.Some(n)}, Clients: device.Clients{List: usages}}
 	d.Put(device.ProcessCount, float64(len(usages)))
 	return d
 }

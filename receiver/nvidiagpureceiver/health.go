@@ -12,7 +12,7 @@ import (
 )
 
 func (r *recorder) recordHealth(now pcommon.Timestamp, dev *device.Device) {
-	mb, id := r.mb, dev.UUID
+	mb, id := r.mb, string(dev.Key)
 	if verdict, ok := dev.Health.Get(); ok {
 		for state := range device.HealthFailed + 1 {
 			mb.RecordHwStatusDataPoint(now, device.OneIf[int64](state == verdict.State), r.host, id, metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])

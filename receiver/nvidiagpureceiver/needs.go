@@ -6,7 +6,6 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -70,10 +69,10 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 			cfg.Want.Add(reading)
 		}
 	}
-	w := workload.Config{ProcessLimit: r.cfg.Processes.Limit, CommandLine: processes && r.cfg.Metrics.ResourceAttributes.ProcessCommandLine.Enabled, Quotas: quotas}
+	w := monitor.WorkloadConfig{ProcessLimit: r.cfg.Processes.Limit, CommandLine: processes && r.cfg.Metrics.ResourceAttributes.ProcessCommandLine.Enabled, Quotas: quotas}
 	if ledger {
 		w.KubeletSocket = r.cfg.KubeletSocket
 	}
-	cfg.Workloads = device.Opt[workload.Config]{Value: w, OK: processes || ledger}
+	cfg.Workloads = device.Opt[monitor.WorkloadConfig]{Value: w, OK: processes || ledger}
 	return cfg, err
 }

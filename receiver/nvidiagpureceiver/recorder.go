@@ -31,12 +31,12 @@ func newRecorder(cfg *Config, set receiver.Settings, hostName string) *recorder 
 func (r *recorder) record(snapshot *device.Snapshot) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(snapshot.Time)
 	r.recordHost(now, snapshot)
-	var pods map[string]device.PodNames
+	var pods map[device.Key]device.PodNames
 	if r.podLabels {
 		pods = soleHolders(snapshot)
 	}
 	for i := range snapshot.Devices {
-		r.recordDevice(now, &snapshot.Devices[i], pods[snapshot.Devices[i].UUID])
+		r.recordDevice(now, &snapshot.Devices[i], pods[snapshot.Devices[i].Key])
 	}
 	for i := range snapshot.Processes {
 		r.recordProcess(now, &snapshot.Processes[i])
@@ -64,14 +64,14 @@ func (r *recorder) recordHost(now pcommon.Timestamp, snapshot *device.Snapshot) 
 
 func (r *recorder) recordDevice(now pcommon.Timestamp, dev *device.Device, pod device.PodNames) {
 	resource := r.resources.device(&dev.Identity)
-	r.mb.RecordNvidiaGpuInfoDataPoint(now, 1, r.host, dev.UUID, metadata.WithResourceMetricAttributes(resource))
+	r.mb.RecordNvidiaGpuInfoDataPoint(now, 1, r.host, string(dev.Key), metadata.WithResourceMetricAttributes(resource))
 	rows := r.gpuRows
-	if dev.MIG.OK {
+	if dev.Kind == device.MIG {
 		rows = r.migRows
 	}
 	for _, row := range rows {
 		if value, ok := dev.Get(row.reading); ok {
-			row.record(now, value, r.host, dev.UUID)
+			row.record(now, value, r.host, string(dev.Key))
 		}
 	}
 	r.recordHealth(now, dev)

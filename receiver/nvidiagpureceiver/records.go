@@ -148,7 +148,7 @@ func (w *eventWriter) deviceChange(ctx context.Context, e *device.DeviceChange) 
 	change := metadata.AttributeNvidiaGpuDeviceChangeAdded
 	if !e.Added {
 		change, s.body = metadata.AttributeNvidiaGpuDeviceChangeRemoved, fmt.Sprintf("%s is gone. It was seen since %s.", title(&e.Device), iso8601(e.FirstSeen))
-		if !e.Device.MIG.OK {
+		if e.Device.Kind != device.MIG {
 			s.severity = plog.SeverityNumberWarn
 		}
 	}
@@ -159,8 +159,8 @@ func (w *eventWriter) deviceChange(ctx context.Context, e *device.DeviceChange) 
 // title names a device for a person.
 func title(id *device.Identity) string {
 	switch {
-	case id.MIG.OK:
-		return fmt.Sprintf("MIG device %s (%s) of GPU %d", id.MIG.Value.Profile, id.UUID, id.Index)
+	case id.Kind == device.MIG:
+		return fmt.Sprintf("MIG device %s (%s) of GPU %d", id.Instance.Profile, id.UUID, id.Index)
 	case id.UUID == "":
 		return "the GPU at " + id.BusID
 	}

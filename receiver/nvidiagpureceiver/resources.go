@@ -37,7 +37,7 @@ func (r resources) host() pcommon.Resource {
 
 func (r resources) device(id *device.Identity) pcommon.Resource {
 	rb := r.rb
-	setText(rb.SetHwID, id.UUID)
+	setText(rb.SetHwID, string(id.Key))
 	rb.SetHwVendor("NVIDIA")
 	setText(rb.SetHwName, id.Name)
 	setText(rb.SetHwModel, id.Model)
@@ -54,8 +54,8 @@ func (r resources) device(id *device.Identity) pcommon.Resource {
 	if id.Partitioned {
 		rb.SetNvidiaGpuMigEnabled(true)
 	}
-	if mig, ok := id.MIG.Get(); ok {
-		rb.SetHwParent(mig.Parent)
+	if mig := id.Instance; id.Kind == device.MIG {
+		rb.SetHwParent(string(id.Parent))
 		setText(rb.SetNvidiaGpuMigProfile, mig.Profile)
 		rb.SetNvidiaGpuMigGpuInstanceID(int64(mig.GPUInstance))
 		rb.SetNvidiaGpuMigComputeInstanceID(int64(mig.ComputeInstance))

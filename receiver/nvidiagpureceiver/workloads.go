@@ -26,17 +26,17 @@ func podOptions(pod device.PodNames) pointOptions {
 
 // soleHolders returns, by device, the pod that alone holds it. A shared device's figures
 // are no one pod's, and compute instances share those of their GPU instance.
-func soleHolders(snapshot *device.Snapshot) map[string]device.PodNames {
+func soleHolders(snapshot *device.Snapshot) map[device.Key]device.PodNames {
 	type unit struct {
-		gpu      string
+		gpu      device.Key
 		instance int
 	}
-	units := map[string]unit{}
+	units := map[device.Key]unit{}
 	for i := range snapshot.Devices {
 		dev := &snapshot.Devices[i]
-		units[dev.UUID] = unit{dev.UUID, -1}
-		if mig, ok := dev.MIG.Get(); ok {
-			units[dev.UUID] = unit{mig.Parent, mig.GPUInstance}
+		units[dev.Key] = unit{dev.Key, -1}
+		if mig := dev.Instance; dev.Kind == device.MIG {
+			units[dev.Key] = unit{dev.Parent, mig.GPUInstance}
 		}
 	}
 	holders := map[unit]device.PodNames{}
@@ -53,9 +53,9 @@ func soleHolders(snapshot *device.Snapshot) map[string]device.PodNames {
 			}
 		}
 	}
-	pods := map[string]device.PodNames{}
-	for uuid, u := range units {
-		pods[uuid] = holders[u]
+	pods := map[device.Key]device.PodNames{}
+	for key, u := range units {
+		pods[key] = holders[u]
 	}
 	return pods
 }
@@ -65,13 +65,13 @@ func (r *recorder) recordProcess(now pcommon.Timestamp, p *device.Process) {
 	mb, pid, workload := r.mb, int64(p.PID), p.Workload.ID
 	for _, use := range p.Uses {
 		if memory, ok := use.Memory.Get(); ok {
-			mb.RecordNvidiaGpuProcessMemoryUsageDataPoint(now, int64(memory), r.host, pid, use.Device, workload, options...)
+			mb.RecordNvidiaGpuProcessMemoryUsageDataPoint(now, int64(memory), r.host, pid, string(use.Device), workload, options...)
 		}
 		if tasks, ok := use.Utilization.Get(); ok {
 			record := mb.RecordNvidiaGpuProcessUtilizationDataPoint
-			record(now, tasks.General, r.host, pid, use.Device, metadata.AttributeHwGpuTaskGeneral, workload, options...)
-			record(now, tasks.Encoder, r.host, pid, use.Device, metadata.AttributeHwGpuTaskEncoder, workload, options...)
-			record(now, tasks.Decoder, r.host, pid, use.Device, metadata.AttributeHwGpuTaskDecoder, workload, options...)
+			record(now, tasks.General, r.host, pid, string(use.Device), metadata.AttributeHwGpuTaskGeneral, workload, options...)
+			record(now, tasks.Encoder, r.host, pid, string(use.Device), metadata.AttributeHwGpuTaskEncoder, workload, options...)
+			record(now, tasks.Decoder, r.host, pid, string(use.Device), metadata.AttributeHwGpuTaskDecoder, workload, options...)
 		}
 	}
 	if seconds, ok := p.CPUTime.Get(); ok {
@@ -93,7 +93,7 @@ func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
 		h := &w.Holdings[i]
 		record := func(point func(pcommon.Timestamp, float64, string, string, string, string, ...metadata.MetricAttributeOption), value device.Opt[float64]) {
 			if value.OK {
-				point(now, value.Value, r.host, h.Device, kind, w.ID, options...)
+				point(now, value.Value, r.host, string(h.Device), kind, w.ID, options...)
 			}
 		}
 		record(mb.RecordNvidiaGpuWorkloadUtilizationDataPoint, h.Utilization)
@@ -101,16 +101,16 @@ func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
 		record(mb.RecordNvidiaGpuWorkloadBusyTimeDataPoint, h.BusyTime)
 		record(mb.RecordNvidiaGpuWorkloadEnergyDataPoint, h.Energy)
 		if memory, ok := h.Memory.Get(); ok {
-			mb.RecordNvidiaGpuWorkloadMemoryUsageDataPoint(now, int64(memory), r.host, h.Device, kind, w.ID, options...)
+			mb.RecordNvidiaGpuWorkloadMemoryUsageDataPoint(now, int64(memory), r.host, string(h.Device), kind, w.ID, options...)
 		}
 		if limit, ok := h.MemoryLimit.Get(); ok {
-			mb.RecordNvidiaGpuWorkloadMemoryLimitDataPoint(now, int64(limit.Value), r.host, h.Device, kind, w.ID, source(limit), options...)
+			mb.RecordNvidiaGpuWorkloadMemoryLimitDataPoint(now, int64(limit.Value), r.host, string(h.Device), kind, w.ID, source(limit), options...)
 		}
 		if limit, ok := h.ComputeLimit.Get(); ok {
-			mb.RecordNvidiaGpuWorkloadComputeLimitDataPoint(now, limit.Value, r.host, h.Device, kind, w.ID, source(limit), options...)
+			mb.RecordNvidiaGpuWorkloadComputeLimitDataPoint(now, limit.Value, r.host, string(h.Device), kind, w.ID, source(limit), options...)
 		}
 		if h.Allocated {
-			mb.RecordNvidiaGpuWorkloadAllocationDataPoint(now, 1, r.host, h.Device, kind, w.ID, options...)
+			mb.RecordNvidiaGpuWorkloadAllocationDataPoint(now, 1, r.host, string(h.Device), kind, w.ID, options...)
 		}
 	}
 	mb.EmitForResource(metadata.WithResource(r.resources.workload(&w.WorkloadIdentity)))

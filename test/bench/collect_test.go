@@ -15,7 +15,6 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -32,7 +31,7 @@ func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Durat
 	cfg := monitor.DefaultConfig()
 	cfg.Want, cfg.Health, cfg.XIDs, cfg.SampleInterval = device.Everything(), true, true, sampleInterval
 	cfg.RootPath, cfg.ReleaseFile, cfg.Timeout = s.host(tb), "", time.Minute
-	cfg.Workloads = device.Some(workload.Config{ProcessLimit: 256, Quotas: true})
+	cfg.Workloads = device.Some(monitor.WorkloadConfig{ProcessLimit: 256, Quotas: true})
 	m := monitor.Start(access, cfg, zap.NewNop())
 	tb.Cleanup(func() { m.Stop(context.Background()) })
 	for range 3 {

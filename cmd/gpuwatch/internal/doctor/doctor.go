@@ -68,14 +68,14 @@ var fixes = map[device.Fault]string{
 // Diagnose needs two snapshots: static facts are read only for the first, and means only come with the second.
 func Diagnose(m Machine, first, second *device.Snapshot) Diagnosis {
 	d := Diagnosis{Outcome: Healthy, GPUs: []GPU{}}
-	earlier := map[string]*device.Device{}
+	earlier := map[device.Key]*device.Device{}
 	for i := range first.Devices {
-		earlier[first.Devices[i].UUID] = &first.Devices[i]
+		earlier[first.Devices[i].Key] = &first.Devices[i]
 	}
 	judged := false
 	for i := range second.Devices {
 		dev := &second.Devices[i]
-		d.GPUs = append(d.GPUs, GPU{dev.Index, dev.UUID, dev.Name, report.HealthOf(dev), readings(cmp.Or(earlier[dev.UUID], dev), dev)})
+		d.GPUs = append(d.GPUs, GPU{dev.Index, string(dev.Key), dev.Name, report.HealthOf(dev), readings(cmp.Or(earlier[dev.Key], dev), dev)})
 		if judged = judged || dev.Health.OK; dev.Health.Value.State != device.HealthOK {
 			d.Outcome = SickGPU
 		}
@@ -97,11 +97,14 @@ func readings(first, second *device.Device) []Reading {
 	all := []Reading{}
 	for r := range Readings.All {
 		fault := second.Faults[r]
+		if r == device.Share {
+			fault = max(fault, second.ChildrenFault)
+		}
 		line := Reading{Name: r.String(), Status: fault.String(), Fix: fixes[fault]}
 		switch {
 		case second.Present().Has(r):
 			line.Status = "ok"
-		case second.MIG.OK && fault == device.Unsupported, r == device.Share && fault <= device.Unsupported:
+		case second.Kind == device.MIG && fault == device.Unsupported, r == device.Share && fault <= device.Unsupported:
 			continue // it belongs to the other kind of device
 		case fault != device.NoFault:
 		case r == device.ProcessUtilization && second.Partitioned, r == device.ProcessUtilization && second.Opt(device.ProcessCount) == device.Some(0.0):

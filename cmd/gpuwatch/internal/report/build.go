@@ -20,7 +20,7 @@ func (p *Period) Report(filter string) *Report {
 	for i := range p.last.Devices {
 		dev := &p.last.Devices[i]
 		r.Driver.Version = cmp.Or(r.Driver.Version, text(dev.DriverVersion))
-		if mig, ok := dev.MIG.Get(); ok {
+		if mig := dev.Instance; dev.Kind == device.MIG {
 			parent := &r.GPUs[len(r.GPUs)-1]
 			parent.MIG = append(parent.MIG, MIG{p.device(dev), text(mig.Profile), mig.GPUInstance, mig.ComputeInstance})
 		} else {
@@ -31,9 +31,9 @@ func (p *Period) Report(filter string) *Report {
 }
 
 func (p *Period) device(dev *device.Device) Device {
-	f := figures{p, subject{device: dev.UUID}}
+	f := figures{p, subject{device: dev.Key}}
 	d := Device{
-		UUID: dev.UUID, Name: text(dev.Name), Flags: []Flag{},
+		UUID: string(dev.Key), Name: text(dev.Name), Flags: []Flag{},
 		Utilization: f.mean(device.Utilization), SMActivity: f.mean(device.SMActivity), TensorActivity: f.mean(device.TensorActivity),
 		MemoryUsed: whole(f.mean(device.MemoryUsed)), MemoryPeak: whole(f.highest(device.MemoryPeak)), MemoryTotal: whole(f.latest(device.MemoryTotal)),
 		Processes: whole(f.latest(device.ProcessCount)),
@@ -57,7 +57,7 @@ var throttleReasons = []struct {
 }
 
 func (p *Period) gpu(dev *device.Device) GPU {
-	f := figures{p, subject{device: dev.UUID}}
+	f := figures{p, subject{device: dev.Key}}
 	g := GPU{
 		Index: dev.Index, Device: p.device(dev), BusID: text(dev.BusID), Health: HealthOf(dev),
 		UtilizationPeak: f.highest(device.UtilizationPeak), Bandwidth: f.mean(device.BandwidthUtilization),
@@ -107,7 +107,7 @@ func (p *Period) workloads(filter string) []Workload {
 	}
 	use := func(of subject) Use {
 		f := figures{p, of}
-		return Use{of.device, f.mean(device.Utilization), whole(f.mean(device.MemoryUsed))}
+		return Use{string(of.device), f.mean(device.Utilization), whole(f.mean(device.MemoryUsed))}
 	}
 	limit := func(l device.Opt[device.Limit]) *float64 {
 		if !l.OK {

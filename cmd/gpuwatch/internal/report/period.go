@@ -29,7 +29,7 @@ type Period struct {
 
 // subject is one figure of a device, or of a workload or a process on it.
 type subject struct {
-	device   string
+	device   device.Key
 	workload device.WorkloadKey
 	pid      int
 	started  time.Time
@@ -71,7 +71,7 @@ func (p *Period) Add(m Moment) {
 	}
 	for i := range m.Devices {
 		for reading := range Readings.All {
-			note(subject{device: m.Devices[i].UUID}, reading, m.Devices[i].Opt(reading))
+			note(subject{device: m.Devices[i].Key}, reading, m.Devices[i].Opt(reading))
 		}
 	}
 	for i := range m.Workloads {

@@ -16,11 +16,11 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-var pod = device.WorkloadIdentity{Kind: device.KindPod, ID: "ml/yes/main", PodNames: device.PodNames{Namespace: "ml", Pod: "yes", Container: "main"}}
+var pod = device.WorkloadIdentity{Kind: device.WorkloadPod, ID: "ml/yes/main", PodNames: device.PodNames{Namespace: "ml", Pod: "yes", Container: "main"}}
 
 // moment has one GPU with these readings, and one pod on it that has used two cores all along.
 func moment(second int64, readings map[device.Reading]float64) Moment {
-	dev := device.Device{Identity: device.Identity{UUID: "GPU-0", Name: "no"}}
+	dev := device.Device{Identity: device.Identity{Key: "GPU-0", Name: "no"}}
 	for r, v := range readings {
 		dev.Put(r, v)
 	}
