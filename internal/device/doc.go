@@ -1,3 +1,5 @@
-// Package device holds the plain types that the other packages share: devices,
-// their readings, and the snapshot of one collection.
+// Package device holds the plain types that the other packages share: keys and kinds of devices, the table of
+// readings, the snapshot of one collection, events, and the interface to a driver. It imports nothing of ours.
 package device
+
+//go:generate stringer -type=Reading,Fault,DriverState,WorkloadKind,QuotaSource,HealthState,Action,ConditionName,XIDClass -linecomment -output=generated_names.go

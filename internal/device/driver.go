@@ -42,10 +42,10 @@ type Handle interface {
 	Identity() Identity
 	// Read records the wanted readings that the driver keeps. It fails only when
 	// the device as a whole does.
-	Read(want Set, out *Sheet) error
+	Read(want Set, out *ResultWriter) error
 	// Clients lists the device's processes, with their utilization if
 	// ProcessUtilization is wanted, and records the readings about them.
-	Clients(want Set, out *Sheet) Clients
+	Clients(want Set, out *ResultWriter) Clients
 	// DrainActivity keeps the processes' utilization for the next call of Clients. The driver forgets it after ActivitySpan.
 	DrainActivity()
 	// NVLinkEnds returns the far ends of the links that Read has found up, now or earlier.

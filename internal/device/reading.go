@@ -1,12 +1,9 @@
 package device
 
-//go:generate stringer -type=Reading,Fault,DriverState,WorkloadKind,QuotaSource,HealthState,Action,ConditionName,XIDClass -linecomment -output=generated_names.go
+// Reading names one figure of a device.
+type Reading uint16
 
-// Reading names one figure of a device. Values are in base units: ratios from
-// 0 to 1, bytes, watts, joules, hertz, seconds and degrees Celsius.
-type Reading uint8
-
-// The readings.
+// The readings. Each has a row in the table below. Their order is only the order in which they are listed to a user.
 const (
 	Utilization Reading = iota
 	EncoderUtilization
@@ -33,15 +30,7 @@ const (
 	ShutdownTemperature
 	MemorySlowdownTemperature
 	TemperatureMargin
-
-	Fan0
-	Fan1
-	Fan2
-	Fan3
-	Fan4
-	Fan5
-	Fan6
-	Fan7
+	Fan
 
 	GraphicsClock
 	SMClock
@@ -90,7 +79,6 @@ const (
 	PagesRetiredCorrected
 	PagesRetiredUncorrected
 
-	// From here to Window: means over Window seconds, from GPM.
 	GraphicsActivity
 	SMActivity
 	TensorActivity
@@ -100,7 +88,8 @@ const (
 	IntegerActivity
 	DRAMActivity
 	SMOccupancy
-	Window
+	// ProfilingWindow is the time over which the readings of the part Profiling are means.
+	ProfilingWindow
 
 	PCIeTransmitRate
 	PCIeReceiveRate
@@ -111,7 +100,7 @@ const (
 	NVLinkTransmitRate
 	NVLinkReceiveRate
 
-	// ClockReasons is a mask of Reasons.
+	// ClockReasons is the driver's own mask of the reasons for the present clocks. Vendor.Throttles decodes it.
 	ClockReasons
 	PowerViolation
 	ThermalViolation
@@ -119,17 +108,16 @@ const (
 	BoardLimitViolation
 	ReliabilityViolation
 
-	// RecoveryAction is NVML's number for what the driver asks for. The next three are 0 or 1.
+	// RecoveryAction is the driver's own number for the recovery that it asks for, or 0. Vendor.Recovery decodes it.
 	RecoveryAction
 	RemapPending
 	RemapFailed
 	RetirementPending
-	// NVLinkMask has a bit for each link that is up.
-	NVLinkMask
+	// NVLinkUp is 1 or 0 for each link that has given its state, now or earlier.
+	NVLinkUp
 	// FabricHealth is a Fabric.
 	FabricHealth
 
-	// From here to PowerBrakeTime: made by the monitor from samples.
 	BusyTime
 	UtilizationPeak
 	BandwidthPeak
@@ -144,76 +132,146 @@ const (
 	HardwareThermalTime
 	PowerBrakeTime
 
-	// ProcessCount is present whenever the device's process list is whole.
+	// ProcessCount is present whenever the device's process list is complete.
 	ProcessCount
 	// ProcessUtilization is the sum over the device's processes.
 	ProcessUtilization
 	// Share is a MIG device's part of its GPU's compute slices.
 	Share
 
-	// NumReadings is one more than the last reading.
+	// NumReadings is how many readings there are.
 	NumReadings
 )
 
-// MaxFans is how many fans of one GPU are reported.
-const MaxFans = int(Fan7-Fan0) + 1
+// table says what each reading is. Every set of readings that has something in common is derived from it, with Where.
+var table = [NumReadings]Spec{
+	Utilization:          {Kind: Mean, Unit: Ratio, Part: Engines, On: WholeGPU | GPUInstance},
+	EncoderUtilization:   {Kind: Gauge, Unit: Ratio, Part: Engines, On: WholeGPU},
+	DecoderUtilization:   {Kind: Gauge, Unit: Ratio, Part: Engines, On: WholeGPU},
+	JPEGUtilization:      {Kind: Gauge, Unit: Ratio, Part: Engines, On: WholeGPU},
+	OFAUtilization:       {Kind: Gauge, Unit: Ratio, Part: Engines, On: WholeGPU},
+	BandwidthUtilization: {Kind: Mean, Unit: Ratio, Part: Memory, On: WholeGPU},
 
-// MostPower returns the most watts that a GPU with this power limit can draw. The limit is kept on
-// average, so a burst can be well above it, and a very low limit cannot be kept at all.
-func MostPower(limit float64) float64 { return limit + max(limit, 100) }
+	MemoryUsed:        {Kind: Gauge, Unit: Bytes, Part: Memory, On: AnyGPU | GPUInstance},
+	MemoryTotal:       {Kind: Gauge, Unit: Bytes, Part: Memory, On: AnyGPU | GPUInstance},
+	MemoryFree:        {Kind: Gauge, Unit: Bytes, Part: Memory, On: AnyGPU | GPUInstance},
+	MemoryReserved:    {Kind: Gauge, Unit: Bytes, Part: Memory, On: AnyGPU},
+	MemoryUtilization: {Kind: Gauge, Unit: Ratio, Part: Memory, On: AnyGPU},
+	BAR1Used:          {Kind: Gauge, Unit: Bytes, Part: Memory, On: AnyGPU},
+	BAR1Total:         {Kind: Gauge, Unit: Bytes, Part: Memory, On: AnyGPU},
 
-// Reasons is NVML's mask of the reasons for the present clocks.
-type Reasons uint64
+	Power:      {Kind: Gauge, Unit: Watts, Part: Board, On: AnyGPU, Limit: Some(PowerLimit)},
+	PowerLimit: {Kind: Gauge, Unit: Watts, Part: Board, On: AnyGPU},
+	Energy:     {Kind: Total, Unit: Joules, Part: Board, On: AnyGPU, MostPerSecond: 10e3, Limit: Some(PowerLimit)},
 
-// The reasons that matter here.
-const (
-	ReasonIdle             Reasons = 0x1
-	ReasonPowerCap         Reasons = 0x4
-	ReasonHardwareSlowdown Reasons = 0x8
-	ReasonSyncBoost        Reasons = 0x10
-	ReasonSoftwareThermal  Reasons = 0x20
-	ReasonHardwareThermal  Reasons = 0x40
-	ReasonPowerBrake       Reasons = 0x80
-)
+	Temperature:               {Kind: Gauge, Unit: Celsius, Part: Board, On: AnyGPU},
+	MemoryTemperature:         {Kind: Gauge, Unit: Celsius, Part: Board, On: AnyGPU},
+	SlowdownTemperature:       {Kind: Gauge, Unit: Celsius, Part: Board, On: AnyGPU, Static: true},
+	ShutdownTemperature:       {Kind: Gauge, Unit: Celsius, Part: Board, On: AnyGPU, Static: true},
+	MemorySlowdownTemperature: {Kind: Gauge, Unit: Celsius, Part: Board, On: AnyGPU, Static: true},
+	TemperatureMargin:         {Kind: Gauge, Unit: Celsius, Part: Board, On: AnyGPU},
+	Fan:                       {Kind: Gauge, Unit: Ratio, Part: Board, On: AnyGPU, Index: ByFan},
 
-// Fault says why a reading is absent.
-type Fault uint8
+	GraphicsClock:    {Kind: Gauge, Unit: Hertz, Part: Board, On: AnyGPU, Limit: Some(MaxGraphicsClock)},
+	SMClock:          {Kind: Gauge, Unit: Hertz, Part: Board, On: AnyGPU, Limit: Some(MaxSMClock)},
+	MemoryClock:      {Kind: Gauge, Unit: Hertz, Part: Board, On: AnyGPU, Limit: Some(MaxMemoryClock)},
+	VideoClock:       {Kind: Gauge, Unit: Hertz, Part: Board, On: AnyGPU, Limit: Some(MaxVideoClock)},
+	MaxGraphicsClock: {Kind: Gauge, Unit: Hertz, Part: Board, On: AnyGPU, Static: true},
+	MaxSMClock:       {Kind: Gauge, Unit: Hertz, Part: Board, On: AnyGPU, Static: true},
+	MaxMemoryClock:   {Kind: Gauge, Unit: Hertz, Part: Board, On: AnyGPU, Static: true},
+	MaxVideoClock:    {Kind: Gauge, Unit: Hertz, Part: Board, On: AnyGPU, Static: true},
+	PerformanceState: {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
 
-// The faults.
-const (
-	NoFault     Fault = iota // none
-	Unsupported              // unsupported
-	Missing                  // missing
-	Forbidden                // forbidden
-	Rejected                 // rejected
-	Failed                   // failed
-)
+	PCIeGeneration:        {Kind: Gauge, Unit: Number, Part: PCIe, On: AnyGPU},
+	PCIeMaxGeneration:     {Kind: Gauge, Unit: Number, Part: PCIe, On: AnyGPU, Static: true},
+	PCIeWidth:             {Kind: Gauge, Unit: Number, Part: PCIe, On: AnyGPU, Limit: Some(PCIeMaxWidth)},
+	PCIeMaxWidth:          {Kind: Gauge, Unit: Number, Part: PCIe, On: AnyGPU, Static: true},
+	PCIeReplays:           {Kind: ErrorCount, Unit: Number, Part: PCIe, On: AnyGPU},
+	PCIeReplayRollovers:   {Kind: ErrorCount, Unit: Number, Part: PCIe, On: AnyGPU},
+	PCIeRecoveries:        {Kind: ErrorCount, Unit: Number, Part: PCIe, On: AnyGPU},
+	PCIeCorrectableErrors: {Kind: ErrorCount, Unit: Number, Part: PCIe, On: AnyGPU},
+	PCIeNonFatalErrors:    {Kind: ErrorCount, Unit: Number, Part: PCIe, On: AnyGPU},
+	PCIeFatalErrors:       {Kind: ErrorCount, Unit: Number, Part: PCIe, On: AnyGPU},
 
-// Readings holds a value for each reading that is present.
-type Readings struct {
-	present Set
-	values  [NumReadings]float64
+	NVLinksUp:             {Kind: Gauge, Unit: Number, Part: NVLink, On: AnyGPU},
+	NVLinksDown:           {Kind: Gauge, Unit: Number, Part: NVLink, On: AnyGPU},
+	NVLinkReplays:         {Kind: ErrorCount, Unit: Number, Part: NVLink, On: AnyGPU},
+	NVLinkRecoveries:      {Kind: ErrorCount, Unit: Number, Part: NVLink, On: AnyGPU},
+	NVLinkCRCErrors:       {Kind: ErrorCount, Unit: Number, Part: NVLink, On: AnyGPU},
+	NVLinkReceiveErrors:   {Kind: ErrorCount, Unit: Number, Part: NVLink, On: AnyGPU},
+	NVLinkIntegrityErrors: {Kind: ErrorCount, Unit: Number, Part: NVLink, On: AnyGPU},
+	NVLinkSymbolErrors:    {Kind: ErrorCount, Unit: Number, Part: NVLink, On: AnyGPU},
+
+	ECCCorrected:            {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	ECCUncorrected:          {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	LifetimeECCCorrected:    {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	LifetimeECCUncorrected:  {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	L1Corrected:             {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	L1Uncorrected:           {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	L2Corrected:             {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	L2Uncorrected:           {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	DRAMCorrected:           {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	DRAMUncorrected:         {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	SRAMCorrected:           {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	SRAMUncorrected:         {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	RowsRemappedCorrected:   {Kind: ErrorCount, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	RowsRemappedUncorrected: {Kind: ErrorCount, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	PagesRetiredCorrected:   {Kind: ErrorCount, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	PagesRetiredUncorrected: {Kind: ErrorCount, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+
+	GraphicsActivity: {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	SMActivity:       {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	TensorActivity:   {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	FP64Activity:     {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	FP32Activity:     {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	FP16Activity:     {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	IntegerActivity:  {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	DRAMActivity:     {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	SMOccupancy:      {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	ProfilingWindow:  {Kind: Gauge, Unit: Seconds, Part: Board, On: AnyGPU | GPUInstance},
+
+	PCIeTransmitRate:   {Kind: Gauge, Unit: BytesPerSecond, Part: PCIe, On: AnyGPU},
+	PCIeReceiveRate:    {Kind: Gauge, Unit: BytesPerSecond, Part: PCIe, On: AnyGPU},
+	PCIeTransmitted:    {Kind: Total, Unit: Bytes, Part: PCIe, On: AnyGPU, MostPerSecond: 1e12},
+	PCIeReceived:       {Kind: Total, Unit: Bytes, Part: PCIe, On: AnyGPU, MostPerSecond: 1e12},
+	NVLinkTransmitted:  {Kind: Total, Unit: Bytes, Part: NVLink, On: AnyGPU, MostPerSecond: 4e12},
+	NVLinkReceived:     {Kind: Total, Unit: Bytes, Part: NVLink, On: AnyGPU, MostPerSecond: 4e12},
+	NVLinkTransmitRate: {Kind: Rate, Unit: BytesPerSecond, Part: NVLink, On: AnyGPU, From: SetOf(NVLinkTransmitted)},
+	NVLinkReceiveRate:  {Kind: Rate, Unit: BytesPerSecond, Part: NVLink, On: AnyGPU, From: SetOf(NVLinkReceived)},
+
+	ClockReasons:         {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
+	PowerViolation:       {Kind: Total, Unit: Seconds, Part: Board, On: AnyGPU, MostPerSecond: 1, GrowsWhenIdle: true},
+	ThermalViolation:     {Kind: Total, Unit: Seconds, Part: Board, On: AnyGPU, MostPerSecond: 1},
+	SyncBoostViolation:   {Kind: Total, Unit: Seconds, Part: Board, On: AnyGPU, MostPerSecond: 1},
+	BoardLimitViolation:  {Kind: Total, Unit: Seconds, Part: Board, On: AnyGPU, MostPerSecond: 1, GrowsWhenIdle: true},
+	ReliabilityViolation: {Kind: Total, Unit: Seconds, Part: Board, On: AnyGPU, MostPerSecond: 1, GrowsWhenIdle: true},
+
+	RecoveryAction:    {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
+	RemapPending:      {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	RemapFailed:       {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	RetirementPending: {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	NVLinkUp:          {Kind: State, Unit: Number, Part: NVLink, On: AnyGPU, Index: ByLink},
+	FabricHealth:      {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
+
+	BusyTime:             {Kind: Total, Unit: Seconds, Part: Engines, On: WholeGPU | GPUInstance, MostPerSecond: 1, From: SetOf(Utilization)},
+	UtilizationPeak:      {Kind: Peak, Unit: Ratio, Part: Engines, On: WholeGPU, From: SetOf(Utilization)},
+	BandwidthPeak:        {Kind: Peak, Unit: Ratio, Part: Memory, On: WholeGPU, From: SetOf(BandwidthUtilization)},
+	MemoryPeak:           {Kind: Peak, Unit: Bytes, Part: Memory, On: AnyGPU | GPUInstance, From: SetOf(MemoryUsed)},
+	PowerPeak:            {Kind: Peak, Unit: Watts, Part: Board, On: AnyGPU, From: SetOf(Power)},
+	PressureTime:         {Kind: TimeInState, Unit: Seconds, Part: Memory, On: AnyGPU | GPUInstance, From: SetOf(MemoryUsed, MemoryFree)},
+	ThrottleTime:         throttleTime(AnyThrottle),
+	PowerCapTime:         throttleTime(PowerCap),
+	HardwareSlowdownTime: throttleTime(HardwareSlowdown),
+	SyncBoostTime:        throttleTime(SyncBoost),
+	SoftwareThermalTime:  throttleTime(SoftwareThermal),
+	HardwareThermalTime:  throttleTime(HardwareThermal),
+	PowerBrakeTime:       throttleTime(PowerBrake),
+
+	ProcessCount:       {Kind: Gauge, Unit: Number, Part: Engines, On: WholeGPU | ComputeInstance},
+	ProcessUtilization: {Kind: Gauge, Unit: Ratio, Part: Engines, On: WholeGPU},
+	Share:              {Kind: Gauge, Unit: Ratio, Part: Engines, On: ComputeInstance, Static: true},
 }
 
-// Get returns the value of r and whether it is present.
-func (rs *Readings) Get(r Reading) (float64, bool) { return rs.values[r], rs.present.Has(r) }
-
-// Opt returns r as an optional value.
-func (rs *Readings) Opt(r Reading) Opt[float64] { return Opt[float64]{rs.values[r], rs.present.Has(r)} }
-
-// Present returns the readings that have a value.
-func (rs *Readings) Present() Set { return rs.present }
-
-// Put sets the value of r.
-func (rs *Readings) Put(r Reading, v float64) {
-	rs.present.Add(r)
-	rs.values[r] = v
-}
-
-// Drop makes every reading in s absent.
-func (rs *Readings) Drop(s Set) {
-	for r := range rs.present.And(s).All {
-		rs.values[r] = 0
-	}
-	rs.present = rs.present.Without(s)
+func throttleTime(throttles Throttles) Spec {
+	return Spec{Kind: TimeInState, Unit: Seconds, Part: Board, On: AnyGPU, From: SetOf(ClockReasons), Throttles: throttles}
 }

@@ -14,18 +14,6 @@ func SetOf(readings ...Reading) Set {
 	return s
 }
 
-// Span returns the readings from first to last, both included.
-func Span(first, last Reading) Set {
-	var s Set
-	for r := first; r <= last; r++ {
-		s.Add(r)
-	}
-	return s
-}
-
-// Everything returns the set of all readings.
-func Everything() Set { return Span(0, NumReadings-1) }
-
 // Add puts r in the set.
 func (s *Set) Add(r Reading) { s[r/64] |= 1 << (r % 64) }
 

@@ -18,6 +18,12 @@ func judgeAll(collections ...readings) string {
 	for i, values := range collections {
 		var dev device.Device
 		for r, v := range values {
+			if r == device.NVLinkUp { // a bit for each of four links
+				for link := range 4 {
+					dev.PutAt(r, link, float64(int(v)>>link&1))
+				}
+				continue
+			}
 			dev.Put(r, v)
 		}
 		j.Observe(time.Unix(int64(60*i), 0), &dev, nil, &Node{})
@@ -70,8 +76,8 @@ func TestConditionsAriseHoldAndClear(t *testing.T) {
 		{"ok", []readings{narrow(0.9, 0), narrow(0.9, 0)}},
 		{"degraded pcie_link_narrow/reseat_gpu", []readings{wide, narrow(0.9, 0), narrow(0, 0x1)}},
 		{"ok", []readings{wide, narrow(0.9, 0), wide}},
-		{"ok", []readings{{device.NVLinkMask: 0b0011}, {device.NVLinkMask: 0b0011}}},
-		{"degraded nvlink_down/reset_gpu", []readings{{device.NVLinkMask: 0b0011}, {device.NVLinkMask: 0b0110}}},
+		{"ok", []readings{{device.NVLinkUp: 0b0011}, {device.NVLinkUp: 0b0011}}},
+		{"degraded nvlink_down/reset_gpu", []readings{{device.NVLinkUp: 0b0011}, {device.NVLinkUp: 0b0110}}},
 		{"ok", []readings{joining, joining, joining}},
 		{"degraded fabric_unhealthy/check_fabric", []readings{joining, joining, joining, joining, joining, joining, joining}},
 		{"degraded fabric_unhealthy/check_fabric", []readings{{device.FabricHealth: float64(device.FabricUnhealthy)}}},

@@ -10,10 +10,11 @@ import (
 )
 
 // Evidence is the readings that a verdict rests on.
-var Evidence = device.Span(device.RecoveryAction, device.FabricHealth).Or(device.SetOf(
+var Evidence = device.SetOf(
+	device.RecoveryAction, device.RemapPending, device.RemapFailed, device.RetirementPending, device.NVLinkUp, device.FabricHealth,
 	device.ECCUncorrected, device.DRAMUncorrected, device.ClockReasons, device.PCIeWidth, device.PCIeMaxWidth, device.Energy,
 	device.Utilization, device.EncoderUtilization, device.DecoderUtilization,
-))
+)
 
 // Judge follows one GPU. A condition stays as it is while its readings are absent.
 type Judge struct {
@@ -113,14 +114,14 @@ func (j *Judge) observeClocks(dev *device.Device) {
 	if !ok {
 		return
 	}
-	reasons := device.Reasons(mask)
+	reasons := device.Decode(mask)
 	// The general flag comes with the brake's, and also shows for a moment when the clocks change (nvml.h).
-	if j.slowdowns++; reasons&device.ReasonHardwareSlowdown == 0 || reasons&device.ReasonPowerBrake != 0 {
+	if j.slowdowns++; reasons&device.HardwareSlowdown == 0 || reasons&device.PowerBrake != 0 {
 		j.slowdowns = 0
 	}
-	j.holding[device.ConditionHardwareSlowdown] = when(reasons&device.ReasonHardwareThermal != 0 || j.slowdowns > 1,
+	j.holding[device.ConditionHardwareSlowdown] = when(reasons&device.HardwareThermal != 0 || j.slowdowns > 1,
 		device.HealthDegraded, device.ActionCheckCooling, "the hardware is cutting its clocks to protect it")
-	j.holding[device.ConditionPowerBrake] = when(reasons&device.ReasonPowerBrake != 0,
+	j.holding[device.ConditionPowerBrake] = when(reasons&device.PowerBrake != 0,
 		device.HealthDegraded, device.ActionCheckPower, "the system's power brake is cutting its clocks")
 }
 

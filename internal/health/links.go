@@ -75,20 +75,24 @@ func (j *Judge) observePCIe(dev *device.Device, node *Node) {
 // underLoad wants the GPU to be at work now too, since utilization is a mean over the interval.
 func underLoad(dev *device.Device) bool {
 	reasons, known := dev.Get(device.ClockReasons)
-	if device.Reasons(reasons)&device.ReasonIdle != 0 {
+	if device.Decode(reasons)&device.Idle != 0 {
 		return false
 	}
 	return dev.Load() >= 0.1 || dev.Partitioned && known
 }
 
 func (j *Judge) observeNVLinks(dev *device.Device, node *Node) {
-	mask, ok := dev.Get(device.NVLinkMask)
-	if hidden := dev.Partitioned && dev.Faults[device.NVLinkMask] == device.Unsupported; !ok && !hidden {
+	var mask uint64
+	for link, up := range dev.Each(device.NVLinkUp) {
+		mask |= uint64(up) << link
+	}
+	ok := dev.Present().Has(device.NVLinkUp)
+	if hidden := dev.Partitioned && dev.Faults[device.NVLinkUp] == device.Unsupported; !ok && !hidden {
 		return
 	}
 	offForMIG := func(far device.NVLinkEnd) bool { return node.offForMIG(dev, far, mask == 0) }
 	var links []string
-	for _, link := range j.Record.noteLinks(uint64(mask), dev.NVLinkEnds, offForMIG) {
+	for _, link := range j.Record.noteLinks(mask, dev.NVLinkEnds, offForMIG) {
 		links = append(links, strconv.Itoa(link))
 	}
 	j.holding[device.ConditionNVLinkDown] = when(len(links) > 0, device.HealthDegraded, device.ActionReset, "NVLink "+strings.Join(links, ", ")+" went down")

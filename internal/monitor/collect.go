@@ -98,7 +98,9 @@ func (m *Monitor) node(answers []answer) *health.Node {
 // standIn returns what is reported of a GPU that failed: its identity, and the readings that came first.
 func (m *Monitor) standIn(snapshot *device.Snapshot, a *answer, unmatched []device.Selector) []device.Device {
 	dev := device.Device{Identity: a.id, Result: a.partial}
-	dev.Drop(device.SetOf(device.Utilization, device.BandwidthUtilization)) // not yet means
+	for mean := range device.OfKind(device.Mean).All {
+		dev.Drop(mean)
+	}
 	if dev.Partitioned {
 		dev.ChildrenFault = device.Failed
 	}

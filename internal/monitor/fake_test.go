@@ -151,7 +151,7 @@ func (g *fakeGPU) Identity() (id device.Identity) {
 	return id
 }
 
-func (g *fakeGPU) Read(want device.Set, out *device.Sheet) error {
+func (g *fakeGPU) Read(want device.Set, out *device.ResultWriter) error {
 	var delay time.Duration
 	g.driver.set(func() { delay = g.delay })
 	time.Sleep(delay)
@@ -171,7 +171,7 @@ func (g *fakeGPU) Read(want device.Set, out *device.Sheet) error {
 	return g.err
 }
 
-func (g *fakeGPU) Clients(device.Set, *device.Sheet) device.Clients { return device.Clients{} }
+func (g *fakeGPU) Clients(device.Set, *device.ResultWriter) device.Clients { return device.Clients{} }
 
 func (g *fakeGPU) Instances() (all []device.Handle, _ device.Fault) {
 	g.driver.set(func() {

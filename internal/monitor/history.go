@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -21,28 +22,15 @@ type history struct {
 	power                  buffer
 	memoryPeak             peak
 	pressure               integral
-	throttle               [len(throttles)]integral
+	throttle               []integral
 	busy                   float64
 }
 
-// throttles leaves out idleness, and the clocks that the user or a display has set.
-var throttles = [...]struct {
-	reading device.Reading
-	reasons device.Reasons
-}{
-	{device.ThrottleTime, device.ReasonPowerCap | device.ReasonHardwareSlowdown | device.ReasonSyncBoost |
-		device.ReasonSoftwareThermal | device.ReasonHardwareThermal | device.ReasonPowerBrake},
-	{device.PowerCapTime, device.ReasonPowerCap},
-	{device.HardwareSlowdownTime, device.ReasonHardwareSlowdown},
-	{device.SyncBoostTime, device.ReasonSyncBoost},
-	{device.SoftwareThermalTime, device.ReasonSoftwareThermal},
-	{device.HardwareThermalTime, device.ReasonHardwareThermal},
-	{device.PowerBrakeTime, device.ReasonPowerBrake},
-}
+var throttleTimes = slices.Collect(device.Where(func(s *device.Spec) bool { return s.Throttles != 0 }).All)
 
 func newHistory(p *plan, instance bool) *history {
 	return &history{
-		plan: p, instance: instance,
+		plan: p, instance: instance, throttle: make([]integral, len(throttleTimes)),
 		utilization: load{buffer: buffer{of: device.Utilization}},
 		bandwidth:   load{buffer: buffer{of: device.BandwidthUtilization}},
 		power:       buffer{of: device.Power},
@@ -50,7 +38,7 @@ func newHistory(p *plan, instance bool) *history {
 }
 
 // sampleSheets saves each sample some kilobytes of garbage.
-var sampleSheets = sync.Pool{New: func() any { return new(device.Sheet) }}
+var sampleSheets = sync.Pool{New: func() any { return new(device.ResultWriter) }}
 
 // sample runs between collections.
 func (h *history) sample() {
@@ -64,9 +52,9 @@ func (h *history) sample() {
 	if want.Empty() {
 		return
 	}
-	sheet, _ := sampleSheets.Get().(*device.Sheet)
+	sheet, _ := sampleSheets.Get().(*device.ResultWriter)
 	defer sampleSheets.Put(sheet)
-	*sheet = device.Sheet{}
+	*sheet = device.ResultWriter{}
 	if h.handle.Read(want, sheet) == nil {
 		result := sheet.Result()
 		h.observe(time.Now(), &result.Readings)
@@ -120,12 +108,12 @@ func (h *history) observe(now time.Time, readings *device.Readings) {
 		}
 	}
 	if mask, ok := readings.Get(device.ClockReasons); ok {
-		reasons := device.Reasons(mask)
-		if reasons&device.ReasonIdle != 0 || readings.Opt(device.Utilization) == device.Some(0.0) {
-			reasons &^= device.ReasonPowerCap // a cap holds nothing back on an idle GPU
+		reasons := device.Decode(mask)
+		if reasons&device.Idle != 0 || readings.Opt(device.Utilization) == device.Some(0.0) {
+			reasons &^= device.PowerCap // a cap holds nothing back on an idle GPU
 		}
-		for i, t := range throttles {
-			h.throttle[i].add(now, device.OneIf[float64](reasons&t.reasons != 0), gap)
+		for i, t := range throttleTimes {
+			h.throttle[i].add(now, device.OneIf[float64](reasons&t.Spec().Throttles != 0), gap)
 		}
 	}
 }
@@ -152,7 +140,7 @@ func (h *history) conclude(dev *device.Device, now time.Time) {
 	if h.instance {
 		share := dev.Instance.InstanceShare
 		if utilization, ok := dev.Get(device.Utilization); ok && share > 0 {
-			h.busy += utilization * dev.Opt(device.Window).Value * share
+			h.busy += utilization * dev.Opt(device.ProfilingWindow).Value * share
 			put(device.BusyTime, device.Some(h.busy))
 		}
 	} else {
@@ -174,7 +162,7 @@ func (h *history) conclude(dev *device.Device, now time.Time) {
 	put(device.PowerPeak, h.power.peak.over(now, window))
 	put(device.MemoryPeak, h.memoryPeak.over(now, window))
 	put(device.PressureTime, h.pressure.asOf(now))
-	for i, t := range throttles {
-		put(t.reading, h.throttle[i].asOf(now))
+	for i, t := range throttleTimes {
+		put(t, h.throttle[i].asOf(now))
 	}
 }

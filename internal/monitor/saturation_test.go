@@ -155,7 +155,7 @@ func TestWithoutSamplingOnlyTheDriversBufferCounts(t *testing.T) {
 		m.after(0)
 		snapshot := m.after(8 * time.Second)
 		require.InDelta(t, 2, value(t, snapshot, 0, device.BusyTime), 0.01)
-		require.False(t, snapshot.Devices[0].Present().Meets(device.Span(device.UtilizationPeak, device.PowerBrakeTime)))
+		require.False(t, snapshot.Devices[0].Present().Meets(device.OfKind(device.Peak).Or(device.OfKind(device.TimeInState))))
 		require.False(t, m.after(time.Minute).Devices[0].Present().Has(device.BusyTime), "the buffer is shorter than this")
 		d.set(func() { require.Equal(t, 3, d.gpus[0].reads) })
 	})
@@ -207,7 +207,7 @@ func TestCounterThatDipsAndReturnsCountsNothing(t *testing.T) {
 	for _, terabytes := range [][]float64{{18, 17, 17, 18}, {18, 6, 6}, {18, 0, 0, 18}} {
 		c := counter{raw: terabytes[0] * 1e12, at: time.Now()}
 		for _, raw := range terabytes {
-			c.advance(raw*1e12, c.at.Add(interval), ceilings[device.NVLinkReceived], 1)
+			c.advance(raw*1e12, c.at.Add(interval), device.NVLinkReceived.Spec().MostPerSecond, 1)
 		}
 		require.Zero(t, c.total, "%v", terabytes)
 	}

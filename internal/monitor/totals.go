@@ -7,25 +7,11 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// ceilings holds, for each running total, the most that it can grow in a second.
-var ceilings = func() map[device.Reading]float64 {
-	all := map[device.Reading]float64{
-		device.Energy:          10e3,
-		device.PCIeTransmitted: 1e12, device.PCIeReceived: 1e12,
-		device.NVLinkTransmitted: 4e12, device.NVLinkReceived: 4e12,
-		device.BusyTime: 1,
-	}
-	for seconds := range device.Span(device.PowerViolation, device.ReliabilityViolation).Or(device.Span(device.PressureTime, device.PowerBrakeTime)).All {
-		all[seconds] = 1
-	}
-	return all
-}()
-
-// idleViolations also grow on an idle GPU, where nothing is held back: eight idle H100s each showed two hours of power capping.
-var idleViolations = device.SetOf(device.PowerViolation, device.BoardLimitViolation, device.ReliabilityViolation)
-
-// rates names the reading that is a total's growth in a second.
-var rates = map[device.Reading]device.Reading{device.NVLinkTransmitted: device.NVLinkTransmitRate, device.NVLinkReceived: device.NVLinkReceiveRate}
+var (
+	counted        = device.OfKind(device.Total).Or(device.OfKind(device.TimeInState))
+	rates          = device.OfKind(device.Rate)
+	idleViolations = device.Where(func(s *device.Spec) bool { return s.GrowsWhenIdle })
+)
 
 // forgetInstance is how long the totals of a MIG device outlive it.
 const forgetInstance = time.Hour
@@ -50,16 +36,18 @@ func (d *deviceTotals) ceiling(dev *device.Device, reading device.Reading) float
 	case reading == device.BusyTime && dev.Kind == device.MIG:
 		return dev.Instance.InstanceShare
 	case reading == device.Energy && d.powerLimit > 0:
-		return device.MostPower(d.powerLimit)
+		return reading.Spec().Most(d.powerLimit)
+	case reading.Spec().Kind == device.TimeInState:
+		return 1
 	}
-	return ceilings[reading]
+	return reading.Spec().MostPerSecond
 }
 
 // atWork returns the part of the time since the last collection in which a GPU may have had work to hold back.
 // Its MIG devices are among the others.
 func atWork(dev *device.Device, others []device.Device) float64 {
-	reasons, measured := device.Reasons(dev.Opt(device.ClockReasons).Value), dev.Present().Has(device.Utilization)
-	idle, load := reasons&device.ReasonIdle != 0, dev.Load()
+	reasons, measured := device.Decode(dev.Opt(device.ClockReasons).Value), dev.Present().Has(device.Utilization)
+	idle, load := reasons&device.Idle != 0, dev.Load()
 	if dev.ChildrenKnown() {
 		measured = true
 		for i := range others {
@@ -69,7 +57,7 @@ func atWork(dev *device.Device, others []device.Device) float64 {
 		}
 	}
 	// Clocks that are capped stay low in the pauses between kernels too.
-	if capped := reasons&device.ReasonPowerCap != 0 && load > 0; !idle && (capped || !measured) {
+	if capped := reasons&device.PowerCap != 0 && load > 0; !idle && (capped || !measured) {
 		return 1
 	}
 	return min(load, 1)
@@ -88,7 +76,7 @@ func (t *totals) advance(snapshot *device.Snapshot) {
 			t.devices[dev.UUID] = own
 		}
 		own.seen, own.powerLimit = snapshot.Time, max(own.powerLimit, dev.Opt(device.PowerLimit).Value)
-		for reading := range ceilings {
+		for reading := range counted.All {
 			raw, ok := dev.Get(reading)
 			if !ok {
 				continue
@@ -106,13 +94,15 @@ func (t *totals) advance(snapshot *device.Snapshot) {
 			// The driver makes the energy count from the same sensor as the power.
 			if reading == device.Energy && dev.Faults[device.Power] == device.Rejected && raw-c.raw > ceiling*elapsed {
 				c.raw, c.at, dev.Faults[reading] = raw, snapshot.Time, device.Rejected
-				dev.Drop(device.SetOf(reading))
+				dev.Drop(reading)
 				continue
 			}
 			known := c.advance(raw, snapshot.Time, ceiling, share)
 			dev.Put(reading, c.total)
-			if rate, ok := rates[reading]; ok && known && elapsed > 0 {
-				dev.Put(rate, (c.total-before)/elapsed)
+			for rate := range rates.All {
+				if rate.Spec().From.Has(reading) && known && elapsed > 0 {
+					dev.Put(rate, (c.total-before)/elapsed)
+				}
 			}
 		}
 	}

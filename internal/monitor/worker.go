@@ -37,7 +37,7 @@ type request struct {
 type survey struct {
 	request
 	// sheet may be read at any time, the rest once done is closed.
-	sheet   device.Sheet
+	sheet   device.ResultWriter
 	done    chan struct{}
 	devices []device.Device // the GPU, then its MIG devices; none if it is not selected
 	heard   bool            // NVML reports the GPU's XIDs
@@ -167,7 +167,7 @@ func (w *worker) attach() (attachment, error) {
 
 func (w *worker) survey(s *survey) error {
 	began, histories := time.Now(), map[string]*history{}
-	read := func(handle device.Handle, sheet *device.Sheet) (device.Device, error) {
+	read := func(handle device.Handle, sheet *device.ResultWriter) (device.Device, error) {
 		dev := device.Device{Identity: handle.Identity()}
 		h := w.histories[dev.UUID]
 		if h == nil {
@@ -209,7 +209,7 @@ func (w *worker) survey(s *survey) error {
 	devices := []device.Device{whole}
 	for _, instance := range instances {
 		// One that fails, as when it is destroyed just now, has no readings this time.
-		part, _ := read(instance, &device.Sheet{})
+		part, _ := read(instance, &device.ResultWriter{})
 		part.Key, part.Parent = device.Key(part.UUID), id.Key
 		devices = append(devices, part)
 	}

@@ -113,7 +113,7 @@ func (a *activity) add(samples []nvml.ProcessUtilizationSample, latest uint64, s
 }
 
 // addActivity gives each process its utilization, and begins a new interval. The driver leaves idle processes out.
-func (d *handle) addActivity(clients *device.Clients, out *device.Sheet) {
+func (d *handle) addActivity(clients *device.Clients, out *device.ResultWriter) {
 	a := &d.activity
 	defer func() {
 		clear(a.byPID)

@@ -10,33 +10,23 @@ import (
 
 const powerLimitSymbol = "nvmlDeviceGetEnforcedPowerLimit"
 
-// clockLimits names each clock's highest frequency.
-var clockLimits = map[device.Reading]device.Reading{
-	device.GraphicsClock: device.MaxGraphicsClock, device.SMClock: device.MaxSMClock,
-	device.MemoryClock: device.MaxMemoryClock, device.VideoClock: device.MaxVideoClock,
-}
-
 // possible reports whether this device's own limits allow a value. A unit's bounds must fit every GPU,
 // so they let through a laptop's 593 W under a limit of 160 (seerge/g-helper#5819).
 func (d *handle) possible(r device.Reading, value float64) bool {
 	if r == device.Power {
 		return value <= d.mostPower(value)
 	}
-	if r == device.PCIeWidth {
-		most, known := d.static.Get(device.PCIeMaxWidth)
-		return !known || value <= most
-	}
-	if limit, isClock := clockLimits[r]; isClock {
-		// Overclocking passes the highest frequency, but does not double it.
+	spec := r.Spec()
+	if limit, bounded := spec.Limit.Get(); bounded && limit.Spec().Static {
 		most, known := d.static.Get(limit)
-		return !known || value <= 2*most
+		return !known || value <= spec.Most(most)
 	}
 	return true
 }
 
 // remember keeps the readings that are not read again, and those that bound others.
 func (d *handle) remember(r device.Reading, value float64) {
-	if staticReadings.Has(r) {
+	if r.Spec().Static {
 		d.static.Put(r, value)
 	} else if r == device.PowerLimit {
 		d.powerLimit = value
@@ -45,7 +35,7 @@ func (d *handle) remember(r device.Reading, value float64) {
 
 // mostPower returns the most that the GPU can draw. If watts is more, the limit is read again, since it may have been raised.
 func (d *handle) mostPower(watts float64) float64 {
-	if d.powerLimit == 0 || watts > device.MostPower(d.powerLimit) {
+	if d.powerLimit == 0 || watts > device.Power.Spec().Most(d.powerLimit) {
 		raw, answered := ask(d, powerLimitSymbol, d.nv.GetEnforcedPowerLimit)
 		limit, ok := milliwatts.convert(number(raw))
 		if !answered || !ok {
@@ -53,5 +43,5 @@ func (d *handle) mostPower(watts float64) float64 {
 		}
 		d.powerLimit = limit
 	}
-	return device.MostPower(d.powerLimit)
+	return device.Power.Spec().Most(d.powerLimit)
 }

@@ -24,7 +24,7 @@ var processLists = []struct {
 func validPID(pid uint32) bool { return pid > 0 && pid <= 1<<22 }
 
 // Clients implements device.Handle.
-func (d *handle) Clients(want device.Set, out *device.Sheet) device.Clients {
+func (d *handle) Clients(want device.Set, out *device.ResultWriter) device.Clients {
 	want = want.Without(d.never)
 	if !want.Has(device.ProcessCount) {
 		return device.Clients{}

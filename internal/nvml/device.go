@@ -53,7 +53,7 @@ type callKey struct {
 
 // pass is the state of one Read.
 type pass struct {
-	out              *device.Sheet
+	out              *device.ResultWriter
 	want             device.Set
 	answered, failed int
 	needsReset       bool
@@ -194,7 +194,7 @@ func (d *handle) put(r device.Reading, u unit, raw float64) {
 }
 
 // Read implements device.Handle.
-func (d *handle) Read(want device.Set, out *device.Sheet) error {
+func (d *handle) Read(want device.Set, out *device.ResultWriter) error {
 	out.Fail(want.And(d.never), device.Unsupported)
 	want = want.Without(d.never)
 	d.pass = pass{out: out, want: want}
@@ -221,6 +221,7 @@ func (d *handle) Read(want device.Set, out *device.Sheet) error {
 		}
 		todo = want.Without(out.Present())
 	}
+	d.readFans()
 	if d.pass.needsReset && !out.Present().Has(device.RecoveryAction) {
 		d.put(device.RecoveryAction, tally, float64(nvml.GPU_RECOVERY_ACTION_GPU_RESET))
 	}

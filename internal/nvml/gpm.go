@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	activities  = device.Span(device.GraphicsActivity, device.SMOccupancy)
-	pcieTraffic = device.Span(device.PCIeTransmitRate, device.PCIeReceived)
+	activities  = device.OfPart(device.Profiling)
+	pcieTraffic = device.SetOf(device.PCIeTransmitRate, device.PCIeReceiveRate, device.PCIeTransmitted, device.PCIeReceived)
 )
 
 // gpmMetrics are means between two samples of the GPU's performance counters.
@@ -116,7 +116,7 @@ func (d *handle) measure() device.Fault {
 }
 
 func (d *handle) putGPM(answers []gpmMetric, window float64) {
-	d.pass.out.Put(device.Window, window)
+	d.pass.out.Put(device.ProfilingWindow, window)
 	for i, m := range gpmMetrics {
 		raw := answers[i].value
 		if fault := faultOf(answers[i].ret); fault != device.NoFault {

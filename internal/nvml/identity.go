@@ -37,20 +37,13 @@ var (
 )
 
 var (
-	notOnUnified = device.Span(device.MemoryUsed, device.BAR1Total).
-			Or(device.Span(device.PCIeGeneration, device.PCIeFatalErrors)).
-			Or(pcieTraffic).
-			Or(device.SetOf(device.BandwidthUtilization))
+	notOnUnified = device.OfPart(device.Memory).Or(device.OfPart(device.PCIe))
 	// In a vGPU guest, asking for these can write a kernel warning each time.
-	notInGuest = device.Span(device.PCIeReplays, device.PCIeFatalErrors).
-			Or(pcieTraffic).
-			Or(device.Span(device.NVLinkReplays, device.NVLinkSymbolErrors)).
-			Or(device.Span(device.RemapPending, device.RetirementPending)).
-			Or(device.Span(device.RowsRemappedCorrected, device.PagesRetiredUncorrected))
-	// In MIG mode these stand on the MIG devices, or nowhere.
-	notOnPartitioned = device.Span(device.Utilization, device.BandwidthUtilization).
-				Or(activities).
-				Or(device.SetOf(device.ProcessCount, device.ProcessUtilization))
+	notInGuest = device.Where(func(s *device.Spec) bool {
+		linkErrors := s.Kind == device.ErrorCount && (s.Part == device.PCIe || s.Part == device.NVLink)
+		return linkErrors || s.Part == device.MemoryRepair
+	}).Or(pcieTraffic)
+	cacheErrors = device.SetOf(device.L1Corrected, device.L1Uncorrected, device.L2Corrected, device.L2Uncorrected)
 )
 
 // identify reads what does not change. A fact that fails to come keeps its earlier value.
@@ -78,7 +71,7 @@ func (d *handle) identify() {
 		d.id.BareMetal = mode != nvml.GPU_VIRTUALIZATION_MODE_PASSTHROUGH && mode != nvml.GPU_VIRTUALIZATION_MODE_VGPU
 	}
 
-	d.never = device.SetOf(device.Share)
+	d.never = device.Everything().Without(device.ReadingsOf(&d.id))
 	if d.id.Unified {
 		d.never = d.never.Or(notOnUnified)
 	}
@@ -87,13 +80,10 @@ func (d *handle) identify() {
 	}
 	// From Turing on the caches are counted as SRAM, and must not be counted again.
 	if !slices.Contains([]string{"kepler", "maxwell", "pascal", "volta"}, d.id.Architecture) {
-		d.never = d.never.Or(device.Span(device.L1Corrected, device.L2Uncorrected))
+		d.never = d.never.Or(cacheErrors)
 	}
 	if d.fields.links == device.Some(0) {
 		d.never = d.never.Or(allNVLink)
-	}
-	if d.id.Partitioned {
-		d.never = d.never.Or(notOnPartitioned)
 	}
 }
 

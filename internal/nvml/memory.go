@@ -8,7 +8,9 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-var memoryReadings = device.Span(device.MemoryUsed, device.MemoryUtilization)
+var memoryReadings = device.SetOf(
+	device.MemoryUsed, device.MemoryTotal, device.MemoryFree, device.MemoryReserved, device.MemoryUtilization,
+)
 
 func readMemory(d *handle) nvml.Return {
 	m, ret := d.nv.GetMemoryInfo_v2()

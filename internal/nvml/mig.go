@@ -11,13 +11,6 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-var (
-	// perComputeInstance is what every MIG device reports.
-	perComputeInstance = device.SetOf(device.ProcessCount, device.Share)
-	// perGPUInstance is reported by the first compute instance of each GPU instance.
-	perGPUInstance = device.SetOf(device.MemoryUsed, device.MemoryTotal, device.MemoryFree, device.Utilization, device.Window).Or(activities)
-)
-
 // partitions is the MIG state of a GPU.
 type partitions struct {
 	slices  int // the most MIG devices that it can hold
@@ -86,10 +79,7 @@ func (d *handle) Instances() ([]device.Handle, device.Fault) {
 			mig := other.id.Instance
 			return mig.GPUInstance == own.GPUInstance && mig.ComputeInstance < own.ComputeInstance
 		})
-		child.never = device.Everything().Without(perComputeInstance)
-		if own.First {
-			child.never = child.never.Without(perGPUInstance)
-		}
+		child.never = device.Everything().Without(device.ReadingsOf(&child.id))
 		handles[i] = child
 	}
 	return handles, worst

@@ -11,12 +11,12 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// maxLinks is what a mask in a float64 holds. Rubin has 36.
-const maxLinks = 52
+// maxLinks is what a mask of links holds. Rubin has 36.
+const maxLinks = 64
 
 var (
-	linkReadings = device.SetOf(device.NVLinksUp, device.NVLinksDown, device.NVLinkMask)
-	allNVLink    = device.Span(device.NVLinksUp, device.NVLinkSymbolErrors).Or(device.SetOf(device.NVLinkTransmitted, device.NVLinkReceived, device.NVLinkMask))
+	linkReadings = device.SetOf(device.NVLinksUp, device.NVLinksDown, device.NVLinkUp)
+	allNVLink    = device.OfPart(device.NVLink).Without(device.Derived())
 	// linkState is 0 down, 1 up, 2 asleep or 3 trained but closed to traffic, which counts as down.
 	linkState = unit{1, 1, 0, 3}
 )
@@ -80,7 +80,11 @@ func (d *handle) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Re
 	}
 	d.fields.knownLinks, d.ends.up = d.fields.knownLinks|answered, up
 	d.put(device.NVLinksUp, tally, float64(bits.OnesCount64(up)))
-	d.put(device.NVLinkMask, tally, float64(up))
+	for link := range d.fields.links.Value {
+		if d.fields.knownLinks>>link&1 == 1 && d.pass.want.Has(device.NVLinkUp) {
+			d.pass.out.PutAt(device.NVLinkUp, link, float64(up>>link&1))
+		}
+	}
 	d.put(device.NVLinksDown, tally, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
 	return nvml.SUCCESS
 }

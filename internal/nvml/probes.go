@@ -4,6 +4,7 @@ package nvml
 
 import (
 	"slices"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -18,11 +19,6 @@ type probe struct {
 	gives  device.Set
 	read   func(*handle) nvml.Return
 }
-
-// staticReadings are read once.
-var staticReadings = device.Span(device.MaxGraphicsClock, device.MaxVideoClock).
-	Or(device.Span(device.SlowdownTemperature, device.MemorySlowdownTemperature)).
-	Or(device.SetOf(device.PCIeMaxGeneration, device.PCIeMaxWidth))
 
 var probes = slices.Concat([]probe{
 	// Error counts come first: they matter most on the GPU whose later calls hang.
@@ -81,7 +77,6 @@ var probes = slices.Concat([]probe{
 	clock(device.SMClock, device.MaxSMClock, nvml.CLOCK_SM),
 	clock(device.MemoryClock, device.MaxMemoryClock, nvml.CLOCK_MEM),
 	clock(device.VideoClock, device.MaxVideoClock, nvml.CLOCK_VIDEO),
-	fans(),
 	// These block for 20 ms each, and are made only where GPM has not answered.
 	[]probe{
 		scalarOf(device.PCIeTransmitRate, kibibytesPerSecond, "nvmlDeviceGetPcieThroughput", nvml.Device.GetPcieThroughput, nvml.PCIE_UTIL_TX_BYTES),
@@ -140,13 +135,31 @@ func clock(now, most device.Reading, domain nvml.ClockType) []probe {
 	}
 }
 
-// fans asks for every fan once. One that is not there is an invalid argument, and is not asked for again.
-func fans() []probe {
-	var all []probe
-	for fan := range device.MaxFans {
-		all = append(all, scalarOf(device.Fan0+device.Reading(fan), fanPercent, "nvmlDeviceGetFanSpeed_v2", nvml.Device.GetFanSpeed_v2, fan))
+// mostFans is how many fans of one GPU are asked for.
+const mostFans = 8
+
+// readFans asks for every fan once. One that is not there is an invalid argument, and is not asked for again.
+func (d *handle) readFans() {
+	if !d.pass.want.Has(device.Fan) {
+		return
 	}
-	return all
+	for fan := range mostFans {
+		var raw uint32
+		fault := d.call("nvmlDeviceGetFanSpeed_v2", fan, func() (ret nvml.Return) {
+			defer d.pass.out.Time(device.SetOf(device.Fan), time.Now())
+			raw, ret = d.nv.GetFanSpeed_v2(fan)
+			return ret
+		})
+		speed, possible := fanPercent.convert(number(raw))
+		switch {
+		case fault != device.NoFault:
+			d.pass.out.FailAt(device.Fan, fault)
+		case !possible:
+			d.pass.out.FailAt(device.Fan, device.Rejected)
+		default:
+			d.pass.out.PutAt(device.Fan, fan, speed)
+		}
+	}
 }
 
 func readUtilization(d *handle) nvml.Return {

@@ -70,8 +70,8 @@ func (r *recorder) recordDevice(now pcommon.Timestamp, dev *device.Device, pod d
 		rows = r.migRows
 	}
 	for _, row := range rows {
-		if value, ok := dev.Get(row.reading); ok {
-			row.record(now, value, r.host, string(dev.Key))
+		for index, value := range dev.Each(row.reading) {
+			row.record(now, index, value, r.host, string(dev.Key))
 		}
 	}
 	r.recordHealth(now, dev)

@@ -10,10 +10,10 @@ import (
 	md "github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
-// row records one reading of a device as one point.
+// row records each value of one reading of a device as a point.
 type row struct {
 	reading device.Reading
-	record  func(now pcommon.Timestamp, value float64, host, id string)
+	record  func(now pcommon.Timestamp, index int, value float64, host, id string)
 }
 
 type number interface{ int64 | float64 }
@@ -30,11 +30,21 @@ type of[A any] map[device.Reading]A
 func by[V number, A any](enabled bool, record func(pcommon.Timestamp, V, string, string, A), readings of[A]) []row {
 	var rows []row
 	for reading := range device.NumReadings {
-		if a, ok := readings[reading]; ok && enabled {
-			rows = append(rows, row{reading, func(now pcommon.Timestamp, v float64, host, id string) { record(now, V(v), host, id, a) }})
+		if a, ok := readings[reading]; ok {
+			rows = append(rows, each(enabled, record, reading, func(int) A { return a })...)
 		}
 	}
 	return rows
+}
+
+// each gives the row of a reading whose index is told by an attribute.
+func each[V number, A any](enabled bool, record func(pcommon.Timestamp, V, string, string, A), reading device.Reading, attribute func(index int) A) []row {
+	if !enabled {
+		return nil
+	}
+	return []row{{reading, func(now pcommon.Timestamp, index int, v float64, host, id string) {
+		record(now, V(v), host, id, attribute(index))
+	}}}
 }
 
 func byTwo[V number, A, B any](enabled bool, record func(pcommon.Timestamp, V, string, string, A, B), a A, readings of[B]) []row {
@@ -65,14 +75,6 @@ func bounds(current, most device.Reading) of[md.AttributeNvidiaGpuLinkBound] {
 
 func directions(transmit, receive device.Reading) of[md.AttributeNetworkIoDirection] {
 	return of[md.AttributeNetworkIoDirection]{transmit: md.AttributeNetworkIoDirectionTransmit, receive: md.AttributeNetworkIoDirectionReceive}
-}
-
-func fans() of[string] {
-	all := of[string]{}
-	for fan := range device.MaxFans {
-		all[device.Fan0+device.Reading(fan)] = "fan" + strconv.Itoa(fan)
-	}
-	return all
 }
 
 // deviceRows returns the rows of the enabled metrics, for a GPU and for a MIG device.
@@ -158,7 +160,7 @@ func deviceRows(mb *md.MetricsBuilder, m *md.MetricsConfig) (gpuRows, migRows []
 			device.MemorySlowdownTemperature: md.AttributeHwLimitTypeHighDegraded,
 		}),
 		one(m.NvidiaGpuTemperatureMargin.Enabled, mb.RecordNvidiaGpuTemperatureMarginDataPoint, device.TemperatureMargin),
-		by(m.HwFanSpeedRatio.Enabled, mb.RecordHwFanSpeedRatioDataPoint, fans()),
+		each(m.HwFanSpeedRatio.Enabled, mb.RecordHwFanSpeedRatioDataPoint, device.Fan, func(fan int) string { return "fan" + strconv.Itoa(fan) }),
 
 		by(m.NvidiaGpuClockFrequency.Enabled, mb.RecordNvidiaGpuClockFrequencyDataPoint, clocks(device.GraphicsClock, device.SMClock, device.MemoryClock, device.VideoClock)),
 		by(m.NvidiaGpuClockLimit.Enabled, mb.RecordNvidiaGpuClockLimitDataPoint, clocks(device.MaxGraphicsClock, device.MaxSMClock, device.MaxMemoryClock, device.MaxVideoClock)),

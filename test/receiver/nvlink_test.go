@@ -90,7 +90,7 @@ func TestFabricThatHasNotStartedIsAwaitedOnlyWhereItIsNeeded(t *testing.T) {
 			defer binding.Shutdown()
 			handle, err := binding.GPU(0, nil)
 			require.NoError(t, err)
-			var sheet device.Sheet
+			var sheet device.ResultWriter
 			require.NoError(t, handle.Read(device.SetOf(device.FabricHealth), &sheet))
 			result := sheet.Result()
 			assert.Equal(t, device.Some(float64(want)), result.Opt(device.FabricHealth))

@@ -55,8 +55,7 @@ type Reading struct {
 }
 
 // Readings is all that the driver is asked for. The rest is made from these.
-var Readings = device.Everything().Without(device.Span(device.BusyTime, device.PowerBrakeTime)).
-	Without(device.SetOf(device.Window, device.NVLinkTransmitRate, device.NVLinkReceiveRate))
+var Readings = device.Everything().Without(device.Derived()).Without(device.SetOf(device.ProfilingWindow))
 
 var fixes = map[device.Fault]string{
 	device.Missing:   "Upgrade the driver.",
@@ -101,6 +100,9 @@ func readings(first, second *device.Device) []Reading {
 			fault = max(fault, second.ChildrenFault)
 		}
 		line := Reading{Name: r.String(), Status: fault.String(), Fix: fixes[fault]}
+		if r == device.Fan {
+			line.Name += "0"
+		}
 		switch {
 		case second.Present().Has(r):
 			line.Status = "ok"

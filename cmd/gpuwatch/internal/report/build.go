@@ -67,8 +67,8 @@ func (p *Period) gpu(dev *device.Device) GPU {
 		PCIeTransmit: whole(f.mean(device.PCIeTransmitRate)), PCIeReceive: whole(f.mean(device.PCIeReceiveRate)),
 		Throttled: f.rate(device.ThrottleTime), Fans: []float64{}, Throttles: []Throttle{}, MIG: []MIG{},
 	}
-	for fan := range device.Span(device.Fan0, device.Fan7).All {
-		if speed := f.mean(fan); speed != nil {
+	for fan := range dev.Each(device.Fan) {
+		if speed := (figures{p, subject{device: dev.Key, index: fan}}).mean(device.Fan); speed != nil {
 			g.Fans = append(g.Fans, *speed)
 		}
 	}

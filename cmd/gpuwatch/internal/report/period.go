@@ -12,8 +12,8 @@ var Readings = device.SetOf(
 	device.Utilization, device.UtilizationPeak, device.BandwidthUtilization, device.SMActivity, device.TensorActivity, device.BusyTime,
 	device.MemoryUsed, device.MemoryPeak, device.MemoryTotal, device.MemoryFree, device.Temperature, device.SlowdownTemperature, device.TemperatureMargin,
 	device.Power, device.PowerLimit, device.Energy, device.SMClock, device.MemoryClock, device.PCIeTransmitRate, device.PCIeReceiveRate,
-	device.ProcessCount, device.ProcessUtilization, device.Share,
-).Or(device.Span(device.Fan0, device.Fan7)).Or(device.Span(device.ThrottleTime, device.PowerBrakeTime))
+	device.ProcessCount, device.ProcessUtilization, device.Share, device.Fan,
+).Or(device.Where(func(s *device.Spec) bool { return s.Throttles != 0 }))
 
 // Moment is a snapshot with the host's counters at that time.
 type Moment struct {
@@ -34,6 +34,7 @@ type subject struct {
 	pid      int
 	started  time.Time
 	reading  device.Reading
+	index    int
 }
 
 // series sums one figure up.
@@ -71,7 +72,13 @@ func (p *Period) Add(m Moment) {
 	}
 	for i := range m.Devices {
 		for reading := range Readings.All {
-			note(subject{device: m.Devices[i].Key}, reading, m.Devices[i].Opt(reading))
+			if reading.Spec().Index == device.NotIndexed {
+				note(subject{device: m.Devices[i].Key}, reading, m.Devices[i].Opt(reading))
+				continue
+			}
+			for index, value := range m.Devices[i].Each(reading) {
+				note(subject{device: m.Devices[i].Key, index: index}, reading, device.Some(value))
+			}
 		}
 	}
 	for i := range m.Workloads {

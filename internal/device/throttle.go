@@ -1,0 +1,31 @@
+package device
+
+// Throttles is a set of the reasons for which a device's clocks are low.
+type Throttles uint8
+
+// The reasons. The clocks that a user or a display has set are not among them.
+const (
+	PowerCap Throttles = 1 << iota
+	HardwareSlowdown
+	SyncBoost
+	SoftwareThermal
+	HardwareThermal
+	PowerBrake
+	// Idle lowers the clocks, but holds no work back.
+	Idle
+
+	AnyThrottle = PowerCap | HardwareSlowdown | SyncBoost | SoftwareThermal | HardwareThermal | PowerBrake
+)
+
+// Has reports whether any of the reasons is in the set.
+func (t Throttles) Has(reasons Throttles) bool { return t&reasons != 0 }
+
+// Decode reads NVML's mask of clock reasons.
+func Decode(clockReasons float64) (t Throttles) {
+	for bit, reason := range []Throttles{Idle, 0, PowerCap, HardwareSlowdown, SyncBoost, SoftwareThermal, HardwareThermal, PowerBrake} {
+		if uint64(clockReasons)>>bit&1 == 1 {
+			t |= reason
+		}
+	}
+	return t
+}
