@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// Driver is the GPU driver. Any call may block for ever.
+// Driver is the GPU driver. Any call but those of Vendor may block for ever.
 type Driver interface {
+	Vendor
 	// Init connects. Its error is a *DriverStatus.
 	Init() error
 	// Shutdown undoes a successful Init. No other call may be under way.
@@ -29,12 +30,18 @@ const ActivitySpan = 10 * time.Second
 
 // Events is a set of GPUs whose XIDs are queued. Watch and Wait may be called side by side.
 type Events interface {
-	// Watch adds a GPU if it is not in the set, and reports whether it is now.
-	Watch(Handle) bool
+	// Watch adds a GPU if it is not in the set, and reports whether it is now. Wait gives its XIDs with key.
+	Watch(gpu Handle, key Key) bool
 	// Wait returns the next XID, if one comes in time. An empty set returns at once,
 	// and any within LongestWait of ctx ending.
-	Wait(ctx context.Context, timeout time.Duration) (Opt[XID], error)
+	Wait(ctx context.Context, timeout time.Duration) (Opt[GPUXID], error)
 	Close()
+}
+
+// GPUXID is an XID with the GPU that it is about.
+type GPUXID struct {
+	GPU Key
+	XID
 }
 
 // Handle reads one GPU or MIG device. A GPU and its MIG devices belong to one goroutine.
@@ -102,20 +109,3 @@ type DriverStatus struct { //nolint:errname // A status first; it is an error on
 }
 
 func (s *DriverStatus) Error() string { return s.State.String() + ": " + s.Cause }
-
-// ForbiddenRemedy is for readings that a GPU refuses this process.
-const ForbiddenRemedy = "On a MIG node, give the pod the add-on mig-monitor, or a container NVIDIA_MIG_MONITOR_DEVICES=all and SYS_ADMIN; " +
-	"on a host, allow reading the mig/monitor capability in /dev/nvidia-caps."
-
-// Remedy says what an operator can do about the state.
-func (s DriverState) Remedy() string { return remedies[s] }
-
-var remedies = map[DriverState]string{
-	DriverNoLibrary:       "Install the NVIDIA driver, or set library_path to its libnvidia-ml.so.1. In a container, use the NVIDIA runtime with NVIDIA_DRIVER_CAPABILITIES=utility.",
-	DriverNotLoaded:       "Load the kernel module (modprobe nvidia) and check that /dev/nvidiactl exists.",
-	DriverVersionMismatch: "The library and the kernel module differ. Reload the module or reboot, then restart this process.",
-	DriverNoPermission:    "Give this process read and write access to /dev/nvidiactl and /dev/nvidia[0-9]*.",
-	DriverUnresponsive:    "A driver call has not returned. Look for Xid errors in the kernel log; the node may need a reboot.",
-	DriverReleased:        "Remove the release file to resume.",
-	DriverError:           "Check that nvidia-smi works here. A container that lost its device permissions must be restarted.",
-}

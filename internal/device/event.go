@@ -12,9 +12,9 @@ func (DeviceChange) event() {}
 
 // XIDEvent stands for Count occurrences of one XID.
 type XIDEvent struct {
-	Time time.Time
+	Time   time.Time
+	Device Identity
 	XID
-	XIDEntry
 	Count     int
 	Workloads []string
 }

@@ -80,39 +80,3 @@ const (
 	// FabricUnused is a GPU that has not begun to join, and can work without.
 	FabricUnused
 )
-
-// XIDClass says whose fault an XID is.
-type XIDClass uint8
-
-// The classes.
-const (
-	XIDApplication XIDClass = iota // application
-	XIDWarning                     // warning
-	XIDFatal                       // fatal
-)
-
-// XID is one error report of the driver.
-type XID struct {
-	// Device has only its bus id if the kernel names a GPU that is not known.
-	Device      Identity
-	Code        int
-	GPUInstance Opt[int]
-	// Unavailable is true if the driver has only announced that it gave up on the GPU. There is no code then.
-	Unavailable bool
-	// Detail is what follows the code on the kernel's line, if that was read.
-	Detail string
-}
-
-// XIDEntry is what the catalogue says of a code.
-type XIDEntry struct {
-	Class   XIDClass
-	Action  Action
-	Meaning string
-}
-
-// XIDCounts counts a GPU's XIDs.
-type XIDCounts struct {
-	ByClass [XIDFatal + 1]int
-	ByCode  map[int]int
-	Last    int
-}

@@ -19,13 +19,3 @@ const (
 
 // Has reports whether any of the reasons is in the set.
 func (t Throttles) Has(reasons Throttles) bool { return t&reasons != 0 }
-
-// Decode reads NVML's mask of clock reasons.
-func Decode(clockReasons float64) (t Throttles) {
-	for bit, reason := range []Throttles{Idle, 0, PowerCap, HardwareSlowdown, SyncBoost, SoftwareThermal, HardwareThermal, PowerBrake} {
-		if uint64(clockReasons)>>bit&1 == 1 {
-			t |= reason
-		}
-	}
-	return t
-}

@@ -14,7 +14,7 @@ type readings map[device.Reading]float64
 
 // judgeAll returns the verdict after one collection a minute, as "state condition/action ...".
 func judgeAll(collections ...readings) string {
-	j := Judge{Record: &Record{}}
+	j := Judge{Vendor: vendor, Record: &Record{}}
 	for i, values := range collections {
 		var dev device.Device
 		for r, v := range values {
@@ -32,7 +32,7 @@ func judgeAll(collections ...readings) string {
 }
 
 func noteCode(record *Record, code int) {
-	report := EventReport(device.XID{Code: code}, time.Now())
+	report := EventReport(vendor.XID(code), time.Now())
 	record.NoteXID(&report)
 }
 
@@ -87,7 +87,7 @@ func TestConditionsAriseHoldAndClear(t *testing.T) {
 }
 
 func TestGPUThatDoesNotAnswer(t *testing.T) {
-	j := Judge{Record: &Record{}}
+	j := Judge{Vendor: vendor, Record: &Record{}}
 	for _, step := range []struct {
 		failure error
 		want    string
@@ -105,7 +105,7 @@ func TestGPUThatDoesNotAnswer(t *testing.T) {
 }
 
 func TestOnlyAFatalXIDFailsAGPUUntilItIsReset(t *testing.T) {
-	j := Judge{Record: &Record{}}
+	j := Judge{Vendor: vendor, Record: &Record{}}
 	at := func(joules float64) string {
 		var dev device.Device
 		dev.Put(device.Energy, joules)
@@ -136,7 +136,7 @@ func TestReleaseCuresOnlyWhatAResetWouldAndOnlyOnEvidence(t *testing.T) {
 		{95, 143, readings{device.Energy: 20}, failed},
 		{54, 0, readings{device.RecoveryAction: 0}, "failed fatal_xid/check_power"},
 	} {
-		j := Judge{Record: &Record{energy: 1000}}
+		j := Judge{Vendor: vendor, Record: &Record{energy: 1000}}
 		noteCode(j.Record, c.before)
 		j.Record.NoteRelease()
 		noteCode(j.Record, c.during)

@@ -2,7 +2,6 @@ package health
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -19,6 +18,7 @@ var Evidence = device.SetOf(
 // Judge follows one GPU. A condition stays as it is while its readings are absent.
 type Judge struct {
 	Record *Record
+	Vendor device.Vendor
 
 	judged  bool
 	holding [device.NumConditions]finding
@@ -38,25 +38,6 @@ func when(holds bool, state device.HealthState, action device.Action, detail str
 	return device.Some(device.Condition{State: state, Action: action, Detail: detail})
 }
 
-// recoveries is by the value of the reading RecoveryAction.
-var recoveries = map[float64]finding{
-	0: {},
-	1: when(true, device.HealthFailed, device.ActionReset, "the driver asks for a GPU reset"),
-	2: when(true, device.HealthFailed, device.ActionReboot, "the driver asks for a reboot"),
-	3: when(true, device.HealthDegraded, device.ActionDrain, "the driver asks for peer-to-peer traffic to be stopped"),
-	4: when(true, device.HealthDegraded, device.ActionReset, "the driver asks for a GPU reset once its work is done"),
-	5: when(true, device.HealthDegraded, device.ActionCheckFabric, "the driver asks for the IMEX domain to be recovered"),
-	6: when(true, device.HealthFailed, device.ActionReset, "the driver asks for a reset of the GPU's PCIe bus"),
-	7: when(true, device.HealthFailed, device.ActionReboot, "the driver asks for a reboot of the whole system"),
-}
-
-func recoveryAsked(action float64) finding {
-	if asked, known := recoveries[action]; known {
-		return asked
-	}
-	return when(true, device.HealthDegraded, device.ActionWatch, fmt.Sprintf("the driver asks for recovery action %v; see nvidia-smi -q", action))
-}
-
 // Observe takes one collection: the raw readings that came, why the GPU as a whole did not answer, and what is around it.
 func (j *Judge) Observe(now time.Time, dev *device.Device, failure error, node *Node) {
 	// One miss can be a GPU that is slow to wake.
@@ -70,7 +51,7 @@ func (j *Judge) Observe(now time.Time, dev *device.Device, failure error, node *
 		j.holding[device.ConditionLost] = when(failure != nil && !needsReset, device.HealthFailed, device.ActionReboot, "the driver cannot reach it")
 		switch {
 		case needsReset:
-			j.holding[device.ConditionRecoveryAction] = recoveries[1]
+			j.holding[device.ConditionRecoveryAction] = when(true, device.HealthFailed, device.ActionReset, "the driver asks for a GPU reset")
 		case failure == nil && dev.Faults[device.RecoveryAction] != device.Failed:
 			j.holding[device.ConditionRecoveryAction] = finding{} // unless the reading says otherwise
 		}
@@ -82,7 +63,7 @@ func (j *Judge) Observe(now time.Time, dev *device.Device, failure error, node *
 		}
 	}
 	if recovery.OK {
-		j.holding[device.ConditionRecoveryAction] = recoveryAsked(recovery.Value)
+		j.holding[device.ConditionRecoveryAction] = j.Vendor.Recovery(recovery.Value)
 	}
 	j.observeMemory(dev)
 	j.observeClocks(dev)
@@ -114,7 +95,7 @@ func (j *Judge) observeClocks(dev *device.Device) {
 	if !ok {
 		return
 	}
-	reasons := device.Decode(mask)
+	reasons := j.Vendor.Throttles(mask)
 	// The general flag comes with the brake's, and also shows for a moment when the clocks change (nvml.h).
 	if j.slowdowns++; reasons&device.HardwareSlowdown == 0 || reasons&device.PowerBrake != 0 {
 		j.slowdowns = 0

@@ -66,16 +66,16 @@ func (j *Judge) observePCIe(dev *device.Device, node *Node) {
 	switch {
 	case width >= due:
 		j.holding[device.ConditionPCIeNarrow] = finding{}
-	case underLoad(dev):
+	case j.underLoad(dev):
 		j.holding[device.ConditionPCIeNarrow] = when(true, device.HealthDegraded, device.ActionReseat,
 			fmt.Sprintf("its PCIe link has %v of %v lanes under load", width, due))
 	}
 }
 
 // underLoad wants the GPU to be at work now too, since utilization is a mean over the interval.
-func underLoad(dev *device.Device) bool {
+func (j *Judge) underLoad(dev *device.Device) bool {
 	reasons, known := dev.Get(device.ClockReasons)
-	if device.Decode(reasons)&device.Idle != 0 {
+	if j.Vendor.Throttles(reasons)&device.Idle != 0 {
 		return false
 	}
 	return dev.Load() >= 0.1 || dev.Partitioned && known

@@ -33,7 +33,7 @@ type Repeated struct {
 
 // Hold reports whether r must not be counted now. LinesCome says that the kernel log is being read.
 func (p *Pending) Hold(r Report, linesCome bool) bool {
-	if r.Source == FromLine && r.Class != device.XIDFatal && lineDecides(r.Code) {
+	if r.Source == FromLine && r.Class != device.XIDFatal && r.LineDecides {
 		if p.nonfatal == nil {
 			p.nonfatal = map[int]time.Time{}
 		}
@@ -46,7 +46,7 @@ func (p *Pending) Hold(r Report, linesCome bool) bool {
 		}
 		return true
 	}
-	if waits := r.Unavailable || r.Source == FromNVML && linesCome && lineDecides(r.Code); !waits {
+	if waits := r.Announcement || r.Source == FromNVML && linesCome && r.LineDecides; !waits {
 		return false
 	}
 	if i := slices.IndexFunc(p.events, func(e Repeated) bool { return e.XID == r.XID }); i >= 0 {
@@ -61,9 +61,9 @@ func (p *Pending) Hold(r Report, linesCome bool) bool {
 
 // Settle returns the reports that are to be counted now, in order. Call it once the kernel log has been
 // read, with the GPU's readings and the reason why it did not answer.
-func (p *Pending) Settle(now time.Time, readings *device.Readings, failure error) (due []Repeated) {
+func (p *Pending) Settle(vendor device.Vendor, now time.Time, readings *device.Readings, failure error) (due []Repeated) {
 	p.lines = slices.DeleteFunc(p.lines, func(line Report) bool {
-		agreed := p.agrees(&line, readings, failure)
+		agreed := p.agrees(vendor, &line, readings, failure)
 		if agreed {
 			line.Source = FromFurtherLine
 			due = append(due, Repeated{line, 1})
@@ -74,8 +74,9 @@ func (p *Pending) Settle(now time.Time, readings *device.Readings, failure error
 		if now.Sub(e.Since) < leastWait {
 			return false
 		}
-		if e.Unavailable && errors.Is(failure, device.ErrLost) {
-			e.Code, e.XIDEntry = xidFallenOff, Describe(xidFallenOff)
+		if e.Announcement && errors.Is(failure, device.ErrLost) {
+			e.XID = vendor.LostXID()
+			e.Announcement = true
 		}
 		due = append(due, e)
 		return true
@@ -91,27 +92,24 @@ func (p *Pending) Flush() []Repeated {
 }
 
 // agrees reports whether NVML bears a doubtful line out.
-func (p *Pending) agrees(line *Report, readings *device.Readings, failure error) bool {
+func (p *Pending) agrees(vendor device.Vendor, line *Report, readings *device.Readings, failure error) bool {
 	for _, e := range p.events {
 		// A real error that was not fatal must not vouch for a forged line that says it was.
 		contradicted := !p.nonfatal[line.Code].Before(e.Since.Add(-echoWindow))
-		if e.Code == line.Code && !contradicted || e.Unavailable && announced(line.Code) && line.Code != xidFallenOff {
+		if e.Code == line.Code && !contradicted || e.Announcement && line.Announced && line.Symptom != device.SymptomUnreachable {
 			return true
 		}
 	}
-	if line.Code == xidFallenOff {
+	if line.Symptom == device.SymptomUnreachable {
 		return Unreachable(failure) && !errors.Is(failure, device.ErrForbidden)
 	}
 	// A failure of the firmware may send no event. The driver then asks for a reset.
 	action, known := readings.Get(device.RecoveryAction)
-	asksForReset := errors.Is(failure, device.ErrNeedsReset) || known && recoveryAsked(action).Value.State == device.HealthFailed
-	return asksForReset && (announced(line.Code) || line.Code == 120)
+	asksForReset := errors.Is(failure, device.ErrNeedsReset) || known && vendor.Recovery(action).Value.State == device.HealthFailed
+	return asksForReset && line.Symptom == device.SymptomAsksForReset
 }
 
 // Unreachable reports whether a GPU's failure fits one that has fallen off the bus, which may say no more than "unknown error".
 func Unreachable(failure error) bool {
 	return failure != nil && !errors.Is(failure, device.ErrUnresponsive) && !errors.Is(failure, device.ErrNeedsReset)
 }
-
-// announced reports whether the driver can announce a code as "GPU unavailable".
-func announced(code int) bool { return code == xidFallenOff || code == 119 || code == 175 }

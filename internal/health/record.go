@@ -40,7 +40,7 @@ type fatalXID struct {
 func (r *Record) NoteXID(report *Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if action, ok := report.recovery.Get(); ok {
+	if action, ok := report.Recovery.Get(); ok {
 		r.recovery = action
 	}
 	if report.Class != device.XIDFatal {
@@ -48,7 +48,7 @@ func (r *Record) NoteXID(report *Report) {
 	}
 	// A code takes the place of the announcement that had none.
 	r.fatal = slices.DeleteFunc(r.fatal, func(f fatalXID) bool {
-		return f.code == report.Code || f.code == xidUnknown && announced(report.Code)
+		return f.code == report.Code || f.code == device.UnknownXID && report.Announced
 	})
 	// A report that had to wait can be from before the release.
 	mayBeCured := r.released.OK && report.Until.Before(r.released.Value)
@@ -57,21 +57,25 @@ func (r *Record) NoteXID(report *Report) {
 }
 
 // Fatal reports whether a fatal XID stands.
-func (r *Record) Fatal() bool { return r.stands(func(int) bool { return true }) }
+func (r *Record) Fatal() bool { return r.stands(func(fatalXID) bool { return true }) }
 
 // Stands reports whether a fatal XID with this code does.
-func (r *Record) Stands(code int) bool { return r.stands(func(c int) bool { return c == code }) }
+func (r *Record) Stands(code int) bool {
+	return r.stands(func(f fatalXID) bool { return f.code == code })
+}
 
 // Names reports whether a code is the one that a standing announcement lacks.
-func (r *Record) Names(code int) bool { return announced(code) && r.Stands(xidUnknown) }
+func (r *Record) Names(xid *device.XID) bool { return xid.Announced && r.Stands(device.UnknownXID) }
 
 // ExplainsUnavailable reports whether an XID stands for which the driver announces the GPU as unavailable.
-func (r *Record) ExplainsUnavailable() bool { return r.stands(announced) }
+func (r *Record) ExplainsUnavailable() bool {
+	return r.stands(func(f fatalXID) bool { return f.Announced })
+}
 
-func (r *Record) stands(matches func(code int) bool) bool {
+func (r *Record) stands(matches func(fatalXID) bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.fatal, func(f fatalXID) bool { return matches(f.code) })
+	return slices.ContainsFunc(r.fatal, matches)
 }
 
 // NoteRelease says that the driver has been let go, so that the GPU could be reset.

@@ -10,7 +10,7 @@ import (
 const (
 	// echoWindow is how long after one report of a fault another may come.
 	echoWindow = 10 * time.Second
-	// mostCodes bounds the codes of one GPU. Further ones that the catalogue lacks count as xidUnknown.
+	// mostCodes bounds the codes of one GPU. Further ones that the catalogue lacks count as device.UnknownXID.
 	mostCodes = 128
 )
 
@@ -35,8 +35,8 @@ func (t *Tally) Add(r *Report, standing bool) bool {
 	if t.ahead == nil {
 		t.ahead = map[int]lead{}
 	}
-	if _, listed := catalogue[r.Code]; !listed && t.counts.ByCode[r.Code] == 0 && len(t.counts.ByCode) >= mostCodes {
-		r.Code = xidUnknown
+	if r.Unlisted && t.counts.ByCode[r.Code] == 0 && len(t.counts.ByCode) >= mostCodes {
+		r.Code = device.UnknownXID
 	}
 	l, byLine := t.ahead[r.Code], r.Source == FromLine
 	recent := r.Since.Sub(l.latest) <= echoWindow
@@ -50,12 +50,12 @@ func (t *Tally) Add(r *Report, standing bool) bool {
 	// A line that is graver than the code alone is news, even after NVML's event.
 	echo := l.count > 0 && l.byLine != byLine && (!byLine || r.Class <= l.class)
 	repeat := !byLine && recent && standing
-	switch unnamed := t.ahead[xidUnknown]; {
+	switch unnamed := t.ahead[device.UnknownXID]; {
 	case echo:
 		l.count--
-	case announced(r.Code) && unnamed.class == device.XIDFatal && r.Since.Sub(unnamed.latest) <= echoWindow:
+	case r.Announced && unnamed.class == device.XIDFatal && r.Since.Sub(unnamed.latest) <= echoWindow:
 		// The fault was counted when the driver announced it, before its code came.
-		delete(t.ahead, xidUnknown)
+		delete(t.ahead, device.UnknownXID)
 		echo = true
 	case !repeat:
 		if l.byLine != byLine {

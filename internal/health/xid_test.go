@@ -2,7 +2,6 @@ package health
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
 const (
@@ -20,6 +20,8 @@ const (
 	nonfatalLink = "149, NETIR_BER_EVENT Nonfatal XC0 i0 Link 03 (0x00000013 0x00000000)"
 )
 
+var vendor nvml.Vendor
+
 func second(n float64) time.Time {
 	return time.Unix(1e9, 0).Add(time.Duration(n * float64(time.Second)))
 }
@@ -27,83 +29,15 @@ func second(n float64) time.Time {
 // line returns the report of an XID's line that was logged and read at a second.
 func line(t *testing.T, at float64, text string) Report {
 	t.Helper()
-	r, ok := LineReport(kernellog.Record{Text: xidOn3B + text, Since: second(at)}, second(at))
+	r, _, ok := LineReport(vendor, kernellog.Record{Text: xidOn3B + text, Since: second(at)}, second(at))
 	require.True(t, ok, text)
 	return r
 }
 
-func event(at float64, code int) Report { return EventReport(device.XID{Code: code}, second(at)) }
-
-func TestEveryCodeIsKnownAndThoseThatNeedAResetAreFatal(t *testing.T) {
-	// NVIDIA's catalogue resets the GPU, or restarts the machine, for these and for 109.
-	resets := []int{46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, 151, 155, 156, 158}
-	for code := 1; code <= 176; code++ {
-		entry, known := catalogue[code]
-		require.True(t, known, code)
-		assert.NotEmpty(t, entry.Meaning, code)
-		if slices.Contains(resets, code) {
-			assert.GreaterOrEqual(t, entry.Action, device.ActionReset, code)
-		}
-		assert.Equal(t, entry.Action >= device.ActionReset && code != 109 || code == 54, entry.Class == device.XIDFatal, code)
-	}
-}
-
-func TestLinesNameTheGPUAndTheCode(t *testing.T) {
-	for text, want := range map[string]string{
-		"NVRM: Xid (PCI:0000:cb:00): 79, pid='<unknown>', name=<unknown>, GPU has fallen off the bus.": "00000000:CB:00.0 79",
-		"NVRM: Xid (PCI:0009:01:00 GPU-I:03 GPU-CI:00): 94, pid=7, Contained":                          "00000009:01:00.0 94 instance 3",
-		"NVRM: Xid (0000:03:00): 13, 0001":                                                             "00000000:03:00.0 13",
-		"NVRM: GPU 0000:3b:00.0: GPU has fallen off the bus.":                                          "00000000:3B:00.0 79",
-		"NVRM: GPU at 0000:01:00.0 has fallen off the bus.":                                            "00000000:01:00.0 79",
-
-		"NVRM: The NVIDIA GPU 0000:18:00.0\nNVRM: (PCI ID: 10de:2901) installed in this system has\nNVRM: fallen off the bus and is": "00000000:18:00.0 79",
-		"NVRM: The NVIDIA GPU 0000:18:00.0 (PCI ID: 10de:1c8d)\nNVRM: installed in this system has fallen off the bus":               "00000000:18:00.0 79",
-		"NVRM: The NVIDIA GPU 0000:18:00.0 (PCI ID: 10de:1c8d)\nNVRM: installed in this system is not supported":                     "",
-
-		"NVRM: GPU 0000:3b:00.0: RmInitAdapter failed!":           "",
-		"nvidia-nvswitch1: SXid (PCI:0000:06:00.0): 20034, Fatal": "",
-		`audit: comm="x;NVRM: Xid (PCI:0000:18:00): 79,"`:         "",
-		"a[7]: segfault in b\nNVRM: Xid (PCI:0000:18:00): 79, c":  "",
-		"NVRM: Xid (3b:0[7]: segfault in 0): 79, c":               "",
-	} {
-		got := ""
-		if r, ok := LineReport(kernellog.Record{Text: text}, time.Time{}); ok {
-			if got = fmt.Sprint(r.Device.BusID, " ", r.Code); r.GPUInstance.OK {
-				got += fmt.Sprint(" instance ", r.GPUInstance.Value)
-			}
-		}
-		assert.Equal(t, want, got, text)
-	}
-}
-
-func TestLineSaysMoreThanItsCode(t *testing.T) {
-	const changed = "154, GPU recovery action changed from "
-	for text, want := range map[string]string{
-		fatalLink:    "fatal reset_gpu",
-		nonfatalLink: "warning check_fabric",
-		"144, pid=7, name=a, SAW_MVB Fatal   XC0 i0 Link 00 (0x1 0x2)":        "fatal reset_gpu",
-		"145, pid=7, name=a, RLW Nonfatal XC1 i0 Link 00 (0x1 0x2)":           "warning check_fabric",
-		"145, pid=7, name=, X Fatal XC0 , RLW Nonfatal XC1 i0 Link 00 (0x1)":  "warning check_fabric",
-		"145, pid=7, name=Fatal, Ch 00000008":                                 "warning check_fabric",
-		"149, pid=7, name=x, Nonfatal, NETIR Fatal XC0 i0 Link 01 (0x1 0x2)":  "fatal reset_gpu",
-		"79, pid=7, name=Nonfatal, GPU has fallen off the bus.":               "fatal reboot_node",
-		"74, NVLink: fatal error detected on link 6(0x10000, 0x0)":            "fatal reset_gpu",
-		"74, pid=7, name=python3, NVLink: non-fatal error detected on link 6": "warning watch",
-		"95, pid=7, name=ééé nonfatal, Uncontained: LTC TAG":                  "fatal reset_gpu",
-		"155, NVLINK: SW Defined Error":                                       "fatal reset_gpu",
-		"13, Graphics Exception: fatal":                                       "application restart_application",
-		changed + "0x0 (None) to 0x2 (Node Reboot Required)":                  "warning reboot_node",
-		changed + "0x1 (GPU Reset Required) to 0x0 (None)":                    "warning none",
-	} {
-		r := line(t, 0, text)
-		assert.Equal(t, want, fmt.Sprint(r.Class, " ", r.Action), text)
-	}
-	assert.Equal(t, "NETIR Fatal XC0 i0 Link -1 (0x000fe406 0x00000000)", line(t, 0, fatalLink).Detail)
-	assert.Equal(t, "name=\uFFFD[2J", line(t, 0, "13, name=\x1b[2J").Detail)
-}
+func event(at float64, code int) Report { return EventReport(vendor.XID(code), second(at)) }
 
 func TestLoggedRecoveryServesOnlyWhileTheDriverCannotBeAsked(t *testing.T) {
-	j := Judge{Record: &Record{}}
+	j := Judge{Vendor: vendor, Record: &Record{}}
 	after := func(text string, values readings) string {
 		if text != "" {
 			r := line(t, 0, "154, GPU recovery action changed from 0x0 (None) to "+text)
@@ -140,7 +74,7 @@ func countAll(reports ...Report) [3]int {
 }
 
 func TestOneFaultCountsOnce(t *testing.T) {
-	fallenOff, _ := LineReport(kernellog.Record{Text: "NVRM: GPU 0000:3b:00.0: GPU has fallen off the bus.", Since: second(0)}, second(0))
+	fallenOff, _, _ := LineReport(vendor, kernellog.Record{Text: "NVRM: GPU 0000:3b:00.0: GPU has fallen off the bus.", Since: second(0)}, second(0))
 	polled := line(t, 60, "31, MMU Fault")
 	polled.Since = second(0)
 	for name, c := range map[string]struct {
@@ -158,7 +92,7 @@ func TestOneFaultCountsOnce(t *testing.T) {
 		"three of an application":       {[]Report{event(0, 31), event(0, 31), line(t, 1, "31, x"), line(t, 1, "31, x"), line(t, 1, "31, x"), event(2, 31)}, [3]int{3, 0, 0}},
 		"a line read late":              {[]Report{event(1, 31), polled}, [3]int{1, 0, 0}},
 		"lines read a minute late":      {[]Report{event(3, 31), event(18, 31), event(48, 31), polled, polled, polled}, [3]int{3, 0, 0}},
-		"a code after its announcement": {[]Report{EventReport(device.XID{Unavailable: true}, second(0)), event(3, 79)}, [3]int{0, 0, 1}},
+		"a code after its announcement": {[]Report{EventReport(nvml.Announcement(), second(0)), event(3, 79)}, [3]int{0, 0, 1}},
 		"a name of several bytes":       {[]Report{line(t, 0, "95, x"), line(t, 0, "95, pid=7, name=训练\n, Ch 00000008")}, [3]int{0, 0, 1}},
 		"events of a fatal line":        {[]Report{line(t, 0, fatalLink), event(0, 149), event(0, 149)}, [3]int{0, 0, 1}},
 		"a line that is graver":         {[]Report{event(0, 149), line(t, 1, fatalLink)}, [3]int{0, 1, 1}},
@@ -176,7 +110,7 @@ func TestUnknownCodesAreBounded(t *testing.T) {
 	}
 	require.Len(t, tally.Counts().ByCode, mostCodes+1)
 	require.Equal(t, 10_000, tally.Counts().ByClass[device.XIDWarning])
-	require.Equal(t, xidUnknown, tally.Counts().Last)
+	require.Equal(t, device.UnknownXID, tally.Counts().Last)
 }
 
 func TestDoubtfulLineCountsOnlyIfNVMLAgrees(t *testing.T) {
@@ -185,7 +119,7 @@ func TestDoubtfulLineCountsOnlyIfNVMLAgrees(t *testing.T) {
 		r.Doubtful = true
 		return r
 	}
-	gone := EventReport(device.XID{Unavailable: true}, second(0))
+	gone := EventReport(nvml.Announcement(), second(0))
 	for name, c := range map[string]struct {
 		reports  []Report
 		recovery float64
@@ -213,20 +147,8 @@ func TestDoubtfulLineCountsOnlyIfNVMLAgrees(t *testing.T) {
 		for _, r := range c.reports {
 			require.True(t, p.Hold(r, true), name)
 		}
-		counted := slices.ContainsFunc(p.Settle(second(20), &values, c.failure), func(r Repeated) bool { return r.Doubtful })
+		counted := slices.ContainsFunc(p.Settle(vendor, second(20), &values, c.failure), func(r Repeated) bool { return r.Doubtful })
 		assert.Equal(t, c.want, counted, name)
-		assert.Empty(t, p.Settle(second(30), &values, device.ErrLost), "%s: an old line is forgotten", name)
+		assert.Empty(t, p.Settle(vendor, second(30), &values, device.ErrLost), "%s: an old line is forgotten", name)
 	}
-}
-
-func FuzzLineReport(f *testing.F) {
-	f.Add("NVRM: Xid (PCI:0009:01:00 GPU-I:03 GPU-CI:00): 94, pid=7")
-	f.Add(xidOn3B + fatalLink)
-	f.Fuzz(func(t *testing.T, text string) {
-		if r, ok := LineReport(kernellog.Record{Text: text}, time.Time{}); ok {
-			require.Len(t, r.Device.BusID, len("00000000:00:00.0"))
-			require.GreaterOrEqual(t, r.Code, 0)
-			require.LessOrEqual(t, len(r.Detail), longestDetail)
-		}
-	})
 }

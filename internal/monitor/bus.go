@@ -12,7 +12,8 @@ import (
 
 // bus finds NVIDIA GPUs in sysfs, whether or not the driver has brought them up.
 type bus struct {
-	root string
+	root   string
+	vendor device.Vendor
 	// isGPU saves reading the ids of hundreds of devices in every collection.
 	isGPU map[string]bool
 	// portWidths keeps each answer of portWidth, since reading it again can wake a sleeping port.
@@ -31,7 +32,7 @@ func (b *bus) count() device.Opt[int] {
 		address := entry.Name()
 		is, known := b.isGPU[address]
 		if !known {
-			is = isNVIDIAGPU(filepath.Join(dir, address))
+			is = b.isPhysicalGPU(filepath.Join(dir, address))
 		}
 		isGPU[address] = is
 		if is && !b.passedThrough(address) {
@@ -42,8 +43,8 @@ func (b *bus) count() device.Opt[int] {
 	return device.Some(count)
 }
 
-func isNVIDIAGPU(dir string) bool {
-	if attribute(filepath.Join(dir, "vendor")) != "0x10de" || !strings.HasPrefix(attribute(filepath.Join(dir, "class")), "0x03") {
+func (b *bus) isPhysicalGPU(dir string) bool {
+	if !b.vendor.IsGPU(attribute(filepath.Join(dir, "vendor")), attribute(filepath.Join(dir, "class"))) {
 		return false
 	}
 	_, err := os.Lstat(filepath.Join(dir, "physfn"))

@@ -13,10 +13,12 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
 // fakeDriver is a driver for use inside a synctest bubble. Change it only through set.
 type fakeDriver struct {
+	nvml.Vendor
 	mu          sync.Mutex
 	began       time.Time
 	initErr     error
@@ -26,7 +28,7 @@ type fakeDriver struct {
 	inits       int
 	live        int
 	stuck       int
-	xids        chan device.XID
+	xids        chan device.GPUXID
 	waitErr     error
 	waits, sets int
 }
@@ -34,6 +36,7 @@ type fakeDriver struct {
 type fakeGPU struct {
 	driver *fakeDriver
 	id     device.Identity
+	key    device.Key // as given to Watch
 	err    error
 	hang   chan struct{} // Read waits for it to close, after its error counts
 	// values gives each reading at a number of seconds from the start.
@@ -57,7 +60,7 @@ type fakeBuffer struct {
 func constant(v float64) func(float64) float64 { return func(float64) float64 { return v } }
 
 func newFake(count int) *fakeDriver {
-	d := &fakeDriver{began: time.Now(), xids: make(chan device.XID, 20_000)}
+	d := &fakeDriver{began: time.Now(), xids: make(chan device.GPUXID, 20_000)}
 	for i := range count {
 		d.gpus = append(d.gpus, &fakeGPU{
 			driver: d,
@@ -127,11 +130,21 @@ func (d *fakeDriver) Events() (device.Events, error) {
 	return fakeEvents{d}, nil
 }
 
-func (fakeEvents) Watch(device.Handle) bool { return true }
+func (e fakeEvents) Watch(handle device.Handle, key device.Key) bool {
+	e.set(func() { handle.(*fakeGPU).key = key })
+	return true
+}
+
+// send queues an XID for the GPU at an index, which must be watched.
+func (d *fakeDriver) send(index int, xid device.XID) {
+	var key device.Key
+	d.set(func() { key = d.gpus[index].key })
+	d.xids <- device.GPUXID{GPU: key, XID: xid}
+}
 
 func (e fakeEvents) Close() { e.set(func() { e.sets-- }) }
 
-func (e fakeEvents) Wait(ctx context.Context, timeout time.Duration) (none device.Opt[device.XID], err error) {
+func (e fakeEvents) Wait(ctx context.Context, timeout time.Duration) (none device.Opt[device.GPUXID], err error) {
 	if e.set(func() { e.waits, err = e.waits+1, e.waitErr }); err != nil {
 		return none, err
 	}

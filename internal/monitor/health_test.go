@@ -65,7 +65,7 @@ func TestStormIsCountedInFullAndToldInFewEvents(t *testing.T) {
 		m := watch(t, NewAccess(d))
 		m.after(0)
 		for range 10_000 {
-			d.xids <- device.XID{Device: d.gpus[0].id, Code: 45}
+			d.send(0, d.XID(45))
 		}
 		snapshot := m.after(time.Second)
 		require.Equal(t, map[int]int{45: 10_000}, snapshot.Devices[0].XIDs.Value.ByCode)
@@ -83,7 +83,7 @@ func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
 		access := NewAccess(d)
 		m := watch(t, access)
 		m.after(0)
-		d.xids <- device.XID{Device: d.gpus[1].id, Code: 119}
+		d.send(1, d.XID(119))
 		change := eventsOf[device.HealthChange](m)[0]
 		require.Equal(t, "GPU-1", change.Device.UUID)
 		require.Equal(t, []device.HealthState{device.HealthOK, device.HealthFailed}, []device.HealthState{change.Before.Value, change.Verdict.State})
@@ -135,7 +135,7 @@ func TestFailingWaitBacksOffAndRecovers(t *testing.T) {
 			d.waitErr = nil
 		})
 		require.Equal(t, 1, m.logs.FilterMessageSnippet("Waiting for XIDs").Len())
-		d.xids <- device.XID{Device: d.gpus[0].id, Code: 31}
+		d.send(0, d.XID(31))
 		require.Equal(t, 31, m.after(interval).Devices[0].XIDs.Value.Last)
 	})
 }
@@ -179,7 +179,7 @@ func TestOnlyGPUOfANodeStaysFailedWhenTheDriverGoesWithIt(t *testing.T) {
 		d := newFake(1)
 		m := watch(t, NewAccess(d))
 		m.after(0)
-		d.xids <- device.XID{Device: d.gpus[0].id, Code: 79}
+		d.send(0, d.XID(79))
 		d.set(func() { d.gpus[0].err, d.initErr = errors.New("unknown"), errors.New("unknown") })
 		for range 6 {
 			snapshot := m.after(interval)

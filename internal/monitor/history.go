@@ -108,7 +108,7 @@ func (h *history) observe(now time.Time, readings *device.Readings) {
 		}
 	}
 	if mask, ok := readings.Get(device.ClockReasons); ok {
-		reasons := device.Decode(mask)
+		reasons := h.plan.vendor.Throttles(mask)
 		if reasons&device.Idle != 0 || readings.Opt(device.Utilization) == device.Some(0.0) {
 			reasons &^= device.PowerCap // a cap holds nothing back on an idle GPU
 		}

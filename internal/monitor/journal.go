@@ -12,6 +12,7 @@ import (
 
 // journal logs each state once, when it begins.
 type journal struct {
+	vendor   device.Vendor
 	log      *zap.Logger
 	onStatus func(device.DriverStatus)
 
@@ -51,7 +52,7 @@ func (j *journal) noteDriver(snapshot *device.Snapshot) {
 	if status.State == device.DriverOK {
 		j.log.Info("Connected to the NVIDIA driver", zap.Int("gpus", snapshot.GPUCount.Value))
 	} else {
-		j.log.Warn("The NVIDIA driver cannot be used. "+status.State.Remedy(), zap.Stringer("state", status.State), zap.String("cause", status.Cause))
+		j.log.Warn("The NVIDIA driver cannot be used. "+j.vendor.Remedy(status.State), zap.Stringer("state", status.State), zap.String("cause", status.Cause))
 	}
 	if j.onStatus != nil {
 		j.onStatus(status)
@@ -86,7 +87,7 @@ var faultNotes = []struct {
 }{
 	{device.Unsupported, zap.InfoLevel, "Some readings are left out because the GPU does not offer them"},
 	{device.Missing, zap.InfoLevel, "Some readings are left out because the driver is too old for them"},
-	{device.Forbidden, zap.WarnLevel, "Some readings are left out for lack of permission. " + device.ForbiddenRemedy},
+	{device.Forbidden, zap.WarnLevel, "Some readings are left out for lack of permission. "},
 	{device.Rejected, zap.WarnLevel, "Some readings are left out because the driver's answer cannot be true"},
 	{device.Failed, zap.WarnLevel, "Some readings are left out because their driver call failed"},
 }
@@ -103,6 +104,9 @@ func (j *journal) noteFaults(dev *device.Device) {
 		}
 		if news := dev.With(n.fault).Without(j.told[n.fault]); !news.Empty() {
 			j.told[n.fault] = j.told[n.fault].Or(news)
+			if n.fault == device.Forbidden {
+				n.message += j.vendor.ForbiddenRemedy()
+			}
 			j.log.Log(n.level, n.message, zap.String("uuid", dev.UUID), zap.Stringer("readings", news))
 		}
 	}

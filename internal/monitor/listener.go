@@ -21,7 +21,7 @@ const (
 // the event set, since that call can hang.
 type listener struct {
 	access *Access
-	report func(device.XID)
+	report func(device.GPUXID)
 	log    *zap.Logger
 
 	running *sync.WaitGroup
@@ -51,7 +51,7 @@ func (l *listener) watch(handle device.Handle) (bool, <-chan struct{}) {
 		defer set.joining.Done()
 	}
 	l.mu.Unlock()
-	return set != nil && set.Watch(handle), renewed
+	return set != nil && set.Watch(handle, device.Key(handle.Identity().UUID)), renewed
 }
 
 // renew replaces the event set by an empty one, which the GPUs that still answer then join.
@@ -93,7 +93,7 @@ func (l *listener) run(ctx context.Context, err error) {
 			err = l.renew(ctx, l.access.waiting)
 			continue
 		}
-		var xid device.Opt[device.XID]
+		var xid device.Opt[device.GPUXID]
 		timeout, asked := ramp(began, longestWatch), time.Now()
 		err = l.access.waiting.do(ctx, func() (err error) {
 			turn, end := l.access.turn(ctx)

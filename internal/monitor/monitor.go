@@ -89,9 +89,10 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 	}
 	m := &Monitor{
 		cfg: cfg, access: access, ctx: ctx, stop: stop,
-		journal: journal{log: log, onStatus: cfg.OnStatus},
+		journal: journal{vendor: access.driver, log: log, onStatus: cfg.OnStatus},
+		totals:  totals{vendor: access.driver},
 		listed:  map[string]bool{},
-		bus:     bus{root: cfg.RootPath, portWidths: map[string]device.Opt[float64]{}},
+		bus:     bus{vendor: access.driver, root: cfg.RootPath, portWidths: map[string]device.Opt[float64]{}},
 	}
 	if workloads, ok := cfg.Workloads.Get(); ok {
 		m.workloads = startWorkloads(ctx, cfg.RootPath, workloads, log)
@@ -104,7 +105,7 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 			return &listener{access: access, log: log, report: m.ward.noteEvent}
 		}
 	}
-	m.link = startLink(ctx, access, newPlan(cfg), newListener, m.ward.readKernelLog)
+	m.link = startLink(ctx, access, newPlan(cfg, access.driver), newListener, m.ward.readKernelLog)
 	return m
 }
 

@@ -10,11 +10,12 @@ import (
 // plan is a config with what follows from it for the driver.
 type plan struct {
 	Config
+	vendor device.Vendor
 	// read is what a collection asks the driver for, and sampled what a sample does.
 	read, sampled device.Set
 }
 
-func newPlan(cfg Config) *plan {
+func newPlan(cfg Config, vendor device.Vendor) *plan {
 	if cfg.Health {
 		cfg.Want = cfg.Want.Or(health.Evidence)
 	}
@@ -29,7 +30,7 @@ func newPlan(cfg Config) *plan {
 	if cfg.SampleInterval == 0 {
 		cfg.Want = cfg.Want.Without(needSamples)
 	}
-	p := &plan{Config: cfg, read: cfg.Want.Without(device.Derived())}
+	p := &plan{vendor: vendor, Config: cfg, read: cfg.Want.Without(device.Derived())}
 	for r := range cfg.Want.All {
 		if p.read = p.read.Or(r.Spec().From); needSamples.Has(r) {
 			p.sampled = p.sampled.Or(r.Spec().From)

@@ -19,6 +19,7 @@ const forgetInstance = time.Hour
 // totals turns counters that start anywhere, wrap and reset into ones that
 // start at 0 and never fall or jump.
 type totals struct {
+	vendor  device.Vendor
 	devices map[string]*deviceTotals
 }
 
@@ -45,8 +46,8 @@ func (d *deviceTotals) ceiling(dev *device.Device, reading device.Reading) float
 
 // atWork returns the part of the time since the last collection in which a GPU may have had work to hold back.
 // Its MIG devices are among the others.
-func atWork(dev *device.Device, others []device.Device) float64 {
-	reasons, measured := device.Decode(dev.Opt(device.ClockReasons).Value), dev.Present().Has(device.Utilization)
+func (t *totals) atWork(dev *device.Device, others []device.Device) float64 {
+	reasons, measured := t.vendor.Throttles(dev.Opt(device.ClockReasons).Value), dev.Present().Has(device.Utilization)
 	idle, load := reasons&device.Idle != 0, dev.Load()
 	if dev.ChildrenKnown() {
 		measured = true
@@ -89,7 +90,7 @@ func (t *totals) advance(snapshot *device.Snapshot) {
 			before, elapsed := c.total, snapshot.Time.Sub(c.at).Seconds()
 			ceiling, share := own.ceiling(dev, reading), 1.0
 			if idleViolations.Has(reading) {
-				share = atWork(dev, snapshot.Devices)
+				share = t.atWork(dev, snapshot.Devices)
 			}
 			// The driver makes the energy count from the same sensor as the power.
 			if reading == device.Energy && dev.Faults[device.Power] == device.Rejected && raw-c.raw > ceiling*elapsed {

@@ -57,7 +57,7 @@ func place(id *device.Identity) string { return cmp.Or(id.BusID, id.UUID) }
 func (w *ward) patient(id *device.Identity) *patient {
 	p := w.patients[place(id)]
 	if p == nil || id.UUID != "" && p.id.UUID != "" && p.id.UUID != id.UUID {
-		p = &patient{id: *id, judge: health.Judge{Record: w.access.record(place(id))}, folds: map[foldKey]*fold{}}
+		p = &patient{id: *id, judge: health.Judge{Vendor: w.access.driver, Record: w.access.record(place(id))}, folds: map[foldKey]*fold{}}
 		w.patients[place(id)] = p
 	}
 	if id.UUID != "" {

@@ -74,33 +74,35 @@ func (w *ward) readKernelLog() {
 }
 
 func (w *ward) noteRecord(record kernellog.Record) {
-	if report, ok := health.LineReport(record, time.Now()); ok {
-		report.Device = w.access.onBus(report.Device)
-		w.note(report, true)
+	if report, busID, ok := health.LineReport(w.access.driver, record, time.Now()); ok {
+		w.note(w.access.onBus(device.Identity{BusID: busID, Index: -1}), report, true)
 	}
 }
 
 // noteEvent takes an XID from NVML.
-func (w *ward) noteEvent(xid device.XID) {
+func (w *ward) noteEvent(xid device.GPUXID) {
 	// The driver logs its line first, and that says more.
 	if w.kernel != nil && !w.kernel.Polled() {
 		w.kernel.Read()
 	}
-	w.note(health.EventReport(xid, time.Now()), w.kernel != nil)
+	w.access.mu.Lock()
+	id := w.access.seen[string(xid.GPU)]
+	w.access.mu.Unlock()
+	w.note(id, health.EventReport(xid.XID, time.Now()), w.kernel != nil)
 }
 
-func (w *ward) note(report health.Report, linesCome bool) {
+func (w *ward) note(id device.Identity, report health.Report, linesCome bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// NVML cannot bear out a line about a GPU that it does not know, and a made-up bus id must not become a device.
-	if w.closed || report.Device.UUID == "" && (report.Doubtful || len(w.patients) >= mostPatients) {
+	if w.closed || id.UUID == "" && (report.Doubtful || len(w.patients) >= mostPatients) {
 		return
 	}
-	p := w.patient(&report.Device)
+	p := w.patient(&id)
 	switch {
 	case !p.pending.Hold(report, linesCome):
 		w.count(p, report)
-	case report.Unavailable && !p.judge.Record.ExplainsUnavailable():
+	case report.Announcement && !p.judge.Record.ExplainsUnavailable():
 		w.latch(p, &report) // only its code is in doubt
 	}
 }
@@ -122,7 +124,7 @@ func (w *ward) settle(answers []answer, driver device.DriverState) {
 				}
 			}
 		}
-		w.countAll(p, p.pending.Settle(now, readings, failure))
+		w.countAll(p, p.pending.Settle(w.access.driver, now, readings, failure))
 		p.tally.LinesRead(now)
 	}
 }
@@ -132,7 +134,7 @@ var noReadings device.Readings
 func (w *ward) countAll(p *patient, reports []health.Repeated) {
 	for _, r := range reports {
 		record := p.judge.Record
-		if known := r.Unavailable && record.ExplainsUnavailable() || r.Doubtful && record.Stands(r.Code); known {
+		if known := r.Announcement && record.ExplainsUnavailable() || r.Doubtful && record.Stands(r.Code); known {
 			continue
 		}
 		for range r.Count {
@@ -155,7 +157,7 @@ func (w *ward) count(p *patient, report health.Report) {
 		}
 	}
 	// The late echo of a fatal XID must not undo a reset.
-	if counted || report.Class != device.XIDFatal || p.judge.Record.Names(report.Code) {
+	if counted || report.Class != device.XIDFatal || p.judge.Record.Names(&report.XID) {
 		w.latch(p, &report)
 	}
 }
@@ -183,8 +185,8 @@ func (w *ward) unfold(p *patient, key foldKey) {
 
 func (w *ward) tell(p *patient, key foldKey, count int, detail string) {
 	w.cfg.OnEvent(device.XIDEvent{
-		Time: time.Now(), XID: device.XID{Device: p.id, Code: key.code, GPUInstance: key.instance, Detail: detail},
-		XIDEntry: key.entry, Count: count, Workloads: p.workloads(key.instance),
+		Time: time.Now(), Device: p.id, XID: device.XID{XIDEntry: key.entry, Code: key.code, GPUInstance: key.instance, Detail: detail},
+		Count: count, Workloads: p.workloads(key.instance),
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
 // logged is a fake GPU on bus 3b, with a plain file for the kernel's log.
@@ -36,7 +37,7 @@ func TestReloadLosesNoXIDAndRepeatsNone(t *testing.T) {
 		m := start(t, access, cfg)
 		write("4,1,1,-;NVRM: Xid (PCI:0000:3b:00): 13, reported by the first\n")
 		require.Equal(t, map[int]int{13: 1}, m.after(time.Second).Devices[0].XIDs.Value.ByCode)
-		d.xids <- device.XID{Device: d.gpus[0].id, Code: 48}
+		d.send(0, d.XID(48))
 		synctest.Wait()
 		m.Stop(context.Background())
 
@@ -75,16 +76,16 @@ func TestAnnouncementIsOneFaultThatAResetCures(t *testing.T) {
 		d.gpus[0].values[device.RecoveryAction] = constant(0)
 		m := watch(t, NewAccess(d))
 		m.after(0)
-		d.xids <- device.XID{Device: d.gpus[0].id, Unavailable: true}
+		d.send(0, nvml.Announcement())
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
 		m.after(interval)
 		require.NoError(t, os.Remove(m.release))
 		require.Equal(t, "ok", states(m.after(interval))["GPU-0"])
 
-		d.xids <- device.XID{Device: d.gpus[1].id, Unavailable: true}
+		d.send(1, nvml.Announcement())
 		m.after(time.Second)
 		for range 8 {
-			d.xids <- device.XID{Device: d.gpus[1].id, Code: 79}
+			d.send(1, d.XID(79))
 		}
 		dev := m.after(time.Second).Devices[1]
 		require.Equal(t, 1, dev.XIDs.Value.ByClass[device.XIDFatal])

@@ -24,12 +24,10 @@ type eventSet struct {
 
 // watch is a GPU in the set, with the types of event that it was registered for.
 type watch struct {
-	id    device.Identity
+	uuid  string
+	key   device.Key
 	types uint64
 }
-
-// recoveryChanged is the XID for which the driver sends EventTypeGpuRecoveryAction.
-const recoveryChanged = 154
 
 // Events implements device.Driver.
 func (l *Library) Events() (device.Events, error) {
@@ -64,24 +62,26 @@ func (e *eventSet) enter(dev uintptr, w watch) {
 }
 
 // Watch implements device.Events.
-func (e *eventSet) Watch(h device.Handle) bool {
+func (e *eventSet) Watch(h device.Handle, gpu device.Key) bool {
 	d, ok := h.(*handle)
 	if !ok {
 		return false
 	}
 	key := uintptr(cHandle(d.nv))
 	before := e.lookup(key)
-	if before.id.UUID != d.id.UUID {
+	if before.uuid != d.id.UUID {
 		before = watch{}
 	}
 	types := nvml.EventTypeXidCriticalError | d.offeredEvents()&announcements
 	if before.types != types {
 		// The GPU is entered first, since an event can come before the call returns.
-		e.enter(key, watch{d.id, types})
+		e.enter(key, watch{d.id.UUID, gpu, types})
 		if d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return d.nv.RegisterEvents(types, e.set) }) != device.NoFault {
 			e.enter(key, before)
 			return before.types != 0
 		}
+	} else if before.key != gpu {
+		e.enter(key, watch{d.id.UUID, gpu, types})
 	}
 	return true
 }
@@ -99,7 +99,7 @@ func (d *handle) offeredEvents() uint64 {
 }
 
 // Wait implements device.Events.
-func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid device.Opt[device.XID], err error) {
+func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid device.Opt[device.GPUXID], err error) {
 	e.mu.Lock()
 	empty := len(e.watched) == 0
 	e.mu.Unlock()
@@ -114,14 +114,14 @@ func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid device.
 		return xid, errors.New(describe("nvmlEventSetWait", ret))
 	}
 	watched := e.lookup(data.Device)
-	xid.Value.Device, xid.OK = watched.id, watched.types&data.EventType != 0
+	xid.Value.GPU, xid.OK = watched.key, watched.types&data.EventType != 0
 	switch data.EventType {
 	case nvml.EventTypeGpuUnavailableError:
-		xid.Value.Unavailable = true
+		xid.Value.XID = Announcement()
 	case nvml.EventTypeGpuRecoveryAction:
-		xid.Value.Code = recoveryChanged
+		xid.Value.XID = Vendor{}.XID(xidRecovery)
 	default:
-		xid.Value.Code = int(min(data.EventData, math.MaxInt32))
+		xid.Value.XID = Vendor{}.XID(int(min(data.EventData, math.MaxInt32)))
 		if data.GPUInstance != math.MaxUint32 {
 			xid.Value.GPUInstance = device.Some(int(data.GPUInstance))
 		}

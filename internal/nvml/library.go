@@ -25,6 +25,7 @@ var essential = []string{
 
 // Library is NVML at one path. A process can load only one, and never unloads it.
 type Library struct {
+	Vendor
 	path, found string
 	nvml        nvml.Interface
 	file        atomic.Pointer[dl.DynamicLibrary]

@@ -26,8 +26,8 @@ func loggedFaults(events ...device.Event) (lines []string) {
 func TestFatalXIDIsLoggedOnceInTenMinutesForEachGPUAndCode(t *testing.T) {
 	xid := func(minute int64, busID string, code int, class device.XIDClass) device.Event {
 		return device.XIDEvent{
-			Time: time.Unix(60*minute, 0), XID: device.XID{Device: device.Identity{BusID: busID}, Code: code},
-			XIDEntry: device.XIDEntry{Class: class, Meaning: "broken"},
+			Time: time.Unix(60*minute, 0), Device: device.Identity{BusID: busID},
+			XID: device.XID{Code: code, XIDEntry: device.XIDEntry{Class: class, Meaning: "broken"}},
 		}
 	}
 	assert.Equal(t, []string{
@@ -43,7 +43,7 @@ func TestFatalXIDIsLoggedOnceInTenMinutesForEachGPUAndCode(t *testing.T) {
 }
 
 func TestFatalXIDThatReturnsAfterOKIsLoggedAgain(t *testing.T) {
-	xid := device.XIDEvent{XID: device.XID{Code: 79}, XIDEntry: device.XIDEntry{Class: device.XIDFatal}}
+	xid := device.XIDEvent{XID: device.XID{Code: 79, XIDEntry: device.XIDEntry{Class: device.XIDFatal}}}
 	failed := device.HealthChange{Verdict: device.Verdict{State: device.HealthFailed, Holding: []device.Condition{{Name: device.ConditionFatalXID}}}}
 	lines := loggedFaults(xid, failed, device.HealthChange{}, xid, failed, xid)
 	assert.Equal(t, []string{lines[0], lines[1], lines[0]}, lines)

@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -38,7 +39,7 @@ func (r resources) host() pcommon.Resource {
 func (r resources) device(id *device.Identity) pcommon.Resource {
 	rb := r.rb
 	setText(rb.SetHwID, string(id.Key))
-	rb.SetHwVendor("NVIDIA")
+	rb.SetHwVendor(nvml.Vendor{}.Name())
 	setText(rb.SetHwName, id.Name)
 	setText(rb.SetHwModel, id.Model)
 	setText(rb.SetHwDriverVersion, id.DriverVersion)

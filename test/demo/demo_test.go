@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
 // gauges summarizes exposition lines, declaring each metric a gauge as the exporter does.
@@ -57,7 +58,7 @@ func TestOnlyAMissingDriverIsSimulated(t *testing.T) {
 	for state := range device.DriverError + 1 {
 		s := gauges(t, `nvidia_gpu_driver_status{nvidia_gpu_driver_state="`+state.String()+`"} 1`)
 		assert.Equal(t, state == device.DriverNoLibrary || state == device.DriverNotLoaded, s.driverAbsent(), state)
-		assert.Contains(t, s.String(), state.Remedy())
+		assert.Contains(t, s.String(), nvml.Vendor{}.Remedy(state))
 	}
 }
 

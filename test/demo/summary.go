@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 func remedy(name string) string {
 	for state := range device.DriverError + 1 {
 		if state.String() == name {
-			return state.Remedy()
+			return nvml.Vendor{}.Remedy(state)
 		}
 	}
 	return "The Collector's log gives the cause."

@@ -12,6 +12,7 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
 
@@ -32,7 +33,7 @@ func check(name string, err error, detail, fix string) Check {
 func (m Machine) driverChecks(snapshot *device.Snapshot) []Check {
 	status := snapshot.Driver
 	if status.State == device.DriverNoLibrary {
-		return []Check{check("library", errors.New(status.Cause), "", status.State.Remedy())}
+		return []Check{check("library", errors.New(status.Cause), "", nvml.Vendor{}.Remedy(status.State))}
 	}
 	var failure error
 	if status.State != device.DriverOK {
@@ -42,7 +43,7 @@ func (m Machine) driverChecks(snapshot *device.Snapshot) []Check {
 	if len(snapshot.Devices) > 0 && snapshot.Devices[0].DriverVersion != "" {
 		version = snapshot.Devices[0].DriverVersion
 	}
-	return []Check{check("library", nil, cmp.Or(m.Library, "not loaded yet"), ""), check("driver", failure, version, status.State.Remedy())}
+	return []Check{check("library", nil, cmp.Or(m.Library, "not loaded yet"), ""), check("driver", failure, version, nvml.Vendor{}.Remedy(status.State))}
 }
 
 // countCheck does not compare with the bus from a container, which may have been given only some of the GPUs.

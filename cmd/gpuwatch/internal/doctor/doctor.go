@@ -6,6 +6,7 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
 // Outcome sums a diagnosis up.
@@ -59,7 +60,7 @@ var Readings = device.Everything().Without(device.Derived()).Without(device.SetO
 
 var fixes = map[device.Fault]string{
 	device.Missing:   "Upgrade the driver.",
-	device.Forbidden: device.ForbiddenRemedy,
+	device.Forbidden: nvml.Vendor{}.ForbiddenRemedy(),
 	device.Rejected:  "The driver's answer cannot be true. Compare with nvidia-smi -q, and report it.",
 	device.Failed:    "Look for Xid errors in the kernel log.",
 }

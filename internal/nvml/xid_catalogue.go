@@ -1,5 +1,4 @@
-// Package health turns readings and XIDs into a verdict on each GPU.
-package health
+package nvml
 
 import "github.com/otelcol-gpu/otelcol-gpu/internal/device"
 
@@ -7,8 +6,6 @@ import "github.com/otelcol-gpu/otelcol-gpu/internal/device"
 const (
 	xidFallenOff = 79
 	xidRecovery  = 154
-	// xidUnknown is NVML's own code for an XID that it cannot name.
-	xidUnknown = 999
 )
 
 func application(action device.Action, meaning string) device.XIDEntry {
@@ -227,13 +224,33 @@ var catalogue = map[int]device.XIDEntry{
 	176: warning(device.ActionWatch, "the PCIe link had errors that were corrected"),
 }
 
-// unavailable stands for XID 79, 119 or 175 when the driver has announced one without its code.
-var unavailable = fatal(device.ActionReset, "the driver has given up on the GPU, which has left the bus or whose firmware does not answer")
-
-// Describe returns the catalogue's entry. A code that it lacks is a warning.
-func Describe(code int) device.XIDEntry {
-	if entry, ok := catalogue[code]; ok {
-		return entry
+// XID implements device.Vendor. A code that the catalogue lacks is a warning.
+func (Vendor) XID(code int) device.XID {
+	entry, listed := catalogue[code]
+	if !listed {
+		entry = warning(device.ActionWatch, "not in this catalogue; see the kernel log and NVIDIA's list of XIDs")
+		entry.Unlisted = true
 	}
-	return warning(device.ActionWatch, "not in this catalogue; see the kernel log and NVIDIA's list of XIDs")
+	entry.LineDecides = isNVLink5(code) || code == 74 || code == 155 || code == xidRecovery
+	switch code {
+	case xidFallenOff:
+		entry.Announced, entry.Symptom = true, device.SymptomUnreachable
+	case 119, 175:
+		entry.Announced, entry.Symptom = true, device.SymptomAsksForReset
+	case 120: // a failure of the firmware, for which the driver may send no event at all
+		entry.Symptom = device.SymptomAsksForReset
+	}
+	return device.XID{Code: code, XIDEntry: entry}
 }
+
+// LostXID implements device.Vendor.
+func (v Vendor) LostXID() device.XID { return v.XID(xidFallenOff) }
+
+// Announcement returns what stands for XID 79, 119 or 175 when the driver has announced one without its code.
+// NVML too uses the code 999 for an XID that it cannot name.
+func Announcement() device.XID {
+	const meaning = "the driver has given up on the GPU, which has left the bus or whose firmware does not answer"
+	return device.XID{Code: device.UnknownXID, XIDEntry: fatal(device.ActionReset, meaning), Announcement: true}
+}
+
+func isNVLink5(code int) bool { return code >= 144 && code <= 150 }

@@ -1,0 +1,26 @@
+package device
+
+// Vendor is what a driver's package knows of its maker's codes and hardware. Its methods make no driver call.
+type Vendor interface {
+	// Name is the maker's, as in the attribute hw.vendor.
+	Name() string
+	// IsGPU reports whether a PCI function is one of the vendor's GPUs. The ids are as sysfs writes them.
+	IsGPU(pciVendor, pciClass string) bool
+
+	// Remedy says what an operator can do about a state of the driver.
+	Remedy(DriverState) string
+	// ForbiddenRemedy says what an operator can do about readings that a GPU refuses this process.
+	ForbiddenRemedy() string
+
+	// Throttles decodes the reading ClockReasons.
+	Throttles(clockReasons float64) Throttles
+	// Recovery decodes the reading RecoveryAction. It is absent if the driver asks for nothing.
+	Recovery(action float64) Opt[Condition]
+
+	// XID returns an XID with what the catalogue says of its code.
+	XID(code int) XID
+	// LostXID returns the XID of a GPU that has left the bus.
+	LostXID() XID
+	// ParseXID returns the XID that a record of the kernel log reports, if it reports one, and the GPU's bus id.
+	ParseXID(record string) (xid XID, busID string, ok bool)
+}
