@@ -19,17 +19,18 @@ const faultLogInterval = 10 * time.Minute
 type faultLog struct {
 	log *zap.Logger
 
-	mu     sync.Mutex
+	mu sync.Mutex // guards all following fields
+	// logged has the time of the last line about each fault, for faultLogInterval.
 	logged map[faultKey]time.Time
-	// calledOK has the GPUs whose last line said that they are ok.
-	calledOK map[faultKey]bool
+	// loggedOK has the GPUs whose last line said that they are ok.
+	loggedOK map[device.Key]bool
 }
 
 // faultKey is a GPU with either an XID's code or a set of conditions.
 type faultKey struct {
-	busID, uuid string
-	code        int
-	conditions  [device.NumConditions]bool
+	gpu        device.Key
+	code       int
+	conditions [device.NumConditions]bool
 }
 
 var healthLevels = map[device.HealthState]zapcore.Level{
@@ -39,7 +40,8 @@ var healthLevels = map[device.HealthState]zapcore.Level{
 
 func newFaultLog(log *zap.Logger) *faultLog {
 	// The Collector adds a stack trace to each error, which says nothing about a GPU.
-	return &faultLog{log: log.WithOptions(zap.AddStacktrace(zap.PanicLevel)), logged: map[faultKey]time.Time{}, calledOK: map[faultKey]bool{}}
+	log = log.WithOptions(zap.AddStacktrace(zap.PanicLevel))
+	return &faultLog{log: log, logged: map[faultKey]time.Time{}, loggedOK: map[device.Key]bool{}}
 }
 
 func (l *faultLog) note(event device.Event) {
@@ -47,9 +49,8 @@ func (l *faultLog) note(event device.Event) {
 	defer l.mu.Unlock()
 	switch e := event.(type) {
 	case device.XIDEvent:
-		key := faultKey{busID: e.Device.BusID, uuid: e.Device.UUID}
-		relapse := l.calledOK[key]
-		if key.code = e.Code; e.Class == device.XIDFatal && (l.due(key, e.Time) || relapse) {
+		fault := faultKey{gpu: e.Device.Key, code: e.Code}
+		if e.Class == device.XIDFatal && (l.due(fault, e.Time) || l.loggedOK[fault.gpu]) {
 			l.log.Error(xidText(&e))
 		}
 	case device.HealthChange:
@@ -61,10 +62,9 @@ func (l *faultLog) note(event device.Event) {
 
 // worthLogging holds back the changes of a GPU that flaps, but never leaves "ok" as the last word on one that is not.
 func (l *faultLog) worthLogging(e *device.HealthChange) bool {
-	state, key := e.Verdict.State, faultKey{busID: e.Device.BusID, uuid: e.Device.UUID}
-	relapse := l.calledOK[key]
-	delete(l.calledOK, key)
-	change := key
+	change := faultKey{gpu: e.Device.Key}
+	wasLoggedOK := l.loggedOK[change.gpu]
+	delete(l.loggedOK, change.gpu)
 	for _, c := range e.Verdict.Holding {
 		if c.Name == device.ConditionFatalXID {
 			return false // the XID has a line of its own, which says the same
@@ -72,13 +72,13 @@ func (l *faultLog) worthLogging(e *device.HealthChange) bool {
 		change.conditions[c.Name] = true
 	}
 	due := l.due(change, e.Time)
-	if due && state == device.HealthOK {
-		l.calledOK[key] = true
+	if due && e.Verdict.State == device.HealthOK {
+		l.loggedOK[change.gpu] = true
 	}
-	return due || relapse
+	return due || wasLoggedOK
 }
 
-// due reports whether the fault is to be logged now, and if so takes it to be.
+// due reports whether the fault has had no line for faultLogInterval. If so, it notes that the fault gets one now.
 func (l *faultLog) due(key faultKey, now time.Time) bool {
 	maps.DeleteFunc(l.logged, func(_ faultKey, at time.Time) bool { return now.Sub(at) >= faultLogInterval })
 	if _, recent := l.logged[key]; recent {

@@ -26,7 +26,7 @@ func loggedFaults(events ...device.Event) (lines []string) {
 func TestFatalXIDIsLoggedOnceInTenMinutesForEachGPUAndCode(t *testing.T) {
 	xid := func(minute int64, busID string, code int, class device.XIDClass) device.Event {
 		return device.XIDEvent{
-			Time: time.Unix(60*minute, 0), Device: device.Identity{BusID: busID},
+			Time: time.Unix(60*minute, 0), Device: device.Identity{Key: device.Key("pci-" + busID), BusID: busID, Index: -1},
 			XID: device.XID{Code: code, XIDEntry: device.XIDEntry{Class: class, Meaning: "broken"}},
 		}
 	}
@@ -52,7 +52,7 @@ func TestFatalXIDThatReturnsAfterOKIsLoggedAgain(t *testing.T) {
 
 func TestChangeOfStateIsLoggedButNotEachFlap(t *testing.T) {
 	change := func(before device.HealthState, holding ...device.Condition) device.Event {
-		e := device.HealthChange{Device: device.Identity{UUID: "GPU-a"}, Before: device.Some(before), Verdict: device.Verdict{Holding: holding}}
+		e := device.HealthChange{Device: device.Identity{Key: "GPU-a", UUID: "GPU-a"}, Before: device.Some(before), Verdict: device.Verdict{Holding: holding}}
 		for _, c := range holding {
 			e.Verdict.State = c.State
 		}
@@ -67,4 +67,25 @@ func TestChangeOfStateIsLoggedButNotEachFlap(t *testing.T) {
 		"warn GPU 0 (GPU-a) is degraded (was ok): NVLink 7 went down.",
 		"warn GPU 0 (GPU-a) is degraded (was ok): few lanes.",
 	}, loggedFaults(down, up, down, up, down, up, narrow, change(device.HealthOK, device.Condition{Name: device.ConditionFatalXID, State: device.HealthFailed})))
+}
+
+func TestFaultsAreToldApartByKeyAlone(t *testing.T) {
+	fatal := func(id device.Identity) device.Event {
+		return device.XIDEvent{Device: id, XID: device.XID{Code: 79, XIDEntry: device.XIDEntry{Class: device.XIDFatal, Meaning: "lost"}}}
+	}
+	assert.Equal(t, []string{
+		"error XID 79 (fatal) on GPU 1 (index-1): lost.",
+		"error XID 79 (fatal) on GPU 2 (index-2): lost.",
+		"error XID 79 (fatal) on GPU 3 (GPU-a@b): lost.",
+		"error XID 79 (fatal) on GPU 4 (GPU-a@c): lost.",
+		"error XID 79 (fatal) on the GPU at d (GPU-d): lost.",
+	}, loggedFaults(
+		fatal(device.Identity{Key: "index-1", Index: 1}),
+		fatal(device.Identity{Key: "index-2", Index: 2}),
+		fatal(device.Identity{Key: "GPU-a@b", UUID: "GPU-a", Index: 3}),
+		fatal(device.Identity{Key: "GPU-a@c", UUID: "GPU-a", Index: 4}),
+		// The same GPU again, once it has given its bus id and an earlier GPU has been removed.
+		fatal(device.Identity{Key: "GPU-a@c", UUID: "GPU-a", Index: 3, BusID: "c"}),
+		fatal(device.Identity{Key: "GPU-d", UUID: "GPU-d", Index: -1, BusID: "d"}),
+	))
 }

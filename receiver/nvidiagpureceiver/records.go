@@ -156,15 +156,17 @@ func (w *eventWriter) deviceChange(ctx context.Context, e *device.DeviceChange) 
 	return s
 }
 
-// title names a device for a person.
+// title names a device for a person. A GPU that the driver does not list has no index, and is named by its bus id.
 func title(id *device.Identity) string {
 	switch {
 	case id.Kind == device.MIG:
-		return fmt.Sprintf("MIG device %s (%s) of GPU %d", id.Instance.Profile, id.UUID, id.Index)
+		return fmt.Sprintf("MIG device %s (%s) of GPU %d", id.Instance.Profile, id.Key, id.Index)
+	case id.Index >= 0:
+		return fmt.Sprintf("GPU %d (%s)", id.Index, id.Key)
 	case id.UUID == "":
 		return "the GPU at " + id.BusID
 	}
-	return fmt.Sprintf("GPU %d (%s)", id.Index, id.UUID)
+	return fmt.Sprintf("the GPU at %s (%s)", id.BusID, id.Key)
 }
 
 func advice(action device.Action, workloads []string) (text string) {
