@@ -59,7 +59,7 @@ func (g *registry) get(set receiver.Settings, config component.Config) (*gpuRece
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.byConfig[cfg] == nil {
-		g.byConfig[cfg] = &gpuReceiver{cfg: cfg, set: set}
+		g.byConfig[cfg] = &gpuReceiver{cfg: cfg, set: set, vendor: nvml.Vendor{}}
 	}
 	return g.byConfig[cfg], nil
 }

@@ -7,7 +7,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -30,7 +29,7 @@ func (r *recorder) recordHealth(now pcommon.Timestamp, dev *device.Device) {
 		}
 		meaning := "no error"
 		if xids.Last != 0 {
-			meaning = nvml.Vendor{}.XID(xids.Last).Meaning
+			meaning = r.vendor.XID(xids.Last).Meaning
 		}
 		mb.RecordNvidiaGpuXidLastDataPoint(now, int64(xids.Last), r.host, id, int64(xids.Last), meaning)
 	}

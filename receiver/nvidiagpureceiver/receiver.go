@@ -26,6 +26,7 @@ import (
 type gpuReceiver struct {
 	cfg     *Config
 	set     receiver.Settings
+	vendor  device.Vendor
 	metrics consumer.Metrics
 	logs    consumer.Logs
 
@@ -79,8 +80,9 @@ func (r *gpuReceiver) assemble() error {
 	if err != nil {
 		return err
 	}
-	r.recorder = newRecorder(r.cfg, r.set, hostName)
-	r.events = &eventQueue{writer: newEventWriter(r.cfg, r.set, hostName), next: r.logs, report: report, telemetry: r.telemetry}
+	r.recorder = newRecorder(r.cfg, r.set, hostName, r.vendor)
+	writer := newEventWriter(r.cfg, r.set, hostName, r.vendor)
+	r.events = &eventQueue{writer: writer, next: r.logs, report: report, telemetry: r.telemetry}
 
 	// Events are found by collections too, so these run even with no metrics pipeline.
 	next := r.metrics

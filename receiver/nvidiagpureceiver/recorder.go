@@ -15,15 +15,19 @@ type recorder struct {
 	mb        *metadata.MetricsBuilder
 	resources resources
 	host      string
+	vendor    device.Vendor
 	podLabels bool
 	gpuRows   []row
 	migRows   []row
 	series    series.Tracker
 }
 
-func newRecorder(cfg *Config, set receiver.Settings, hostName string) *recorder {
+func newRecorder(cfg *Config, set receiver.Settings, hostName string, vendor device.Vendor) *recorder {
 	mb := metadata.NewMetricsBuilder(cfg.Metrics, set)
-	r := &recorder{mb: mb, host: hostName, podLabels: cfg.Devices.PodLabels, resources: resources{mb.NewResourceBuilder(), hostName}}
+	r := &recorder{
+		mb: mb, host: hostName, vendor: vendor, podLabels: cfg.Devices.PodLabels,
+		resources: resources{mb.NewResourceBuilder(), hostName, vendor},
+	}
 	r.gpuRows, r.migRows = deviceRows(mb, &cfg.Metrics.Metrics)
 	return r
 }

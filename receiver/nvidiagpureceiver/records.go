@@ -20,9 +20,9 @@ type eventWriter struct {
 	resources resources
 }
 
-func newEventWriter(cfg *Config, set receiver.Settings, hostName string) *eventWriter {
+func newEventWriter(cfg *Config, set receiver.Settings, hostName string, vendor device.Vendor) *eventWriter {
 	lb := metadata.NewLogsBuilder(metadata.LogsBuilderConfig{Events: cfg.Events, ResourceAttributes: cfg.Metrics.ResourceAttributes}, set)
-	return &eventWriter{lb, resources{lb.NewResourceBuilder(), hostName}}
+	return &eventWriter{lb, resources{lb.NewResourceBuilder(), hostName, vendor}}
 }
 
 // summary is what the generated builder leaves to be set on a record.

@@ -7,7 +7,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -15,6 +14,7 @@ import (
 type resources struct {
 	rb       *metadata.ResourceBuilder
 	hostName string
+	vendor   device.Vendor
 }
 
 func iso8601(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
@@ -39,7 +39,7 @@ func (r resources) host() pcommon.Resource {
 func (r resources) device(id *device.Identity) pcommon.Resource {
 	rb := r.rb
 	setText(rb.SetHwID, string(id.Key))
-	rb.SetHwVendor(nvml.Vendor{}.Name())
+	rb.SetHwVendor(r.vendor.Name())
 	setText(rb.SetHwName, id.Name)
 	setText(rb.SetHwModel, id.Model)
 	setText(rb.SetHwDriverVersion, id.DriverVersion)
