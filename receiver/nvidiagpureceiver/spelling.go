@@ -1,88 +1,223 @@
 package nvidiagpureceiver
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/filter"
 )
 
-// Unmarshal reads the config as people type it: keys in any letter case, a
-// number where text is meant, and a number or a switch in quotes.
+// Unmarshal reads the config as people type it: keys in any letter case, and a number or a switch in quotes.
+// Where a key takes text, it gets the text as it was typed, or the config is refused.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	clean := map[string]any{}
-	for _, written := range conf.AllKeys() {
-		key := strings.ToLower(written)
-		if _, twice := clean[key]; twice {
-			return fmt.Errorf("%s is given twice", strings.ReplaceAll(key, confmap.KeyDelimiter, "."))
-		}
-		if value := conf.Get(written); value != nil { // a key with no value keeps its default
-			clean[key] = respell(key, value)
-		}
+	r := respeller{types: map[string]reflect.Type{}, given: map[string]bool{}, clean: map[string]any{}}
+	r.addTypes(reflect.TypeFor[Config](), "")
+	if err := r.addSection(conf, ""); err != nil {
+		return err
 	}
-	// host_name is read from the original, where ${env:NODE} still has its text: 007 is not 7.
-	var verbatim struct {
-		HostName string `mapstructure:"host_name"`
-	}
-	if conf.IsSet("host_name") && conf.Unmarshal(&verbatim, confmap.WithIgnoreUnused()) == nil {
-		clean["host_name"] = strings.TrimSpace(verbatim.HostName)
-	}
-	type settings Config // without this method; errors show its name
-	return confmap.NewFromStringMap(clean).Unmarshal((*settings)(c))
+	type settings Config // lacks this method, so it is decoded in the usual way; errors show the type's name
+	return confmap.NewFromStringMap(r.clean).Unmarshal((*settings)(c))
 }
 
-// respell returns a YAML value in the type of its key, or as it is for the decoder to refuse.
-func respell(key string, value any) any {
-	text, isText := value.(string)
-	text = strings.TrimSpace(text)
-	switch {
+// respeller rewrites a config into the one spelling that the Collector's decoder takes.
+// Its maps are by the lower-case path of a key, such as "devices::include".
+type respeller struct {
+	types map[string]reflect.Type
+	given map[string]bool
+	clean map[string]any
+}
+
+// addTypes notes the type of each key in a struct of the config.
+func (r *respeller) addTypes(section reflect.Type, prefix string) {
+	for field := range section.Fields() {
+		name, option, _ := strings.Cut(field.Tag.Get("mapstructure"), ",")
+		switch {
+		case option == "squash":
+			r.addTypes(field.Type, prefix)
+		case name == "":
+		case field.Type.Kind() == reflect.Struct:
+			r.addTypes(field.Type, prefix+name+confmap.KeyDelimiter)
+		default:
+			r.types[prefix+name] = field.Type
+		}
+	}
+}
+
+// addSection respells each key of one YAML mapping, and of those within it.
+func (r *respeller) addSection(section *confmap.Conf, prefix string) (errs error) {
+	values := section.ToStringMap()
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		key := prefix + strings.ToLower(name)
+		if inner, _ := values[name].(map[string]any); len(inner) > 0 && r.types[key] == nil {
+			sub, err := section.Sub(name)
+			if err != nil {
+				return err
+			}
+			errs = errors.Join(errs, r.addSection(sub, key+confmap.KeyDelimiter))
+		} else if err := r.add(key, setting{section, name, values[name]}); err != nil {
+			errs = errors.Join(errs, fmt.Errorf("%s %w", strings.ReplaceAll(key, confmap.KeyDelimiter, "."), err))
+		}
+	}
+	return errs
+}
+
+func (r *respeller) add(key string, s setting) error {
+	if r.given[key] {
+		return errors.New("is given twice")
+	}
+	r.given[key] = true
+	var (
+		value any
+		err   error
+	)
+	switch target := r.types[key]; {
 	case key == "devices::include" || key == "devices::exclude":
-		return entries(value)
-	case key == "host_name":
-		if number, ok := value.(int); ok {
-			return strconv.Itoa(number)
-		}
-	case !isText:
-	case key == "memory_pressure_threshold":
-		if number, err := strconv.ParseFloat(text, 64); err == nil {
-			return number
-		}
-	case key == "processes::limit":
-		if number, err := strconv.Atoi(text); err == nil {
-			return number
-		}
-	case key == "exit_on_driver_upgrade" || key == "devices::pod_labels" || strings.HasSuffix(key, "::enabled"):
-		if on, ok := switches[strings.ToLower(text)]; ok {
-			return on
-		}
-	case strings.HasSuffix(key, "_interval") || key == "timeout" || key == "initial_delay":
-		return strings.ToLower(strings.ReplaceAll(text, " ", ""))
+		value, err = s.selectors()
+	case target == reflect.TypeFor[string]():
+		value, err = s.text()
+	case target == reflect.TypeFor[[]filter.Config]():
+		value, err = s.filters()
+	default:
+		value = unquote(s.value, target)
 	}
-	if isText {
-		return text
+	if value != nil { // a key with no value keeps its default
+		r.clean[key] = value
 	}
-	return value
+	return err
+}
+
+// setting is one key of a YAML mapping. Its methods return the value to be decoded. One of the wrong shape, such as a
+// list for a name, is returned as it is, for the decoder to refuse.
+type setting struct {
+	section *confmap.Conf
+	name    string
+	// value is what YAML has made of the text, which for 0123 is the number 83.
+	value any
+}
+
+// decodeAs decodes the setting into a T. The Collector keeps the text of a ${...} reference beside its YAML value, but
+// gives that text only to a string that it decodes into. Of a bare value in a file or in --set it keeps no text.
+func decodeAs[T any](s setting) (T, error) {
+	tag := reflect.StructTag("mapstructure:" + strconv.Quote(s.name))
+	holder := reflect.New(reflect.StructOf([]reflect.StructField{{Name: "Value", Type: reflect.TypeFor[T](), Tag: tag}}))
+	err := s.section.Unmarshal(holder.Interface(), confmap.WithIgnoreUnused())
+	value, _ := reflect.TypeAssert[T](holder.Elem().Field(0))
+	return value, err
+}
+
+// requireQuotes returns an error for a bare value that YAML has read as something else than text. What was typed cannot
+// be recovered: 83, 0123 and 0x53 all arrive as 83.
+func requireQuotes(value any) error {
+	switch value.(type) {
+	case nil, string, []any, map[string]any:
+		return nil
+	}
+	return fmt.Errorf("has a value that YAML does not read as text, but as %v: put it in quotes", value)
+}
+
+func (s setting) text() (any, error) {
+	text, err := decodeAs[string](s)
+	switch {
+	case err != nil:
+		return s.value, requireQuotes(s.value)
+	case s.value == nil && strings.TrimSpace(text) == "":
+		return nil, nil
+	}
+	return strings.TrimSpace(text), nil
+}
+
+// filters respells a list such as metrics_include, in which each entry maps "strict" or "regexp" to a text.
+func (s setting) filters() (any, error) {
+	entries, isList := s.value.([]any)
+	if !isList {
+		return s.value, nil
+	}
+	if filters, err := decodeAs[[]map[string]string](s); err == nil {
+		return filters, nil
+	}
+	var errs error
+	for _, entry := range entries {
+		patterns, _ := entry.(map[string]any)
+		for _, pattern := range patterns {
+			errs = errors.Join(errs, requireQuotes(pattern))
+		}
+	}
+	return s.value, errs
+}
+
+// highestBareIndex is the highest GPU index that needs no quotes. YAML reads a number with a leading zero as octal, so
+// a bare 8 may have been typed as 010 to mean GPU 10. Up to 7, octal and decimal agree.
+const highestBareIndex = 7
+
+// selectors takes a list of GPUs, one GPU, or several with commas as CUDA_VISIBLE_DEVICES has them.
+func (s setting) selectors() (any, error) {
+	entries, isList := s.value.([]any)
+	switch {
+	case s.value == nil:
+		return nil, nil
+	case !isList:
+		text, _ := decodeAs[string](s) // empty for a bare number
+		return splitSelectors(text, s.value)
+	}
+	texts, _ := decodeAs[[]string](s) // the entry of a bare number is left empty, and the others are still decoded
+	texts = append(texts, make([]string, len(entries))...)
+	all := []string{}
+	for i, entry := range entries {
+		selectors, err := splitSelectors(texts[i], entry)
+		if err != nil {
+			return nil, err
+		}
+		if len(selectors) == 0 {
+			selectors = []string{""} // Validate refuses this. Dropping it could select every GPU.
+		}
+		all = append(all, selectors...)
+	}
+	return all, nil
+}
+
+// splitSelectors splits an entry's text. For an entry that has none, it goes by the value that YAML has read.
+func splitSelectors(text string, value any) ([]string, error) {
+	if text == "" && value != nil {
+		index, isNumber := value.(int)
+		if err := requireQuotes(value); err != nil && (!isNumber || index > highestBareIndex) {
+			return nil, fmt.Errorf("%w (only the indexes 0 to %d need none)", err, highestBareIndex)
+		}
+		text = fmt.Sprint(value)
+	}
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' }), nil
 }
 
 var switches = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
-// entries takes a list, one entry, or several with commas as CUDA_VISIBLE_DEVICES has them.
-func entries(value any) []string {
-	split := func(item any) []string {
-		return strings.FieldsFunc(fmt.Sprint(item), func(r rune) bool { return r == ',' || r == ' ' })
+// unquote turns a text into the number, switch or duration that its key takes. It leaves any other value as it is.
+func unquote(value any, target reflect.Type) any {
+	text, isText := value.(string)
+	if !isText {
+		return value
 	}
-	list, isList := value.([]any)
-	if !isList {
-		return split(value)
-	}
-	all := []string{}
-	for _, item := range list {
-		parts := split(item)
-		if item == nil || len(parts) == 0 {
-			parts = []string{""} // to be refused: dropping it could select every GPU
+	text = strings.ToLower(strings.TrimSpace(text))
+	switch target {
+	case reflect.TypeFor[float64]():
+		if number, err := strconv.ParseFloat(text, 64); err == nil {
+			return number
 		}
-		all = append(all, parts...)
+	case reflect.TypeFor[int]():
+		if number, err := strconv.Atoi(text); err == nil {
+			return number
+		}
+	case reflect.TypeFor[bool]():
+		if on, ok := switches[text]; ok {
+			return on
+		}
+	case reflect.TypeFor[time.Duration]():
+		return strings.ReplaceAll(text, " ", "")
 	}
-	return all
+	return value
 }
