@@ -2,7 +2,6 @@ package nvidiagpureceiver
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
@@ -34,9 +33,7 @@ func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
 	}
 	if r.metrics != nil {
 		m, cfg.CountBus = r.cfg.Metrics.Metrics, r.cfg.Metrics.Metrics.NvidiaGpuPciDeviceCount.Enabled
-		for _, row := range slices.Concat(r.recorder.gpuRows, r.recorder.migRows) {
-			cfg.Want.Add(row.reading)
-		}
+		cfg.Want = r.recorder.readings()
 	}
 	if r.logs != nil {
 		e = r.cfg.Events

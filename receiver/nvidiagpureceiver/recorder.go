@@ -1,6 +1,8 @@
 package nvidiagpureceiver
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
@@ -30,6 +32,14 @@ func newRecorder(cfg *Config, set receiver.Settings, hostName string, vendor dev
 	}
 	r.gpuRows, r.migRows = deviceRows(mb, &cfg.Metrics.Metrics)
 	return r
+}
+
+// readings returns the readings that the enabled metrics record.
+func (r *recorder) readings() (all device.Set) {
+	for _, row := range slices.Concat(r.gpuRows, r.migRows) {
+		all.Add(row.reading)
+	}
+	return all
 }
 
 func (r *recorder) record(snapshot *device.Snapshot) pmetric.Metrics {
