@@ -1,7 +1,7 @@
 package nvidiagpureceiver
 
 import (
-	"fmt"
+	"context"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
@@ -9,10 +9,10 @@ import (
 )
 
 // monitorConfig asks for what the enabled metrics and events need, and no more.
-func (r *gpuReceiver) monitorConfig() (monitor.Config, error) {
-	root, err := monitor.HostRoot(r.cfg.RootPath)
+func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error) {
+	root, err := checkedRoot(ctx, r.cfg.RootPath, monitor.HostRoot, r.set.Logger)
 	if err != nil {
-		return monitor.Config{}, fmt.Errorf("root_path %w", err)
+		return monitor.Config{}, err
 	}
 	var (
 		m metadata.MetricsConfig

@@ -55,7 +55,7 @@ func (r *gpuReceiver) start(ctx context.Context, host component.Host) error {
 	if err := r.assemble(); err != nil {
 		return err
 	}
-	cfg, err := r.monitorConfig()
+	cfg, err := r.monitorConfig(ctx)
 	if err != nil {
 		return err
 	}

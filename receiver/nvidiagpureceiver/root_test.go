@@ -1,0 +1,31 @@
+//go:build unix
+
+package nvidiagpureceiver
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+)
+
+func TestRootPathThatHangsDoesNotHoldUpTheStart(t *testing.T) {
+	// Only a sick file system makes stat hang, so the check opens a FIFO in its place.
+	fifo := filepath.Join(t.TempDir(), "host")
+	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
+	hang := func(path string) (string, error) {
+		_, err := os.ReadFile(path)
+		return "", err
+	}
+	core, logs := observer.New(zap.WarnLevel)
+	root, err := checkedRoot(t.Context(), fifo, hang, zap.New(core))
+	require.NoError(t, err)
+	assert.Equal(t, fifo, root)
+	assert.Equal(t, 1, logs.FilterMessageSnippet("root_path").Len())
+	require.NoError(t, os.WriteFile(fifo, nil, 0o600)) // lets the check end
+}
