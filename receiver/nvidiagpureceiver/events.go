@@ -2,17 +2,25 @@ package nvidiagpureceiver
 
 import (
 	"context"
+	"time"
 
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
-// queueLength has room for every workload ending at once.
-const queueLength = 2048
+const (
+	// queueLength has room for every workload ending at once.
+	queueLength = 2048
+	// flushTimeout is how long a shutdown waits for the logs pipeline to take the last events.
+	flushTimeout = time.Second
+	// cancelTimeout is how long it then waits for the pipeline to give up.
+	cancelTimeout = 500 * time.Millisecond
+)
 
 // eventQueue stands between the monitor and the logs pipeline, which may block.
 type eventQueue struct {
@@ -73,12 +81,16 @@ func (q *eventQueue) send(ctx context.Context, first device.Event) {
 	}
 }
 
-// stop sends what is waiting, unless ctx ends first.
+// stop sends what is waiting, and then waits for the goroutine. It cancels a send that takes longer than flushTimeout,
+// and leaves behind only one that ignores that too. It returns at once when ctx ends.
 func (q *eventQueue) stop(ctx context.Context) {
-	defer q.cancel()
-	close(q.closing)
-	select {
-	case <-q.done:
-	case <-ctx.Done():
+	wait := func(limit time.Duration) {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		blocking.Wait(ctx, q.done)
 	}
+	close(q.closing)
+	wait(flushTimeout)
+	q.cancel()
+	wait(cancelTimeout)
 }

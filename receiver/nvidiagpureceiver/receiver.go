@@ -5,7 +5,6 @@ import (
 	"os"
 	"sync"
 	"syscall"
-	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
@@ -130,9 +129,6 @@ func (r *gpuReceiver) exit() {
 	}
 }
 
-// flushTimeout is how long Shutdown waits for the logs pipeline.
-const flushTimeout = time.Second
-
 // Shutdown stops the monitor first, which ends a scrape that is waiting for the driver.
 func (r *gpuReceiver) Shutdown(ctx context.Context) (err error) {
 	r.stopping.Do(func() {
@@ -142,8 +138,6 @@ func (r *gpuReceiver) Shutdown(ctx context.Context) (err error) {
 		}
 		r.monitor.Stop(ctx)
 		err = r.controller.Shutdown(ctx)
-		ctx, cancel := context.WithTimeout(ctx, flushTimeout)
-		defer cancel()
 		r.events.stop(ctx)
 		r.telemetry.Shutdown()
 		processLibrary.unclaim()
