@@ -1,4 +1,4 @@
-// Package hostprovider gives a Collector config the host's name, for components that set none:
+// Package hostprovider lets a Collector config refer to the host's name, for components that do not report it:
 //
 //	${host:name}         the name, always a string
 //	${host:quoted_name}  the name as an OTTL string literal, quotes included
@@ -52,6 +52,7 @@ func (provider) Scheme() string { return scheme }
 
 func (provider) Shutdown(context.Context) error { return nil }
 
+// hostName returns the variable, or else the name that the kernel has. It reads no file.
 func hostName() (string, error) {
 	name := os.Getenv(nameVariable)
 	if name == "" {

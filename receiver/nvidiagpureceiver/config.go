@@ -46,7 +46,7 @@ type ProcessesConfig struct {
 }
 
 const (
-	// minInterval keeps polling from stalling the jobs, which share the driver's locks.
+	// minInterval limits how often the driver is asked. Its calls take locks that the jobs on the GPU need too.
 	minInterval = 100 * time.Millisecond
 	minTimeout  = 10 * time.Millisecond
 )
@@ -54,21 +54,21 @@ const (
 func defaultConfig() *Config {
 	controller := scraperhelper.NewDefaultControllerConfig()
 	controller.CollectionInterval = 10 * time.Second
-	shared := monitor.DefaultConfig()
+	defaults := monitor.DefaultConfig()
 	return &Config{
 		Controller:              controller,
 		Metrics:                 metadata.NewDefaultMetricsBuilderConfig(),
 		Events:                  metadata.DefaultEventsConfig(),
 		KubeletSocket:           workload.DefaultKubeletSocket,
-		SampleInterval:          shared.SampleInterval,
-		RootPath:                shared.RootPath,
-		ReleaseFile:             shared.ReleaseFile,
-		MemoryPressureThreshold: shared.PressureThreshold,
+		SampleInterval:          defaults.SampleInterval,
+		RootPath:                defaults.RootPath,
+		ReleaseFile:             defaults.ReleaseFile,
+		MemoryPressureThreshold: defaults.PressureThreshold,
 		Processes:               ProcessesConfig{Limit: 256},
 	}
 }
 
-// Validate names every key whose value cannot work.
+// Validate returns an error that names every key whose value cannot work.
 func (c *Config) Validate() error {
 	var errs []error
 	atLeast := func(key string, value, least time.Duration) {
@@ -113,6 +113,7 @@ func (c DevicesConfig) selection() (device.Selection, error) {
 	return selection, errors.Join(errs...)
 }
 
+// timeout returns how long a collection waits for the driver.
 func (c *Config) timeout() time.Duration {
 	if c.Controller.Timeout > 0 {
 		return c.Controller.Timeout
@@ -120,6 +121,7 @@ func (c *Config) timeout() time.Duration {
 	return min(c.Controller.CollectionInterval/2, monitor.DefaultConfig().Timeout)
 }
 
+// hostName returns the configured name, or else the one that the kernel has. It reads no file.
 func (c *Config) hostName() (string, error) {
 	name := c.HostName
 	if name == "" {

@@ -22,7 +22,8 @@ const (
 	cancelTimeout = 500 * time.Millisecond
 )
 
-// eventQueue stands between the monitor and the logs pipeline, which may block.
+// eventQueue passes events to the logs pipeline on a goroutine of its own, because the pipeline may block and the
+// monitor must not. Only that goroutine uses the writer.
 type eventQueue struct {
 	queue     chan device.Event
 	writer    *eventWriter
@@ -30,10 +31,13 @@ type eventQueue struct {
 	report    *receiverhelper.ObsReport
 	telemetry *metadata.TelemetryBuilder
 
+	// closing tells the goroutine to end once the queue is empty, and done is closed when it has.
 	closing, done chan struct{}
-	cancel        context.CancelFunc
+	// cancel ends the context of the sends.
+	cancel context.CancelFunc
 }
 
+// start begins the goroutine. It must be paired with stop.
 func (q *eventQueue) start() {
 	var ctx context.Context
 	ctx, q.cancel = context.WithCancel(context.Background())
@@ -53,7 +57,7 @@ func (q *eventQueue) start() {
 	}()
 }
 
-// offer never blocks.
+// offer queues an event without blocking. If the queue is full, the event is counted as dropped.
 func (q *eventQueue) offer(event device.Event) {
 	select {
 	case q.queue <- event:
@@ -62,7 +66,7 @@ func (q *eventQueue) offer(event device.Event) {
 	}
 }
 
-// send passes on the event with those that are waiting behind it.
+// send passes on one batch: the first event and those that are waiting behind it.
 func (q *eventQueue) send(ctx context.Context, first device.Event) {
 	logs := plog.NewLogs()
 	q.writer.write(ctx, first, logs)

@@ -42,12 +42,13 @@ func createLogs(_ context.Context, set receiver.Settings, config component.Confi
 
 // registry lets the metrics and logs pipelines of one configured receiver share it.
 type registry struct {
-	mu       sync.Mutex
+	mu       sync.Mutex // guards byConfig
 	byConfig map[*Config]*gpuReceiver
 }
 
 var receivers = registry{byConfig: map[*Config]*gpuReceiver{}}
 
+// get returns the receiver for a config, and makes it if no pipeline has asked for it yet.
 func (g *registry) get(set receiver.Settings, config component.Config) (*gpuReceiver, error) {
 	if err := nvml.Available(); err != nil {
 		return nil, err

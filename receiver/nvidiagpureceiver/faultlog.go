@@ -11,11 +11,12 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// faultLogInterval is the least time between two lines about one fault, so that a storm or a flapping link cannot flood the log.
+// faultLogInterval is the least time between two lines about one fault, so that a burst of XIDs or a flapping link
+// cannot flood the log.
 const faultLogInterval = 10 * time.Minute
 
 // faultLog writes fatal XIDs and changes of a GPU's state to the Collector's own log, so that
-// they stand in the journal or the pod's log whether or not there is a logs pipeline.
+// they appear in the journal or the pod's log whether or not there is a logs pipeline.
 type faultLog struct {
 	log *zap.Logger
 
@@ -44,6 +45,7 @@ func newFaultLog(log *zap.Logger) *faultLog {
 	return &faultLog{log: log, logged: map[faultKey]time.Time{}, loggedOK: map[device.Key]bool{}}
 }
 
+// note logs the event if it is a fault that has not been logged lately. It may be called from any goroutine.
 func (l *faultLog) note(event device.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -60,7 +62,8 @@ func (l *faultLog) note(event device.Event) {
 	}
 }
 
-// worthLogging holds back the changes of a GPU that flaps, but never leaves "ok" as the last word on one that is not.
+// worthLogging reports whether a change gets a line. The repeated changes of a flapping GPU get none, unless the last
+// line said that the GPU is ok and that is no longer true.
 func (l *faultLog) worthLogging(e *device.HealthChange) bool {
 	change := faultKey{gpu: e.Device.Key}
 	wasLoggedOK := l.loggedOK[change.gpu]

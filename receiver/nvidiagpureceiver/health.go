@@ -10,19 +10,23 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
+// recordHealth records a GPU's verdict, its conditions and its counts of XIDs.
 func (r *recorder) recordHealth(now pcommon.Timestamp, dev *device.Device) {
 	mb, id := r.mb, string(dev.Key)
 	if verdict, ok := dev.Health.Get(); ok {
 		for state := range device.HealthFailed + 1 {
-			mb.RecordHwStatusDataPoint(now, device.OneIf[int64](state == verdict.State), r.host, id, metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
+			current := device.OneIf[int64](state == verdict.State)
+			mb.RecordHwStatusDataPoint(now, current, r.host, id, metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
 		}
 		for i, c := range slices.Concat(verdict.Holding, verdict.Cleared) {
-			mb.RecordNvidiaGpuHealthConditionDataPoint(now, device.OneIf[int64](i < len(verdict.Holding)), r.host, id, c.Name.String(), c.Action.String())
+			holds := device.OneIf[int64](i < len(verdict.Holding))
+			mb.RecordNvidiaGpuHealthConditionDataPoint(now, holds, r.host, id, c.Name.String(), c.Action.String())
 		}
 	}
 	if xids, ok := dev.XIDs.Get(); ok {
 		for class, count := range xids.ByClass {
-			mb.RecordNvidiaGpuXidErrorsDataPoint(now, int64(count), r.host, id, metadata.MapAttributeNvidiaGpuXidClass[device.XIDClass(class).String()])
+			attribute := metadata.MapAttributeNvidiaGpuXidClass[device.XIDClass(class).String()]
+			mb.RecordNvidiaGpuXidErrorsDataPoint(now, int64(count), r.host, id, attribute)
 		}
 		for _, code := range slices.Sorted(maps.Keys(xids.ByCode)) {
 			mb.RecordNvidiaGpuXidOccurrencesDataPoint(now, int64(xids.ByCode[code]), r.host, id, int64(code))

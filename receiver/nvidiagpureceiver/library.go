@@ -10,9 +10,10 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
-// sharedLibrary is the one NVML of this process. A second would silently answer from the first.
+// sharedLibrary is the one NVML that all receivers of this process use. If a second library were loaded, its calls
+// would go to the first without any error.
 type sharedLibrary struct {
-	mu        sync.Mutex
+	mu        sync.Mutex // guards all following fields
 	path      string
 	library   *nvml.Library
 	access    *monitor.Access
@@ -21,8 +22,8 @@ type sharedLibrary struct {
 
 var processLibrary sharedLibrary
 
-// claim must be paired with unclaim if it succeeds.
-func (s *sharedLibrary) claim(path string) (*monitor.Access, error) {
+// acquire returns the driver of the library at path. If it succeeds, it must be paired with release.
+func (s *sharedLibrary) acquire(path string) (*monitor.Access, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	path = cmp.Or(path, nvml.DefaultLibrary)
@@ -40,7 +41,7 @@ func (s *sharedLibrary) claim(path string) (*monitor.Access, error) {
 	return s.access, nil
 }
 
-func (s *sharedLibrary) unclaim() {
+func (s *sharedLibrary) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.receivers--

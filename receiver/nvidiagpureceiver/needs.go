@@ -8,12 +8,13 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
-// monitorConfig asks for what the enabled metrics and events need, and no more.
+// monitorConfig asks the monitor for what the enabled metrics and events need, and no more.
 func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error) {
 	root, err := checkedRoot(ctx, r.cfg.RootPath, monitor.HostRoot, r.set.Logger)
 	if err != nil {
 		return monitor.Config{}, err
 	}
+	// A metric or an event is wanted only if it is enabled and has a pipeline to go to.
 	var (
 		m metadata.MetricsConfig
 		e metadata.EventsConfig
@@ -44,7 +45,8 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 	}
 
 	cfg.Health = m.HwStatus.Enabled || m.NvidiaGpuHealthCondition.Enabled || e.NvidiaGpuHealthChange.Enabled
-	cfg.XIDs = m.NvidiaGpuXidErrors.Enabled || m.NvidiaGpuXidOccurrences.Enabled || m.NvidiaGpuXidLast.Enabled || e.NvidiaGpuXid.Enabled
+	cfg.XIDs = m.NvidiaGpuXidErrors.Enabled || m.NvidiaGpuXidOccurrences.Enabled || m.NvidiaGpuXidLast.Enabled ||
+		e.NvidiaGpuXid.Enabled
 
 	processes := m.NvidiaGpuProcessMemoryUsage.Enabled || m.NvidiaGpuProcessUtilization.Enabled ||
 		m.NvidiaGpuProcessCPUTime.Enabled || m.NvidiaGpuProcessHostMemoryUsage.Enabled
@@ -52,24 +54,30 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 	energy := m.NvidiaGpuWorkloadEnergy.Enabled || e.NvidiaGpuWorkloadEnd.Enabled
 	busy := energy || m.NvidiaGpuWorkloadBusyTime.Enabled
 	activity := busy || m.NvidiaGpuWorkloadUtilization.Enabled
-	ledger := activity || r.cfg.Devices.PodLabels || quotas || m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled || m.NvidiaGpuWorkloadAllocation.Enabled ||
-		e.NvidiaGpuXid.Enabled || e.NvidiaGpuHealthChange.Enabled // these name the workloads on the GPU
+	eventsNameWorkloads := e.NvidiaGpuXid.Enabled || e.NvidiaGpuHealthChange.Enabled
+	holdings := m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled ||
+		m.NvidiaGpuWorkloadAllocation.Enabled
+	workloads := activity || quotas || holdings || eventsNameWorkloads || r.cfg.Devices.PodLabels
 	for reading, needed := range map[device.Reading]bool{
-		device.ProcessCount:       processes || ledger,
+		device.ProcessCount:       processes || workloads,
 		device.ProcessUtilization: activity || m.NvidiaGpuProcessUtilization.Enabled,
 		device.Utilization:        activity,
 		device.BusyTime:           busy,
 		device.Energy:             energy,
-		device.Share:              ledger,
+		device.Share:              workloads,
 	} {
 		if needed {
 			cfg.Want.Add(reading)
 		}
 	}
-	w := monitor.WorkloadConfig{ProcessLimit: r.cfg.Processes.Limit, CommandLine: processes && r.cfg.Metrics.ResourceAttributes.ProcessCommandLine.Enabled, Quotas: quotas}
-	if ledger {
+	w := monitor.WorkloadConfig{
+		ProcessLimit: r.cfg.Processes.Limit,
+		CommandLine:  processes && r.cfg.Metrics.ResourceAttributes.ProcessCommandLine.Enabled,
+		Quotas:       quotas,
+	}
+	if workloads {
 		w.KubeletSocket = r.cfg.KubeletSocket
 	}
-	cfg.Workloads = device.Opt[monitor.WorkloadConfig]{Value: w, OK: processes || ledger}
+	cfg.Workloads = device.Opt[monitor.WorkloadConfig]{Value: w, OK: processes || workloads}
 	return cfg, err
 }

@@ -7,8 +7,9 @@ import (
 	"runtime"
 )
 
-// A node's agent does a few milliseconds of work at a time, and spreading that over a GPU host's cores adds CPU and
-// memory. Driver calls still run side by side. This sets the whole process, so a build has to ask for it.
+// A collection is a few milliseconds of work, and spreading it over the many cores of a GPU host costs more CPU and
+// memory than it saves. Driver calls still run side by side, each on its own thread. The setting affects the whole
+// process, so it is behind a build tag.
 func init() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)

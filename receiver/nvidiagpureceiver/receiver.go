@@ -29,19 +29,22 @@ type gpuReceiver struct {
 	metrics consumer.Metrics
 	logs    consumer.Logs
 
+	// The Collector starts and stops the receiver once for each of its pipeline types.
 	starting, stopping sync.Once
-	controller         receiver.Metrics
-	recorder           *recorder
-	events             *eventQueue
-	telemetry          *metadata.TelemetryBuilder
-	monitor            *monitor.Monitor
 
-	mu sync.Mutex
-	// hosts has one for each pipeline type.
+	// These are set by the first Start.
+	controller receiver.Metrics
+	recorder   *recorder
+	events     *eventQueue
+	telemetry  *metadata.TelemetryBuilder
+	monitor    *monitor.Monitor
+
+	mu sync.Mutex // guards hosts
+	// hosts has the host of each pipeline type. Each is told the driver's state.
 	hosts []component.Host
 }
 
-// Start never waits for the driver.
+// Start implements component.Component. It does not wait for the driver, which is connected in the background.
 func (r *gpuReceiver) Start(ctx context.Context, host component.Host) (err error) {
 	r.mu.Lock()
 	r.hosts = append(r.hosts, host)
@@ -58,7 +61,7 @@ func (r *gpuReceiver) start(ctx context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
-	access, err := processLibrary.claim(r.cfg.LibraryPath)
+	access, err := processLibrary.acquire(r.cfg.LibraryPath)
 	if err != nil {
 		return err
 	}
@@ -67,6 +70,7 @@ func (r *gpuReceiver) start(ctx context.Context, host component.Host) error {
 	return r.controller.Start(ctx, host)
 }
 
+// assemble makes the receiver's parts without starting any.
 func (r *gpuReceiver) assemble() error {
 	hostName, err := r.cfg.hostName()
 	if err != nil {
@@ -83,7 +87,7 @@ func (r *gpuReceiver) assemble() error {
 	writer := newEventWriter(r.cfg, r.set, hostName, r.vendor)
 	r.events = &eventQueue{writer: writer, next: r.logs, report: report, telemetry: r.telemetry}
 
-	// Events are found by collections too, so these run even with no metrics pipeline.
+	// Collections also find events, so they must run even if there is no metrics pipeline to take their points.
 	next := r.metrics
 	if next == nil {
 		if next, err = consumer.NewMetrics(func(context.Context, pmetric.Metrics) error { return nil }); err != nil {
@@ -94,13 +98,14 @@ func (r *gpuReceiver) assemble() error {
 	if err != nil {
 		return err
 	}
-	// The monitor keeps the timeout, and then reports what it has.
+	// The controller's timeout would drop a whole collection. The monitor applies it instead, and reports what it has.
 	controller := r.cfg.Controller
 	controller.Timeout = 0
 	r.controller, err = scraperhelper.NewMetricsController(&controller, r.set, next, scraperhelper.AddMetricsScraper(metadata.Type, s))
 	return err
 }
 
+// reportStatus passes a change of the driver's state on to the Collector, for its health check.
 func (r *gpuReceiver) reportStatus(status device.DriverStatus) {
 	event := componentstatus.NewEvent(componentstatus.StatusOK)
 	if status.State != device.DriverOK {
@@ -129,7 +134,8 @@ func (r *gpuReceiver) exit() {
 	}
 }
 
-// Shutdown stops the monitor first, which ends a scrape that is waiting for the driver.
+// Shutdown implements component.Component. The monitor stops first, which ends a scrape that is waiting for the driver.
+// The event queue stops last, so that it sends the monitor's final events.
 func (r *gpuReceiver) Shutdown(ctx context.Context) (err error) {
 	r.stopping.Do(func() {
 		receivers.forget(r.cfg)
@@ -140,16 +146,17 @@ func (r *gpuReceiver) Shutdown(ctx context.Context) (err error) {
 		err = r.controller.Shutdown(ctx)
 		r.events.stop(ctx)
 		r.telemetry.Shutdown()
-		processLibrary.unclaim()
+		processLibrary.release()
 	})
 	return err
 }
 
-// scrape has no error to return: a lasting state is a metric and one log line.
+// scrape makes one collection. It returns no error, since the controller would log that at every collection. A missing
+// driver or a lost GPU is reported as a metric and one log line.
 func (r *gpuReceiver) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	snapshot := r.monitor.Collect(ctx)
 	if snapshot != nil {
-		r.observe(ctx, snapshot)
+		r.recordTelemetry(ctx, snapshot)
 	}
 	if snapshot == nil || r.metrics == nil {
 		return pmetric.NewMetrics(), nil
@@ -157,8 +164,8 @@ func (r *gpuReceiver) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	return r.recorder.record(snapshot), nil
 }
 
-// observe records the receiver's own figures.
-func (r *gpuReceiver) observe(ctx context.Context, snapshot *device.Snapshot) {
+// recordTelemetry records the figures about the receiver itself.
+func (r *gpuReceiver) recordTelemetry(ctx context.Context, snapshot *device.Snapshot) {
 	var rejected int64
 	for i := range snapshot.Devices {
 		dev := &snapshot.Devices[i]

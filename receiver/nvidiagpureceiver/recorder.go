@@ -65,7 +65,8 @@ func (r *recorder) record(snapshot *device.Snapshot) pmetric.Metrics {
 
 func (r *recorder) recordHost(now pcommon.Timestamp, snapshot *device.Snapshot) {
 	for state := range device.DriverError + 1 {
-		r.mb.RecordNvidiaGpuDriverStatusDataPoint(now, device.OneIf[int64](state == snapshot.Driver.State), r.host, metadata.MapAttributeNvidiaGpuDriverState[state.String()])
+		current := device.OneIf[int64](state == snapshot.Driver.State)
+		r.mb.RecordNvidiaGpuDriverStatusDataPoint(now, current, r.host, metadata.MapAttributeNvidiaGpuDriverState[state.String()])
 	}
 	if count, ok := snapshot.GPUCount.Get(); ok {
 		r.mb.RecordNvidiaGpuDeviceCountDataPoint(now, int64(count), r.host)

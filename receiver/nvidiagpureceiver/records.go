@@ -21,18 +21,19 @@ type eventWriter struct {
 }
 
 func newEventWriter(cfg *Config, set receiver.Settings, hostName string, vendor device.Vendor) *eventWriter {
-	lb := metadata.NewLogsBuilder(metadata.LogsBuilderConfig{Events: cfg.Events, ResourceAttributes: cfg.Metrics.ResourceAttributes}, set)
+	config := metadata.LogsBuilderConfig{Events: cfg.Events, ResourceAttributes: cfg.Metrics.ResourceAttributes}
+	lb := metadata.NewLogsBuilder(config, set)
 	return &eventWriter{lb, resources{lb.NewResourceBuilder(), hostName, vendor}}
 }
 
-// summary is what the generated builder leaves to be set on a record.
+// summary has the parts of a log record that the generated builder does not set.
 type summary struct {
 	resource pcommon.Resource
 	severity plog.SeverityNumber
 	body     string
 }
 
-// write adds nothing if the event is disabled.
+// write adds the event's log record to into, unless that kind of event is disabled.
 func (w *eventWriter) write(ctx context.Context, event device.Event, into plog.Logs) {
 	var s summary
 	switch e := event.(type) {
@@ -96,8 +97,9 @@ func (w *eventWriter) xid(ctx context.Context, e *device.XIDEvent) summary {
 	if e.Detail != "" {
 		options = append(options, metadata.WithNvidiaGpuXidDetailEventAttribute(e.Detail))
 	}
-	w.lb.RecordNvidiaGpuXidEvent(ctx, pcommon.NewTimestampFromTime(e.Time), int64(e.Code), metadata.MapAttributeNvidiaGpuXidClass[e.Class.String()],
-		e.Meaning, int64(e.Count), e.Action.String(), raw(e.Workloads), options...)
+	w.lb.RecordNvidiaGpuXidEvent(ctx, pcommon.NewTimestampFromTime(e.Time), int64(e.Code),
+		metadata.MapAttributeNvidiaGpuXidClass[e.Class.String()], e.Meaning, int64(e.Count),
+		e.Action.String(), listAttribute(e.Workloads), options...)
 	return summary{w.resources.device(&e.Device), xidSeverities[e.Class], xidText(e)}
 }
 
@@ -127,7 +129,7 @@ func (w *eventWriter) healthChange(ctx context.Context, e *device.HealthChange) 
 		names = append(names, c.Name.String())
 	}
 	w.lb.RecordNvidiaGpuHealthChangeEvent(ctx, pcommon.NewTimestampFromTime(e.Time), metadata.MapAttributeHwState[state.String()],
-		raw(names), e.Verdict.Action.String(), raw(e.Workloads), options...)
+		listAttribute(names), e.Verdict.Action.String(), listAttribute(e.Workloads), options...)
 	return summary{w.resources.device(&e.Device), healthSeverities[state], healthText(e)}
 }
 
@@ -147,7 +149,8 @@ func (w *eventWriter) deviceChange(ctx context.Context, e *device.DeviceChange) 
 	s := summary{w.resources.device(&e.Device), plog.SeverityNumberInfo, title(&e.Device) + " has appeared."}
 	change := metadata.AttributeNvidiaGpuDeviceChangeAdded
 	if !e.Added {
-		change, s.body = metadata.AttributeNvidiaGpuDeviceChangeRemoved, fmt.Sprintf("%s is gone. It was seen since %s.", title(&e.Device), iso8601(e.FirstSeen))
+		change = metadata.AttributeNvidiaGpuDeviceChangeRemoved
+		s.body = fmt.Sprintf("%s is gone. It was seen since %s.", title(&e.Device), iso8601(e.FirstSeen))
 		if e.Device.Kind != device.MIG {
 			s.severity = plog.SeverityNumberWarn
 		}
@@ -169,6 +172,7 @@ func title(id *device.Identity) string {
 	return fmt.Sprintf("the GPU at %s (%s)", id.BusID, id.Key)
 }
 
+// advice returns the sentences that say what to do and which workloads are affected.
 func advice(action device.Action, workloads []string) (text string) {
 	if action != device.ActionNone {
 		text = fmt.Sprintf(" Action: %s.", action)
@@ -179,8 +183,8 @@ func advice(action device.Action, workloads []string) (text string) {
 	return text
 }
 
-// raw returns the type that the generated builder takes for a list.
-func raw(texts []string) []any {
+// listAttribute converts texts to the type that the generated builder takes for a list.
+func listAttribute(texts []string) []any {
 	list := make([]any, len(texts))
 	for i, text := range texts {
 		list[i] = text

@@ -10,7 +10,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
-// resources describes what a signal is about. A fact that is not known has no attribute.
+// resources builds the resource of a host, a device, a process or a workload. What is not known gets no attribute.
 type resources struct {
 	rb       *metadata.ResourceBuilder
 	hostName string

@@ -24,38 +24,40 @@ func podOptions(pod device.PodNames) pointOptions {
 		with(metadata.WithK8sContainerNameMetricAttribute, pod.Container)
 }
 
-// soleHolders returns, by device, the pod that alone holds it. A shared device's figures
-// are no one pod's, and compute instances share those of their GPU instance.
+// soleHolders returns, by device, the pod that alone holds it. A shared device gets no pod's names, since its figures
+// are those of all its holders together. The compute instances of one GPU instance share their figures, so they count
+// as one device here.
 func soleHolders(snapshot *device.Snapshot) map[device.Key]device.PodNames {
-	type unit struct {
+	// hardware is a whole GPU, or one GPU instance of it.
+	type hardware struct {
 		gpu      device.Key
 		instance int
 	}
-	units := map[device.Key]unit{}
+	hardwareOf := map[device.Key]hardware{}
 	for i := range snapshot.Devices {
 		dev := &snapshot.Devices[i]
-		units[dev.Key] = unit{dev.Key, -1}
+		hardwareOf[dev.Key] = hardware{dev.Key, -1}
 		if mig := dev.Instance; dev.Kind == device.MIG {
-			units[dev.Key] = unit{dev.Parent, mig.GPUInstance}
+			hardwareOf[dev.Key] = hardware{dev.Parent, mig.GPUInstance}
 		}
 	}
-	holders := map[unit]device.PodNames{}
+	holders := map[hardware]device.PodNames{}
 	for i := range snapshot.Workloads {
-		pod := snapshot.Workloads[i].PodNames // empty for any other kind
+		pod := snapshot.Workloads[i].PodNames // empty for a workload that is not a pod
 		for _, h := range snapshot.Workloads[i].Holdings {
 			if !h.Current || !h.GPUTime.OK {
 				continue
 			}
-			if other, held := holders[units[h.Device]]; held && other != pod {
-				holders[units[h.Device]] = device.PodNames{}
+			if other, held := holders[hardwareOf[h.Device]]; held && other != pod {
+				holders[hardwareOf[h.Device]] = device.PodNames{}
 			} else {
-				holders[units[h.Device]] = pod
+				holders[hardwareOf[h.Device]] = pod
 			}
 		}
 	}
 	pods := map[device.Key]device.PodNames{}
-	for key, u := range units {
-		pods[key] = holders[u]
+	for key, part := range hardwareOf {
+		pods[key] = holders[part]
 	}
 	return pods
 }

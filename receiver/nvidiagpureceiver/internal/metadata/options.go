@@ -1,4 +1,4 @@
-// Package metadata is generated from metadata.yaml, but for this file.
+// Package metadata has the builders that mdatagen generates from metadata.yaml. Only this file is written by hand.
 package metadata
 
 import (

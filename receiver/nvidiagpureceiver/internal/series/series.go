@@ -10,18 +10,18 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 )
 
-// deviceMemory is how long a device's counter may be absent and still go on from its first start time.
-const deviceMemory = 24 * time.Hour
+// longestAbsence is how long a device's counter may be absent and still keep its start time when it returns.
+const longestAbsence = 24 * time.Hour
 
-// Tracker follows series, each known by its name and point attributes, from one
-// batch to the next. It takes gauges and sums, with one scope to a resource.
+// Tracker follows series from one batch to the next. A series is identified by its metric's name and its point's
+// attributes. A batch may have only gauges and sums, and only one scope in each resource.
 type Tracker struct {
 	known map[uint64]*series
-	// mostKnown is the size that the map has grown to, and keeps.
+	// mostKnown is the most entries that known has had. A Go map keeps their memory after they are deleted.
 	mostKnown int
 }
 
-// origin is a resource with its scope.
+// origin is the resource and scope of a series. It is kept to report the series' end after the resource has gone.
 type origin struct {
 	hash     uint64
 	empty    pmetric.ResourceMetrics
@@ -57,7 +57,8 @@ func (t *Tracker) Follow(batch pmetric.Metrics, now pcommon.Timestamp) {
 		if !s.ended {
 			s.end(batch, present, now)
 		}
-		if !s.origin.isDevice || !monotonic(s.last) || now.AsTime().Sub(s.seen.AsTime()) > deviceMemory {
+		deviceCounter := s.origin.isDevice && monotonic(s.last)
+		if !deviceCounter || now.AsTime().Sub(s.seen.AsTime()) > longestAbsence {
 			delete(t.known, key)
 		}
 	}
@@ -67,7 +68,7 @@ func (t *Tracker) Follow(batch pmetric.Metrics, now pcommon.Timestamp) {
 func (t *Tracker) followResource(rm pmetric.ResourceMetrics, hash uint64, now pcommon.Timestamp) {
 	var from *origin
 	for _, metric := range rm.ScopeMetrics().At(0).Metrics().All() {
-		name, counts := maphash.String(seed, metric.Name()), monotonic(metric)
+		name, isCounter := maphash.String(seed, metric.Name()), monotonic(metric)
 		for _, point := range Points(metric).All() {
 			key := hashAttributes(name, point.Attributes())
 			value := point.DoubleValue() + float64(point.IntValue())
@@ -78,7 +79,7 @@ func (t *Tracker) followResource(rm pmetric.ResourceMetrics, hash uint64, now pc
 				}
 				s = &series{origin: from, last: withOnly(metric, point), start: now}
 				t.known[key] = s
-			} else if counts && value < s.value {
+			} else if isCounter && value < s.value {
 				s.start = now
 			}
 			s.seen, s.value, s.ended = now, value, false
@@ -87,7 +88,7 @@ func (t *Tracker) followResource(rm pmetric.ResourceMetrics, hash uint64, now pc
 	}
 }
 
-// end adds the flagged point, beside any others of its resource and metric.
+// end adds the point that marks the series' end. It joins the batch's resource and metric if they are there.
 func (s *series) end(batch pmetric.Metrics, present map[uint64]pmetric.MetricSlice, now pcommon.Timestamp) {
 	s.ended = true
 	metrics, ok := present[s.origin.hash]
@@ -116,7 +117,7 @@ func (s *series) end(batch pmetric.Metrics, present map[uint64]pmetric.MetricSli
 	s.last.CopyTo(metrics.AppendEmpty())
 }
 
-// shrink gives back the room that a burst of series took.
+// shrink replaces the map after a burst of series has ended, to free its memory.
 func (t *Tracker) shrink() {
 	if len(t.known) >= t.mostKnown/4 {
 		return
@@ -134,6 +135,7 @@ func newOrigin(rm pmetric.ResourceMetrics, hash uint64) *origin {
 	return o
 }
 
+// withOnly returns a copy of the metric that has only this point.
 func withOnly(metric pmetric.Metric, point pmetric.NumberDataPoint) pmetric.Metric {
 	only := pmetric.NewMetric()
 	only.SetName(metric.Name())
@@ -163,15 +165,16 @@ func monotonic(metric pmetric.Metric) bool {
 
 var seed = maphash.MakeSeed()
 
-// hashAttributes depends on their order, which the generated builder keeps fixed.
+// hashAttributes adds the attributes to a hash. The result depends on their order, which the generated builder keeps
+// the same.
 func hashAttributes(hash uint64, attributes pcommon.Map) uint64 {
-	type link struct {
+	type step struct {
 		before     uint64
 		key, value string
 		number     int64
 	}
 	for key, value := range attributes.All() {
-		hash = maphash.Comparable(seed, link{hash, key, value.Str(), value.Int()})
+		hash = maphash.Comparable(seed, step{hash, key, value.Str(), value.Int()})
 	}
 	return hash
 }
