@@ -52,22 +52,22 @@ func startSource(o *options, want device.Set, workloads bool) (*source, error) {
 }
 
 // at collects when the time has come.
-func (s *source) at(ctx context.Context, when time.Time) (report.Moment, error) {
+func (s *source) at(ctx context.Context, when time.Time) (report.Snapshot, error) {
 	select {
 	case <-time.After(time.Until(when)):
 	case <-ctx.Done():
-		return report.Moment{}, errInterrupted
+		return report.Snapshot{}, errInterrupted
 	}
 	s.host = report.ReadHost(ctx, s.cfg.RootPath, &s.host)
 	snapshot := s.monitor.Collect(ctx)
 	if snapshot == nil {
-		return report.Moment{}, errInterrupted
+		return report.Snapshot{}, errInterrupted
 	}
-	return report.Moment{Snapshot: snapshot, Host: s.host}, nil
+	return report.Snapshot{Snapshot: snapshot, Host: s.host}, nil
 }
 
 // first gives a driver that must wake its GPUs a few timeouts to do so.
-func (s *source) first(ctx context.Context) (report.Moment, error) {
+func (s *source) first(ctx context.Context) (report.Snapshot, error) {
 	defer time.AfterFunc(time.Second, func() {
 		if term.IsTerminal(os.Stderr.Fd()) {
 			fmt.Fprintln(os.Stderr, "gpuwatch: waiting for the driver")
@@ -92,7 +92,7 @@ func (s *source) first(ctx context.Context) (report.Moment, error) {
 }
 
 // usable refuses a driver that shows nothing.
-func usable(m report.Moment) error {
+func usable(m report.Snapshot) error {
 	if m.Driver.State != device.DriverOK && len(m.Devices) == 0 {
 		return &exitError{exitNoDriver, fmt.Sprintf("no usable NVIDIA driver (%s). Run 'gpuwatch doctor' for the fix.", m.Driver.Error())}
 	}
@@ -100,10 +100,10 @@ func usable(m report.Moment) error {
 }
 
 // watch starts a source for reports.
-func watch(ctx context.Context, o *options) (*source, report.Moment, error) {
+func watch(ctx context.Context, o *options) (*source, report.Snapshot, error) {
 	s, err := startSource(o, report.Readings, true)
 	if err != nil {
-		return nil, report.Moment{}, err
+		return nil, report.Snapshot{}, err
 	}
 	m, err := s.first(ctx)
 	if err == nil {

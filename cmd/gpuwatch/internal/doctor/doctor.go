@@ -40,7 +40,7 @@ type Check struct {
 // GPU is a GPU or a MIG device.
 type GPU struct {
 	Index    int            `json:"index"`
-	UUID     string         `json:"uuid"`
+	Key      device.Key     `json:"uuid"`
 	Name     string         `json:"name"`
 	Health   *report.Health `json:"health"`
 	Readings []Reading      `json:"readings"`
@@ -75,7 +75,7 @@ func Diagnose(m Machine, first, second *device.Snapshot) Diagnosis {
 	judged := false
 	for i := range second.Devices {
 		dev := &second.Devices[i]
-		d.GPUs = append(d.GPUs, GPU{dev.Index, string(dev.Key), dev.Name, report.HealthOf(dev), readings(cmp.Or(earlier[dev.Key], dev), dev)})
+		d.GPUs = append(d.GPUs, GPU{dev.Index, dev.Key, dev.Name, report.HealthOf(dev), readings(cmp.Or(earlier[dev.Key], dev), dev)})
 		if judged = judged || dev.Health.OK; dev.Health.Value.State != device.HealthOK {
 			d.Outcome = SickGPU
 		}

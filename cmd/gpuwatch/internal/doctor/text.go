@@ -24,7 +24,7 @@ func (d *Diagnosis) Text() string {
 		}
 	}
 	for _, g := range d.GPUs {
-		lines = append(lines, "", fmt.Sprintf("GPU %d  %s  %s", g.Index, g.Name, g.UUID))
+		lines = append(lines, "", fmt.Sprintf("GPU %d  %s  %s", g.Index, g.Name, g.Key))
 		lines = append(lines, readingLines(g.Readings)...)
 		if g.Health != nil {
 			verdicts = append(append(verdicts, fmt.Sprintf("GPU %d: %s", g.Index, view.Health(g.Health))), view.Conditions(g.Health, "  ")...)

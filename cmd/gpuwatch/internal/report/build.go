@@ -2,28 +2,26 @@ package report
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// Report has every workload if filter is empty, and otherwise those that it names.
+// Report returns the period's report. It has every workload if filter is empty, and otherwise those that filter names.
 func (p *Period) Report(filter string) *Report {
 	seconds := p.last.Time.Sub(p.first.Time).Seconds()
 	r := &Report{
-		Time: p.last.Time.UTC().Truncate(time.Millisecond), Period: *finite(seconds),
-		Host: p.last.Host.since(&p.first.Host, seconds), Driver: Driver{State: p.last.Driver.State.String()},
-		GPUs: []GPU{}, Workloads: p.workloads(filter),
+		Time:      p.last.Time.UTC().Truncate(time.Millisecond),
+		Period:    *rounded(seconds),
+		Host:      p.last.Host.since(&p.first.Host, seconds),
+		Driver:    Driver{State: p.last.Driver.State.String()},
+		GPUs:      []GPU{},
+		Workloads: p.workloads(filter),
 	}
 	for i := range p.last.Devices {
 		dev := &p.last.Devices[i]
 		r.Driver.Version = cmp.Or(r.Driver.Version, text(dev.DriverVersion))
-		if mig := dev.Instance; dev.Kind == device.MIG {
-			parent := &r.GPUs[len(r.GPUs)-1]
-			parent.MIG = append(parent.MIG, MIG{p.device(dev), text(mig.Profile), mig.GPUInstance, mig.ComputeInstance})
-		} else {
+		if dev.Kind == device.GPU {
 			r.GPUs = append(r.GPUs, p.gpu(dev))
 		}
 	}
@@ -31,19 +29,26 @@ func (p *Period) Report(filter string) *Report {
 }
 
 func (p *Period) device(dev *device.Device) Device {
-	f := figures{p, subject{device: dev.Key}}
+	of := p.devices[dev.Key].of
 	d := Device{
-		UUID: string(dev.Key), Name: text(dev.Name), Flags: []Flag{},
-		Utilization: f.mean(device.Utilization), SMActivity: f.mean(device.SMActivity), TensorActivity: f.mean(device.TensorActivity),
-		MemoryUsed: whole(f.mean(device.MemoryUsed)), MemoryPeak: whole(f.highest(device.MemoryPeak)), MemoryTotal: whole(f.latest(device.MemoryTotal)),
-		Processes: whole(f.latest(device.ProcessCount)),
+		Key:            dev.Key,
+		Name:           text(dev.Name),
+		Utilization:    of(device.Utilization).mean(),
+		SMActivity:     of(device.SMActivity).mean(),
+		TensorActivity: of(device.TensorActivity).mean(),
+		MemoryUsed:     integer(of(device.MemoryUsed).mean()),
+		MemoryPeak:     integer(of(device.MemoryPeak).highest()),
+		MemoryTotal:    integer(of(device.MemoryTotal).latest()),
+		Processes:      integer(of(device.ProcessCount).latest()),
+		Flags:          []Flag{},
 	}
-	if nearly(d.MemoryUsed, d.MemoryTotal) {
+	if nearLimit(d.MemoryUsed, d.MemoryTotal) {
 		d.Flags = append(d.Flags, NearlyFull)
 	}
 	return d
 }
 
+// throttleReasons has the names that the receiver gives the reasons in nvidia.gpu.throttle.reason.
 var throttleReasons = []struct {
 	reading device.Reading
 	name    string
@@ -51,29 +56,37 @@ var throttleReasons = []struct {
 	{device.PowerCapTime, powerCap},
 	{device.HardwareSlowdownTime, "hw_slowdown"},
 	{device.SyncBoostTime, "sync_boost"},
-	{device.SoftwareThermalTime, "sw_thermal"},
-	{device.HardwareThermalTime, "hw_thermal"},
+	{device.SoftwareThermalTime, softwareThermal},
+	{device.HardwareThermalTime, hardwareThermal},
 	{device.PowerBrakeTime, "hw_power_brake"},
 }
 
 func (p *Period) gpu(dev *device.Device) GPU {
-	f := figures{p, subject{device: dev.Key}}
+	of := p.devices[dev.Key].of
 	g := GPU{
-		Index: dev.Index, Device: p.device(dev), BusID: text(dev.BusID), Health: HealthOf(dev),
-		UtilizationPeak: f.highest(device.UtilizationPeak), Bandwidth: f.mean(device.BandwidthUtilization),
-		Temperature: f.mean(device.Temperature), TemperatureLimit: f.latest(device.SlowdownTemperature), TemperatureMargin: f.mean(device.TemperatureMargin),
-		Power: f.mean(device.Power), PowerLimit: f.latest(device.PowerLimit), Energy: f.growth(device.Energy),
-		SMClock: whole(f.mean(device.SMClock)), MemoryClock: whole(f.mean(device.MemoryClock)),
-		PCIeTransmit: whole(f.mean(device.PCIeTransmitRate)), PCIeReceive: whole(f.mean(device.PCIeReceiveRate)),
-		Throttled: f.rate(device.ThrottleTime), Fans: []float64{}, Throttles: []Throttle{}, MIG: []MIG{},
-	}
-	for fan := range dev.Each(device.Fan) {
-		if speed := (figures{p, subject{device: dev.Key, index: fan}}).mean(device.Fan); speed != nil {
-			g.Fans = append(g.Fans, *speed)
-		}
+		Index:             dev.Index,
+		Device:            p.device(dev),
+		BusID:             text(dev.BusID),
+		Health:            HealthOf(dev),
+		UtilizationPeak:   of(device.UtilizationPeak).highest(),
+		Bandwidth:         of(device.BandwidthUtilization).mean(),
+		Temperature:       of(device.Temperature).mean(),
+		TemperatureLimit:  of(device.SlowdownTemperature).latest(),
+		TemperatureMargin: of(device.TemperatureMargin).mean(),
+		Power:             of(device.Power).mean(),
+		PowerLimit:        of(device.PowerLimit).latest(),
+		Energy:            of(device.Energy).growth(),
+		SMClock:           integer(of(device.SMClock).mean()),
+		MemoryClock:       integer(of(device.MemoryClock).mean()),
+		Fans:              means(p.devices[dev.Key][device.Fan]),
+		PCIeTransmit:      integer(of(device.PCIeTransmitRate).mean()),
+		PCIeReceive:       integer(of(device.PCIeReceiveRate).mean()),
+		Throttled:         of(device.ThrottleTime).rate(),
+		Throttles:         []Throttle{},
+		MIG:               p.migDevices(dev.Key),
 	}
 	for _, reason := range throttleReasons {
-		if fraction := f.rate(reason.reading); fraction != nil && *fraction > 0 {
+		if fraction := of(reason.reading).rate(); fraction != nil && *fraction > 0 {
 			g.Throttles = append(g.Throttles, Throttle{reason.name, *fraction})
 		}
 	}
@@ -81,7 +94,28 @@ func (p *Period) gpu(dev *device.Device) GPU {
 	return g
 }
 
-// HealthOf returns nil for a device with no verdict.
+// means returns the mean at each index of a reading that has one.
+func means(byIndex []series) []float64 {
+	all := []float64{}
+	for i := range byIndex {
+		if mean := byIndex[i].mean(); mean != nil {
+			all = append(all, *mean)
+		}
+	}
+	return all
+}
+
+func (p *Period) migDevices(gpu device.Key) []MIG {
+	all := []MIG{}
+	for i := range p.last.Devices {
+		if dev := &p.last.Devices[i]; dev.Kind == device.MIG && dev.Parent == gpu {
+			all = append(all, MIG{p.device(dev), text(dev.Instance.Profile), dev.Instance.GPUInstance, dev.Instance.ComputeInstance})
+		}
+	}
+	return all
+}
+
+// HealthOf returns a device's verdict as a report has it, or nil if it has none.
 func HealthOf(dev *device.Device) *Health {
 	verdict, ok := dev.Health.Get()
 	if !ok {
@@ -94,81 +128,10 @@ func HealthOf(dev *device.Device) *Health {
 	return h
 }
 
-func (p *Period) workloads(filter string) []Workload {
-	all, at := []Workload{}, map[device.WorkloadKey]int{}
-	named, transcoding := map[device.WorkloadKey]bool{}, map[device.WorkloadKey]bool{}
-	get := func(who *device.WorkloadIdentity) *Workload {
-		key := who.Key()
-		if _, known := at[key]; !known {
-			at[key], named[key] = len(all), names(filter, who)
-			all = append(all, Workload{Kind: who.Kind.String(), ID: who.ID, User: text(who.User), Devices: []Holding{}, Processes: []Process{}})
-		}
-		return &all[at[key]]
+// text returns nil for a text that is not known.
+func text(s string) *string {
+	if s == "" {
+		return nil
 	}
-	use := func(of subject) Use {
-		f := figures{p, of}
-		return Use{string(of.device), f.mean(device.Utilization), whole(f.mean(device.MemoryUsed))}
-	}
-	limit := func(l device.Opt[device.Limit]) *float64 {
-		if !l.OK {
-			return nil
-		}
-		return &l.Value.Value
-	}
-	for i := range p.last.Workloads {
-		who := &p.last.Workloads[i].WorkloadIdentity
-		for _, h := range p.last.Workloads[i].Holdings {
-			if h.Current {
-				w := get(who)
-				w.Devices = append(w.Devices, Holding{use(subject{device: h.Device, workload: who.Key()}), limit(h.ComputeLimit), whole(limit(h.MemoryLimit)), h.Allocated})
-			}
-		}
-	}
-	for i := range p.last.Processes {
-		process := &p.last.Processes[i]
-		of := subject{pid: process.PID, started: process.Started.Value}
-		f := figures{p, of}
-		out := Process{
-			PID: process.PID, Executable: text(cmp.Or(process.Path, process.Name)), Owner: text(process.Owner),
-			CPU: f.rate(device.BusyTime), Resident: whole(f.mean(device.MemoryUsed)),
-		}
-		if process.InnerPID.OK {
-			out.InnerPID = &process.InnerPID.Value
-		}
-		for _, u := range process.Uses {
-			of.device = u.Device
-			out.Devices = append(out.Devices, use(of))
-			if video := (figures{p, of}).mean(device.EncoderUtilization); video != nil && *video > 0 {
-				transcoding[process.Workload.Key()] = true
-			}
-		}
-		w := get(&process.Workload)
-		w.Processes = append(w.Processes, out)
-		if key := process.Workload.Key(); strings.EqualFold(filter, process.Owner) || abbreviates(filter, process.ContainerID) {
-			named[key] = true
-		}
-	}
-
-	shown := []Workload{}
-	for key, i := range at {
-		if w := all[i]; named[key] {
-			w.Flags = w.flags(transcoding[key])
-			shown = append(shown, w)
-		}
-	}
-	slices.SortFunc(shown, func(a, b Workload) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(*cmp.Or(a.User, new("")), *cmp.Or(b.User, new(""))))
-	})
-	return shown
-}
-
-// names reports whether the filter is one of the names that a person would know the workload by.
-func names(filter string, w *device.WorkloadIdentity) bool {
-	known := []string{w.ID, w.User, w.Pod, w.Container, w.PodUID, w.SlurmJob, w.SLUID, strings.TrimSuffix(w.Unit, ".service"), w.Namespace + "/" + w.Pod}
-	return filter == "" || abbreviates(filter, w.ContainerID) || slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, filter) })
-}
-
-// abbreviates wants enough of a container id that a job id is not taken for one.
-func abbreviates(filter, containerID string) bool {
-	return len(filter) >= 12 && strings.HasPrefix(containerID, strings.ToLower(filter))
+	return &s
 }

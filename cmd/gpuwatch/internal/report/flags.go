@@ -15,14 +15,17 @@ const (
 )
 
 const (
-	powerCap = "sw_power_cap"
+	powerCap        = "sw_power_cap"
+	softwareThermal = "sw_thermal"
+	hardwareThermal = "hw_thermal"
+
 	// hotMargin is in degrees below the slowdown.
 	hotMargin = 5
 	// idleBelow is under the driver's smallest step.
 	idleBelow = 0.005
 )
 
-func nearly[N int64 | float64](used, limit *N) bool {
+func nearLimit[N int64 | float64](used, limit *N) bool {
 	return used != nil && limit != nil && float64(*used) >= 0.9*float64(*limit)
 }
 
@@ -38,7 +41,7 @@ func (g *GPU) flags() (flags []Flag) {
 	throttled := func(reasons ...string) bool {
 		return slices.ContainsFunc(g.Throttles, func(t Throttle) bool { return slices.Contains(reasons, t.Reason) })
 	}
-	if left := g.Headroom(); left != nil && *left <= hotMargin || throttled("sw_thermal", "hw_thermal") {
+	if left := g.Headroom(); left != nil && *left <= hotMargin || throttled(softwareThermal, hardwareThermal) {
 		flags = append(flags, Hot)
 	}
 	if throttled(powerCap) {
@@ -54,7 +57,7 @@ func (w *Workload) flags(transcoding bool) []Flag {
 		flags = append(flags, HeldIdle)
 	}
 	if slices.ContainsFunc(w.Devices, func(h Holding) bool {
-		return nearly(h.MemoryUsed, h.MemoryLimit) || nearly(h.Utilization, h.ComputeLimit)
+		return nearLimit(h.MemoryUsed, h.MemoryLimit) || nearLimit(h.Utilization, h.ComputeLimit)
 	}) {
 		flags = append(flags, NearQuota)
 	}

@@ -77,9 +77,9 @@ func (h *HostCounters) since(before *HostCounters, seconds float64) Host {
 			if !known || now < then {
 				return nil
 			}
-			return finite(float64(now-then) * unit / seconds)
+			return rounded(float64(now-then) * unit / seconds)
 		}
-		d := Disk{device.Text(name, device.MaxName), whole(rate(now.ReadBytes, then.ReadBytes, 1)), whole(rate(now.WriteBytes, then.WriteBytes, 1)), rate(now.IoTime, then.IoTime, 1e-3)}
+		d := Disk{device.Text(name, device.MaxName), integer(rate(now.ReadBytes, then.ReadBytes, 1)), integer(rate(now.WriteBytes, then.WriteBytes, 1)), rate(now.IoTime, then.IoTime, 1e-3)}
 		if d.Busy != nil {
 			*d.Busy = min(*d.Busy, 1)
 		}
@@ -95,4 +95,6 @@ func timeOf(t cpu.TimesStat) cpuTime {
 	return cpuTime{t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal, t.Iowait, t.Idle}
 }
 
-func (t cpuTime) fraction(part float64) *float64 { return finite(part / (t.busy + t.waiting + t.idle)) }
+func (t cpuTime) fraction(part float64) *float64 {
+	return rounded(part / (t.busy + t.waiting + t.idle))
+}

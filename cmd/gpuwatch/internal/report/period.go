@@ -1,7 +1,6 @@
 package report
 
 import (
-	"math"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
@@ -9,165 +8,133 @@ import (
 
 // Readings is what a report needs of each device.
 var Readings = device.SetOf(
-	device.Utilization, device.UtilizationPeak, device.BandwidthUtilization, device.SMActivity, device.TensorActivity, device.BusyTime,
-	device.MemoryUsed, device.MemoryPeak, device.MemoryTotal, device.MemoryFree, device.Temperature, device.SlowdownTemperature, device.TemperatureMargin,
-	device.Power, device.PowerLimit, device.Energy, device.SMClock, device.MemoryClock, device.PCIeTransmitRate, device.PCIeReceiveRate,
-	device.ProcessCount, device.ProcessUtilization, device.Share, device.Fan,
+	device.Utilization, device.UtilizationPeak, device.BandwidthUtilization, device.SMActivity, device.TensorActivity,
+	device.MemoryUsed, device.MemoryPeak, device.MemoryTotal, device.MemoryFree,
+	device.Temperature, device.SlowdownTemperature, device.TemperatureMargin, device.Fan,
+	device.Power, device.PowerLimit, device.Energy, device.SMClock, device.MemoryClock,
+	device.PCIeTransmitRate, device.PCIeReceiveRate,
+	device.BusyTime, device.ProcessCount, device.ProcessUtilization, device.Share,
 ).Or(device.Where(func(s *device.Spec) bool { return s.Throttles != 0 }))
 
-// Moment is a snapshot with the host's counters at that time.
-type Moment struct {
+// Snapshot is one collection of the GPUs, with the host's counters at that time.
+type Snapshot struct {
 	*device.Snapshot
 	Host HostCounters
 }
 
-// Period gathers moments. It forgets what the latest one no longer has, so it stays small however long it is.
+// Period summarizes a run of snapshots. It forgets the devices, workloads and processes that the latest one no longer
+// has, so it stays small however long it is.
 type Period struct {
-	first, last Moment
-	series      map[subject]*series
+	first, last Snapshot
+	devices     map[device.Key]*deviceSeries
+	holdings    map[holdingKey]*useSeries
+	processes   map[processKey]*processSeries
+	processUses map[processUseKey]*processUseSeries
 }
 
-// subject is one figure of a device, or of a workload or a process on it.
-type subject struct {
-	device   device.Key
+type holdingKey struct {
 	workload device.WorkloadKey
-	pid      int
-	started  time.Time
-	reading  device.Reading
-	index    int
+	device   device.Key
 }
 
-// series sums one figure up.
-type series struct {
-	first, last, highest float64
-	began, at, listed    time.Time
-	sum, seconds         float64
+// processKey has the start time because the kernel gives a PID out again.
+type processKey struct {
+	pid     int
+	started time.Time
 }
 
-// Begin starts a period. Until a moment is added, its report is of the first alone.
-func Begin(first Moment) *Period {
-	p := &Period{first: first, last: first, series: map[subject]*series{}}
+func keyOf(p *device.Process) processKey { return processKey{p.PID, p.Started.Value} }
+
+type processUseKey struct {
+	process processKey
+	device  device.Key
+}
+
+// deviceSeries has, for each reading, a series at each index. A reading with no index has its series at 0.
+type deviceSeries [device.NumReadings][]series
+
+// of returns the series of a reading that has no index.
+func (d *deviceSeries) of(r device.Reading) *series {
+	if len(d[r]) == 0 {
+		return &series{}
+	}
+	return &d[r][0]
+}
+
+func (d *deviceSeries) add(readings *device.Readings, over step) {
+	for r := range Readings.All {
+		for index := range d[r] {
+			d[r][index].add(device.Opt[float64]{}, over)
+		}
+		for index, value := range readings.Each(r) {
+			for len(d[r]) <= index {
+				d[r] = append(d[r], series{})
+			}
+			d[r][index].add(device.Some(value), over)
+		}
+	}
+}
+
+// useSeries is what a workload or a process uses of one device.
+type useSeries struct{ utilization, memory series }
+
+type processUseSeries struct {
+	useSeries
+	// video is the utilization of the encoder and the decoder together.
+	video series
+}
+
+// processSeries is what a process uses of the host.
+type processSeries struct{ cpuTime, resident series }
+
+// Begin starts a period. Until another snapshot is added, its report is of the first alone.
+func Begin(first Snapshot) *Period {
+	p := &Period{first: first, last: first}
 	p.Add(first)
 	return p
 }
 
-// Add lets a moment's readings stand for the time since the one before.
-func (p *Period) Add(m Moment) {
-	seconds := m.Time.Sub(p.last.Time).Seconds()
-	p.last = m
-	note := func(of subject, reading device.Reading, v device.Opt[float64]) {
-		of.reading = reading
-		s := p.series[of]
-		if s == nil {
-			if !v.OK {
-				return
-			}
-			s = &series{first: v.Value, highest: v.Value, began: m.Time}
-			p.series[of] = s
-		}
-		if s.listed = m.Time; v.OK {
-			s.last, s.highest, s.at = v.Value, max(s.highest, v.Value), m.Time
-			s.sum, s.seconds = s.sum+v.Value*seconds, s.seconds+seconds
+// Add extends the period to a later snapshot, whose readings stand for the time since the one before.
+func (p *Period) Add(s Snapshot) {
+	over, before := step{s.Time, s.Time.Sub(p.last.Time).Seconds()}, *p
+	*p = Period{
+		first: p.first, last: s,
+		devices:     make(map[device.Key]*deviceSeries, len(p.devices)),
+		holdings:    make(map[holdingKey]*useSeries, len(p.holdings)),
+		processes:   make(map[processKey]*processSeries, len(p.processes)),
+		processUses: make(map[processUseKey]*processUseSeries, len(p.processUses)),
+	}
+	for i := range s.Devices {
+		carryOver(before.devices, p.devices, s.Devices[i].Key).add(&s.Devices[i].Readings, over)
+	}
+	for i := range s.Workloads {
+		for _, h := range s.Workloads[i].Holdings {
+			use := carryOver(before.holdings, p.holdings, holdingKey{s.Workloads[i].Key(), h.Device})
+			use.utilization.add(h.Utilization, over)
+			use.memory.add(h.Memory, over)
 		}
 	}
-	for i := range m.Devices {
-		for reading := range Readings.All {
-			if reading.Spec().Index == device.NotIndexed {
-				note(subject{device: m.Devices[i].Key}, reading, m.Devices[i].Opt(reading))
-				continue
-			}
-			for index, value := range m.Devices[i].Each(reading) {
-				note(subject{device: m.Devices[i].Key, index: index}, reading, device.Some(value))
-			}
-		}
-	}
-	for i := range m.Workloads {
-		for _, h := range m.Workloads[i].Holdings {
-			of := subject{device: h.Device, workload: m.Workloads[i].Key()}
-			note(of, device.Utilization, h.Utilization)
-			note(of, device.MemoryUsed, h.Memory)
-		}
-	}
-	for i := range m.Processes {
-		process := &m.Processes[i]
-		of := subject{pid: process.PID, started: process.Started.Value}
-		note(of, device.BusyTime, process.CPUTime)
-		note(of, device.MemoryUsed, process.Resident)
+	for i := range s.Processes {
+		process := &s.Processes[i]
+		onHost := carryOver(before.processes, p.processes, keyOf(process))
+		onHost.cpuTime.add(process.CPUTime, over)
+		onHost.resident.add(process.Resident, over)
 		for _, u := range process.Uses {
-			of.device = u.Device
-			note(of, device.Utilization, device.Opt[float64]{Value: u.Utilization.Value.General, OK: u.Utilization.OK})
-			note(of, device.EncoderUtilization, device.Some(u.Utilization.Value.Encoder+u.Utilization.Value.Decoder))
-			note(of, device.MemoryUsed, u.Memory)
-		}
-	}
-	for of, s := range p.series {
-		if !s.listed.Equal(m.Time) {
-			delete(p.series, of)
+			use := carryOver(before.processUses, p.processUses, processUseKey{keyOf(process), u.Device})
+			tasks, known := u.Utilization.Get()
+			use.utilization.add(device.Opt[float64]{Value: tasks.General, OK: known}, over)
+			use.video.add(device.Opt[float64]{Value: tasks.Encoder + tasks.Decoder, OK: known}, over)
+			use.memory.add(u.Memory, over)
 		}
 	}
 }
 
-// figures answers for one subject. A figure that was read only before the period began is absent.
-type figures struct {
-	period *Period
-	of     subject
-}
-
-func (f figures) get(reading device.Reading, value func(*series) float64) *float64 {
-	f.of.reading = reading
-	s := f.period.series[f.of]
-	if s == nil || s.seconds == 0 && !s.at.Equal(f.period.last.Time) {
-		return nil
+// carryOver puts the entry that from has for key, or else an empty one, into to, and returns it.
+func carryOver[K comparable, V any](from, to map[K]*V, key K) *V {
+	entry := from[key]
+	if entry == nil {
+		entry = new(V)
 	}
-	return finite(value(s))
-}
-
-// finite rounds off what summing adds to a constant.
-func finite(v float64) *float64 {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
-		return nil
-	}
-	if v < 1e9 {
-		return new(math.Round(v*1e4) / 1e4)
-	}
-	return new(math.Round(v))
-}
-
-func (f figures) mean(reading device.Reading) *float64 {
-	return f.get(reading, func(s *series) float64 {
-		if s.seconds == 0 {
-			return s.last
-		}
-		return s.sum / s.seconds
-	})
-}
-
-func (f figures) latest(reading device.Reading) *float64 {
-	return f.get(reading, func(s *series) float64 { return s.last })
-}
-
-func (f figures) highest(reading device.Reading) *float64 {
-	return f.get(reading, func(s *series) float64 { return s.highest })
-}
-
-func (f figures) growth(reading device.Reading) *float64 {
-	return f.get(reading, func(s *series) float64 { return s.last - s.first })
-}
-
-func (f figures) rate(reading device.Reading) *float64 {
-	return f.get(reading, func(s *series) float64 { return (s.last - s.first) / s.at.Sub(s.began).Seconds() })
-}
-
-func whole(v *float64) *int64 {
-	if v == nil {
-		return nil
-	}
-	return new(int64(math.Round(*v)))
-}
-
-func text(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
+	to[key] = entry
+	return entry
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // Report is the host, its GPUs and their workloads over a period. A nil pointer is a reading that is absent.
@@ -48,16 +50,16 @@ type Driver struct {
 
 // Device is what a GPU and a MIG device both have.
 type Device struct {
-	UUID           string   `json:"uuid"`
-	Name           *string  `json:"name"`
-	Utilization    *float64 `json:"utilization"`
-	SMActivity     *float64 `json:"sm_activity"`
-	TensorActivity *float64 `json:"tensor_activity"`
-	MemoryUsed     *int64   `json:"memory_used_bytes"`
-	MemoryPeak     *int64   `json:"memory_peak_bytes"`
-	MemoryTotal    *int64   `json:"memory_total_bytes"`
-	Processes      *int64   `json:"process_count"`
-	Flags          []Flag   `json:"flags"`
+	Key            device.Key `json:"uuid"`
+	Name           *string    `json:"name"`
+	Utilization    *float64   `json:"utilization"`
+	SMActivity     *float64   `json:"sm_activity"`
+	TensorActivity *float64   `json:"tensor_activity"`
+	MemoryUsed     *int64     `json:"memory_used_bytes"`
+	MemoryPeak     *int64     `json:"memory_peak_bytes"`
+	MemoryTotal    *int64     `json:"memory_total_bytes"`
+	Processes      *int64     `json:"process_count"`
+	Flags          []Flag     `json:"flags"`
 }
 
 // GPU is a whole GPU.
@@ -121,11 +123,11 @@ type Workload struct {
 	Processes []Process `json:"processes"`
 }
 
-// Use is what a workload or a process uses of the device with this UUID.
+// Use is what a workload or a process uses of one device.
 type Use struct {
-	UUID        string   `json:"uuid"`
-	Utilization *float64 `json:"utilization"`
-	MemoryUsed  *int64   `json:"memory_used_bytes"`
+	Key         device.Key `json:"uuid"`
+	Utilization *float64   `json:"utilization"`
+	MemoryUsed  *int64     `json:"memory_used_bytes"`
 }
 
 // Holding is a workload's use of a device, with its quotas.

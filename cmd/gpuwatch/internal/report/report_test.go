@@ -18,14 +18,14 @@ import (
 
 var pod = device.WorkloadIdentity{Kind: device.WorkloadPod, ID: "ml/yes/main", PodNames: device.PodNames{Namespace: "ml", Pod: "yes", Container: "main"}}
 
-// moment has one GPU with these readings, and one pod on it that has used two cores all along.
-func moment(second int64, readings map[device.Reading]float64) Moment {
+// snapshot has one GPU with these readings, and one pod on it that has used two cores all along.
+func snapshot(second int64, readings map[device.Reading]float64) Snapshot {
 	dev := device.Device{Identity: device.Identity{Key: "GPU-0", Name: "no"}}
 	for r, v := range readings {
 		dev.Put(r, v)
 	}
 	load, t := dev.Opt(device.Utilization), float64(second)
-	return Moment{
+	return Snapshot{
 		Snapshot: &device.Snapshot{
 			Time: time.Unix(1800000000+second, 0), Devices: []device.Device{dev},
 			Workloads: []device.Workload{{WorkloadIdentity: pod, Holdings: []device.Holding{{
@@ -44,9 +44,9 @@ func moment(second int64, readings map[device.Reading]float64) Moment {
 }
 
 func fourSeconds() *Period {
-	p := Begin(moment(0, map[device.Reading]float64{device.Utilization: 0.9, device.Energy: 50, device.PowerCapTime: 0, device.Temperature: 40}))
-	p.Add(moment(1, map[device.Reading]float64{device.Utilization: 1, device.Energy: 150, device.PowerCapTime: 1, device.TemperatureMargin: 5}))
-	p.Add(moment(4, map[device.Reading]float64{device.Utilization: 0, device.Energy: 450, device.PowerCapTime: 1}))
+	p := Begin(snapshot(0, map[device.Reading]float64{device.Utilization: 0.9, device.Energy: 50, device.PowerCapTime: 0, device.Temperature: 40}))
+	p.Add(snapshot(1, map[device.Reading]float64{device.Utilization: 1, device.Energy: 150, device.PowerCapTime: 1, device.TemperatureMargin: 5}))
+	p.Add(snapshot(4, map[device.Reading]float64{device.Utilization: 0, device.Energy: 450, device.PowerCapTime: 1}))
 	return p
 }
 
@@ -63,10 +63,39 @@ func TestReportIsTheMeanOverThePeriod(t *testing.T) {
 	require.Equal(t, []Disk{{"sda", new(int64(1000)), new(int64(0)), new(0.1)}}, r.Host.Disks)
 }
 
+func TestEachIndexOfAReadingHasItsOwnMean(t *testing.T) {
+	withFans := func(second int64, speeds map[int]float64) Snapshot {
+		s := snapshot(second, nil)
+		for fan, speed := range speeds {
+			s.Devices[0].PutAt(device.Fan, fan, speed)
+		}
+		return s
+	}
+	p := Begin(withFans(0, map[int]float64{0: 1, 1: 1, 3: 1}))
+	p.Add(withFans(1, map[int]float64{0: 0.2, 1: 0.5}))
+	p.Add(withFans(2, map[int]float64{0: 0.4, 2: 0.7}))
+	require.Equal(t, []float64{0.3, 0.5, 0.7}, p.Report("").GPUs[0].Fans, "fan 1 has missed one collection, and fan 3 all")
+}
+
+func TestPeriodForgetsWhatHasGone(t *testing.T) {
+	p := fourSeconds()
+	p.Add(Snapshot{Snapshot: &device.Snapshot{Time: p.last.Time.Add(time.Second)}})
+	require.Zero(t, len(p.devices)+len(p.holdings)+len(p.processes)+len(p.processUses))
+}
+
+func TestEveryThrottleReasonHasAName(t *testing.T) {
+	var named device.Set
+	for _, reason := range throttleReasons {
+		named.Add(reason.reading)
+	}
+	single := device.Where(func(s *device.Spec) bool { return s.Throttles != 0 && s.Throttles != device.AnyThrottle })
+	require.Equal(t, single.String(), named.String())
+}
+
 func TestOnlyAMeasuredZeroIsIdle(t *testing.T) {
-	require.Contains(t, Begin(moment(0, map[device.Reading]float64{device.Utilization: 0})).Report("").Workloads[0].Flags, HeldIdle)
-	require.NotContains(t, Begin(moment(0, nil)).Report("").Workloads[0].Flags, HeldIdle)
-	encoding := moment(0, map[device.Reading]float64{device.Utilization: 0})
+	require.Contains(t, Begin(snapshot(0, map[device.Reading]float64{device.Utilization: 0})).Report("").Workloads[0].Flags, HeldIdle)
+	require.NotContains(t, Begin(snapshot(0, nil)).Report("").Workloads[0].Flags, HeldIdle)
+	encoding := snapshot(0, map[device.Reading]float64{device.Utilization: 0})
 	encoding.Processes[0].Uses[0].Utilization = device.Some(device.Tasks{Encoder: 0.5})
 	require.NotContains(t, Begin(encoding).Report("").Workloads[0].Flags, HeldIdle)
 }

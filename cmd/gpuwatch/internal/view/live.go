@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // longestTrend is more seconds than the widest sparkline shows.
@@ -18,7 +19,7 @@ const longestTrend = 120
 // Live is the live view. Send it each new *report.Report.
 type Live struct {
 	report        *report.Report
-	past          map[string]*trends
+	past          map[device.Key]*trends
 	width, height int
 	top           int
 	// flipped swaps the panels and the summary, whichever fits the screen.
@@ -76,14 +77,14 @@ func (l *Live) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (l *Live) page() int { return max(l.height-2, 0) }
 
 func (l *Live) remember(r *report.Report) {
-	past := make(map[string]*trends, len(r.GPUs))
+	past := make(map[device.Key]*trends, len(r.GPUs))
 	for i := range r.GPUs {
 		g := &r.GPUs[i]
-		t := cmp.Or(l.past[g.UUID], &trends{})
+		t := cmp.Or(l.past[g.Key], &trends{})
 		for i, gauge := range gauges(g) {
 			t[i] = append(t[i][max(len(t[i])-longestTrend, 0):], gauge.fraction)
 		}
-		past[g.UUID] = t
+		past[g.Key] = t
 	}
 	l.report, l.past, l.age = r, past, 0
 }
@@ -93,7 +94,7 @@ func (l *Live) draw() {
 	r := l.report
 	l.body = nil
 	for i := range r.GPUs {
-		l.body = append(l.body, panel(&r.GPUs[i], l.past[r.GPUs[i].UUID], l.width)...)
+		l.body = append(l.body, panel(&r.GPUs[i], l.past[r.GPUs[i].Key], l.width)...)
 	}
 	if crowded := len(l.body) > l.page()-forWorkloads; crowded != l.flipped {
 		l.body = summary(r.GPUs, l.past, l.width)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 func node(gpus, processes int) *report.Report {
@@ -19,14 +20,14 @@ func node(gpus, processes int) *report.Report {
 		r.GPUs = append(r.GPUs, report.GPU{
 			Index: i, Health: &report.Health{State: "ok"}, Power: new(1190.0), PowerLimit: new(1200.0), Temperature: new(85.0), TemperatureMargin: new(2.0),
 			Device: report.Device{
-				UUID: fmt.Sprint(i), Utilization: new(1.0), MemoryUsed: new(int64(180 << 30)), MemoryTotal: new(int64(185 << 30)),
+				Key: device.Key(fmt.Sprint(i)), Utilization: new(1.0), MemoryUsed: new(int64(180 << 30)), MemoryTotal: new(int64(185 << 30)),
 				Flags: []report.Flag{report.NearlyFull, report.Hot, report.PowerCapped},
 			},
 		})
 	}
 	for pid := range processes {
 		r.Workloads[0].Processes = append(r.Workloads[0].Processes, report.Process{
-			PID: 1000 + pid, Executable: new(strings.Repeat("训练", 60)), Devices: []report.Use{{UUID: "0"}},
+			PID: 1000 + pid, Executable: new(strings.Repeat("训练", 60)), Devices: []report.Use{{Key: "0"}},
 		})
 	}
 	return r

@@ -7,6 +7,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // gauge is a figure with its fraction of the limit.
@@ -69,7 +70,7 @@ func instances(g *report.GPU) (lines []string) {
 }
 
 // summary draws one line for each GPU, for when the panels would fill the screen.
-func summary(gpus []report.GPU, past map[string]*trends, width int) []string {
+func summary(gpus []report.GPU, past map[device.Key]*trends, width int) []string {
 	room := min(max((width-76)/numGauges, 3), 24)
 	rows := [][]string{{"GPU", "HEALTH", "UTIL", "MEMORY", "TEMP", "POWER", ""}}
 	for i := range gpus {
@@ -79,7 +80,7 @@ func summary(gpus []report.GPU, past map[string]*trends, width int) []string {
 			if width < 120 {
 				row = append(row, bar(gauge.fraction, room+1)+" "+gauge.short)
 			} else {
-				row = append(row, bar(gauge.fraction, room/2)+" "+sparkline(past[g.UUID][i], room/2)+" "+gauge.text)
+				row = append(row, bar(gauge.fraction, room/2)+" "+sparkline(past[g.Key][i], room/2)+" "+gauge.text)
 			}
 		}
 		rows = append(rows, append(row, flags(g.Flags)))

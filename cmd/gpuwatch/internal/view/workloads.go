@@ -9,16 +9,17 @@ import (
 	"strings"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 func migLabel(g *report.GPU, position int) string { return fmt.Sprint(g.Index, ".", position) }
 
 // workloads lists each workload with its processes. Over several devices, memory is the sum and utilization the mean.
 func workloads(r *report.Report, width int) []string {
-	labels := map[string]string{}
+	labels := map[device.Key]string{}
 	var unread []string
 	note := func(d *report.Device, label string, holdable bool) {
-		if labels[d.UUID] = label; holdable && d.Processes == nil {
+		if labels[d.Key] = label; holdable && d.Processes == nil {
 			unread = append(unread, label)
 		}
 	}
@@ -77,12 +78,12 @@ func title(w *report.Workload) string {
 	return w.Kind + " " + id
 }
 
-func combine(uses []report.Use, labels map[string]string) (on, utilization, used string) {
+func combine(uses []report.Use, labels map[device.Key]string) (on, utilization, used string) {
 	var names []string
 	var loads []*float64
 	var bytes []*int64
 	for _, u := range uses {
-		names, loads, bytes = append(names, labels[u.UUID]), append(loads, u.Utilization), append(bytes, u.MemoryUsed)
+		names, loads, bytes = append(names, labels[u.Key]), append(loads, u.Utilization), append(bytes, u.MemoryUsed)
 	}
 	return runs(names), percent(mean(loads)), size(sum(bytes))
 }
