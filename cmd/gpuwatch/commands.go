@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"strings"
+	"io"
+	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -14,92 +14,129 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/doctor"
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/view"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-func runLive(ctx context.Context, o *options) error {
-	s, before, err := watch(ctx, o)
+// snapshotInterval is the time between the snapshots of a report or of the live view.
+const snapshotInterval = time.Second
+
+// runLive shows the live view until the user quits, ctx ends or the source fails.
+func runLive(ctx context.Context, src source, filter string, terminal ...tea.ProgramOption) error {
+	first, err := firstUsable(ctx, src)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	filter := strings.TrimSpace(o.workload)
-	program := tea.NewProgram(view.NewLive(report.Begin(before).Report(filter)), tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(15))
-	go func() {
-		for {
-			now, err := s.at(ctx, before.Time.Add(time.Second))
-			if err != nil {
-				return
-			}
-			second := report.Begin(before)
-			second.Add(now)
-			program.Send(second.Report(filter))
-			before = now
+	program := tea.NewProgram(view.NewLive(report.Begin(first).Report(filter)),
+		append(terminal, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(15))...)
+	var (
+		following sync.WaitGroup
+		sourceErr error
+	)
+	following.Go(func() {
+		if err := follow(ctx, src, first, filter, program.Send); ctx.Err() == nil {
+			sourceErr = err
+			program.Quit()
 		}
-	}()
-	if _, err := program.Run(); err != nil && ctx.Err() == nil {
+	})
+	_, err = program.Run()
+	interrupted := ctx.Err() != nil
+	cancel()
+	following.Wait()
+	if err != nil && !interrupted {
 		return &exitError{exitOutput, err.Error()}
 	}
-	return nil
+	return sourceErr
 }
 
-func runOnce(ctx context.Context, o *options) error {
-	s, m, err := watch(ctx, o)
-	if err != nil {
-		return err
-	}
-	period, end := report.Begin(m), m.Time.Add(time.Duration(o.period))
-	// A second collection comes even if a hang has used the period up.
-	for first := true; first || m.Time.Before(end); first = false {
-		next := m.Time.Add(time.Second)
-		if end.Sub(next) < time.Second/2 {
-			next = end
-		}
-		if m, err = s.at(ctx, next); err != nil {
+// follow sends a report of each interval, until the source returns an error.
+func follow(ctx context.Context, src source, last report.Snapshot, filter string, send func(tea.Msg)) (err error) {
+	for {
+		period := report.Begin(last)
+		if last, err = src.Next(ctx, last.Time.Add(snapshotInterval)); err != nil {
 			return err
 		}
-		period.Add(m)
+		period.Add(last)
+		send(period.Report(filter))
 	}
-	filter := strings.TrimSpace(o.workload)
-	r := period.Report(filter)
-	if filter != "" && len(r.Workloads) == 0 {
-		fmt.Fprintf(os.Stderr, "gpuwatch: no workload on these GPUs matches %q\n", filter)
-	}
-	return cmp.Or(write(o.format, r, view.Table), usable(m))
 }
 
-func runDoctor(ctx context.Context, o *options) error {
-	// betweenSnapshots is enough for GPM, which needs more than 100 ms.
+// runOnce prints one report of the period.
+func runOnce(ctx context.Context, src source, o *options, stdout, stderr io.Writer) error {
+	last, err := firstUsable(ctx, src)
+	if err != nil {
+		return err
+	}
+	period, end := report.Begin(last), last.Time.Add(time.Duration(o.period))
+	for last.Time.Before(end) {
+		next := last.Time.Add(snapshotInterval)
+		if end.Sub(next) < snapshotInterval/2 { // the last interval is stretched, so that none is very short
+			next = end
+		}
+		if last, err = src.Next(ctx, next); err != nil {
+			return err
+		}
+		period.Add(last)
+	}
+	r := period.Report(o.filter())
+	if o.filter() != "" && len(r.Workloads) == 0 {
+		_, _ = fmt.Fprintf(stderr, "gpuwatch: no workload on these GPUs matches %q\n", o.filter()) // only a hint
+	}
+	return cmp.Or(write(stdout, o.format, r, view.Table), requireDriver(last, src.Vendor()))
+}
+
+// runDoctor prints a diagnosis, and returns its outcome as the exit status.
+func runDoctor(ctx context.Context, src source, f format, stdout io.Writer) error {
+	// The driver gives profiling figures only between two samples that are more than 100 ms apart.
 	const betweenSnapshots = 200 * time.Millisecond
-	s, err := startSource(o, doctor.Readings, false)
+	first, err := src.First(ctx)
 	if err != nil {
 		return err
 	}
-	first, err := s.first(ctx)
+	second, err := src.Next(ctx, time.Now().Add(betweenSnapshots))
 	if err != nil {
 		return err
 	}
-	second, err := s.at(ctx, time.Now().Add(betweenSnapshots))
+	host, err := src.Inspect(ctx)
 	if err != nil {
 		return err
 	}
-	d := doctor.Diagnose(doctor.Machine{Root: s.cfg.RootPath, KubeletSocket: o.kubeletSocket, Library: s.library.Path()}, first.Snapshot, second.Snapshot)
+	d := doctor.Diagnose(host, src.Vendor(), first.Snapshot, second.Snapshot)
 	d.Version = version
-	if err := write(o.format, &d, (*doctor.Diagnosis).Text); err != nil || d.Outcome == doctor.Healthy {
+	if err := write(stdout, f, &d, (*doctor.Diagnosis).Text); err != nil || d.Outcome == doctor.Healthy {
 		return err
 	}
 	return &exitError{status: map[doctor.Outcome]int{doctor.SickGPU: exitSickGPU, doctor.NoDriver: exitNoDriver}[d.Outcome]}
 }
 
-// write leaves the colours out where the output is no terminal, or NO_COLOR is set.
-func write[R any](f format, r R, text func(R) string) (err error) {
+// firstUsable returns the first snapshot, or an error if there is nothing in it to show.
+func firstUsable(ctx context.Context, src source) (report.Snapshot, error) {
+	first, err := src.First(ctx)
+	if err != nil {
+		return first, err
+	}
+	return first, requireDriver(first, src.Vendor())
+}
+
+// requireDriver returns an error if the driver is not ok and the snapshot has no device.
+func requireDriver(s report.Snapshot, vendor device.Vendor) error {
+	if s.Driver.State == device.DriverOK || len(s.Devices) > 0 {
+		return nil
+	}
+	message := fmt.Sprintf("no usable %s driver (%s). Run 'gpuwatch doctor' for the fix.", vendor.Name(), s.Driver.Error())
+	return &exitError{exitNoDriver, message}
+}
+
+// write prints r in the format, using text for a table. A table has no colours if w is not a terminal or NO_COLOR is set.
+func write[R any](w io.Writer, f format, r R, text func(R) string) (err error) {
 	switch f {
 	case formatJSON:
-		err = report.WriteJSON(os.Stdout, r)
+		err = report.WriteJSON(w, r)
 	case formatYAML:
-		err = report.WriteYAML(os.Stdout, r)
+		err = report.WriteYAML(w, r)
 	case formatTable:
-		_, err = lipgloss.Fprint(os.Stdout, text(r))
+		_, err = lipgloss.Fprint(w, text(r))
 	}
 	if err != nil {
 		return &exitError{exitOutput, err.Error()}

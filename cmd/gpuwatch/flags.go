@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -25,7 +27,11 @@ type options struct {
 	format                                            format
 }
 
-func newCommand() *cobra.Command {
+// filter returns the name of the workload to show, or "" for all.
+func (o *options) filter() string { return strings.TrimSpace(o.workload) }
+
+// newCommand returns gpuwatch with its subcommands. Each of them reads the source that open returns.
+func newCommand(open func(context.Context, *options, needs) (source, error)) *cobra.Command {
 	o, defaults := &options{period: period(time.Second), format: formatTable}, monitor.DefaultConfig()
 	root := &cobra.Command{
 		Use:   "gpuwatch",
@@ -38,10 +44,15 @@ func newCommand() *cobra.Command {
 		Version: version,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if o.once || cmd.Flags().Changed("output") || cmd.Flags().Changed("period") || !term.IsTerminal(os.Stdout.Fd()) {
-				return runOnce(cmd.Context(), o)
+			src, err := open(cmd.Context(), o, reportNeeds)
+			if err != nil {
+				return err
 			}
-			return runLive(cmd.Context(), o)
+			askedForReport := o.once || cmd.Flags().Changed("output") || cmd.Flags().Changed("period")
+			if askedForReport || !isTerminal(cmd.OutOrStdout()) {
+				return runOnce(cmd.Context(), src, o, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			}
+			return runLive(cmd.Context(), src, o.filter())
 		},
 		SilenceUsage: true, SilenceErrors: true, DisableSuggestions: true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
@@ -62,22 +73,35 @@ func newCommand() *cobra.Command {
 	root.AddCommand(&cobra.Command{
 		Use:   "doctor",
 		Short: "Check the driver, the privileges and every reading",
-		Long:  "Check the driver, the privileges and every reading.\n\nExits with 0 if all GPUs are healthy, 1 if one is not, and 2 if the driver cannot be used.",
+		Long: "Check the driver, the privileges and every reading.\n\n" +
+			"Exits with 0 if all GPUs are healthy, 1 if one is not, and 2 if the driver cannot be used.",
 		Example: `  gpuwatch doctor
   gpuwatch doctor -o json > report.json   for a bug report`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return runDoctor(cmd.Context(), o) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			src, err := open(cmd.Context(), o, doctorNeeds)
+			if err != nil {
+				return err
+			}
+			return runDoctor(cmd.Context(), src, o.format, cmd.OutOrStdout())
+		},
 	})
 	return root
 }
 
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(file.Fd())
+}
+
+// period is the value of --period.
 type period time.Duration
 
 func (p *period) String() string { return time.Duration(*p).String() }
 
 func (*period) Type() string { return "duration" }
 
-// Set takes a bare number for seconds.
+// Set parses a duration, and takes a number with no unit as seconds.
 func (p *period) Set(text string) error {
 	text = strings.ToLower(strings.Join(strings.Fields(text), ""))
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
@@ -91,6 +115,7 @@ func (p *period) Set(text string) error {
 	return nil
 }
 
+// format is the value of --output.
 type format string
 
 const (

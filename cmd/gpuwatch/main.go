@@ -12,6 +12,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
+// version is set by the linker.
 var version = "unknown"
 
 // The exit statuses.
@@ -31,9 +32,11 @@ type exitError struct {
 
 func (e *exitError) Error() string { return e.message }
 
+var errInterrupted = &exitError{status: exitInterrupted}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := newCommand().ExecuteContext(ctx)
+	err := newCommand(openLocal).ExecuteContext(ctx)
 	stop()
 	if err == nil {
 		return

@@ -3,13 +3,13 @@ package doctor
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
 
-// Outcome sums a diagnosis up.
+// Outcome is the result of a diagnosis in one word.
 type Outcome string
 
 // The outcomes.
@@ -19,7 +19,7 @@ const (
 	NoDriver Outcome = "no_driver"
 )
 
-// Diagnosis has no serial numbers, host name or process names, so that it can go in a bug report.
+// Diagnosis is what doctor prints. It has no serial numbers, host name or process names, so it can go in a bug report.
 type Diagnosis struct {
 	Version string  `json:"version"`
 	Outcome Outcome `json:"outcome"`
@@ -33,7 +33,7 @@ type Check struct {
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
 	Fix    string `json:"fix,omitempty"`
-	// Optional is true of what the shipped service and pod do without.
+	// Optional is true for access that the shipped service and pod have only with an add-on.
 	Optional bool `json:"optional,omitempty"`
 }
 
@@ -46,7 +46,7 @@ type GPU struct {
 	Readings []Reading      `json:"readings"`
 }
 
-// Reading is how one reading fared.
+// Reading says whether one reading could be read, and how long that took.
 type Reading struct {
 	Name   string `json:"name"`
 	Status string `json:"status"`
@@ -55,70 +55,42 @@ type Reading struct {
 	Fix     string   `json:"fix,omitempty"`
 }
 
-// Readings is all that the driver is asked for. The rest is made from these.
-var Readings = device.Everything().Without(device.Derived()).Without(device.SetOf(device.ProfilingWindow))
-
-var fixes = map[device.Fault]string{
-	device.Missing:   "Upgrade the driver.",
-	device.Forbidden: nvml.Vendor{}.ForbiddenRemedy(),
-	device.Rejected:  "The driver's answer cannot be true. Compare with nvidia-smi -q, and report it.",
-	device.Failed:    "Look for Xid errors in the kernel log.",
-}
-
-// Diagnose needs two snapshots: static facts are read only for the first, and means only come with the second.
-func Diagnose(m Machine, first, second *device.Snapshot) Diagnosis {
-	d := Diagnosis{Outcome: Healthy, GPUs: []GPU{}}
+// Diagnose needs two snapshots, because static readings are asked for only in the first, and means come only with the
+// second.
+func Diagnose(host Host, vendor device.Vendor, first, second *device.Snapshot) Diagnosis {
+	count := countCheck(host, second)
+	d := Diagnosis{
+		Outcome: outcome(second, count),
+		Checks:  slices.Concat(driverChecks(host, vendor, second), []Check{count}, host.Access),
+		GPUs:    []GPU{},
+	}
 	earlier := map[device.Key]*device.Device{}
 	for i := range first.Devices {
 		earlier[first.Devices[i].Key] = &first.Devices[i]
 	}
-	judged := false
 	for i := range second.Devices {
 		dev := &second.Devices[i]
-		d.GPUs = append(d.GPUs, GPU{dev.Index, dev.Key, dev.Name, report.HealthOf(dev), readings(cmp.Or(earlier[dev.Key], dev), dev)})
-		if judged = judged || dev.Health.OK; dev.Health.Value.State != device.HealthOK {
-			d.Outcome = SickGPU
-		}
+		listed := readings(vendor, cmp.Or(earlier[dev.Key], dev), dev)
+		d.GPUs = append(d.GPUs, GPU{dev.Index, dev.Key, dev.Name, report.HealthOf(dev), listed})
 	}
-	count := m.countCheck(second)
-	switch {
-	case d.Outcome == SickGPU:
-	case second.Driver.State != device.DriverOK:
-		d.Outcome = NoDriver
-	case !count.OK || !judged:
-		d.Outcome = SickGPU
-	}
-	d.Checks = append(m.driverChecks(second), count)
-	d.Checks = append(d.Checks, m.accessChecks()...)
 	return d
 }
 
-func readings(first, second *device.Device) []Reading {
-	all := []Reading{}
-	for r := range Readings.All {
-		fault := second.Faults[r]
-		if r == device.Share {
-			fault = max(fault, second.ChildrenFault)
+// outcome puts a sick GPU before a driver that is down, since the one can be the cause of the other.
+func outcome(snapshot *device.Snapshot, count Check) Outcome {
+	anyVerdict := false
+	for i := range snapshot.Devices {
+		verdict, ok := snapshot.Devices[i].Health.Get()
+		if verdict.State != device.HealthOK {
+			return SickGPU
 		}
-		line := Reading{Name: r.String(), Status: fault.String(), Fix: fixes[fault]}
-		if r == device.Fan {
-			line.Name += "0"
-		}
-		switch {
-		case second.Present().Has(r):
-			line.Status = "ok"
-		case second.Kind == device.MIG && fault == device.Unsupported, r == device.Share && fault <= device.Unsupported:
-			continue // it belongs to the other kind of device
-		case fault != device.NoFault:
-		case r == device.ProcessUtilization && second.Partitioned, r == device.ProcessUtilization && second.Opt(device.ProcessCount) == device.Some(0.0):
-			continue // there is nobody to ask about
-		default:
-			line.Status = "unanswered"
-		}
-		if took := cmp.Or(second.Took[r], first.Took[r]); took > 0 {
-			line.Seconds = new(took.Seconds())
-		}
-		all = append(all, line)
+		anyVerdict = anyVerdict || ok
 	}
-	return all
+	switch {
+	case snapshot.Driver.State != device.DriverOK:
+		return NoDriver
+	case !count.OK || !anyVerdict:
+		return SickGPU
+	}
+	return Healthy
 }

@@ -25,18 +25,30 @@ type HostCounters struct {
 	disks    map[string]disk.IOCountersStat
 }
 
-// ReadHost reads the host whose root directory is root. It takes the facts that do not change from earlier, if that has them.
-func ReadHost(ctx context.Context, root string, earlier *HostCounters) HostCounters {
+// HostReader reads the counters of the host whose root directory it is given.
+type HostReader struct {
+	root     string
+	name     string
+	physical int
+}
+
+// NewHostReader returns a reader that has not read anything yet.
+func NewHostReader(root string) *HostReader {
+	name, _ := os.Hostname() // the report does without
+	return &HostReader{root: root, name: device.Text(name, device.MaxName)}
+}
+
+// Read returns the counters as they are now.
+func (r *HostReader) Read(ctx context.Context) HostCounters {
+	root := r.root
 	ctx = context.WithValue(ctx, common.EnvKey, common.EnvMap{
 		common.HostProcEnvKey: filepath.Join(root, "proc"), common.HostSysEnvKey: filepath.Join(root, "sys"),
 		common.HostDevEnvKey: filepath.Join(root, "dev"), common.HostRunEnvKey: filepath.Join(root, "run"),
 	})
-	h := HostCounters{name: earlier.name, physical: earlier.physical}
-	if h.name == "" {
-		name, _ := os.Hostname()
-		h.name = device.Text(name, device.MaxName)
-		h.physical, _ = cpu.CountsWithContext(ctx, false)
+	if r.physical == 0 {
+		r.physical, _ = cpu.CountsWithContext(ctx, false)
 	}
+	h := HostCounters{name: r.name, physical: r.physical}
 	h.cores, _ = cpu.TimesWithContext(ctx, true)
 	h.memory, _ = mem.VirtualMemoryWithContext(ctx)
 	h.disks, _ = disk.IOCountersWithContext(ctx)
