@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -30,13 +32,13 @@ type localSource struct {
 	host *report.HostReader
 }
 
-func openLocal(_ context.Context, o *options, n needs) (source, error) {
+func openLocal(ctx context.Context, o *options, n needs) (source, error) {
 	if err := nvml.Available(); err != nil {
 		return nil, &exitError{exitNoDriver, err.Error()}
 	}
 	cfg := monitor.DefaultConfig()
 	var err error
-	if cfg.RootPath, err = monitor.HostRoot(o.rootPath); err != nil {
+	if cfg.RootPath, err = checkedRoot(ctx, o.rootPath, monitor.HostRoot); err != nil {
 		return nil, fmt.Errorf("--root-path %w", err)
 	}
 	if cfg.Devices.Include, err = device.ParseSelectors(o.include); err != nil {
@@ -56,6 +58,25 @@ func openLocal(_ context.Context, o *options, n needs) (source, error) {
 	return s, nil
 }
 
+// checkedRoot returns what check makes of --root-path. If the file system there hangs, it returns the path unchecked,
+// since the GPUs can be read without it.
+func checkedRoot(ctx context.Context, path string, check func(string) (string, error)) (string, error) {
+	type result struct {
+		root string
+		err  error
+	}
+	ctx, cancel := context.WithTimeout(ctx, blocking.FileTimeout)
+	defer cancel()
+	checked, answered := blocking.Call(ctx, new(blocking.Runner), func() (r result) {
+		r.root, r.err = check(path)
+		return r
+	})
+	if !answered {
+		return cmp.Or(path, "/"), nil
+	}
+	return checked.root, checked.err
+}
+
 func (s *localSource) Vendor() device.Vendor { return s.library }
 
 func (s *localSource) Inspect(ctx context.Context) (doctor.Host, error) {
@@ -69,11 +90,16 @@ func (s *localSource) Inspect(ctx context.Context) (doctor.Host, error) {
 
 func (s *localSource) Next(ctx context.Context, notBefore time.Time) (report.Snapshot, error) {
 	blocking.Sleep(ctx, time.Until(notBefore))
-	var next report.Snapshot
+	// The host and the GPUs are read side by side, so that both are of the snapshot's time even if one is slow.
+	var (
+		next    report.Snapshot
+		reading sync.WaitGroup
+	)
 	if s.host != nil {
-		next.Host = s.host.Read(ctx)
+		reading.Go(func() { next.Host = s.host.Read(ctx) })
 	}
 	next.Snapshot = s.monitor.Collect(ctx)
+	reading.Wait()
 	if next.Snapshot == nil {
 		return report.Snapshot{}, errInterrupted
 	}

@@ -6,8 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
@@ -22,49 +24,98 @@ type Host struct {
 	Access []Check
 }
 
-const kubeletTimeout = 2 * time.Second
+const (
+	kubeletTimeout = 2 * time.Second
+	// checkTimeout is how long a check may take in all. It leaves the kubelet's check time to give its own error.
+	checkTimeout = kubeletTimeout + time.Second
+)
 
-// Inspect checks what this process may read under root. It leaves Library empty.
-func Inspect(ctx context.Context, root, kubeletSocket string) Host {
-	access := []Check{namespaceCheck(root), procCheck(root), executablesCheck(root), kernelLogCheck(root), kubeletCheck(ctx, root, kubeletSocket)}
-	return Host{InHostNamespace: access[0].OK, Access: access}
+var errNoAnswer = errors.New("a file under the root path does not answer")
+
+const noAnswerFix = "Look for a file system that hangs under the root path, such as a network mount."
+
+// accessCheck is a check of the host that has not been run yet.
+type accessCheck struct {
+	name string
+	// optional is as in Check.
+	optional bool
+	// run returns the detail of a check that passes, or else the fix and the error.
+	run func() (detail, fix string, err error)
 }
 
-func namespaceCheck(root string) Check {
-	var err error
-	if !workload.InHostNamespace(root) {
-		err = errors.New("not the host's")
+// Inspect checks what this process may read under root. It leaves Library empty. The checks run side by side, and one
+// that has not ended after checkTimeout fails.
+func Inspect(ctx context.Context, root, kubeletSocket string) Host {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	var (
+		access  [5]Check
+		running sync.WaitGroup
+	)
+	for i, c := range [len(access)]accessCheck{
+		namespaceCheck(root), procCheck(root), executablesCheck(root), kernelLogCheck(root), kubeletCheck(ctx, root, kubeletSocket),
+	} {
+		running.Go(func() { access[i] = c.result(ctx) })
 	}
-	return check("PID namespace", err, "the host's", workload.NamespaceRemedy)
+	running.Wait()
+	namespace := access[0]
+	return Host{InHostNamespace: namespace.OK, Access: access[:]}
+}
+
+func (c accessCheck) result(ctx context.Context) Check {
+	result, answered := blocking.Call(ctx, new(blocking.Runner), func() Check {
+		detail, fix, err := c.run()
+		return check(c.name, err, detail, fix)
+	})
+	if !answered {
+		result = check(c.name, errNoAnswer, "", noAnswerFix)
+	}
+	result.Optional = c.optional
+	return result
+}
+
+func namespaceCheck(root string) accessCheck {
+	return accessCheck{name: "PID namespace", run: func() (detail, fix string, err error) {
+		if !workload.InHostNamespace(root) {
+			err = errors.New("not the host's")
+		}
+		return "the host's", workload.NamespaceRemedy, err
+	}}
 }
 
 // procCheck and executablesCheck try PID 1. It is root's, so it shows what can be read of other users' processes.
-func procCheck(root string) Check {
-	_, err := os.ReadFile(filepath.Join(root, "proc/1/stat"))
-	return check("/proc", err, "all processes are visible", "Mount the host's /proc under the root path. "+workload.HiddenRemedy)
+func procCheck(root string) accessCheck {
+	return accessCheck{name: "/proc", run: func() (detail, fix string, err error) {
+		_, err = os.ReadFile(filepath.Join(root, "proc/1/stat"))
+		return "all processes are visible", "Mount the host's /proc under the root path. " + workload.HiddenRemedy, err
+	}}
 }
 
-func executablesCheck(root string) Check {
-	_, err := os.Readlink(filepath.Join(root, "proc/1/exe"))
-	c := check("executables", err, "readable", "Other users' executable paths and HAMi quotas are left out. "+workload.DetailsRemedy(root))
-	c.Optional = true
-	return c
+func executablesCheck(root string) accessCheck {
+	return accessCheck{name: "executables", optional: true, run: func() (detail, fix string, err error) {
+		_, err = os.Readlink(filepath.Join(root, "proc/1/exe"))
+		return "readable", "Other users' executable paths and HAMi quotas are left out. " + workload.DetailsRemedy(root), err
+	}}
 }
 
-func kernelLogCheck(root string) Check {
-	log, err := kernellog.Open(root, kernellog.Position{}, func(kernellog.Record) {})
-	if err == nil {
-		log.Close()
-	}
-	return check("kernel log", err, "readable", kernellog.Remedy)
+func kernelLogCheck(root string) accessCheck {
+	return accessCheck{name: "kernel log", run: func() (detail, fix string, err error) {
+		log, err := kernellog.Open(root, kernellog.Position{}, func(kernellog.Record) {})
+		if err == nil {
+			log.Close()
+		}
+		return "readable", kernellog.Remedy, err
+	}}
 }
 
-func kubeletCheck(ctx context.Context, root, socket string) Check {
-	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
-	defer cancel()
-	err := workload.CheckKubelet(ctx, filepath.Join(root, socket))
-	if socket == "" || errors.Is(err, fs.ErrNotExist) {
-		return check("kubelet", nil, "none here", "")
-	}
-	return check("kubelet", err, "answers", workload.KubeletRemedy)
+func kubeletCheck(ctx context.Context, root, socket string) accessCheck {
+	return accessCheck{name: "kubelet", run: func() (detail, fix string, err error) {
+		ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
+		defer cancel()
+		err = workload.CheckKubelet(ctx, filepath.Join(root, socket))
+		if socket == "" || errors.Is(err, fs.ErrNotExist) {
+			return "none here", "", nil
+		}
+		return "answers", workload.KubeletRemedy, err
+	}}
 }

@@ -1,14 +1,9 @@
 package report
 
 import (
-	"context"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/shirou/gopsutil/v4/common"
 	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/disk"
 	"github.com/shirou/gopsutil/v4/mem"
@@ -23,41 +18,6 @@ type HostCounters struct {
 	cores    []cpu.TimesStat
 	memory   *mem.VirtualMemoryStat
 	disks    map[string]disk.IOCountersStat
-}
-
-// HostReader reads the counters of the host whose root directory it is given.
-type HostReader struct {
-	root     string
-	name     string
-	physical int
-}
-
-// NewHostReader returns a reader that has not read anything yet.
-func NewHostReader(root string) *HostReader {
-	name, _ := os.Hostname() // the report does without
-	return &HostReader{root: root, name: device.Text(name, device.MaxName)}
-}
-
-// Read returns the counters as they are now.
-func (r *HostReader) Read(ctx context.Context) HostCounters {
-	root := r.root
-	ctx = context.WithValue(ctx, common.EnvKey, common.EnvMap{
-		common.HostProcEnvKey: filepath.Join(root, "proc"), common.HostSysEnvKey: filepath.Join(root, "sys"),
-		common.HostDevEnvKey: filepath.Join(root, "dev"), common.HostRunEnvKey: filepath.Join(root, "run"),
-	})
-	if r.physical == 0 {
-		r.physical, _ = cpu.CountsWithContext(ctx, false)
-	}
-	h := HostCounters{name: r.name, physical: r.physical}
-	h.cores, _ = cpu.TimesWithContext(ctx, true)
-	h.memory, _ = mem.VirtualMemoryWithContext(ctx)
-	h.disks, _ = disk.IOCountersWithContext(ctx)
-	// Partitions and mapped devices would count their disk's bytes again.
-	maps.DeleteFunc(h.disks, func(name string, _ disk.IOCountersStat) bool {
-		_, err := os.Stat(filepath.Join(root, "sys/block", strings.ReplaceAll(name, "/", "!"), "device"))
-		return err != nil
-	})
-	return h
 }
 
 func (h *HostCounters) since(before *HostCounters, seconds float64) Host {
