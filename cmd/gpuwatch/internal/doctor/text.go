@@ -8,7 +8,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/view"
 )
 
-// Text returns the diagnosis for a person, with the outcome last, where it stays in sight.
+// Text returns the diagnosis for a person. The outcome comes last, so that it is still on the screen after a long list.
 func (d *Diagnosis) Text() string {
 	var lines, verdicts []string
 	for _, c := range d.Checks {
@@ -27,13 +27,14 @@ func (d *Diagnosis) Text() string {
 		lines = append(lines, "", fmt.Sprintf("GPU %d  %s  %s", g.Index, g.Name, g.Key))
 		lines = append(lines, readingLines(g.Readings)...)
 		if g.Health != nil {
-			verdicts = append(append(verdicts, fmt.Sprintf("GPU %d: %s", g.Index, view.Health(g.Health))), view.Conditions(g.Health, "  ")...)
+			verdicts = append(verdicts, fmt.Sprintf("GPU %d: %s", g.Index, view.Health(g.Health)))
+			verdicts = append(verdicts, view.Conditions(g.Health, "  ")...)
 		}
 	}
 	return strings.Join(slices.Concat(lines, []string{""}, verdicts, []string{"Outcome: " + string(d.Outcome), ""}), "\n")
 }
 
-// readingLines sets the readings in two columns, and then each fix once.
+// readingLines lays the readings out in two columns, followed by each different fix.
 func readingLines(readings []Reading) []string {
 	rows := make([][]string, (len(readings)+1)/2)
 	var fixes []string

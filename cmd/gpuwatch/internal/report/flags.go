@@ -2,7 +2,7 @@ package report
 
 import "slices"
 
-// Flag is something that should stand out.
+// Flag marks a device or a workload that deserves attention.
 type Flag string
 
 // The flags.
@@ -19,12 +19,13 @@ const (
 	softwareThermal = "sw_thermal"
 	hardwareThermal = "hw_thermal"
 
-	// hotMargin is in degrees below the slowdown.
+	// hotMargin is how many degrees below its slowdown temperature a GPU counts as hot.
 	hotMargin = 5
-	// idleBelow is under the driver's smallest step.
+	// idleBelow is the utilization under which a workload counts as idle. The least that the driver reports is 1%.
 	idleBelow = 0.005
 )
 
+// nearLimit reports whether both figures are known and 90% or more of the limit is used.
 func nearLimit[N int64 | float64](used, limit *N) bool {
 	return used != nil && limit != nil && float64(*used) >= 0.9*float64(*limit)
 }
@@ -41,7 +42,8 @@ func (g *GPU) flags() (flags []Flag) {
 	throttled := func(reasons ...string) bool {
 		return slices.ContainsFunc(g.Throttles, func(t Throttle) bool { return slices.Contains(reasons, t.Reason) })
 	}
-	if left := g.Headroom(); left != nil && *left <= hotMargin || throttled(softwareThermal, hardwareThermal) {
+	left := g.Headroom()
+	if nearSlowdown := left != nil && *left <= hotMargin; nearSlowdown || throttled(softwareThermal, hardwareThermal) {
 		flags = append(flags, Hot)
 	}
 	if throttled(powerCap) {
@@ -50,10 +52,11 @@ func (g *GPU) flags() (flags []Flag) {
 	return flags
 }
 
-func (w *Workload) flags(transcoding bool) []Flag {
+func (w *Workload) flags(usesVideo bool) []Flag {
 	flags := []Flag{}
 	// Video work leaves the general utilization at 0, so a workload that does it is not idle.
-	if len(w.Devices) > 0 && !transcoding && !slices.ContainsFunc(w.Devices, func(h Holding) bool { return h.Utilization == nil || *h.Utilization >= idleBelow }) {
+	mayBeBusy := func(h Holding) bool { return h.Utilization == nil || *h.Utilization >= idleBelow }
+	if len(w.Devices) > 0 && !usesVideo && !slices.ContainsFunc(w.Devices, mayBeBusy) {
 		flags = append(flags, HeldIdle)
 	}
 	if slices.ContainsFunc(w.Devices, func(h Holding) bool {

@@ -11,7 +11,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// HostCounters is the host at one time. What could not be read is empty.
+// HostCounters has the host's CPU, memory and disk counters at one time. What could not be read is empty.
 type HostCounters struct {
 	name     string
 	physical int
@@ -20,6 +20,7 @@ type HostCounters struct {
 	disks    map[string]disk.IOCountersStat
 }
 
+// since returns the host's figures for the seconds that have passed since before was read.
 func (h *HostCounters) since(before *HostCounters, seconds float64) Host {
 	count := func(n int) *int64 {
 		if n == 0 {
@@ -51,7 +52,12 @@ func (h *HostCounters) since(before *HostCounters, seconds float64) Host {
 			}
 			return rounded(float64(now-then) * unit / seconds)
 		}
-		d := Disk{device.Text(name, device.MaxName), integer(rate(now.ReadBytes, then.ReadBytes, 1)), integer(rate(now.WriteBytes, then.WriteBytes, 1)), rate(now.IoTime, then.IoTime, 1e-3)}
+		d := Disk{
+			Name:    device.Text(name, device.MaxName),
+			Read:    integer(rate(now.ReadBytes, then.ReadBytes, 1)),
+			Written: integer(rate(now.WriteBytes, then.WriteBytes, 1)),
+			Busy:    rate(now.IoTime, then.IoTime, 1e-3), // the kernel counts milliseconds
+		}
 		if d.Busy != nil {
 			*d.Busy = min(*d.Busy, 1)
 		}
@@ -62,7 +68,7 @@ func (h *HostCounters) since(before *HostCounters, seconds float64) Host {
 
 type cpuTime struct{ busy, waiting, idle float64 }
 
-// timeOf leaves out guest time, which user time includes.
+// timeOf sums a core's times. It leaves out guest time, which the kernel also counts as user time.
 func timeOf(t cpu.TimesStat) cpuTime {
 	return cpuTime{t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal, t.Iowait, t.Idle}
 }

@@ -42,7 +42,7 @@ type Disk struct {
 	Busy    *float64 `json:"utilization"`
 }
 
-// Driver is the NVIDIA driver.
+// Driver is the GPUs' driver.
 type Driver struct {
 	State   string  `json:"state"`
 	Version *string `json:"version"`
@@ -113,7 +113,7 @@ type MIG struct {
 	ComputeInstance int     `json:"compute_instance_id"`
 }
 
-// Workload is one that holds a GPU at the end of the period.
+// Workload is a pod, a container, a job, a service or a user that holds a GPU at the end of the period.
 type Workload struct {
 	Kind      string    `json:"kind"`
 	ID        string    `json:"id"`
@@ -149,14 +149,14 @@ type Process struct {
 	Devices    []Use    `json:"devices"`
 }
 
-// WriteJSON writes a report of any kind.
+// WriteJSON writes a report or a diagnosis as JSON.
 func WriteJSON[R any](w io.Writer, report R) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(report)
 }
 
-// WriteYAML goes by way of JSON, so that the two cannot differ.
+// WriteYAML writes the same as YAML. It converts the JSON, so that the fields of the two cannot differ.
 func WriteYAML[R any](w io.Writer, report R) error {
 	text, err := json.Marshal(report)
 	if err != nil {
@@ -166,18 +166,19 @@ func WriteYAML[R any](w io.Writer, report R) error {
 	if err := yaml.Unmarshal(text, &document); err != nil {
 		return err
 	}
-	unfold(&document)
+	useBlockStyle(&document)
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
 	return encoder.Encode(&document)
 }
 
-// unfold turns JSON's style into YAML's. Texts keep their quotes, so that no reader takes one for a number or a switch.
-func unfold(node *yaml.Node) {
+// useBlockStyle replaces JSON's braces and brackets by YAML's indentation, and takes the quotes off keys. Values keep
+// theirs, so that no reader takes a text for a number or a boolean.
+func useBlockStyle(node *yaml.Node) {
 	for i, child := range node.Content {
 		if child.Kind != yaml.ScalarNode || node.Kind == yaml.MappingNode && i%2 == 0 {
 			child.Style = 0
 		}
-		unfold(child)
+		useBlockStyle(child)
 	}
 }

@@ -1,4 +1,4 @@
-// Package view draws reports for a person: once as tables, or live.
+// Package view draws reports for a person, either once as tables or as a live view.
 package view
 
 import (
@@ -25,6 +25,7 @@ var (
 
 type number interface{ int | int64 | float64 }
 
+// show formats v as a multiple of unit, or returns N/A if it is absent.
 func show[N number](v *N, format string, unit float64) string {
 	if v == nil {
 		return absent
@@ -34,7 +35,7 @@ func show[N number](v *N, format string, unit float64) string {
 
 func percent(v *float64) string { return show(v, "%.0f%%", 0.01) }
 
-// size uses powers of 1024.
+// size formats a number of bytes in powers of 1024.
 func size(v *int64) string {
 	switch {
 	case v == nil || *v >= 1<<30:
@@ -45,8 +46,8 @@ func size(v *int64) string {
 	return show(v, "%.0fK", 1<<10)
 }
 
-// against returns "used/limit", or used alone where there is no limit.
-func against(used, limit string) string {
+// withLimit returns "used/limit", or used alone where there is no limit.
+func withLimit(used, limit string) string {
 	if limit == absent {
 		return used
 	}
@@ -56,10 +57,10 @@ func against(used, limit string) string {
 	return used + "/" + limit
 }
 
-func memory(used, limit *int64) string { return against(size(used), size(limit)) }
+func memory(used, limit *int64) string { return withLimit(size(used), size(limit)) }
 
 func power(g *report.GPU) string {
-	return against(show(g.Power, "%.0fW", 1), show(g.PowerLimit, "%.0fW", 1))
+	return withLimit(show(g.Power, "%.0fW", 1), show(g.PowerLimit, "%.0fW", 1))
 }
 
 func temperature(g *report.GPU) string {
@@ -71,7 +72,7 @@ func temperature(g *report.GPU) string {
 }
 
 func clocks(g *report.GPU) string {
-	return against(show(g.SMClock, "%.0f", 1e6), show(g.MemoryClock, "%.0f", 1e6))
+	return withLimit(show(g.SMClock, "%.0f", 1e6), show(g.MemoryClock, "%.0f", 1e6))
 }
 
 func fans(g *report.GPU) string {
@@ -134,7 +135,7 @@ func Conditions(h *report.Health, indent string) (lines []string) {
 	return append(lines, indent+"action: "+h.Action)
 }
 
-// flags are words, so that they stand out without colour too.
+// flagWords shows each flag as a word, so that it stands out without colour too.
 var flagWords = map[report.Flag]string{
 	report.Hot: alarm("HOT"), report.NearlyFull: alarm("FULL"), report.PowerCapped: warning("CAP"),
 	report.HeldIdle: warning("IDLE"), report.NearQuota: warning("QUOTA"),
@@ -148,6 +149,7 @@ func flags(all []report.Flag) string {
 	return strings.Join(words, " ")
 }
 
+// ratio returns nil unless both figures are known and the whole is above 0.
 func ratio[N number](part, whole *N) *float64 {
 	if part == nil || whole == nil || *whole <= 0 {
 		return nil
@@ -167,7 +169,7 @@ func bar(fraction *float64, width int) string {
 	return colour(strings.Repeat("█", filled)) + faint(strings.Repeat("░", width-filled))
 }
 
-// sparkline shows the last values, newest on the right. An absent one is a gap.
+// sparkline draws the last values that fit, with the newest on the right. An absent value leaves a gap.
 func sparkline(fractions []*float64, width int) string {
 	levels, line := []rune("▁▂▃▄▅▆▇█"), []rune(strings.Repeat(" ", width))
 	fractions = fractions[max(len(fractions)-width, 0):]
@@ -179,6 +181,7 @@ func sparkline(fractions []*float64, width int) string {
 	return trend(string(line))
 }
 
+// pad fills or cuts s to a width in terminal cells.
 func pad(s string, width int) string {
 	taken := ansi.StringWidth(s)
 	if taken > width {
@@ -188,7 +191,7 @@ func pad(s string, width int) string {
 	return s + strings.Repeat(" ", width-taken)
 }
 
-// Columns aligns rows. If width is not 0, the first column gives way so that they fit.
+// Columns aligns the cells of rows. If width is not 0, the first column is shortened so that the lines fit in it.
 func Columns(rows [][]string, width int) []string {
 	var widths []int
 	for _, row := range rows {
@@ -216,7 +219,7 @@ func Columns(rows [][]string, width int) []string {
 	return lines
 }
 
-// table is Columns with a heading.
+// table is Columns with the first row as a heading.
 func table(rows [][]string, width int) []string {
 	lines := Columns(rows, width)
 	lines[0] = bold(lines[0])

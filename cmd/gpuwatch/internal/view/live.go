@@ -13,7 +13,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// longestTrend is more seconds than the widest sparkline shows.
+// longestTrend is how many reports are kept for a sparkline, which is more than the widest one shows.
 const longestTrend = 120
 
 // Live is the live view. Send it each new *report.Report.
@@ -21,12 +21,13 @@ type Live struct {
 	report        *report.Report
 	past          map[device.Key]*trends
 	width, height int
-	top           int
-	// flipped swaps the panels and the summary, whichever fits the screen.
-	flipped bool
-	// age is how old the report is. A hung call holds the next one up.
-	age  time.Duration
+	// body has all lines between the heading and the footer, and top is the first of them on the screen.
 	body []string
+	top  int
+	// flipped is true if the user has asked for panels where the summary fits best, or the other way round.
+	flipped bool
+	// age is how old the report is. It grows while a driver call that hangs delays the next one.
+	age time.Duration
 }
 
 // NewLive returns the view of a first report.
@@ -36,7 +37,7 @@ func NewLive(first *report.Report) *Live {
 	return l
 }
 
-// Init implements tea.Model.
+// Init implements tea.Model. It starts the tick that updates the report's age.
 func (l *Live) Init() tea.Cmd {
 	return tea.Tick(time.Second, func(now time.Time) tea.Msg { return now })
 }
@@ -73,9 +74,10 @@ func (l *Live) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return l, nil
 }
 
-// page is the lines between the heading and the footer.
+// page returns how many lines of the body fit on the screen.
 func (l *Live) page() int { return max(l.height-2, 0) }
 
+// remember takes a new report, and adds its figures to the trends of its GPUs.
 func (l *Live) remember(r *report.Report) {
 	past := make(map[device.Key]*trends, len(r.GPUs))
 	for i := range r.GPUs {
@@ -89,14 +91,15 @@ func (l *Live) remember(r *report.Report) {
 	l.report, l.past, l.age = r, past, 0
 }
 
+// draw renews the body. The GPUs get panels if that leaves room for the workloads, and otherwise a line each.
 func (l *Live) draw() {
-	const forWorkloads = 8
+	const linesForWorkloads = 8
 	r := l.report
 	l.body = nil
 	for i := range r.GPUs {
 		l.body = append(l.body, panel(&r.GPUs[i], l.past[r.GPUs[i].Key], l.width)...)
 	}
-	if crowded := len(l.body) > l.page()-forWorkloads; crowded != l.flipped {
+	if crowded := len(l.body) > l.page()-linesForWorkloads; crowded != l.flipped {
 		l.body = summary(r.GPUs, l.past, l.width)
 	}
 	l.body = append(append(l.body, ""), workloads(r, l.width)...)
@@ -105,13 +108,15 @@ func (l *Live) draw() {
 // View implements tea.Model.
 func (l *Live) View() tea.View {
 	h, end := &l.report.Host, min(l.top+l.page(), len(l.body))
-	lines := []string{fmt.Sprintf("%s  CPU %s  wait %s  mem %s  %s", driver(l.report), percent(h.CPU), percent(h.IOWait), memory(h.MemoryUsed, h.MemoryTotal), bold(h.Name))}
+	lines := []string{fmt.Sprintf("%s  CPU %s  wait %s  mem %s  %s",
+		driver(l.report), percent(h.CPU), percent(h.IOWait), memory(h.MemoryUsed, h.MemoryTotal), bold(h.Name))}
 	if l.age > 2*time.Second {
 		lines[0] = alarm(fmt.Sprintf("Waiting for the driver: these figures are %.0f s old", l.age.Seconds()))
 	}
 	lines = append(lines, l.body[l.top:end]...)
 	lines = append(lines, make([]string, l.page()-(end-l.top))...)
-	lines = append(lines, faint(fmt.Sprintf("q quit  d more or less detail  ↑↓ PgUp PgDn scroll  lines %d-%d of %d", l.top+1, end, len(l.body))))
+	const keys = "q quit  d more or less detail  ↑↓ PgUp PgDn scroll"
+	lines = append(lines, faint(fmt.Sprintf("%s  lines %d-%d of %d", keys, l.top+1, end, len(l.body))))
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, l.width, "")
 	}

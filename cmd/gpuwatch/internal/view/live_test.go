@@ -72,8 +72,8 @@ func TestSparklineShowsAGapForAnAbsentReading(t *testing.T) {
 }
 
 func TestDeviceListsAreShort(t *testing.T) {
-	require.Equal(t, "0-2,4,10", runs([]string{"10", "4", "2", "1", "0"}))
-	require.Equal(t, "0.1,1.1", runs([]string{"1.1", "0.1"}))
+	require.Equal(t, "0-2,4,10", ranges([]string{"10", "4", "2", "1", "0"}))
+	require.Equal(t, "0.1,1.1", ranges([]string{"1.1", "0.1"}))
 }
 
 func TestAbsentReadingsShowAsNA(t *testing.T) {

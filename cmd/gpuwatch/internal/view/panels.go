@@ -10,7 +10,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// gauge is a figure with its fraction of the limit.
+// gauge is a figure as text, in a long and a short form, with its fraction of the limit.
 type gauge struct {
 	label, text, short string
 	fraction           *float64
@@ -31,13 +31,14 @@ func gauges(g *report.GPU) [numGauges]gauge {
 	}
 }
 
-// trends holds a GPU's earlier fractions, oldest first.
+// trends holds the earlier fractions of each of a GPU's gauges, oldest first.
 type trends [numGauges][]*float64
 
 // panel draws everything about one GPU.
 func panel(g *report.GPU, past *trends, width int) []string {
 	const textWidth, wide = 13, 160
-	facts := fmt.Sprintf("%s MHz  fan %s  PCIe tx %s rx %s  throttle %s", clocks(g), fans(g), size(g.PCIeTransmit), size(g.PCIeReceive), throttles(g))
+	facts := fmt.Sprintf("%s MHz  fan %s  PCIe tx %s rx %s  throttle %s",
+		clocks(g), fans(g), size(g.PCIeTransmit), size(g.PCIeReceive), throttles(g))
 	lines := []string{fmt.Sprintf("%s  %s  %s", bold(fmt.Sprintf("%-2d %s", g.Index, name(g.Name))), Health(g.Health), flags(g.Flags))}
 	perLine := 2
 	if width >= wide {
@@ -48,7 +49,8 @@ func panel(g *report.GPU, past *trends, width int) []string {
 		if i%perLine == 0 {
 			lines = append(lines, "   ")
 		}
-		lines[len(lines)-1] += fmt.Sprintf("%-4s %s %s %s ", gauge.label, bar(gauge.fraction, room/2), pad(gauge.text, textWidth), sparkline(past[i], room-room/2))
+		lines[len(lines)-1] += fmt.Sprintf("%-4s %s %s %s ",
+			gauge.label, bar(gauge.fraction, room/2), pad(gauge.text, textWidth), sparkline(past[i], room-room/2))
 	}
 	if joined := lines[0] + "  " + facts; ansi.StringWidth(joined) <= width {
 		lines[0] = joined
@@ -58,13 +60,15 @@ func panel(g *report.GPU, past *trends, width int) []string {
 		}
 	}
 	lines = append(lines, Conditions(g.Health, "   ")...)
-	return append(lines, instances(g)...)
+	return append(lines, migLines(g)...)
 }
 
-func instances(g *report.GPU) (lines []string) {
+// migLines draws one line for each MIG device of a GPU.
+func migLines(g *report.GPU) (lines []string) {
 	for position, m := range g.MIG {
-		lines = append(lines, fmt.Sprintf("   %-4s %-8s GI %-2d  util %s %-4s  mem %s %s  %s", migLabel(g, position), name(m.Profile), m.GPUInstance,
-			bar(m.Utilization, 8), percent(m.Utilization), bar(ratio(m.MemoryUsed, m.MemoryTotal), 8), memory(m.MemoryUsed, m.MemoryTotal), flags(m.Flags)))
+		lines = append(lines, fmt.Sprintf("   %-4s %-8s GI %-2d  util %s %-4s  mem %s %s  %s",
+			migLabel(g, position), name(m.Profile), m.GPUInstance, bar(m.Utilization, 8), percent(m.Utilization),
+			bar(ratio(m.MemoryUsed, m.MemoryTotal), 8), memory(m.MemoryUsed, m.MemoryTotal), flags(m.Flags)))
 	}
 	return lines
 }
@@ -88,7 +92,9 @@ func summary(gpus []report.GPU, past map[device.Key]*trends, width int) []string
 	aligned := table(rows, 0)
 	lines := aligned[:1:1]
 	for i := range gpus {
-		lines = append(append(append(lines, aligned[i+1]), Conditions(gpus[i].Health, "   ")...), instances(&gpus[i])...)
+		lines = append(lines, aligned[i+1])
+		lines = append(lines, Conditions(gpus[i].Health, "   ")...)
+		lines = append(lines, migLines(&gpus[i])...)
 	}
 	return lines
 }

@@ -12,14 +12,16 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
+// migLabel names a MIG device by its GPU's index and its position there, as in 0.1.
 func migLabel(g *report.GPU, position int) string { return fmt.Sprint(g.Index, ".", position) }
 
 // workloads lists each workload with its processes. Over several devices, memory is the sum and utilization the mean.
 func workloads(r *report.Report, width int) []string {
 	labels := map[device.Key]string{}
-	var unread []string
-	note := func(d *report.Device, label string, holdable bool) {
-		if labels[d.Key] = label; holdable && d.Processes == nil {
+	var unread []string // the devices whose processes could not be listed
+	note := func(d *report.Device, label string, runsProcesses bool) {
+		labels[d.Key] = label
+		if runsProcesses && d.Processes == nil {
 			unread = append(unread, label)
 		}
 	}
@@ -32,7 +34,7 @@ func workloads(r *report.Report, width int) []string {
 	}
 	var notes []string
 	if len(unread) > 0 {
-		notes = []string{warning("Workloads N/A on GPU " + runs(unread) + ": run gpuwatch doctor.")}
+		notes = []string{warning("Workloads N/A on GPU " + ranges(unread) + ": run gpuwatch doctor.")}
 	} else if len(r.Workloads) == 0 && len(r.GPUs) > 0 {
 		notes = []string{"No workloads."}
 	}
@@ -48,7 +50,8 @@ func workloads(r *report.Report, width int) []string {
 			uses, compute, quota = append(uses, h.Use), append(compute, h.ComputeLimit), append(quota, h.MemoryLimit)
 		}
 		on, utilization, used := combine(uses, labels)
-		rows = append(rows, []string{bold(title(&w)), on, against(utilization, percent(mean(compute))), against(used, size(sum(quota))), "", "", flags(w.Flags)})
+		utilization, used = withLimit(utilization, percent(mean(compute))), withLimit(used, size(sum(quota)))
+		rows = append(rows, []string{bold(title(&w)), on, utilization, used, "", "", flags(w.Flags)})
 		for _, p := range w.Processes {
 			pid, executable := strconv.Itoa(p.PID), name(p.Executable)
 			if p.InnerPID != nil {
@@ -67,7 +70,7 @@ func workloads(r *report.Report, width int) []string {
 func title(w *report.Workload) string {
 	id := w.ID
 	switch w.Kind {
-	case id:
+	case id: // such as "unknown", whose id is its kind
 		return id
 	case "container":
 		id = id[:min(len(id), 12)]
@@ -78,6 +81,7 @@ func title(w *report.Workload) string {
 	return w.Kind + " " + id
 }
 
+// combine returns the cells for the use of several devices: their labels, the mean utilization and the memory in all.
 func combine(uses []report.Use, labels map[device.Key]string) (on, utilization, used string) {
 	var names []string
 	var loads []*float64
@@ -85,11 +89,11 @@ func combine(uses []report.Use, labels map[device.Key]string) (on, utilization, 
 	for _, u := range uses {
 		names, loads, bytes = append(names, labels[u.Key]), append(loads, u.Utilization), append(bytes, u.MemoryUsed)
 	}
-	return runs(names), percent(mean(loads)), size(sum(bytes))
+	return ranges(names), percent(mean(loads)), size(sum(bytes))
 }
 
-// runs writes labels short, as in 0-3,6.
-func runs(labels []string) string {
+// ranges joins labels in a short form, as in 0-3,6. If that is still long, it only says how many there are.
+func ranges(labels []string) string {
 	value := func(label string) float64 {
 		v, _ := strconv.ParseFloat(label, 64) // a label is a number
 		return v
@@ -109,7 +113,7 @@ func runs(labels []string) string {
 	return fmt.Sprint(len(labels), " devices")
 }
 
-// sum is absent unless every part is known.
+// sum returns nil unless every part is known.
 func sum[N number](parts []*N) *N {
 	if len(parts) == 0 || slices.Contains(parts, nil) {
 		return nil
