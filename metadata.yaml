@@ -28,7 +28,7 @@ resource_attributes:
     type: string
     enabled: true
   hw.id:
-    description: The UUID of the GPU or MIG device, or index-N or pci-ID for a GPU that has never given its UUID.
+    description: The UUID of the GPU or MIG device. It is index-N or pci-BUSID for a GPU that has never given its UUID, and UUID@BUSID where two GPUs give the same.
     type: string
     enabled: true
   hw.model:
@@ -40,7 +40,7 @@ resource_attributes:
     type: string
     enabled: true
   hw.parent:
-    description: The UUID of the GPU that a MIG device is part of.
+    description: The hw.id of the GPU that a MIG device is part of.
     type: string
     enabled: true
   hw.serial_number:
@@ -210,7 +210,7 @@ attributes:
     enum: [general, encoder, decoder, jpeg, ofa]
     requirement_level: required
   hw.id:
-    description: The UUID of the GPU or MIG device, or index-N or pci-ID for a GPU that has never given its UUID.
+    description: The UUID of the GPU or MIG device. It is index-N or pci-BUSID for a GPU that has never given its UUID, and UUID@BUSID where two GPUs give the same.
     type: string
     requirement_level: required
   hw.limit_type:
@@ -227,7 +227,7 @@ attributes:
     type: string
     requirement_level: conditionally_required
   hw.parent:
-    description: The UUID of the GPU that a MIG device is part of.
+    description: The hw.id of the GPU that a MIG device is part of.
     type: string
     requirement_level: conditionally_required
   hw.sensor_location:
