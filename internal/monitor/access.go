@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 )
@@ -69,7 +70,7 @@ func (a *Access) connect(ctx context.Context) (ending <-chan struct{}, err error
 		defer a.endingMu.Unlock()
 		if a.idle() {
 			a.ending = make(chan struct{})
-		} else if closed(a.ending) {
+		} else if blocking.Closed(a.ending) {
 			return errEnding
 		}
 		a.users.Add(1)
@@ -92,7 +93,7 @@ func (a *Access) turn(ctx context.Context) (context.Context, context.CancelFunc)
 func (a *Access) reconnect() {
 	a.endingMu.Lock()
 	defer a.endingMu.Unlock()
-	if a.ending != nil && !closed(a.ending) {
+	if a.ending != nil && !blocking.Closed(a.ending) {
 		close(a.ending)
 	}
 }

@@ -25,9 +25,9 @@ func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
 
-	r := request{began: snapshot.Time}
+	r := device.Request{Began: snapshot.Time}
 	if m.workloads != nil {
-		r.cgroups = m.workloads.prepare()
+		r.Cgroups = m.workloads.prepare()
 	}
 	state, answers := m.gather(deadline, r)
 	if m.ctx.Err() != nil || ctx.Err() != nil {
@@ -71,7 +71,7 @@ func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	if snapshot.Driver.State == device.DriverOK {
 		m.census.note(snapshot.Time, answers, m.cfg.OnEvent)
 	}
-	m.totals.advance(snapshot)
+	m.totals.Advance(snapshot)
 	if m.workloads != nil {
 		m.workloads.observe(m.ctx, snapshot)
 		m.ward.noteOccupants(snapshot)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -22,7 +23,7 @@ type answer struct {
 var unresponsive = linkState{status: device.DriverStatus{State: device.DriverUnresponsive, Cause: device.ErrUnresponsive.Error()}}
 
 // gather begins again if the connection ends under it, which says nothing about the GPUs.
-func (m *Monitor) gather(deadline context.Context, r request) (linkState, []answer) {
+func (m *Monitor) gather(deadline context.Context, r device.Request) (linkState, []answer) {
 	for deadline.Err() == nil {
 		if state, answers := m.gatherOnce(deadline, r); !state.ended {
 			return state, withoutMoved(answers)
@@ -32,7 +33,7 @@ func (m *Monitor) gather(deadline context.Context, r request) (linkState, []answ
 }
 
 // gatherOnce asks the workers and the link side by side, so that neither can hold up the other.
-func (m *Monitor) gatherOnce(deadline context.Context, r request) (state linkState, answers []answer) {
+func (m *Monitor) gatherOnce(deadline context.Context, r device.Request) (state linkState, answers []answer) {
 	surveys := map[*worker]*survey{}
 	ask := func(workers []*worker) {
 		for _, w := range workers {
@@ -43,7 +44,7 @@ func (m *Monitor) gatherOnce(deadline context.Context, r request) (state linkSta
 	}
 	ask(m.link.current().workers)
 	refreshed := m.link.refresh()
-	fresh := refreshed != nil && wait(deadline, refreshed)
+	fresh := refreshed != nil && blocking.Wait(deadline, refreshed)
 	state = m.link.current()
 	workers := state.workers
 	if fresh {
@@ -63,14 +64,14 @@ func (m *Monitor) gatherOnce(deadline context.Context, r request) (state linkSta
 			case <-w.stopped:
 			case <-deadline.Done():
 			}
-			if closed(s.done) {
+			if blocking.Closed(s.done) {
 				a.devices, a.heard, a.err = s.devices, s.heard, s.err
 			}
 			if a.err != nil {
 				a.partial = s.sheet.Result()
 			}
 		}
-		if a.err != nil && closed(w.stopped) && fresh {
+		if a.err != nil && blocking.Closed(w.stopped) && fresh {
 			return linkState{ended: true}, nil
 		}
 		a.id = m.access.identity(w.slot)

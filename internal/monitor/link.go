@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -50,8 +52,8 @@ type linkState struct {
 	ended bool
 }
 
-// connection is what runs on one connection to the driver.
-type connection struct {
+// session is what runs on one connection to the driver.
+type session struct {
 	ctx      context.Context
 	running  sync.WaitGroup
 	listener *listener
@@ -69,7 +71,7 @@ func startLink(ctx context.Context, access *Access, plan *plan, newListener func
 // refresh returns a channel that is closed once the state is up to date, or nil
 // if the link is still stuck on the last request.
 func (l *link) refresh() <-chan struct{} {
-	if l.pending != nil && !closed(l.pending) {
+	if l.pending != nil && !blocking.Closed(l.pending) {
 		return nil
 	}
 	l.pending = make(chan struct{})
@@ -104,7 +106,7 @@ func (l *link) run(ctx context.Context) {
 		}
 		switch ending, err := l.access.connect(ctx); {
 		case errors.Is(err, errEnding):
-			pause(ctx, 50*time.Millisecond)
+			blocking.Sleep(ctx, 50*time.Millisecond)
 		case err != nil:
 			resting, cancel := context.WithTimeout(ctx, retry)
 			l.attend(resting, nil, func() linkState { return linkState{status: statusOf(err)} })
@@ -138,10 +140,10 @@ func (l *link) releasedState() linkState {
 func (l *link) attend(ctx context.Context, until <-chan struct{}, state func() linkState) {
 	origin := time.Now()
 	untilPoll := func() time.Duration {
-		if soon := ramp(l.changed, releasePoll); soon < releasePoll {
+		if soon := connection.PollPeriod(l.changed, releasePoll); soon < releasePoll {
 			return soon
 		}
-		return time.Until(nextTick(origin, releasePoll))
+		return time.Until(connection.NextTick(origin, releasePoll))
 	}
 	poll := time.NewTimer(untilPoll())
 	defer poll.Stop()
@@ -168,7 +170,7 @@ func (l *link) attend(ctx context.Context, until <-chan struct{}, state func() l
 // in the background, and does not keep the other GPUs from being read again.
 func (l *link) serve(ctx context.Context, ending <-chan struct{}) {
 	connected, cancel := context.WithCancel(ctx)
-	c := &connection{ctx: connected}
+	c := &session{ctx: connected}
 	var state linkState
 	if l.newListener != nil {
 		c.listener = l.newListener()
@@ -193,11 +195,11 @@ func (l *link) serve(ctx context.Context, ending <-chan struct{}) {
 	})
 	patience, stop := context.WithTimeout(ctx, stopGrace)
 	defer stop()
-	wait(patience, undone)
+	blocking.Wait(patience, undone)
 }
 
 // recount leaves the workers as they are if the count fails, since they may still be answered.
-func (l *link) recount(c *connection, workers []*worker) linkState {
+func (l *link) recount(c *session, workers []*worker) linkState {
 	count, err := l.access.count(c.ctx)
 	if err != nil {
 		return linkState{status: statusOf(err), workers: workers}

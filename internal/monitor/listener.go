@@ -8,6 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -89,12 +91,12 @@ func (l *listener) run(ctx context.Context, err error) {
 				l.log.Warn("Waiting for XIDs failed. It is tried again with the GPUs that still answer.", zap.Error(err))
 			}
 			backoff = min(max(2*backoff, 100*time.Millisecond), longestPause)
-			pause(ctx, backoff)
+			blocking.Sleep(ctx, backoff)
 			err = l.renew(ctx, l.access.waiting)
 			continue
 		}
 		var xid device.Opt[device.GPUXID]
-		timeout, asked := ramp(began, longestWatch), time.Now()
+		timeout, asked := connection.PollPeriod(began, longestWatch), time.Now()
 		err = l.access.waiting.do(ctx, func() (err error) {
 			turn, end := l.access.turn(ctx)
 			defer end()
@@ -112,7 +114,7 @@ func (l *listener) run(ctx context.Context, err error) {
 		case err != nil:
 			backoff = 0 // it had been working
 		case waited < timeout/2:
-			pause(ctx, min(timeout, device.LongestWait)) // the set is empty
+			blocking.Sleep(ctx, min(timeout, device.LongestWait)) // the set is empty
 		default:
 			backoff = 0
 		}

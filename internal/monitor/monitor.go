@@ -13,7 +13,10 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/sampling"
 )
 
 // Config says what a monitor reads.
@@ -74,7 +77,7 @@ type Monitor struct {
 	// listed has the GPUs that this monitor has seen, so that a reload dismisses one that was taken out on purpose.
 	listed    map[string]bool
 	census    census
-	totals    totals
+	totals    *sampling.Totals
 	bus       bus
 	workloads *workloads
 	// deadSince is the first of the collections in a row in which no GPU answered.
@@ -90,7 +93,7 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 	m := &Monitor{
 		cfg: cfg, access: access, ctx: ctx, stop: stop,
 		journal: journal{vendor: access.driver, log: log, onStatus: cfg.OnStatus},
-		totals:  totals{vendor: access.driver},
+		totals:  sampling.NewTotals(access.driver),
 		listed:  map[string]bool{},
 		bus:     bus{vendor: access.driver, root: cfg.RootPath, portWidths: map[string]device.Opt[float64]{}},
 	}
@@ -109,6 +112,19 @@ func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
 	return m
 }
 
+type plan struct {
+	Config
+	*sampling.Plan
+}
+
+func newPlan(cfg Config, vendor device.Vendor) *plan {
+	wanted := sampling.Config{Want: cfg.Want, Interval: cfg.SampleInterval, PressureThreshold: cfg.PressureThreshold}
+	if cfg.Health {
+		wanted.Want = wanted.Want.Or(health.Evidence)
+	}
+	return &plan{cfg, sampling.NewPlan(wanted, vendor)}
+}
+
 // stopGrace is how long Stop waits for driver calls. One that takes longer is
 // left behind, and the driver is let go when it returns.
 const stopGrace = device.LongestWait + time.Second
@@ -118,7 +134,7 @@ func (m *Monitor) Stop(ctx context.Context) {
 	m.stop()
 	ctx, cancel := context.WithTimeout(ctx, stopGrace)
 	defer cancel()
-	wait(ctx, m.link.done)
+	blocking.Wait(ctx, m.link.done)
 	m.ward.close()
 
 	m.collecting.Lock()

@@ -60,7 +60,7 @@ func TestCountersRatiosAndPeaksHoldUnderAnyHistory(t *testing.T) {
 		last := map[device.Reading]seen{}
 		for _, snapshot := range snapshots {
 			dev := &snapshot.Devices[0]
-			for reading := range counted.All {
+			for reading := range device.OfKind(device.Total).Or(device.OfKind(device.TimeInState)).All {
 				now, ok := dev.Get(reading)
 				if !ok {
 					continue

@@ -203,16 +203,6 @@ func TestBriefFailureLosesOnlyItsOwnTime(t *testing.T) {
 	})
 }
 
-func TestCounterThatDipsAndReturnsCountsNothing(t *testing.T) {
-	for _, terabytes := range [][]float64{{18, 17, 17, 18}, {18, 6, 6}, {18, 0, 0, 18}} {
-		c := counter{raw: terabytes[0] * 1e12, at: time.Now()}
-		for _, raw := range terabytes {
-			c.advance(raw*1e12, c.at.Add(interval), device.NVLinkReceived.Spec().MostPerSecond, 1)
-		}
-		require.Zero(t, c.total, "%v", terabytes)
-	}
-}
-
 func TestSlowFirstReadDoesNotShortenTheFirstInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
