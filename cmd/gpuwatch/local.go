@@ -54,7 +54,7 @@ func openLocal(ctx context.Context, o *options, n needs) (source, error) {
 		s.host = report.NewHostReader(cfg.RootPath)
 	}
 	s.cfg = cfg
-	s.monitor = monitor.Start(monitor.NewAccess(s.library), cfg, zap.NewNop())
+	s.monitor = monitor.Start(monitor.NewShared(s.library), cfg, zap.NewNop())
 	return s, nil
 }
 

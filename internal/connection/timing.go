@@ -2,8 +2,8 @@ package connection
 
 import "time"
 
-// PollPeriod is short just after a change, when another is likely, and then grows to longest.
-func PollPeriod(changed time.Time, longest time.Duration) time.Duration {
+// pollPeriod is short just after a change, when another is likely, and then grows to longest.
+func pollPeriod(changed time.Time, longest time.Duration) time.Duration {
 	return min(max(time.Since(changed)/4, 10*time.Millisecond), longest)
 }
 

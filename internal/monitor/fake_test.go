@@ -239,10 +239,10 @@ func testConfig() Config {
 	return Config{Want: device.Everything(), Timeout: 5 * time.Second, SampleInterval: time.Second, PressureThreshold: 0.9, RootPath: "/nonexistent"}
 }
 
-func start(t *testing.T, access *Access, cfg Config) *rig {
+func start(t *testing.T, shared *Shared, cfg Config) *rig {
 	t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
-	r := &rig{Start(access, cfg, zap.New(core)), t, logs}
+	r := &rig{Start(shared, cfg, zap.New(core)), t, logs}
 	t.Cleanup(func() { r.Stop(context.Background()) })
 	return r
 }

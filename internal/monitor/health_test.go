@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -23,7 +24,7 @@ type watched struct {
 	events  []device.Event
 }
 
-func watch(t *testing.T, access *Access) *watched {
+func watch(t *testing.T, shared *Shared) *watched {
 	t.Helper()
 	w, cfg := &watched{release: filepath.Join(t.TempDir(), "release")}, testConfig()
 	cfg.Health, cfg.XIDs, cfg.ReleaseFile = true, true, w.release
@@ -32,7 +33,7 @@ func watch(t *testing.T, access *Access) *watched {
 		defer w.mu.Unlock()
 		w.events = append(w.events, e)
 	}
-	w.rig = start(t, access, cfg)
+	w.rig = start(t, shared, cfg)
 	t.Cleanup(func() { w.Stop(context.Background()) })
 	return w
 }
@@ -53,7 +54,7 @@ func states(snapshot *device.Snapshot) map[string]string {
 	all := map[string]string{}
 	for _, d := range snapshot.Devices {
 		if d.Health.OK {
-			all[d.UUID] = d.Health.Value.State.String()
+			all[string(d.Key)] = d.Health.Value.State.String()
 		}
 	}
 	return all
@@ -62,7 +63,7 @@ func states(snapshot *device.Snapshot) map[string]string {
 func TestStormIsCountedInFullAndToldInFewEvents(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
-		m := watch(t, NewAccess(d))
+		m := watch(t, NewShared(d))
 		m.after(0)
 		for range 10_000 {
 			d.send(0, d.XID(45))
@@ -80,8 +81,8 @@ func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
 		d.gpus[1].values[device.RecoveryAction] = constant(0)
-		access := NewAccess(d)
-		m := watch(t, access)
+		shared := NewShared(d)
+		m := watch(t, shared)
 		m.after(0)
 		d.send(1, d.XID(119))
 		change := eventsOf[device.HealthChange](m)[0]
@@ -89,7 +90,7 @@ func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
 		require.Equal(t, []device.HealthState{device.HealthOK, device.HealthFailed}, []device.HealthState{change.Before.Value, change.Verdict.State})
 		m.Stop(context.Background())
 
-		m = watch(t, access)
+		m = watch(t, shared)
 		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "failed"}, states(m.after(0)))
 		time.Sleep(time.Hour)
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
@@ -112,7 +113,7 @@ func TestReleaseDuringAHangDoesNotCostTheOtherGPUs(t *testing.T) {
 		d, hang := newFake(2), make(chan struct{})
 		defer close(hang)
 		d.gpus[0].hang = hang
-		m := watch(t, NewAccess(d))
+		m := watch(t, NewShared(d))
 		m.after(0)
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
 		require.Equal(t, device.DriverUnresponsive, m.after(interval).Driver.State)
@@ -127,7 +128,7 @@ func TestFailingWaitBacksOffAndRecovers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
 		d.waitErr = errors.New("lost")
-		m := watch(t, NewAccess(d))
+		m := watch(t, NewShared(d))
 		m.after(time.Minute)
 		d.set(func() {
 			require.Less(t, d.waits, 20)
@@ -144,7 +145,7 @@ func TestGPUThatVanishesOrNeverAnswersIsFailed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(4)
 		d.gpus[1].err, d.gpus[2].err = errors.New("unknown"), device.ErrForbidden
-		m := watch(t, NewAccess(d))
+		m := watch(t, NewShared(d))
 		first := m.after(0)
 		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "ok"}, states(first))
 		d.set(func() { d.gpus = d.gpus[:3] })
@@ -163,10 +164,10 @@ func TestGPUThatVanishesOrNeverAnswersIsFailed(t *testing.T) {
 func TestReleaseInTheMiddleOfACollectionFailsNoGPU(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, slow := newFake(2), make(chan struct{})
-		m := watch(t, NewAccess(d))
+		m := watch(t, NewShared(d))
 		m.after(0)
 		d.set(func() { d.gpus[0].hang = slow })
-		time.AfterFunc(releasePoll+100*time.Millisecond, func() { close(slow) })
+		time.AfterFunc(connection.ReleasePoll+100*time.Millisecond, func() { close(slow) })
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
 		require.Equal(t, device.DriverReleased, m.after(0).Driver.State)
 		require.Empty(t, eventsOf[device.HealthChange](m))
@@ -177,7 +178,7 @@ func TestReleaseInTheMiddleOfACollectionFailsNoGPU(t *testing.T) {
 func TestOnlyGPUOfANodeStaysFailedWhenTheDriverGoesWithIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
-		m := watch(t, NewAccess(d))
+		m := watch(t, NewShared(d))
 		m.after(0)
 		d.send(0, d.XID(79))
 		d.set(func() { d.gpus[0].err, d.initErr = errors.New("unknown"), errors.New("unknown") })
@@ -193,13 +194,13 @@ func TestHungGPUsStayFailedThroughAReload(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, hang := newFake(1), make(chan struct{})
 		defer close(hang)
-		access := NewAccess(d)
-		m := watch(t, access)
+		shared := NewShared(d)
+		m := watch(t, shared)
 		m.after(0)
 		d.set(func() { d.hang, d.gpus[0].hang = hang, hang })
 		m.after(0)
 		m.Stop(context.Background())
-		m = watch(t, access)
+		m = watch(t, shared)
 		m.after(0)
 		require.Equal(t, map[string]string{"GPU-0": "failed"}, states(m.after(interval)))
 	})
@@ -209,11 +210,11 @@ func TestGPUKnownByIndexIsToldToHaveRecovered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
 		d.gpus[1].err = device.ErrLost
-		m := watch(t, NewAccess(d))
+		m := watch(t, NewShared(d))
 		m.after(0)
 		d.set(func() { d.gpus[1].err = nil })
 		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok"}, states(m.after(interval)))
 		last := eventsOf[device.HealthChange](m)[1]
-		require.Equal(t, "index-1 ok", last.Device.UUID+" "+last.Verdict.State.String())
+		require.Equal(t, "index-1 ok", string(last.Device.Key)+" "+last.Verdict.State.String())
 	})
 }

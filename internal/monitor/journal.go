@@ -22,7 +22,7 @@ type journal struct {
 	selectors map[string]bool
 }
 
-func (j *journal) note(snapshot *device.Snapshot, answers []answer, selection device.Selection) {
+func (j *journal) note(snapshot *device.Snapshot, answers []device.Answer, selection device.Selection) {
 	if j.failing == nil {
 		j.failing, j.selectors = map[string]bool{}, map[string]bool{}
 	}
@@ -31,7 +31,7 @@ func (j *journal) note(snapshot *device.Snapshot, answers []answer, selection de
 		return
 	}
 	for _, a := range answers {
-		if selection.Takes(a.id) {
+		if selection.Takes(a.Identity) {
 			j.noteGPU(a)
 		}
 	}
@@ -59,23 +59,23 @@ func (j *journal) noteDriver(snapshot *device.Snapshot) {
 	}
 }
 
-func (j *journal) noteGPU(a answer) {
-	key := strconv.Itoa(a.id.Index)
-	if a.vanished {
-		key = a.id.UUID
+func (j *journal) noteGPU(a device.Answer) {
+	key := strconv.Itoa(a.Index)
+	if a.Unlisted {
+		key = a.UUID
 	}
-	if failing := a.err != nil; failing != j.failing[key] {
+	if failing := a.Err != nil; failing != j.failing[key] {
 		j.failing[key] = failing
-		log := j.log.With(zap.Int("index", a.id.Index), zap.String("uuid", a.id.UUID))
+		log := j.log.With(zap.Int("index", a.Index), zap.String("uuid", a.UUID))
 		if failing {
-			log.Warn("A GPU cannot be read. Check it with nvidia-smi, and look for Xid errors in the kernel log.", zap.Error(a.err))
+			log.Warn("A GPU cannot be read. Check it with nvidia-smi, and look for Xid errors in the kernel log.", zap.Error(a.Err))
 		} else {
 			log.Info("A GPU answers again")
 		}
 	}
-	if a.err == nil {
-		for i := range a.devices {
-			j.noteFaults(&a.devices[i])
+	if a.Err == nil {
+		for i := range a.Devices {
+			j.noteFaults(&a.Devices[i])
 		}
 	}
 }

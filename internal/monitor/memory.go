@@ -1,101 +1,33 @@
 package monitor
 
 import (
-	"cmp"
-	"maps"
-	"slices"
 	"sync"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/inventory"
 )
 
-// memory is what the process knows of its GPUs, and a GPU that fails can no longer say.
-type memory struct {
-	mu    sync.Mutex
-	slots map[int]*slot
-	// seen has every GPU so far, by UUID, and records their past, by place.
-	seen    map[string]device.Identity
-	records map[string]*health.Record
-	// handovers is by the name of the monitor that left each.
+// Shared is what the monitors of a process have in common. It outlasts a config reload.
+type Shared struct {
+	driver     device.Driver
+	inventory  *inventory.Inventory
+	connection *connection.Shared
+
+	mu        sync.Mutex
+	records   map[string]*health.Record
 	handovers map[string]handover
 }
 
-// slot is the GPU at one index.
-type slot struct {
-	gate gate
-	// identity is the last one read, so that a GPU which no longer answers keeps its name.
-	identity device.Identity
+// NewShared makes no driver call. Make one for each process.
+func NewShared(driver device.Driver) *Shared {
+	s := &Shared{driver: driver, inventory: &inventory.Inventory{}, records: map[string]*health.Record{}, handovers: map[string]handover{}}
+	s.connection = connection.NewShared(driver, s.inventory)
+	return s
 }
 
-func (m *memory) slot(index int) *slot {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.slots[index] == nil {
-		m.slots[index] = &slot{gate: make(gate, 1), identity: device.Identity{Index: index}}
-	}
-	return m.slots[index]
-}
-
-func (m *memory) identity(s *slot) device.Identity {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return s.identity
-}
-
-// remember keeps id, unless it is what little a sick GPU still says of itself.
-func (m *memory) remember(s *slot, id device.Identity) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	id.Key = device.Key(id.UUID)
-	if id == s.identity && m.seen[id.UUID] == id || id.Name == "" && id.UUID == s.identity.UUID {
-		return
-	}
-	for uuid, old := range m.seen {
-		if uuid != id.UUID && place(&old) == place(&id) { // it has been replaced
-			delete(m.seen, uuid)
-			delete(m.records, place(&old))
-		}
-	}
-	s.identity, m.seen[id.UUID] = id, id
-}
-
-// stuck returns the GPUs on which a call is under way.
-func (m *memory) stuck() (ids []device.Identity) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, index := range slices.Sorted(maps.Keys(m.slots)) {
-		if s := m.slots[index]; len(s.gate) > 0 {
-			ids = append(ids, s.identity)
-		}
-	}
-	return ids
-}
-
-// missing returns the GPUs that have been seen and are not among the answers.
-func (m *memory) missing(answers []answer) []device.Identity {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	missing := maps.Clone(m.seen)
-	for i := range answers {
-		delete(missing, answers[i].id.UUID)
-	}
-	return slices.SortedFunc(maps.Values(missing), func(a, b device.Identity) int { return cmp.Compare(a.UUID, b.UUID) })
-}
-
-// onBus returns the GPU that has id's bus id, or id.
-func (m *memory) onBus(id device.Identity) device.Identity {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, known := range m.seen {
-		if known.BusID == id.BusID {
-			return known
-		}
-	}
-	return id
-}
-
-func (m *memory) record(place string) *health.Record {
+func (m *Shared) record(place string) *health.Record {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.records[place] == nil {
@@ -104,7 +36,7 @@ func (m *memory) record(place string) *health.Record {
 	return m.records[place]
 }
 
-func (m *memory) noteRelease() {
+func (m *Shared) noteRelease() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, record := range m.records {

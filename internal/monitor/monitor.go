@@ -13,9 +13,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/inventory"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/sampling"
 )
 
@@ -64,82 +65,68 @@ func HostRoot(path string) (string, error) {
 
 // Monitor watches the GPUs of this host.
 type Monitor struct {
-	cfg    Config
-	access *Access
-	link   *link
-	ward   *ward
-	ctx    context.Context
-	stop   context.CancelFunc
+	cfg        Config
+	access     *Shared
+	connection *connection.Connection
+	ward       *ward
+	ctx        context.Context
+	stop       context.CancelFunc
 
-	// collecting lets one collection run at a time, and guards the rest.
+	// collecting lets one collection run at a time, and guards all following fields.
 	collecting sync.Mutex
 	journal    journal
-	// listed has the GPUs that this monitor has seen, so that a reload dismisses one that was taken out on purpose.
-	listed    map[string]bool
-	census    census
-	totals    *sampling.Totals
-	bus       bus
-	workloads *workloads
-	// deadSince is the first of the collections in a row in which no GPU answered.
-	deadSince device.Opt[time.Time]
+	view       *inventory.View
+	bus        *inventory.Bus
+	changes    inventory.Changes
+	totals     *sampling.Totals
+	workloads  *workloads
 }
 
 // Start returns a running monitor at once. It connects in the background.
-func Start(access *Access, cfg Config, log *zap.Logger) *Monitor {
+func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
 	if cfg.OnEvent == nil {
 		cfg.OnEvent = func(device.Event) {}
 	}
+	bus := inventory.NewBus(cfg.RootPath, shared.driver)
 	m := &Monitor{
-		cfg: cfg, access: access, ctx: ctx, stop: stop,
-		journal: journal{vendor: access.driver, log: log, onStatus: cfg.OnStatus},
-		totals:  sampling.NewTotals(access.driver),
-		listed:  map[string]bool{},
-		bus:     bus{vendor: access.driver, root: cfg.RootPath, portWidths: map[string]device.Opt[float64]{}},
+		cfg: cfg, access: shared, ctx: ctx, stop: stop,
+		journal: journal{vendor: shared.driver, log: log, onStatus: cfg.OnStatus},
+		totals:  sampling.NewTotals(shared.driver),
+		bus:     bus, view: inventory.NewView(shared.inventory, bus, cfg.Devices),
 	}
 	if workloads, ok := cfg.Workloads.Get(); ok {
 		m.workloads = startWorkloads(ctx, cfg.RootPath, workloads, log)
 	}
-	m.ward = &ward{access: access, cfg: &m.cfg, patients: map[string]*patient{}}
-	var newListener func() *listener
-	if cfg.Health || cfg.XIDs {
-		m.ward.open(log)
-		newListener = func() *listener {
-			return &listener{access: access, log: log, report: m.ward.noteEvent}
-		}
-	}
-	m.link = startLink(ctx, access, newPlan(cfg, access.driver), newListener, m.ward.readKernelLog)
-	return m
-}
-
-type plan struct {
-	Config
-	*sampling.Plan
-}
-
-func newPlan(cfg Config, vendor device.Vendor) *plan {
+	m.ward = &ward{access: shared, cfg: &m.cfg, patients: map[string]*patient{}}
 	wanted := sampling.Config{Want: cfg.Want, Interval: cfg.SampleInterval, PressureThreshold: cfg.PressureThreshold}
 	if cfg.Health {
 		wanted.Want = wanted.Want.Or(health.Evidence)
 	}
-	return &plan{cfg, sampling.NewPlan(wanted, vendor)}
+	plan := sampling.NewPlan(wanted, shared.driver)
+	connect := connection.Config{
+		Devices: cfg.Devices, NewReader: func() connection.Reader { return plan.NewSampler() }, Log: log,
+		ReleaseFile: cfg.ReleaseFile, OnRelease: func() { m.ward.readKernelLog(); shared.noteRelease() },
+	}
+	if cfg.Health || cfg.XIDs {
+		m.ward.open(log)
+		connect.OnXID = m.ward.noteEvent
+	}
+	m.connection = connection.Start(ctx, shared.connection, connect)
+	return m
 }
-
-// stopGrace is how long Stop waits for driver calls. One that takes longer is
-// left behind, and the driver is let go when it returns.
-const stopGrace = device.LongestWait + time.Second
 
 // Stop ends the monitor, and any collection under way. It may be called again.
 func (m *Monitor) Stop(ctx context.Context) {
 	m.stop()
-	ctx, cancel := context.WithTimeout(ctx, stopGrace)
-	defer cancel()
-	blocking.Wait(ctx, m.link.done)
+	m.connection.Wait(ctx)
 	m.ward.close()
 
 	m.collecting.Lock()
 	defer m.collecting.Unlock()
 	if m.workloads != nil {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
 		for _, end := range m.workloads.stop(ctx) {
 			m.cfg.OnEvent(end)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -18,7 +19,7 @@ func TestDriverThatArrivesLateIsPickedUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
 		d.initErr = &device.DriverStatus{State: device.DriverNotLoaded}
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		for range 360 {
 			snapshot := m.after(interval)
 			require.Equal(t, device.DriverNotLoaded, snapshot.Driver.State)
@@ -37,7 +38,7 @@ func TestDriverThatArrivesLateIsPickedUp(t *testing.T) {
 func TestHungGPUCostsOneTimeoutAndKeepsWhatItGave(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(3)
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		m.after(0)
 		hang := make(chan struct{})
 		d.set(func() { d.gpus[1].hang = hang })
@@ -70,13 +71,13 @@ func TestRestartsDuringAHangAddNoStuckCall(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				d, hang := newFake(2), make(chan struct{})
 				*where(d) = hang
-				access := NewAccess(d)
+				shared := NewShared(d)
 				for range 5 {
-					m := start(t, access, testConfig())
+					m := start(t, shared, testConfig())
 					m.after(0)
 					began := time.Now()
 					m.Stop(context.Background())
-					require.LessOrEqual(t, time.Since(began), stopGrace)
+					require.LessOrEqual(t, time.Since(began), connection.StopGrace)
 				}
 				d.set(func() { require.Equal(t, 1, d.stuck) })
 				close(hang)
@@ -96,7 +97,7 @@ func TestNoReadableGPUIsTheDriversStatus(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			d := newFake(2)
 			d.gpus[0].err, d.gpus[1].err = err, err
-			require.Equal(t, want, start(t, NewAccess(d), testConfig()).after(0).Driver.State)
+			require.Equal(t, want, start(t, NewShared(d), testConfig()).after(0).Driver.State)
 		})
 	}
 }
@@ -104,7 +105,7 @@ func TestNoReadableGPUIsTheDriversStatus(t *testing.T) {
 func TestConnectionIsRemadeOnlyWhenNothingAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		m.after(0)
 		d.set(func() { d.countErr, d.gpus[0].err = errors.New("unknown"), errors.New("unknown") })
 		for range 10 {
@@ -125,7 +126,7 @@ func TestConnectionIsRemadeOnlyWhenNothingAnswers(t *testing.T) {
 func TestEnergyStartsAtZeroAndSurvivesAReset(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		require.Zero(t, value(t, m.after(0), 0, device.Energy))
 		require.InDelta(t, 3000, value(t, m.after(interval), 0, device.Energy), 1e-6)
 		d.set(func() { d.gpus[0].values[device.Energy] = func(t float64) float64 { return 300 * (t - 15) } })
@@ -139,7 +140,7 @@ func TestEnergyStartsAtZeroAndSurvivesAReset(t *testing.T) {
 func TestGPUThatChangesIndexKeepsItsCounters(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		m.after(0)
 		d.set(func() { d.gpus, d.gpus[1].id.Index = d.gpus[1:], 0 })
 		snapshot := m.after(interval)
@@ -152,7 +153,7 @@ func TestGPUThatChangesIndexKeepsItsCounters(t *testing.T) {
 func TestOneFailedCollectionKeepsTheConnection(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		for _, err := range []error{nil, errors.New("unknown"), nil} {
 			d.set(func() { d.gpus[0].err = err })
 			m.after(time.Minute)
@@ -168,8 +169,8 @@ func TestConnectionWithNoUsableGPUIsRemadeByAllItsMonitors(t *testing.T) {
 			for _, g := range d.gpus {
 				g.err = device.ErrLost
 			}
-			access := NewAccess(d)
-			first, second := start(t, access, testConfig()), start(t, access, testConfig())
+			shared := NewShared(d)
+			first, second := start(t, shared, testConfig()), start(t, shared, testConfig())
 			for range 4 {
 				first.after(interval - time.Second)
 				require.Equal(t, device.DriverOK, second.after(time.Second).Driver.State)

@@ -98,7 +98,7 @@ func play(history []step, b fakeBuffer) []*device.Snapshot {
 	}
 	loadedAt := -1000.0
 	count(loadedAt)
-	m := Start(NewAccess(d), testConfig(), zap.NewNop())
+	m := Start(NewShared(d), testConfig(), zap.NewNop())
 	defer m.Stop(context.Background())
 	snapshots := []*device.Snapshot{m.Collect(context.Background())}
 	for _, s := range history {

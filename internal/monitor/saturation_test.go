@@ -41,7 +41,7 @@ func TestOneSecondInFourIsMeasuredAtAnyInterval(t *testing.T) {
 				t.Run(fmt.Sprint(every, b, phase), func(t *testing.T) {
 					synctest.Test(t, func(t *testing.T) {
 						load := pulse(0, 1, 4, phase, 1)
-						m := start(t, NewAccess(loaded(load, b)), testConfig())
+						m := start(t, NewShared(loaded(load, b)), testConfig())
 						snapshot := m.after(0)
 						require.Zero(t, value(t, snapshot, 0, device.BusyTime))
 						for now := every; now <= 60; now += every {
@@ -63,7 +63,7 @@ func TestOneSecondInFourIsMeasuredAtAnyInterval(t *testing.T) {
 func TestOwnSamplesStandInForABufferThatIsEmptyOrHasGaps(t *testing.T) {
 	for _, b := range []fakeBuffer{{}, {period: 1.0 / 6, capacity: 100, skipIdle: true}} {
 		synctest.Test(t, func(t *testing.T) {
-			m := start(t, NewAccess(loaded(pulse(0, 1, 4, 0.5, 1), b)), testConfig())
+			m := start(t, NewShared(loaded(pulse(0, 1, 4, 0.5, 1), b)), testConfig())
 			m.after(0)
 			var snapshot *device.Snapshot
 			for range 3 {
@@ -81,7 +81,7 @@ func TestPeakCatchesABurstBetweenSamplesAndLastsAMinute(t *testing.T) {
 		d.gpus[0].values[device.Power] = once(100, 700, 3.3, 3.4)
 		d.gpus[0].values[device.MemoryUsed] = once(10, 70, 3, 4.5)
 		d.gpus[0].buffers = map[device.Reading]fakeBuffer{device.Power: {period: 0.02, capacity: 120}}
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		m.after(0)
 		for range 6 {
 			snapshot := m.after(interval)
@@ -110,7 +110,7 @@ func TestThrottlingAndPressureAreTimedToASample(t *testing.T) {
 		}
 		instance := &fakeGPU{driver: d, values: values, id: device.Identity{UUID: "MIG-0", Kind: device.MIG, Instance: device.Instance{First: true}}}
 		d.gpus[0].values, d.gpus[0].instances = values, []*fakeGPU{instance}
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		snapshot := m.after(0)
 		for range 6 {
 			snapshot = m.after(interval)
@@ -132,7 +132,7 @@ func TestTimeInAHangIsNotGuessed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, hang := loaded(constant(1), fakeBuffer{}), make(chan struct{})
 		d.gpus[0].values[device.ClockReasons] = constant(0x4)
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		m.after(0)
 		m.after(interval)
 		d.set(func() { d.gpus[0].hang = hang })
@@ -151,7 +151,7 @@ func TestWithoutSamplingOnlyTheDriversBufferCounts(t *testing.T) {
 		d.gpus[0].values[device.ClockReasons], d.gpus[0].values[device.MemoryUsed] = constant(0x4), constant(1)
 		cfg := testConfig()
 		cfg.SampleInterval = 0
-		m := start(t, NewAccess(d), cfg)
+		m := start(t, NewShared(d), cfg)
 		m.after(0)
 		snapshot := m.after(8 * time.Second)
 		require.InDelta(t, 2, value(t, snapshot, 0, device.BusyTime), 0.01)
@@ -164,7 +164,7 @@ func TestWithoutSamplingOnlyTheDriversBufferCounts(t *testing.T) {
 func TestBufferThatLeavesOutIdleTimeDoesNotInflateBusyTime(t *testing.T) {
 	for _, c := range []struct{ width, period, every float64 }{{1, 1.0 / 6, 1}, {3, 1.0 / 6, 2}, {1, 1, 10}} {
 		synctest.Test(t, func(t *testing.T) {
-			m := start(t, NewAccess(loaded(pulse(0, 1, 4, 0.5, c.width), fakeBuffer{period: c.period, capacity: 100, skipIdle: true})), testConfig())
+			m := start(t, NewShared(loaded(pulse(0, 1, 4, 0.5, c.width), fakeBuffer{period: c.period, capacity: 100, skipIdle: true})), testConfig())
 			snapshot := m.after(0)
 			for range int(120 / c.every) {
 				snapshot = m.after(time.Duration(c.every) * time.Second)
@@ -180,7 +180,7 @@ func TestBuffersAreDrainedInTimeWhateverTheSampleInterval(t *testing.T) {
 		d.gpus[0].values[device.Power], d.gpus[0].buffers[device.Power] = once(100, 700, 11, 12), fakeBuffer{period: 0.02, capacity: 120}
 		cfg := testConfig()
 		cfg.SampleInterval = 30 * time.Second
-		m := start(t, NewAccess(d), cfg)
+		m := start(t, NewShared(d), cfg)
 		m.after(0)
 		snapshot := m.after(time.Minute)
 		require.InDelta(t, 0.25, value(t, snapshot, 0, device.Utilization), 0.005)
@@ -192,7 +192,7 @@ func TestBriefFailureLosesOnlyItsOwnTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
 		d.gpus[0].values[device.ClockReasons] = constant(0x4)
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		m.after(0)
 		time.Sleep(9500 * time.Millisecond)
 		d.set(func() { d.gpus[0].err = device.ErrLost })
@@ -207,7 +207,7 @@ func TestSlowFirstReadDoesNotShortenTheFirstInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(1)
 		d.gpus[0].values[device.ClockReasons], d.gpus[0].delay = constant(0x4), 50*time.Millisecond
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		m.after(0)
 		d.set(func() { d.gpus[0].delay = 0 })
 		require.InDelta(t, 1, value(t, m.after(950*time.Millisecond), 0, device.ThrottleTime), 1e-9)
@@ -219,7 +219,7 @@ func TestAnH100IsReadEverySecondAndItsPowerBufferEveryOther(t *testing.T) {
 		d := loaded(pulse(0, 1, 4, 0, 1), fakeBuffer{period: 1.0 / 6, capacity: 100})
 		g := d.gpus[0]
 		g.values[device.Power], g.buffers[device.Power] = once(100, 700, 11.99, 12.03), fakeBuffer{period: 0.02, capacity: 119}
-		m := start(t, NewAccess(d), testConfig())
+		m := start(t, NewShared(d), testConfig())
 		m.after(0)
 		m.after(10 * time.Second)
 		d.set(func() { g.reads, g.drains = 0, 0 })
@@ -237,7 +237,7 @@ func TestProcessActivityIsDrainedOnlyWhenCollectionsAreTooRare(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				d, cfg := newFake(1), testConfig()
 				cfg.SampleInterval = sampling
-				m := start(t, NewAccess(d), cfg)
+				m := start(t, NewShared(d), cfg)
 				m.after(0)
 				m.after(every)
 				m.after(every)
@@ -253,7 +253,7 @@ func TestEnergyLeapIsJudgedByTheGPUsOwnLimit(t *testing.T) {
 			d := newFake(1)
 			d.gpus[0].values[device.PowerLimit] = constant(700)
 			d.gpus[0].values[device.Energy] = func(t float64) float64 { return 1e6 + 300*t + once(0, leap, 5, 100)(t) }
-			m := start(t, NewAccess(d), testConfig())
+			m := start(t, NewShared(d), testConfig())
 			m.after(0)
 			m.after(interval)
 			require.InDelta(t, want, value(t, m.after(interval), 0, device.Energy), 1)

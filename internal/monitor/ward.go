@@ -10,6 +10,7 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/inventory"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 )
 
@@ -22,7 +23,7 @@ const (
 
 // ward keeps each GPU's verdict and XIDs. Collections and XIDs reach it side by side.
 type ward struct {
-	access *Access
+	access *Shared
 	cfg    *Config
 	// kernel is nil if the kernel log is not read. It is set before the first collection or NVML event.
 	kernel  *kernellog.Log
@@ -52,7 +53,7 @@ type occupant struct {
 }
 
 // place is the key of a GPU's health: the kernel log knows it only by bus id.
-func place(id *device.Identity) string { return cmp.Or(id.BusID, id.UUID) }
+func place(id *device.Identity) string { return cmp.Or(id.BusID, string(id.Key)) }
 
 func (w *ward) patient(id *device.Identity) *patient {
 	p := w.patients[place(id)]
@@ -68,20 +69,20 @@ func (w *ward) patient(id *device.Identity) *patient {
 
 // examine gives the verdict on a GPU from its raw readings. Nothing new is learned
 // from one that this process may not read, or when the fault is the driver's.
-func (w *ward) examine(snapshot *device.Snapshot, a *answer, node *health.Node) {
+func (w *ward) examine(snapshot *device.Snapshot, a *device.Answer, node *health.Node) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	dev, state := &a.devices[0], snapshot.Driver.State
+	dev, state := &a.Devices[0], snapshot.Driver.State
 	p := w.patient(&dev.Identity)
-	p.heard = p.heard || a.heard
-	judged := a.err == nil || !errors.Is(a.err, device.ErrForbidden) && (state == device.DriverOK || state == device.DriverUnresponsive)
+	p.heard = p.heard || a.Watched
+	judged := a.Err == nil || !errors.Is(a.Err, device.ErrForbidden) && (state == device.DriverOK || state == device.DriverUnresponsive)
 	if w.cfg.Health && judged {
-		if earlier := w.patients[byIndex(dev.Index)]; earlier != nil && earlier != p && a.err == nil {
+		if earlier := w.patients[string(inventory.IndexPlaceholder(dev.Index).Key)]; earlier != nil && earlier != p && a.Err == nil {
 			earlier.judge.Observe(snapshot.Time, &device.Device{}, nil, node)
 			w.pronounce(earlier)
-			delete(w.patients, byIndex(dev.Index))
+			delete(w.patients, string(inventory.IndexPlaceholder(dev.Index).Key))
 		}
-		p.judge.Observe(snapshot.Time, dev, a.err, node)
+		p.judge.Observe(snapshot.Time, dev, a.Err, node)
 		dev.Health = w.pronounce(p)
 	}
 	w.chart(p, dev)
@@ -106,13 +107,10 @@ func (w *ward) addAbsent(snapshot *device.Snapshot) {
 	for _, key := range slices.Sorted(maps.Keys(w.patients)) {
 		p := w.patients[key]
 		dev := device.Device{Identity: p.id}
-		if p.id.UUID == "" {
-			dev.UUID = "pci-" + p.id.BusID
-		} else if state == device.DriverOK || state == device.DriverReleased || p.told.Value.State != device.HealthFailed {
+		if p.id.Index >= 0 && (state == device.DriverOK || state == device.DriverReleased || p.told.Value.State != device.HealthFailed) {
 			continue
 		}
-		dev.Key = device.Key(dev.UUID)
-		if w.cfg.Devices.Takes(p.id) && !slices.ContainsFunc(snapshot.Devices, func(d device.Device) bool { return d.UUID == dev.UUID }) {
+		if w.cfg.Devices.Takes(p.id) && !slices.ContainsFunc(snapshot.Devices, func(d device.Device) bool { return d.Key == dev.Key }) {
 			dev.ChildrenFault = device.Failed
 			w.chart(p, &dev)
 			snapshot.Devices = append(snapshot.Devices, dev)

@@ -39,13 +39,13 @@ type handover struct {
 	tallies map[device.Identity]health.Tally
 }
 
-func (m *memory) leave(name string, h handover) {
+func (m *Shared) leave(name string, h handover) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.handovers[name] = h
 }
 
-func (m *memory) takeOver(name string) handover {
+func (m *Shared) takeOver(name string) handover {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	maps.DeleteFunc(m.handovers, func(_ string, h handover) bool { return time.Since(h.left) > longestReload })
@@ -75,7 +75,7 @@ func (w *ward) readKernelLog() {
 
 func (w *ward) noteRecord(record kernellog.Record) {
 	if report, busID, ok := health.LineReport(w.access.driver, record, time.Now()); ok {
-		w.note(w.access.onBus(device.Identity{BusID: busID, Index: -1}), report, true)
+		w.note(w.access.inventory.OnBus(busID), report, true)
 	}
 }
 
@@ -85,9 +85,7 @@ func (w *ward) noteEvent(xid device.GPUXID) {
 	if w.kernel != nil && !w.kernel.Polled() {
 		w.kernel.Read()
 	}
-	w.access.mu.Lock()
-	id := w.access.seen[string(xid.GPU)]
-	w.access.mu.Unlock()
+	id, _ := w.access.inventory.Lookup(xid.GPU)
 	w.note(id, health.EventReport(xid.XID, time.Now()), w.kernel != nil)
 }
 
@@ -108,7 +106,7 @@ func (w *ward) note(id device.Identity, report health.Report, linesCome bool) {
 }
 
 // settle reads the kernel log, and counts the reports that have waited for that or for the GPUs' answers.
-func (w *ward) settle(answers []answer, driver device.DriverState) {
+func (w *ward) settle(answers []device.Answer, driver device.DriverState) {
 	now := time.Now()
 	w.readKernelLog()
 	w.mu.Lock()
@@ -118,9 +116,9 @@ func (w *ward) settle(answers []answer, driver device.DriverState) {
 		readings := &noReadings
 		// When the driver as a whole fails, no answer says anything about one GPU.
 		for i := range answers {
-			if a := &answers[i]; place(&a.id) == key && driver == device.DriverOK {
-				if failure, readings = a.err, &a.partial.Readings; len(a.devices) > 0 {
-					readings = &a.devices[0].Readings
+			if a := &answers[i]; place(&a.Identity) == key && driver == device.DriverOK {
+				if failure, readings = a.Err, &noReadings; len(a.Devices) > 0 {
+					readings = &a.Devices[0].Readings
 				}
 			}
 		}
@@ -165,7 +163,7 @@ func (w *ward) count(p *patient, report health.Report) {
 // latch keeps an XID for the verdict, and gives that at once if the XID is fatal.
 func (w *ward) latch(p *patient, report *health.Report) {
 	p.judge.Record.NoteXID(report)
-	if w.cfg.Health && report.Class == device.XIDFatal && p.id.UUID != "" && w.cfg.Devices.Takes(p.id) {
+	if w.cfg.Health && report.Class == device.XIDFatal && p.id.Index >= 0 && w.cfg.Devices.Takes(p.id) {
 		w.pronounce(p)
 	}
 }

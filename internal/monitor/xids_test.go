@@ -33,8 +33,8 @@ func logged(t *testing.T) (d *fakeDriver, cfg Config, write func(records string)
 func TestReloadLosesNoXIDAndRepeatsNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, cfg, write := logged(t)
-		access := NewAccess(d)
-		m := start(t, access, cfg)
+		shared := NewShared(d)
+		m := start(t, shared, cfg)
 		write("4,1,1,-;NVRM: Xid (PCI:0000:3b:00): 13, reported by the first\n")
 		require.Equal(t, map[int]int{13: 1}, m.after(time.Second).Devices[0].XIDs.Value.ByCode)
 		d.send(0, d.XID(48))
@@ -42,7 +42,7 @@ func TestReloadLosesNoXIDAndRepeatsNone(t *testing.T) {
 		m.Stop(context.Background())
 
 		write("4,2,2,-;NVRM: Xid (PCI:0000:3b:00): 48, the same\n4,3,3,-;NVRM: Xid (PCI:0000:3b:00): 31, in between\n")
-		snapshot := start(t, access, cfg).after(time.Second)
+		snapshot := start(t, shared, cfg).after(time.Second)
 		require.Equal(t, map[int]int{48: 1, 31: 1}, snapshot.Devices[0].XIDs.Value.ByCode)
 		require.Equal(t, "failed", states(snapshot)["GPU-0"])
 	})
@@ -51,7 +51,7 @@ func TestReloadLosesNoXIDAndRepeatsNone(t *testing.T) {
 func TestDoubtfulLineNeedsTheGPUsOwnFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, cfg, write := logged(t)
-		m := start(t, NewAccess(d), cfg)
+		m := start(t, NewShared(d), cfg)
 		m.after(0)
 		const doubtful = "4,1,1,c;NVRM: Xid (PCI:0000:3b:00): 79, x\n4,2,2,c;NVRM: Xid (PCI:0000:ee:00): 79, x\n"
 		fatal := func() int { return m.after(interval).Devices[0].XIDs.Value.ByClass[device.XIDFatal] }
@@ -74,7 +74,7 @@ func TestAnnouncementIsOneFaultThatAResetCures(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
 		d.gpus[0].values[device.RecoveryAction] = constant(0)
-		m := watch(t, NewAccess(d))
+		m := watch(t, NewShared(d))
 		m.after(0)
 		d.send(0, nvml.Announcement())
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))

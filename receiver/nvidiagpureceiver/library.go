@@ -16,14 +16,14 @@ type sharedLibrary struct {
 	mu        sync.Mutex // guards all following fields
 	path      string
 	library   *nvml.Library
-	access    *monitor.Access
+	access    *monitor.Shared
 	receivers int
 }
 
 var processLibrary sharedLibrary
 
 // acquire returns the driver of the library at path. If it succeeds, it must be paired with release.
-func (s *sharedLibrary) acquire(path string) (*monitor.Access, error) {
+func (s *sharedLibrary) acquire(path string) (*monitor.Shared, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	path = cmp.Or(path, nvml.DefaultLibrary)
@@ -35,7 +35,7 @@ func (s *sharedLibrary) acquire(path string) (*monitor.Access, error) {
 		return nil, fmt.Errorf("library_path is %q, but %q is already loaded: restart the Collector to change it", path, s.path)
 	default:
 		s.path, s.library = path, nvml.New(path)
-		s.access = monitor.NewAccess(s.library)
+		s.access = monitor.NewShared(s.library)
 	}
 	s.receivers++
 	return s.access, nil

@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	access     *monitor.Access
+	access     *monitor.Shared
 	accessOnce sync.Once
 )
 
@@ -27,7 +27,7 @@ var (
 func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Duration) *monitor.Monitor {
 	tb.Helper()
 	machine.Setenv()
-	accessOnce.Do(func() { access = monitor.NewAccess(nvml.New(sim.Library(tb))) })
+	accessOnce.Do(func() { access = monitor.NewShared(nvml.New(sim.Library(tb))) })
 	cfg := monitor.DefaultConfig()
 	cfg.Want, cfg.Health, cfg.XIDs, cfg.SampleInterval = device.Everything(), true, true, sampleInterval
 	cfg.RootPath, cfg.ReleaseFile, cfg.Timeout = s.host(tb), "", time.Minute

@@ -1,4 +1,4 @@
-package monitor
+package inventory
 
 import (
 	"os"
@@ -10,18 +10,24 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// bus finds NVIDIA GPUs in sysfs, whether or not the driver has brought them up.
-type bus struct {
+// Bus reads the PCI bus from sysfs, which shows a GPU whether or not the driver has brought it up. It belongs to the
+// goroutine that collects.
+type Bus struct {
 	root   string
 	vendor device.Vendor
 	// isGPU saves reading the ids of hundreds of devices in every collection.
 	isGPU map[string]bool
-	// portWidths keeps each answer of portWidth, since reading it again can wake a sleeping port.
+	// portWidths keeps each answer of PortWidth, since reading it again can wake a sleeping port.
 	portWidths map[string]device.Opt[float64]
 }
 
-// count leaves out virtual functions and GPUs that are passed through.
-func (b *bus) count() device.Opt[int] {
+// NewBus reads sysfs under root. It reads nothing yet.
+func NewBus(root string, vendor device.Vendor) *Bus {
+	return &Bus{root: root, vendor: vendor, portWidths: map[string]device.Opt[float64]{}}
+}
+
+// Count returns the number of the vendor's GPUs. It leaves out virtual functions and GPUs that are passed through.
+func (b *Bus) Count() device.Opt[int] {
 	dir := filepath.Join(b.root, "sys/bus/pci/devices")
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -43,7 +49,7 @@ func (b *bus) count() device.Opt[int] {
 	return device.Some(count)
 }
 
-func (b *bus) isPhysicalGPU(dir string) bool {
+func (b *Bus) isPhysicalGPU(dir string) bool {
 	if !b.vendor.IsGPU(attribute(filepath.Join(dir, "vendor")), attribute(filepath.Join(dir, "class"))) {
 		return false
 	}
@@ -52,7 +58,7 @@ func (b *bus) isPhysicalGPU(dir string) bool {
 }
 
 // dir returns a device's directory. It takes an address in the form of sysfs or of nvidia-smi.
-func (b *bus) dir(address string) string {
+func (b *Bus) dir(address string) string {
 	address = strings.ToLower(address)
 	if len(address) == len("00000000:00:00.0") {
 		address = strings.TrimPrefix(address, "0000")
@@ -60,7 +66,7 @@ func (b *bus) dir(address string) string {
 	return filepath.Join(b.root, "sys/bus/pci/devices", address)
 }
 
-func (b *bus) passedThrough(address string) bool {
+func (b *Bus) passedThrough(address string) bool {
 	target, _ := os.Readlink(filepath.Join(b.dir(address), "driver")) // no driver is not passed through
 	driver := filepath.Base(target)
 	return strings.Contains(driver, "vfio") || driver == "pci-stub" || driver == "pciback"
@@ -69,8 +75,8 @@ func (b *bus) passedThrough(address string) bool {
 // emulatedPorts has the PCI vendors QEMU and VMware. Their ports give a virtual machine away that hides from the driver.
 var emulatedPorts = []string{"0x1b36", "0x15ad"}
 
-// portWidth returns the most lanes that the port above a device allows.
-func (b *bus) portWidth(address string) device.Opt[float64] {
+// PortWidth returns the most lanes that the port above a device allows.
+func (b *Bus) PortWidth(address string) device.Opt[float64] {
 	width, known := b.portWidths[address]
 	if known || address == "" {
 		return width

@@ -1,0 +1,151 @@
+// Package inventory knows which devices exist, in the driver and on the PCI bus, and gives each its key.
+//
+// The driver names a GPU by an index that can change, its events by a handle, and the kernel log by a bus id. A GPU
+// that fails may not even give its UUID. Here all of those become one device.Key, which is all that the rest uses.
+package inventory
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// The keys of placeholders, which stand for GPUs that have never given their UUID, begin with one of these.
+const (
+	indexPrefix = "index-"
+	busPrefix   = "pci-"
+)
+
+// Inventory is the GPUs that the process has seen. It outlasts a config reload, because a GPU that has failed can no
+// longer say which it is. The zero Inventory is ready for use, from any goroutine.
+type Inventory struct {
+	mu   sync.Mutex // guards all following fields, and every entry
+	gpus []*entry
+	// byKey finds a GPU by its key, and atIndex by the index at which it last answered.
+	byKey   map[device.Key]*entry
+	atIndex map[int]*entry
+}
+
+// entry is one GPU.
+type entry struct {
+	id device.Identity
+	// current is true if the GPU has answered since the driver was last opened.
+	current bool
+}
+
+// Connected says that the driver has been opened anew. It may now number its GPUs in another way.
+func (inv *Inventory) Connected() {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	for _, e := range inv.gpus {
+		e.current = false
+	}
+}
+
+// Note takes what a GPU says of itself. It returns that with the GPU's key, and with the facts that it gave earlier.
+func (inv *Inventory) Note(id device.Identity) device.Identity {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	e := inv.byKey[device.Key(id.UUID)]
+	if e == nil {
+		e = inv.add(id)
+	}
+	if inv.atIndex[e.id.Index] == e {
+		delete(inv.atIndex, e.id.Index)
+	}
+	e.update(id)
+	inv.atIndex[id.Index] = e
+	return e.id
+}
+
+func (inv *Inventory) add(id device.Identity) *entry {
+	if inv.byKey == nil {
+		inv.byKey, inv.atIndex = map[device.Key]*entry{}, map[int]*entry{}
+	}
+	e := &entry{id: id}
+	e.id.Key = device.Key(id.UUID)
+	inv.gpus, inv.byKey[e.id.Key] = append(inv.gpus, e), e
+	return e
+}
+
+// update keeps the facts that the GPU has failed to give this time.
+func (e *entry) update(id device.Identity) {
+	old := e.id
+	if id.Name == "" && old.Name != "" {
+		// A GPU that cannot even give its name is failing, and what else it says is not trusted either.
+		old.Index, old.BusID = id.Index, cmp.Or(old.BusID, id.BusID)
+		id = old
+	}
+	id.Key, id.BusID, id.Serial = old.Key, cmp.Or(id.BusID, old.BusID), cmp.Or(id.Serial, old.Serial)
+	if e.current {
+		id.Minor = cmp.Or(id.Minor, old.Minor)
+	}
+	e.id, e.current = id, true
+}
+
+// At returns the GPU that last answered at an index and has not moved since, or else a placeholder.
+func (inv *Inventory) At(index int) device.Identity {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if e := inv.atIndex[index]; e != nil {
+		return e.id
+	}
+	return IndexPlaceholder(index)
+}
+
+// IndexPlaceholder stands for a GPU that the driver lists, and that has never answered.
+func IndexPlaceholder(index int) device.Identity {
+	return device.Identity{Key: device.Key(indexPrefix + strconv.Itoa(index)), Index: index}
+}
+
+// OnBus returns the GPU that has a bus id, or a placeholder if the driver has shown none with it.
+func (inv *Inventory) OnBus(busID string) device.Identity {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return inv.onBus(busID)
+}
+
+func (inv *Inventory) onBus(busID string) device.Identity {
+	for _, e := range slices.Backward(inv.gpus) {
+		if e.id.BusID == busID {
+			return e.id
+		}
+	}
+	return device.Identity{Key: device.Key(busPrefix + busID), BusID: busID, Index: -1}
+}
+
+// Lookup returns the newest identity of the GPU that has a key, or false if that GPU has been replaced by another.
+// The identity has another key if a placeholder has since turned out to be a known GPU.
+func (inv *Inventory) Lookup(key device.Key) (device.Identity, bool) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if e := inv.byKey[key]; e != nil {
+		return e.id, true
+	}
+	if busID, ok := strings.CutPrefix(string(key), busPrefix); ok {
+		return inv.onBus(busID), true
+	}
+	number, ok := strings.CutPrefix(string(key), indexPrefix)
+	index, err := strconv.Atoi(number)
+	return IndexPlaceholder(index), ok && err == nil
+}
+
+// forgetReplaced drops each GPU that the driver no longer lists, if it lists another one in the same place on the bus.
+func (inv *Inventory) forgetReplaced(answers []device.Answer) {
+	listed, occupied := map[device.Key]bool{}, map[string]bool{}
+	for i := range answers {
+		listed[answers[i].Key], occupied[answers[i].BusID] = true, true
+	}
+	replaced := func(e *entry) bool { return !listed[e.id.Key] && e.id.BusID != "" && occupied[e.id.BusID] }
+
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inv.gpus = slices.DeleteFunc(inv.gpus, replaced)
+	maps.DeleteFunc(inv.byKey, func(_ device.Key, e *entry) bool { return replaced(e) })
+	maps.DeleteFunc(inv.atIndex, func(_ int, e *entry) bool { return replaced(e) })
+}

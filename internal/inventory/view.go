@@ -1,0 +1,133 @@
+package inventory
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// View decides which devices are in one monitor's snapshots. It belongs to the goroutine that collects.
+type View struct {
+	inventory *Inventory
+	bus       *Bus
+	selection device.Selection
+	// listed has the GPUs that the driver has listed to this monitor. It does not outlast a config reload, which is
+	// how an operator dismisses a GPU that was taken out on purpose.
+	listed map[device.Key]bool
+}
+
+// NewView returns a view that has seen no GPU yet.
+func NewView(inventory *Inventory, bus *Bus, selection device.Selection) *View {
+	return &View{inventory: inventory, bus: bus, selection: selection, listed: map[device.Key]bool{}}
+}
+
+// Identify gives every device in the answers its key, and each MIG device its parent.
+func (v *View) Identify(answers []device.Answer) []device.Answer {
+	for i := range answers {
+		a := &answers[i]
+		for j := 1; j < len(a.Devices); j++ {
+			a.Devices[j].Key, a.Devices[j].Parent = device.Key(a.Devices[j].UUID), a.Key
+		}
+	}
+	return answers
+}
+
+// AddUnlisted adds, as lost, the GPUs that a working driver no longer lists, but for those that have been replaced or
+// given to a virtual machine. If several have gone and none is left, it blames the driver instead.
+func (v *View) AddUnlisted(snapshot *device.Snapshot, answers []device.Answer) []device.Answer {
+	if snapshot.Driver.State != device.DriverOK {
+		return answers
+	}
+	v.inventory.forgetReplaced(answers)
+	lost := v.unlisted(answers)
+	if len(answers) == 0 && len(lost) > 1 {
+		snapshot.Driver = device.DriverStatus{State: device.DriverError, Cause: "the driver no longer lists any GPU"}
+		return answers
+	}
+	return append(answers, lost...)
+}
+
+var errUnlisted = fmt.Errorf("%w: the driver no longer lists it", device.ErrLost)
+
+func (v *View) unlisted(answers []device.Answer) (lost []device.Answer) {
+	now := map[device.Key]bool{}
+	for i := range answers {
+		if a := &answers[i]; a.UUID != "" {
+			now[a.Key], v.listed[a.Key] = true, true
+		}
+	}
+	var gone []device.Key
+	for key := range v.listed {
+		if !now[key] {
+			gone = append(gone, key)
+		}
+	}
+	slices.Sort(gone)
+	for _, key := range gone {
+		if id, known := v.inventory.Lookup(key); !known {
+			delete(v.listed, key)
+		} else if !v.bus.passedThrough(id.BusID) {
+			lost = append(lost, device.Answer{Identity: id, Devices: []device.Device{{Identity: id}}, Err: errUnlisted, Unlisted: true})
+		}
+	}
+	return lost
+}
+
+// Select puts the devices that are to be reported into the snapshot. The Devices of each answer are then that part of
+// the snapshot's, so a change to one is a change to both.
+func (v *View) Select(snapshot *device.Snapshot, answers []device.Answer) {
+	gpus, allIdentified := make([]device.Identity, len(answers)), true
+	for i := range answers {
+		gpus[i] = answers[i].Identity
+		allIdentified = allIdentified && (gpus[i].UUID != "" || errors.Is(answers[i].Err, device.ErrForbidden))
+	}
+	unmatched := v.selection.Unmatched(gpus)
+	if snapshot.Driver.State == device.DriverOK && allIdentified {
+		snapshot.Unmatched = unmatched
+	}
+
+	count := 0
+	for i := range answers {
+		a := &answers[i]
+		if a.Err != nil && v.reportsFailed(a, snapshot.Driver.State, unmatched) {
+			markFailed(&a.Devices[0])
+		} else if a.Err != nil {
+			a.Devices = nil
+		}
+		count += len(a.Devices)
+	}
+	snapshot.Devices = make([]device.Device, 0, count)
+	for i := range answers {
+		first := len(snapshot.Devices)
+		snapshot.Devices = append(snapshot.Devices, answers[i].Devices...)
+		answers[i].Devices = slices.Clip(snapshot.Devices[first:])
+	}
+}
+
+// reportsFailed decides on a GPU that did not answer. For the others, the worker has applied the selection.
+func (v *View) reportsFailed(a *device.Answer, driver device.DriverState, unmatched []device.Selector) bool {
+	selection := v.selection
+	if a.UUID == "" {
+		// A placeholder is worth reporting only if the fault is that GPU's own.
+		if driver != device.DriverOK || errors.Is(a.Err, device.ErrForbidden) {
+			return false
+		}
+		if slices.ContainsFunc(unmatched, func(s device.Selector) bool { return slices.Contains(selection.Include, s) }) {
+			selection.Include = nil // it may be the GPU that was asked for and not found
+		}
+	}
+	return selection.Takes(a.Identity)
+}
+
+// markFailed leaves a GPU that did not answer in full with only what is true of it.
+func markFailed(gpu *device.Device) {
+	// These are the driver's latest readings still, and not yet the means that they would have become.
+	for mean := range device.OfKind(device.Mean).All {
+		gpu.Drop(mean)
+	}
+	if gpu.Partitioned {
+		gpu.ChildrenFault = device.Failed
+	}
+}
