@@ -2,7 +2,6 @@ package health
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,106 +9,53 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-const (
-	// joinLimit is how long a GPU may take to join its fabric.
-	joinLimit = 5 * time.Minute
-	// leastAlike is how many GPUs of one model it takes for most of them to show what is normal.
-	leastAlike = 4
-)
-
-// Node is what the verdict on one GPU needs to know of the others, and of the machine.
-type Node struct {
-	// GPUs has every GPU that is known, those that are not reported too.
-	GPUs []device.Identity
-	// PortWidth returns the most lanes that the PCIe port above a bus id allows, if that is known.
-	PortWidth func(busID string) device.Opt[float64]
-	// widths has the most lanes that each GPU has had, by model.
-	widths map[string][]float64
-}
-
-// Add shows the node one GPU's readings. Add them all before the first is judged.
-func (n *Node) Add(dev *device.Device, record *Record) {
-	if widest := record.noteWidth(dev.Opt(device.PCIeWidth).Value); widest > 0 && dev.Model != "" {
-		if n.widths == nil {
-			n.widths = map[string][]float64{}
-		}
-		n.widths[dev.Model] = append(n.widths[dev.Model], widest)
-	}
-}
-
-// dueWidth returns the lanes that the machine shows a GPU to be due, or 0. NVML's maximum does not
-// show that, since it is the GPU's own: a healthy card in a slot of eight lanes still says 16.
-func (n *Node) dueWidth(dev *device.Device, most float64) float64 {
-	// The ports of a virtual machine are made up.
-	if dev.BareMetal {
-		if port, known := n.PortWidth(dev.BusID).Get(); known {
-			return min(most, port)
-		}
-	}
-	alike := slices.Sorted(slices.Values(n.widths[dev.Model]))
-	if len(alike) < leastAlike {
-		return 0
-	}
-	return min(most, alike[(len(alike)-1)/2]) // more than half have at least this
-}
-
-func (j *Judge) observePCIe(dev *device.Device, node *Node) {
-	width, ok := dev.Get(device.PCIeWidth)
+func checkPCIeWidth(o *observation) finding {
+	width, ok := o.dev.Get(device.PCIeWidth)
 	if !ok {
-		return
+		return finding{}
 	}
-	due := j.Record.noteWidth(width)
-	if most := dev.Opt(device.PCIeMaxWidth).Value; due < most {
-		due = max(due, node.dueWidth(dev, most))
+	expected := o.record.noteWidth(width)
+	if maximum := o.dev.Opt(device.PCIeMaxWidth).Value; expected < maximum {
+		expected = max(expected, o.node.expectedWidth(o.dev, maximum))
 	}
-	// An idle GPU may narrow its link to save power, which neither raises nor clears the condition.
 	switch {
-	case width >= due:
-		j.holding[device.ConditionPCIeNarrow] = finding{}
-	case j.underLoad(dev):
-		j.holding[device.ConditionPCIeNarrow] = when(true, device.HealthDegraded, device.ActionReseat,
-			fmt.Sprintf("its PCIe link has %v of %v lanes under load", width, due))
+	case width >= expected:
+		return finding{outcome: absent}
+	case o.underLoad():
+		return finding{outcome: present, detail: fmt.Sprintf("its PCIe link has %v of %v lanes under load", width, expected)}
 	}
+	return finding{} // an idle GPU may narrow its link to save power
 }
 
-// underLoad wants the GPU to be at work now too, since utilization is a mean over the interval.
-func (j *Judge) underLoad(dev *device.Device) bool {
-	reasons, known := dev.Get(device.ClockReasons)
-	if j.Vendor.Throttles(reasons)&device.Idle != 0 {
-		return false
-	}
-	return dev.Load() >= 0.1 || dev.Partitioned && known
+// underLoad reports whether the GPU is at work now. Its utilization alone does not, being a mean over the interval.
+func (o *observation) underLoad() bool {
+	reasons, known := o.throttles()
+	// A GPU in MIG mode has no utilization of its own.
+	return !reasons.Has(device.Idle) && (o.dev.Load() >= 0.1 || o.dev.Partitioned && known)
 }
 
-func (j *Judge) observeNVLinks(dev *device.Device, node *Node) {
-	var mask uint64
-	for link, up := range dev.Each(device.NVLinkUp) {
-		mask |= uint64(up) << link
+func checkNVLinks(o *observation) finding {
+	hiddenByMIG := o.dev.Partitioned && o.dev.Faults[device.NVLinkUp] == device.Unsupported
+	if !o.dev.Present().Has(device.NVLinkUp) && !hiddenByMIG {
+		return finding{}
 	}
-	ok := dev.Present().Has(device.NVLinkUp)
-	if hidden := dev.Partitioned && dev.Faults[device.NVLinkUp] == device.Unsupported; !ok && !hidden {
-		return
+	var up uint64
+	for link, isUp := range o.dev.Each(device.NVLinkUp) {
+		up |= uint64(isUp) << link
 	}
-	offForMIG := func(far device.NVLinkEnd) bool { return node.offForMIG(dev, far, mask == 0) }
-	var links []string
-	for _, link := range j.Record.noteLinks(mask, dev.NVLinkEnds, offForMIG) {
-		links = append(links, strconv.Itoa(link))
+	offForMIG := func(far device.NVLinkEnd) bool { return o.node.offForMIG(o.dev, far, up == 0) }
+	var down []string
+	for _, link := range o.record.noteLinks(up, o.dev.NVLinkEnds, offForMIG) {
+		down = append(down, strconv.Itoa(link))
 	}
-	j.holding[device.ConditionNVLinkDown] = when(len(links) > 0, device.HealthDegraded, device.ActionReset, "NVLink "+strings.Join(links, ", ")+" went down")
+	if len(down) == 0 {
+		return finding{outcome: absent}
+	}
+	return finding{outcome: present, detail: "NVLink " + strings.Join(down, ", ") + " went down"}
 }
 
-// offForMIG reports whether MIG mode may have turned a link off, on this GPU or on the one at its far end.
-func (n *Node) offForMIG(dev *device.Device, far device.NVLinkEnd, allDown bool) bool {
-	if dev.Partitioned && allDown {
-		return true
-	}
-	if peer := slices.IndexFunc(n.GPUs, func(id device.Identity) bool { return far.BusID != "" && id.BusID == far.BusID }); peer >= 0 {
-		return n.GPUs[peer].Partitioned
-	}
-	// A virtual machine is told the host's address of the peer. With no address at all, a bridge still takes every link with it.
-	mayBeBridged := !far.Switch && (far.BusID != "" || allDown)
-	return mayBeBridged && slices.ContainsFunc(n.GPUs, func(id device.Identity) bool { return id.Partitioned && id.UUID != dev.UUID })
-}
+// joinLimit is how long a GPU may take to join its fabric.
+const joinLimit = 5 * time.Minute
 
 var fabricDetails = map[device.Fabric]string{
 	device.FabricJoining:   "it has not joined its NVLink fabric; is Fabric Manager running?",
@@ -117,19 +63,18 @@ var fabricDetails = map[device.Fabric]string{
 	device.FabricUnhealthy: "its NVLink fabric is unhealthy",
 }
 
-func (j *Judge) observeFabric(now time.Time, dev *device.Device) {
-	value, ok := dev.Get(device.FabricHealth)
+func checkFabric(o *observation) finding {
+	value, ok := o.dev.Get(device.FabricHealth)
 	if !ok {
-		return
+		return finding{}
 	}
-	fabric := device.Fabric(value)
-	if !j.joiningSince.OK {
-		j.joiningSince.Value = now
+	fabric, since := device.Fabric(value), o.joiningSince
+	if !since.OK {
+		since.Value = o.now
 	}
-	j.joiningSince.OK = fabric == device.FabricJoining
-	// These neither raise nor clear the condition.
-	if inTime := j.joiningSince.OK && now.Sub(j.joiningSince.Value) <= joinLimit; inTime || fabric == device.FabricUnused {
-		return
+	since.OK = fabric == device.FabricJoining
+	if joiningInTime := since.OK && o.now.Sub(since.Value) <= joinLimit; joiningInTime || fabric == device.FabricUnused {
+		return finding{}
 	}
-	j.holding[device.ConditionFabricUnhealthy] = when(fabric != device.FabricHealthy, device.HealthDegraded, device.ActionCheckFabric, fabricDetails[fabric])
+	return finding{outcome: presentIf(fabric != device.FabricHealthy).outcome, detail: fabricDetails[fabric]}
 }

@@ -9,69 +9,72 @@ import (
 )
 
 const (
-	// leastWait is how long an event waits for the line and the events that the driver sends with it.
+	// leastWait is how long an event waits for the line and the other events that the driver sends with it.
 	leastWait = 100 * time.Millisecond
-	// mostEvents bounds the kinds of events that wait, by code and GPU instance.
-	mostEvents = 256
+	// mostWaiting bounds the kinds of events that wait, by code and GPU instance.
+	mostWaiting = 256
 )
 
-// Pending has the reports about one GPU that cannot be judged alone. They wait for a collection.
-type Pending struct {
-	// events wait for their line, which says more.
-	events []Repeated
-	// lines are doubtful and fatal, and wait for NVML to agree. There is one for each code.
-	lines []Report
-	// nonfatal has the time of the last line that called an NVLink error not fatal, by code.
+// pendingXIDs has the reports about one GPU that cannot be understood alone. They wait for the next collection.
+type pendingXIDs struct {
+	// events wait for their line in the kernel log, which says more.
+	events []repeatedReport
+	// lines are fatal and doubtful, and wait for the driver to confirm them. There is one for each code.
+	lines []xidReport
+	// nonfatal has, by code, the time of the last line that called an NVLink error not fatal.
 	nonfatal map[int]time.Time
 }
 
-// Repeated is a report that came Count times.
-type Repeated struct {
-	Report
-	Count int
+// repeatedReport is a report that came count times.
+type repeatedReport struct {
+	xidReport
+	count int
 }
 
-// Hold reports whether r must not be counted now. LinesCome says that the kernel log is being read.
-func (p *Pending) Hold(r Report, linesCome bool) bool {
-	if r.Source == FromLine && r.Class != device.XIDFatal && r.LineDecides {
+// hold reports whether r must not be counted now. logIsRead says whether an event's line can be expected.
+func (p *pendingXIDs) hold(r xidReport, logIsRead bool) bool {
+	if r.source == fromLine && r.Class != device.XIDFatal && r.LineDecides {
 		if p.nonfatal == nil {
 			p.nonfatal = map[int]time.Time{}
 		}
-		p.nonfatal[r.Code] = r.Until
+		p.nonfatal[r.Code] = r.until
 	}
-	if r.Doubtful {
-		// The others are dropped: where NVML agrees, its own event is counted.
+	if r.doubtful {
+		// One that is not fatal is dropped. If it is true, the driver's own event is counted.
 		if r.Class == device.XIDFatal {
-			p.lines = append(slices.DeleteFunc(p.lines, func(l Report) bool { return l.Code == r.Code }), r)
+			p.lines = append(slices.DeleteFunc(p.lines, func(l xidReport) bool { return l.Code == r.Code }), r)
 		}
 		return true
 	}
-	if waits := r.Announcement || r.Source == FromNVML && linesCome && r.LineDecides; !waits {
+	awaitsLine := r.source == fromEvent && logIsRead && r.LineDecides
+	if !awaitsLine && !r.Announcement {
 		return false
 	}
-	if i := slices.IndexFunc(p.events, func(e Repeated) bool { return e.XID == r.XID }); i >= 0 {
-		p.events[i].Count++
-	} else if len(p.events) < mostEvents {
-		p.events = append(p.events, Repeated{r, 1})
+	if i := slices.IndexFunc(p.events, func(e repeatedReport) bool { return e.XID == r.XID }); i >= 0 {
+		p.events[i].count++
+	} else if len(p.events) < mostWaiting {
+		p.events = append(p.events, repeatedReport{r, 1})
 	} else {
 		return false
 	}
 	return true
 }
 
-// Settle returns the reports that are to be counted now, in order. Call it once the kernel log has been
-// read, with the GPU's readings and the reason why it did not answer.
-func (p *Pending) Settle(vendor device.Vendor, now time.Time, readings *device.Readings, failure error) (due []Repeated) {
-	p.lines = slices.DeleteFunc(p.lines, func(line Report) bool {
-		agreed := p.agrees(vendor, &line, readings, failure)
-		if agreed {
-			line.Source = FromFurtherLine
-			due = append(due, Repeated{line, 1})
+// due returns the reports that are to be counted now, in order. Call it once the kernel log has been read, with the
+// GPU's reading of RecoveryAction and the reason why it did not answer.
+func (p *pendingXIDs) due(vendor device.Vendor, now time.Time, recovery device.Opt[float64], failure error) (due []repeatedReport) {
+	asksForReset := errors.Is(failure, device.ErrNeedsReset) ||
+		recovery.OK && vendor.Recovery(recovery.Value).Value.State == device.HealthFailed
+	p.lines = slices.DeleteFunc(p.lines, func(line xidReport) bool {
+		confirmed := p.confirmedByEvent(&line) || showsSymptom(line.Symptom, failure, asksForReset)
+		if confirmed {
+			line.source = fromFollowUp
+			due = append(due, repeatedReport{line, 1})
 		}
-		return agreed || now.Sub(line.Until) > echoWindow
+		return confirmed || now.Sub(line.until) > sameFaultWindow
 	})
-	p.events = slices.DeleteFunc(p.events, func(e Repeated) bool {
-		if now.Sub(e.Since) < leastWait {
+	p.events = slices.DeleteFunc(p.events, func(e repeatedReport) bool {
+		if now.Sub(e.since) < leastWait {
 			return false
 		}
 		if e.Announcement && errors.Is(failure, device.ErrLost) {
@@ -84,32 +87,26 @@ func (p *Pending) Settle(vendor device.Vendor, now time.Time, readings *device.R
 	return due
 }
 
-// Flush returns the events that still wait.
-func (p *Pending) Flush() []Repeated {
+// flush returns the events that still wait.
+func (p *pendingXIDs) flush() []repeatedReport {
 	due := p.events
-	*p = Pending{}
+	*p = pendingXIDs{}
 	return due
 }
 
-// agrees reports whether NVML bears a doubtful line out.
-func (p *Pending) agrees(vendor device.Vendor, line *Report, readings *device.Readings, failure error) bool {
-	for _, e := range p.events {
-		// A real error that was not fatal must not vouch for a forged line that says it was.
-		contradicted := !p.nonfatal[line.Code].Before(e.Since.Add(-echoWindow))
-		if e.Code == line.Code && !contradicted || e.Announcement && line.Announced && line.Symptom != device.SymptomUnreachable {
-			return true
-		}
-	}
-	if line.Symptom == device.SymptomUnreachable {
-		return Unreachable(failure) && !errors.Is(failure, device.ErrForbidden)
-	}
-	// A failure of the firmware may send no event. The driver then asks for a reset.
-	action, known := readings.Get(device.RecoveryAction)
-	asksForReset := errors.Is(failure, device.ErrNeedsReset) || known && vendor.Recovery(action).Value.State == device.HealthFailed
-	return asksForReset && line.Symptom == device.SymptomAsksForReset
+func (p *pendingXIDs) confirmedByEvent(line *xidReport) bool {
+	return slices.ContainsFunc(p.events, func(e repeatedReport) bool {
+		// The event of a real error that was not fatal must not confirm a forged line which says that it was.
+		contradicted := !p.nonfatal[line.Code].Before(e.since.Add(-sameFaultWindow))
+		announcesIt := e.Announcement && line.Announced && line.Symptom != device.SymptomUnreachable
+		return e.Code == line.Code && !contradicted || announcesIt
+	})
 }
 
-// Unreachable reports whether a GPU's failure fits one that has fallen off the bus, which may say no more than "unknown error".
-func Unreachable(failure error) bool {
-	return failure != nil && !errors.Is(failure, device.ErrUnresponsive) && !errors.Is(failure, device.ErrNeedsReset)
+// showsSymptom confirms an XID for which no event may come, by what the GPU has answered since.
+func showsSymptom(symptom device.Symptom, failure error, asksForReset bool) bool {
+	if symptom == device.SymptomUnreachable {
+		return unreachable(failure) && !errors.Is(failure, device.ErrForbidden)
+	}
+	return symptom == device.SymptomAsksForReset && asksForReset
 }

@@ -13,119 +13,146 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// Record is what a verdict needs from a GPU's past and cannot read again. Keep
-// it for the life of the process, so that a config reload cures nothing.
-type Record struct {
-	mu sync.Mutex
-	// fatal has the fatal XIDs since the GPU was last reset, in order of code.
-	fatal    []fatalXID
+// record is what a verdict needs from a GPU's past, and cannot read again. All trackers of the process share it.
+type record struct {
+	mu sync.Mutex // guards all following fields
+	// latches has the fatal XIDs since the GPU was last reset, in order of code.
+	latches []latch
+	// released is when the driver was let go, until the GPU next answers.
 	released device.Opt[time.Time]
-	// recovery is what the last XID 154 asked for. It serves while the driver cannot be asked.
+	// recovery is the value of RecoveryAction that the kernel log last gave. It serves while the driver gives none.
 	recovery float64
-	linksUp  uint64
-	// linkEnds is kept because a link that is down cannot say where it leads.
-	linkEnds map[int]device.NVLinkEnd
 	energy   float64
-	widest   float64 // PCIe lanes
+	// linksUp has a bit for each NVLink that has been up. linkEnds is kept because a link that is down does not say
+	// where it leads.
+	linksUp  uint64
+	linkEnds map[int]device.NVLinkEnd
+	// widest is the most PCIe lanes that the GPU has had.
+	widest float64
 }
 
-type fatalXID struct {
+// latch is a fatal XID, which fails its GPU until there is evidence of a reset.
+type latch struct {
 	code int
 	device.XIDEntry
-	// mayBeCured is true if a reset during the last release would have cured it.
-	mayBeCured bool
+	// beforeRelease is true if the XID came before the last release, so that a reset in that would have cured it.
+	beforeRelease bool
 }
 
-// NoteXID keeps what a report means for the verdict.
-func (r *Record) NoteXID(report *Report) {
+// noteXID keeps what a report means for the verdict.
+func (r *record) noteXID(report *xidReport) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if action, ok := report.Recovery.Get(); ok {
 		r.recovery = action
 	}
-	if report.Class != device.XIDFatal {
-		return
+	if report.Class == device.XIDFatal {
+		// A report that had to wait can be from before the release.
+		r.addLatch(latch{report.Code, report.XIDEntry, r.released.OK && report.until.Before(r.released.Value)})
 	}
-	// A code takes the place of the announcement that had none.
-	r.fatal = slices.DeleteFunc(r.fatal, func(f fatalXID) bool {
-		return f.code == report.Code || f.code == device.UnknownXID && report.Announced
+}
+
+// addLatch replaces an earlier latch with the same code, and that of an announcement whose code this can be.
+func (r *record) addLatch(added latch) {
+	r.latches = slices.DeleteFunc(r.latches, func(l latch) bool {
+		return l.code == added.code || l.code == device.UnknownXID && added.Announced
 	})
-	// A report that had to wait can be from before the release.
-	mayBeCured := r.released.OK && report.Until.Before(r.released.Value)
-	r.fatal = append(r.fatal, fatalXID{report.Code, report.XIDEntry, mayBeCured})
-	slices.SortFunc(r.fatal, func(a, b fatalXID) int { return cmp.Compare(a.code, b.code) })
+	r.latches = append(r.latches, added)
+	slices.SortFunc(r.latches, func(a, b latch) int { return cmp.Compare(a.code, b.code) })
 }
 
-// Fatal reports whether a fatal XID stands.
-func (r *Record) Fatal() bool { return r.stands(func(fatalXID) bool { return true }) }
+// merge takes over what the kernel log said of this GPU while its bus id was not known.
+func (r *record) merge(from *record) {
+	from.mu.Lock()
+	latches, recovery := slices.Clone(from.latches), from.recovery
+	from.mu.Unlock()
 
-// Stands reports whether a fatal XID with this code does.
-func (r *Record) Stands(code int) bool {
-	return r.stands(func(f fatalXID) bool { return f.code == code })
-}
-
-// Names reports whether a code is the one that a standing announcement lacks.
-func (r *Record) Names(xid *device.XID) bool { return xid.Announced && r.Stands(device.UnknownXID) }
-
-// ExplainsUnavailable reports whether an XID stands for which the driver announces the GPU as unavailable.
-func (r *Record) ExplainsUnavailable() bool {
-	return r.stands(func(f fatalXID) bool { return f.Announced })
-}
-
-func (r *Record) stands(matches func(fatalXID) bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.fatal, matches)
+	for _, l := range latches {
+		r.addLatch(l)
+	}
+	r.recovery = cmp.Or(r.recovery, recovery)
 }
 
-// NoteRelease says that the driver has been let go, so that the GPU could be reset.
-func (r *Record) NoteRelease() {
+func (r *record) hasLatch(matches func(latch) bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.latches, matches)
+}
+
+func (r *record) hasFatalXID() bool { return r.hasLatch(func(latch) bool { return true }) }
+
+// latched reports whether a fatal XID with this code has come, and has not been cleared.
+func (r *record) latched(code int) bool {
+	return r.hasLatch(func(l latch) bool { return l.code == code })
+}
+
+// explainsAnnouncement reports whether an XID is latched for which the driver announces its GPU as unavailable.
+func (r *record) explainsAnnouncement() bool {
+	return r.hasLatch(func(l latch) bool { return l.Announced })
+}
+
+// completesAnnouncement reports whether an XID gives the code that a latched announcement came without.
+func (r *record) completesAnnouncement(xid *device.XID) bool {
+	return xid.Announced && r.latched(device.UnknownXID)
+}
+
+func (r *record) noteRelease() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.released = device.Some(time.Now())
-	for i := range r.fatal {
-		r.fatal[i].mayBeCured = true
+	for i := range r.latches {
+		r.latches[i].beforeRelease = true
 	}
 }
 
-// noteAnswer looks for signs of a reset. The energy counter beginning again is
-// one. After a release, so is the driver asking for no recovery, or there being no sign to look for.
-// It returns the recovery that an XID 154 still asks for.
-func (r *Record) noteAnswer(dev *device.Device) (asked float64) {
+// noteAnswer clears the latches for which a GPU's answer is evidence of a reset.
+func (r *record) noteAnswer(dev *device.Device) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	energy, recovery := dev.Opt(device.Energy), dev.Opt(device.RecoveryAction)
-	restarted := energy.Value > 0 && energy.Value < r.energy
-	trusted := recovery == device.Some(0.0) || !recovery.OK && !energy.OK
-	r.fatal = slices.DeleteFunc(r.fatal, func(f fatalXID) bool {
-		return restarted && (f.mayBeCured || !r.released.OK) || trusted && f.mayBeCured && f.Action == device.ActionReset
+	wasReset := energy.Value > 0 && energy.Value < r.energy
+	// A release is for a reset, so weaker evidence is enough after one: the driver asks for no recovery, or this GPU
+	// has no reading that could show a reset.
+	seemsWell := recovery == device.Some(0.0) || !recovery.OK && !energy.OK
+	r.latches = slices.DeleteFunc(r.latches, func(l latch) bool {
+		// An XID that came during a release may have come after the reset.
+		resetCameLater := wasReset && (l.beforeRelease || !r.released.OK)
+		return resetCameLater || seemsWell && l.beforeRelease && l.Action == device.ActionReset
 	})
-	for i := range r.fatal {
-		r.fatal[i].mayBeCured = false
+	for i := range r.latches {
+		r.latches[i].beforeRelease = false
 	}
-	if recovery.OK || restarted || trusted && r.released.OK {
+	if recovery.OK || wasReset || seemsWell && r.released.OK {
 		r.recovery = 0
 	}
 	r.released.OK = false
 	if energy.Value > 0 {
 		r.energy = energy.Value
 	}
+}
+
+func (r *record) loggedRecovery() float64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return r.recovery
 }
 
-func (r *Record) fatalXIDs() finding {
+func (r *record) checkFatalXIDs() finding {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var action device.Action
+	found := presentIf(len(r.latches) > 0)
 	var details []string
-	for _, f := range r.fatal {
-		action, details = max(action, f.Action), append(details, fmt.Sprintf("XID %d: %s", f.code, f.Meaning))
+	for _, l := range r.latches {
+		found.action, details = max(found.action, l.Action), append(details, fmt.Sprintf("XID %d: %s", l.code, l.Meaning))
 	}
-	return when(len(details) > 0, device.HealthFailed, action, strings.Join(details, "; "))
+	found.detail = strings.Join(details, "; ")
+	return found
 }
 
 // noteWidth returns the most PCIe lanes that the GPU has had.
-func (r *Record) noteWidth(lanes float64) float64 {
+func (r *record) noteWidth(lanes float64) float64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.widest = max(r.widest, lanes)
@@ -133,7 +160,7 @@ func (r *Record) noteWidth(lanes float64) float64 {
 }
 
 // noteLinks returns the NVLinks that have been up and are not. Those that are off on purpose are forgotten.
-func (r *Record) noteLinks(up uint64, ends map[int]device.NVLinkEnd, offOnPurpose func(device.NVLinkEnd) bool) (down []int) {
+func (r *record) noteLinks(up uint64, ends map[int]device.NVLinkEnd, offOnPurpose func(device.NVLinkEnd) bool) (down []int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.linkEnds == nil {

@@ -1,4 +1,3 @@
-// Package health turns readings and XIDs into a verdict on each GPU.
 package health
 
 import (
@@ -8,39 +7,38 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 )
 
-// Source is where an XID was learned.
-type Source uint8
+// source is where an XID was learned.
+type source uint8
 
-// The sources.
 const (
-	// FromLine is the kernel's line that describes a fault. There is one for each.
-	FromLine Source = iota
-	// FromNVML is NVML's event, which for a fatal XID can come once for each open channel.
-	FromNVML
-	// FromFurtherLine is a line that only repeats a fatal XID, and may be all that is logged of it.
-	FromFurtherLine
+	// fromLine is the line of the kernel log that describes a fault. There is one for each fault.
+	fromLine source = iota
+	// fromEvent is the driver's event. For a fatal XID, one can come for each channel that is open on the GPU.
+	fromEvent
+	// fromFollowUp is a further line that only repeats a fatal XID. It may be all that is logged of it.
+	fromFollowUp
 )
 
-// Report is one source's word of an XID. Several can stand for one fault.
-type Report struct {
+// xidReport is one source's word of an XID. One fault can give several reports.
+type xidReport struct {
 	device.XID
-	Source Source
-	// The XID came between Since and Until.
-	Since, Until time.Time
-	// Doubtful is true for a line that the driver may not have written.
-	Doubtful bool
+	source source
+	// The XID came between since and until.
+	since, until time.Time
+	// doubtful is true for a line that the driver may not have written.
+	doubtful bool
 }
 
-// EventReport returns the report of an event that NVML gave at now.
-func EventReport(xid device.XID, now time.Time) Report {
-	return Report{XID: xid, Source: FromNVML, Since: now, Until: now}
+// eventReport returns the report of an event that the driver gave at now.
+func eventReport(xid device.XID, now time.Time) xidReport {
+	return xidReport{XID: xid, source: fromEvent, since: now, until: now}
 }
 
-// LineReport returns the report in a record that was read at now, if it has one, and the bus id that it names.
-func LineReport(vendor device.Vendor, record kernellog.Record, now time.Time) (r Report, busID string, ok bool) {
-	r = Report{Since: record.Since, Until: now, Doubtful: record.Doubtful}
-	if r.XID, busID, ok = vendor.ParseXID(record.Text); r.FollowUp {
-		r.Source = FromFurtherLine
+// lineReport returns the report in a record that was read at now, if it has one, and the bus id that it names.
+func lineReport(vendor device.Vendor, line kernellog.Record, now time.Time) (r xidReport, busID string, ok bool) {
+	r = xidReport{since: line.Since, until: now, doubtful: line.Doubtful}
+	if r.XID, busID, ok = vendor.ParseXID(line.Text); r.FollowUp {
+		r.source = fromFollowUp
 	}
 	return r, busID, ok
 }

@@ -2,77 +2,83 @@ package monitor
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 )
 
-// Collect reads every GPU, and returns what has come when all have answered or
-// the timeout has passed. It returns nil if the monitor stops or ctx ends first.
+// Collect reads every GPU, and returns what has come when all have answered or the timeout has passed. It returns nil
+// if the monitor stops or ctx ends first.
 func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	m.collecting.Lock()
 	defer m.collecting.Unlock()
 	snapshot := &device.Snapshot{Time: time.Now()}
-	deadline, cancel := context.WithTimeout(m.ctx, m.cfg.Timeout)
+
+	result := m.readDriver(ctx, snapshot.Time)
+	if m.running.Err() != nil || ctx.Err() != nil {
+		return nil
+	}
+	m.decideDriverState(snapshot, &result)
+	answers := m.listDevices(snapshot, result.Answers)
+	m.health.Assess(snapshot, answers)
+	m.announceChanges(snapshot, answers)
+	m.totals.Advance(snapshot)
+	m.addWorkloads(snapshot)
+	m.log.note(snapshot, answers)
+	return snapshot
+}
+
+// readDriver is the only stage that waits for the driver.
+func (m *Monitor) readDriver(ctx context.Context, began time.Time) connection.Result {
+	deadline, cancel := context.WithTimeout(m.running, m.cfg.Timeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
 
-	r := device.Request{Began: snapshot.Time}
+	request := device.Request{Began: began}
 	if m.workloads != nil {
-		r.Cgroups = m.workloads.prepare()
+		request.Cgroups = m.workloads.prepare()
 	}
-	result := m.connection.Gather(deadline, r)
-	if m.ctx.Err() != nil || ctx.Err() != nil {
-		return nil
-	}
-	answers := m.view.Identify(result.Answers)
-	m.ward.settle(answers, result.Status().State)
-	for i := range answers {
-		if a := &answers[i]; health.Unreachable(a.Err) && m.access.record(place(&a.Identity)).Fatal() {
-			a.Err = fmt.Errorf("%w: after a fatal XID, %s", device.ErrLost, a.Err.Error())
-		}
-	}
+	result := m.connection.Gather(deadline, request)
+	result.Answers = m.view.Identify(result.Answers)
+	return result
+}
+
+// decideDriverState works out whether failures are the GPUs' own or the driver's. XIDs are evidence of that.
+func (m *Monitor) decideDriverState(snapshot *device.Snapshot, result *connection.Result) {
+	m.health.CountWaitingXIDs(result.Answers, result.Status().State)
+	m.health.ExplainFailures(result.Answers)
 	snapshot.Driver, snapshot.GPUCount = result.Status(), result.GPUCount
-	m.connection.ReopenIfDead(snapshot.Time, &result)
+	m.connection.ReopenIfDead(snapshot.Time, result)
+}
+
+// listDevices fills the snapshot with the devices to report. It returns the answers, with one for each missing GPU.
+func (m *Monitor) listDevices(snapshot *device.Snapshot, answers []device.Answer) []device.Answer {
 	if m.cfg.CountBus {
 		snapshot.PCICount = m.bus.Count()
 	}
 	answers = m.view.AddUnlisted(snapshot, answers)
 	m.view.Select(snapshot, answers)
-	node := m.node(answers)
-	for i := range answers {
-		if a := &answers[i]; len(a.Devices) > 0 {
-			m.ward.examine(snapshot, a, node)
-		}
-	}
-	m.ward.addAbsent(snapshot)
+	return answers
+}
+
+// announceChanges sends an event for each device that has come or gone. Only a working driver can show that.
+func (m *Monitor) announceChanges(snapshot *device.Snapshot, answers []device.Answer) {
 	if snapshot.Driver.State == device.DriverOK {
 		for _, change := range m.changes.Note(snapshot.Time, answers) {
 			m.cfg.OnEvent(change)
 		}
 	}
-	m.totals.Advance(snapshot)
-	if m.workloads != nil {
-		m.workloads.observe(m.ctx, snapshot)
-		m.ward.noteOccupants(snapshot)
+}
+
+// addWorkloads says who uses each device. It needs the totals, whose growth it divides.
+func (m *Monitor) addWorkloads(snapshot *device.Snapshot) {
+	if m.workloads == nil {
+		return
 	}
+	m.workloads.observe(m.running, snapshot)
+	m.health.NoteWorkloads(snapshot)
 	for _, end := range snapshot.Ended {
 		m.cfg.OnEvent(end)
 	}
-	m.journal.note(snapshot, answers, m.cfg.Devices)
-	return snapshot
-}
-
-// node gathers what the verdict on each GPU needs to know of the others.
-func (m *Monitor) node(answers []device.Answer) *health.Node {
-	node := &health.Node{PortWidth: m.bus.PortWidth, GPUs: make([]device.Identity, len(answers))}
-	for i := range answers {
-		a := &answers[i]
-		if node.GPUs[i] = a.Identity; a.Err == nil && len(a.Devices) > 0 {
-			node.Add(&a.Devices[0], m.access.record(place(&a.Identity)))
-		}
-	}
-	return node
 }

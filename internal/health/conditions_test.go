@@ -12,9 +12,19 @@ import (
 
 type readings map[device.Reading]float64
 
-// judgeAll returns the verdict after one collection a minute, as "state condition/action ...".
-func judgeAll(collections ...readings) string {
-	j := Judge{Vendor: vendor, Record: &Record{}}
+// testGPU is one GPU alone in its node.
+type testGPU struct {
+	conditions conditions
+	record     record
+}
+
+func (g *testGPU) observe(now time.Time, dev *device.Device, failure error) {
+	g.conditions.observe(&observation{now: now, dev: dev, failure: failure, node: &node{vendor: vendor}, record: &g.record})
+}
+
+// verdictAfter returns the verdict after one collection a minute, as "state condition/action ...".
+func verdictAfter(collections ...readings) string {
+	g := testGPU{}
 	for i, values := range collections {
 		var dev device.Device
 		for r, v := range values {
@@ -26,18 +36,18 @@ func judgeAll(collections ...readings) string {
 			}
 			dev.Put(r, v)
 		}
-		j.Observe(time.Unix(int64(60*i), 0), &dev, nil, &Node{})
+		g.observe(time.Unix(int64(60*i), 0), &dev, nil)
 	}
-	return summary(&j)
+	return summary(&g)
 }
 
-func noteCode(record *Record, code int) {
-	report := EventReport(vendor.XID(code), time.Now())
-	record.NoteXID(&report)
+func noteCode(record *record, code int) {
+	report := eventReport(vendor.XID(code), time.Now())
+	record.noteXID(&report)
 }
 
-func summary(j *Judge) string {
-	verdict, ok := j.Verdict().Get()
+func summary(g *testGPU) string {
+	verdict, ok := g.conditions.verdict(&g.record).Get()
 	if !ok {
 		return "no verdict"
 	}
@@ -82,12 +92,12 @@ func TestConditionsAriseHoldAndClear(t *testing.T) {
 		{"degraded fabric_unhealthy/check_fabric", []readings{joining, joining, joining, joining, joining, joining, joining}},
 		{"degraded fabric_unhealthy/check_fabric", []readings{{device.FabricHealth: float64(device.FabricUnhealthy)}}},
 	} {
-		require.Equal(t, c.want, judgeAll(c.collections...), "%v", c.collections)
+		require.Equal(t, c.want, verdictAfter(c.collections...), "%v", c.collections)
 	}
 }
 
 func TestGPUThatDoesNotAnswer(t *testing.T) {
-	j := Judge{Vendor: vendor, Record: &Record{}}
+	g := testGPU{}
 	for _, step := range []struct {
 		failure error
 		want    string
@@ -98,26 +108,26 @@ func TestGPUThatDoesNotAnswer(t *testing.T) {
 		{device.ErrNeedsReset, "failed recovery_action/reset_gpu"},
 		{nil, "ok"},
 	} {
-		j.Observe(time.Time{}, &device.Device{}, step.failure, &Node{})
-		require.Equal(t, step.want, summary(&j))
+		g.observe(time.Time{}, &device.Device{}, step.failure)
+		require.Equal(t, step.want, summary(&g))
 	}
-	require.Len(t, j.Verdict().Value.Cleared, 3)
+	require.Len(t, g.conditions.verdict(&g.record).Value.Cleared, 3)
 }
 
 func TestOnlyAFatalXIDFailsAGPUUntilItIsReset(t *testing.T) {
-	j := Judge{Vendor: vendor, Record: &Record{}}
+	g := testGPU{}
 	at := func(joules float64) string {
 		var dev device.Device
 		dev.Put(device.Energy, joules)
-		j.Observe(time.Time{}, &dev, nil, &Node{})
-		return summary(&j)
+		g.observe(time.Time{}, &dev, nil)
+		return summary(&g)
 	}
 	for _, code := range []int{13, 31, 43, 45, 63, 94, 4242} {
-		noteCode(j.Record, code)
+		noteCode(&g.record, code)
 	}
 	require.Equal(t, "ok", at(1e6))
-	noteCode(j.Record, 119)
-	noteCode(j.Record, 79)
+	noteCode(&g.record, 119)
+	noteCode(&g.record, 79)
 	require.Equal(t, "failed fatal_xid/reboot_node", at(0))
 	require.Equal(t, "ok", at(50))
 }
@@ -136,15 +146,16 @@ func TestReleaseCuresOnlyWhatAResetWouldAndOnlyOnEvidence(t *testing.T) {
 		{95, 143, readings{device.Energy: 20}, failed},
 		{54, 0, readings{device.RecoveryAction: 0}, "failed fatal_xid/check_power"},
 	} {
-		j := Judge{Vendor: vendor, Record: &Record{energy: 1000}}
-		noteCode(j.Record, c.before)
-		j.Record.NoteRelease()
-		noteCode(j.Record, c.during)
+		g := testGPU{}
+		g.record.energy = 1000
+		noteCode(&g.record, c.before)
+		g.record.noteRelease()
+		noteCode(&g.record, c.during)
 		var dev device.Device
 		for r, v := range c.after {
 			dev.Put(r, v)
 		}
-		j.Observe(time.Time{}, &dev, nil, &Node{})
-		require.Equal(t, c.want, summary(&j), "%+v", c)
+		g.observe(time.Time{}, &dev, nil)
+		require.Equal(t, c.want, summary(&g), "%+v", c)
 	}
 }

@@ -1,0 +1,251 @@
+// Package health turns readings and XIDs into a verdict on each GPU.
+package health
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/inventory"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
+)
+
+// Config says what a tracker reports.
+type Config struct {
+	// Name tells the trackers of a process apart. After a config reload, one goes on from the last of its name.
+	Name string
+	// Verdicts asks for a verdict on each GPU, and XIDs for its XID counts. Either one brings XID events.
+	Verdicts, XIDs bool
+	Devices        device.Selection
+	// RootPath is the host's root directory, which has the kernel log.
+	RootPath string
+	// PortWidth returns the most lanes that the PCIe port above a bus id allows, if that is known.
+	PortWidth func(busID string) device.Opt[float64]
+	// OnEvent is given each event, from any goroutine, with the tracker's lock held.
+	OnEvent func(device.Event)
+	Log     *zap.Logger
+}
+
+// Tracker keeps the verdict and the XIDs of each GPU for one monitor. Collections, the driver's events and the kernel
+// log reach it from different goroutines.
+type Tracker struct {
+	cfg   Config
+	store *Store
+	// kernelLog is nil if the log is not read.
+	kernelLog *kernellog.Log
+	stopOnce  sync.Once
+
+	mu      sync.Mutex // guards all following fields, and every gpuState
+	gpus    map[device.Key]*gpuState
+	stopped bool
+}
+
+// gpuState is what a tracker knows of one GPU.
+type gpuState struct {
+	id         device.Identity
+	conditions conditions
+	// verdict is the last that was given out.
+	verdict device.Opt[device.Verdict]
+
+	xids    xidCounter
+	pending pendingXIDs
+	// watched is true once the driver has been listened to for this GPU, or there has been an XID. Only then, or with
+	// the kernel log, does a count of 0 mean that there was none.
+	watched bool
+	batches map[batchKey]*batch
+	users   users
+}
+
+// onlyInKernelLog is true for a GPU that the driver has never listed.
+func (g *gpuState) onlyInKernelLog() bool { return g.id.Index < 0 }
+
+func (g *gpuState) failed() bool { return g.verdict.Value.State == device.HealthFailed }
+
+// Start returns a tracker that goes on from the last one of its name, and begins to read the kernel log.
+func Start(store *Store, cfg Config) *Tracker {
+	t := &Tracker{cfg: cfg, store: store, gpus: map[device.Key]*gpuState{}}
+	if cfg.Verdicts || cfg.XIDs {
+		last := store.takeHandover(cfg.Name)
+		for id, xids := range last.xids {
+			t.gpu(&id).xids = xids
+		}
+		t.openKernelLog(last.position)
+	}
+	return t
+}
+
+// Stop gives out the XIDs that are still waiting, and leaves for the next tracker the counts that no collection has
+// reported. It may be called again.
+func (t *Tracker) Stop() {
+	t.stopOnce.Do(func() {
+		next := handover{left: time.Now(), xids: map[device.Identity]xidCounter{}}
+		if t.kernelLog != nil {
+			t.kernelLog.Read()
+			next.position = t.kernelLog.Close()
+		}
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.stopped = true
+		for _, g := range t.gpus {
+			t.countWaiting(g, g.pending.flush())
+			t.flushBatches(g)
+			if xids, ok := g.xids.unreported(); ok {
+				next.xids[g.id] = xids
+			}
+		}
+		t.store.leaveHandover(t.cfg.Name, next)
+	})
+}
+
+// gpu returns the state of a GPU, with its identity brought up to date.
+func (t *Tracker) gpu(id *device.Identity) *gpuState {
+	if t.gpus[id.Key] == nil {
+		t.followInventory() // the GPU may have a state under an earlier key
+	}
+	g := t.gpus[id.Key]
+	if g == nil {
+		g = &gpuState{batches: map[batchKey]*batch{}}
+		t.gpus[id.Key] = g
+	}
+	g.id = *id
+	return g
+}
+
+func (t *Tracker) record(g *gpuState) *record { return t.store.record(g.id.Key) }
+
+// followInventory forgets the GPUs that have been replaced, and moves what is known under a placeholder's key to the
+// GPU that it has turned out to be.
+func (t *Tracker) followInventory() {
+	t.store.followInventory()
+	for key, g := range t.gpus {
+		id, known := t.store.inventory.Lookup(key)
+		if known && id.Key == key {
+			g.id = id
+			continue
+		}
+		delete(t.gpus, key)
+		switch into := t.gpus[id.Key]; {
+		case !known:
+			t.flushBatches(g)
+		case into == nil:
+			g.id, t.gpus[id.Key] = id, g
+		default:
+			t.flushBatches(g)
+			into.xids.merge(&g.xids)
+			into.watched = into.watched || g.watched
+		}
+	}
+}
+
+// ExplainFailures marks as lost each GPU that fails its calls after a fatal XID. Such a GPU may say no more than
+// "unknown error", and on a node with one GPU that would be taken for a fault of the driver.
+func (t *Tracker) ExplainFailures(answers []device.Answer) {
+	for i := range answers {
+		if a := &answers[i]; unreachable(a.Err) && t.store.record(a.Key).hasFatalXID() {
+			a.Err = fmt.Errorf("%w: after a fatal XID, %s", device.ErrLost, a.Err.Error())
+		}
+	}
+}
+
+// Assess gives each reported GPU among the answers its verdict and its XID counts. It then adds to the snapshot the
+// GPUs that the driver does not show, but of which there is something to say.
+func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	node := newNode(t.store, answers, t.cfg.PortWidth)
+	for i := range answers {
+		a := &answers[i]
+		if len(a.Devices) == 0 {
+			continue
+		}
+		g, dev := t.gpu(&a.Identity), &a.Devices[0]
+		g.watched = g.watched || a.Watched
+		if t.cfg.Verdicts && isEvidence(a.Err, snapshot.Driver.State) {
+			if a.Err == nil {
+				t.clearPlaceholder(snapshot.Time, a.Index, node)
+			}
+			g.conditions.observe(&observation{now: snapshot.Time, dev: dev, failure: a.Err, node: node, record: t.record(g)})
+			dev.Health = t.publishVerdict(g)
+		}
+		t.addLasting(g, dev)
+	}
+	t.addAbsent(snapshot)
+}
+
+// isEvidence reports whether the outcome of reading a GPU says something about that GPU. A failure does not if this
+// process may not open the GPU, or if the fault is the driver's.
+func isEvidence(failure error, driver device.DriverState) bool {
+	driverAtFault := driver != device.DriverOK && driver != device.DriverUnresponsive
+	return failure == nil || !errors.Is(failure, device.ErrForbidden) && !driverAtFault
+}
+
+// clearPlaceholder gives a last verdict, of ok, on the placeholder that stood for an index which now answers.
+func (t *Tracker) clearPlaceholder(now time.Time, index int, node *node) {
+	key := inventory.IndexPlaceholder(index).Key
+	if g := t.gpus[key]; g != nil {
+		g.conditions.observe(&observation{now: now, dev: &device.Device{}, node: node, record: t.record(g)})
+		t.publishVerdict(g)
+		delete(t.gpus, key)
+	}
+}
+
+// addLasting gives a device what holds whether or not it can be read: a verdict of failed, and its XID counts.
+func (t *Tracker) addLasting(g *gpuState, dev *device.Device) {
+	if g.failed() {
+		dev.Health = g.verdict
+	}
+	if t.cfg.XIDs && (g.watched || t.kernelLog != nil && dev.BusID != "") {
+		dev.XIDs = device.Some(g.xids.report())
+	}
+}
+
+// addAbsent reports a GPU that only the kernel log knows, and keeps reporting a failed one while the driver is down.
+func (t *Tracker) addAbsent(snapshot *device.Snapshot) {
+	driverDown := snapshot.Driver.State != device.DriverOK && snapshot.Driver.State != device.DriverReleased
+	for _, key := range slices.Sorted(maps.Keys(t.gpus)) {
+		g := t.gpus[key]
+		worthReporting := g.onlyInKernelLog() || driverDown && g.failed()
+		if worthReporting && t.cfg.Devices.Takes(g.id) && find(snapshot, key) == nil {
+			dev := device.Device{Identity: g.id, ChildrenFault: device.Failed}
+			t.addLasting(g, &dev)
+			snapshot.Devices = append(snapshot.Devices, dev)
+		}
+	}
+}
+
+func find(snapshot *device.Snapshot, key device.Key) *device.Device {
+	for i := range snapshot.Devices {
+		if snapshot.Devices[i].Key == key {
+			return &snapshot.Devices[i]
+		}
+	}
+	return nil
+}
+
+// publishVerdict returns the GPU's verdict, and sends an event if its conditions have changed.
+func (t *Tracker) publishVerdict(g *gpuState) device.Opt[device.Verdict] {
+	verdict := g.conditions.verdict(t.record(g))
+	if !verdict.OK {
+		return verdict
+	}
+	if !slices.Equal(verdict.Value.Holding, g.verdict.Value.Holding) {
+		t.cfg.OnEvent(device.HealthChange{
+			Time: time.Now(), Device: g.id, Verdict: verdict.Value, Workloads: g.users.on(device.Opt[int]{}),
+			Before: device.Opt[device.HealthState]{Value: g.verdict.Value.State, OK: g.verdict.OK},
+		})
+	}
+	g.verdict = verdict
+	return verdict
+}
+
+// NoteRelease says that the process has let go of the driver, so that an operator can reset a GPU.
+func (t *Tracker) NoteRelease() {
+	t.readKernelLog() // only the XIDs from before the release can be cured in it
+	t.store.noteRelease()
+}

@@ -1,0 +1,120 @@
+package health
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
+)
+
+// mostGPUs bounds the GPUs that lines of the kernel log can add.
+const mostGPUs = 1024
+
+func (t *Tracker) openKernelLog(from kernellog.Position) {
+	log, err := kernellog.Open(t.cfg.RootPath, from, t.noteLine)
+	if err != nil {
+		t.cfg.Log.Info("XIDs come from NVML alone, which misses some fatal ones. "+kernellog.Remedy, zap.Error(err))
+	}
+	t.kernelLog = log
+}
+
+// readKernelLog must be called without the tracker's lock.
+func (t *Tracker) readKernelLog() {
+	if t.kernelLog != nil {
+		t.kernelLog.Read()
+	}
+}
+
+// noteLine takes a record of the kernel log.
+func (t *Tracker) noteLine(line kernellog.Record) {
+	if report, busID, ok := lineReport(t.store.vendor, line, time.Now()); ok {
+		t.note(t.store.inventory.OnBus(busID), report, true)
+	}
+}
+
+// NoteEvent takes an XID that the driver has sent.
+func (t *Tracker) NoteEvent(xid device.GPUXID) {
+	// The driver logs its line before it sends the event, and the line says more. So the line goes first.
+	if t.kernelLog != nil && !t.kernelLog.Polled() {
+		t.kernelLog.Read()
+	}
+	if id, known := t.store.inventory.Lookup(xid.GPU); known {
+		t.note(id, eventReport(xid.XID, time.Now()), t.kernelLog != nil)
+	}
+}
+
+// note counts a report, or makes it wait. logIsRead says whether an event's line can be expected.
+func (t *Tracker) note(id device.Identity, report xidReport, logIsRead bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// The driver cannot confirm a line about a GPU that it does not know, and a forged bus id must not become a device.
+	if t.stopped || id.UUID == "" && (report.doubtful || len(t.gpus) >= mostGPUs) {
+		return
+	}
+	g := t.gpu(&id)
+	switch {
+	case !g.pending.hold(report, logIsRead):
+		t.count(g, report)
+	case report.Announcement && !t.record(g).explainsAnnouncement():
+		t.latch(g, &report) // the GPU has failed for certain, and only the code is awaited
+	}
+}
+
+// CountWaitingXIDs reads the kernel log, and counts the reports that have waited for that or for the GPUs' answers.
+func (t *Tracker) CountWaitingXIDs(answers []device.Answer, driver device.DriverState) {
+	now := time.Now()
+	t.readKernelLog()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.followInventory()
+	if driver != device.DriverOK {
+		answers = nil // when the driver as a whole fails, no answer says anything about one GPU
+	}
+	for key, g := range t.gpus {
+		var failure error
+		var recovery device.Opt[float64]
+		for i := range answers {
+			if a := &answers[i]; a.Key == key && len(a.Devices) > 0 {
+				failure, recovery = a.Err, a.Devices[0].Opt(device.RecoveryAction)
+			}
+		}
+		t.countWaiting(g, g.pending.due(t.store.vendor, now, recovery, failure))
+		g.xids.logRead(now)
+	}
+}
+
+func (t *Tracker) countWaiting(g *gpuState, reports []repeatedReport) {
+	record := t.record(g)
+	for _, r := range reports {
+		if known := r.Announcement && record.explainsAnnouncement() || r.doubtful && record.latched(r.Code); known {
+			continue
+		}
+		for range r.count {
+			t.count(g, r.xidReport)
+		}
+	}
+}
+
+// count counts an XID and sends its event, unless it is another report of one that has been counted.
+func (t *Tracker) count(g *gpuState, report xidReport) {
+	g.watched = true
+	record := t.record(g)
+	counted := g.xids.add(&report, record.latched(report.Code))
+	if counted && t.cfg.Devices.Takes(g.id) {
+		t.sendOrBatch(g, &report.XID)
+	}
+	// A late second report of a fatal XID must not fail a GPU again that has been reset since the first.
+	if counted || report.Class != device.XIDFatal || record.completesAnnouncement(&report.XID) {
+		t.latch(g, &report)
+	}
+}
+
+// latch keeps an XID for the verdict. A fatal one changes that at once, without waiting for a collection.
+func (t *Tracker) latch(g *gpuState, report *xidReport) {
+	t.record(g).noteXID(report)
+	if t.cfg.Verdicts && report.Class == device.XIDFatal && !g.onlyInKernelLog() && t.cfg.Devices.Takes(g.id) {
+		t.publishVerdict(g)
+	}
+}

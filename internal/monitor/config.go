@@ -1,0 +1,57 @@
+package monitor
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// Config says what a monitor reads.
+type Config struct {
+	// Name tells the monitors of a process apart. After a config reload, one goes on from the last of its name.
+	Name string
+	// Want is the readings that the snapshot must have where the GPU offers them.
+	Want device.Set
+	// CountBus asks for the number of GPUs on the PCI bus.
+	CountBus bool
+	// Health asks for verdicts, and XIDs for XID counts and events.
+	Health, XIDs bool
+	// ReleaseFile is a path. While it exists the driver is let go.
+	ReleaseFile string
+	// Timeout is how long a collection waits for the driver.
+	Timeout time.Duration
+	// SampleInterval is the time between samples. 0 turns them off, and the readings that need them.
+	SampleInterval time.Duration
+	// PressureThreshold is the fraction of memory in use from which time counts as pressure.
+	PressureThreshold float64
+	// RootPath is the host's root directory.
+	RootPath string
+	Devices  device.Selection
+	// Workloads is absent when nothing about processes is wanted.
+	Workloads device.Opt[WorkloadConfig]
+	// OnStatus, if set, is told each change of the driver's state.
+	OnStatus func(device.DriverStatus)
+	// OnEvent, if set, is told each event, from any goroutine. It must not block.
+	OnEvent func(device.Event)
+}
+
+// DefaultConfig has the settings that the receiver and gpuwatch share.
+func DefaultConfig() Config {
+	return Config{
+		Timeout: 5 * time.Second, SampleInterval: time.Second, PressureThreshold: 0.9,
+		RootPath: "/", ReleaseFile: "/run/otelcol-gpu/release",
+	}
+}
+
+// HostRoot returns path in the form that Config.RootPath needs.
+func HostRoot(path string) (string, error) {
+	root := filepath.Clean(cmp.Or(path, "/"))
+	if _, err := os.Stat(root + "/."); err != nil {
+		return "", fmt.Errorf("must be a directory: %w", err)
+	}
+	return root, nil
+}
