@@ -13,8 +13,8 @@ import (
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 )
 
 // options is the command line.
@@ -68,7 +68,7 @@ func newCommand(open func(context.Context, *options, needs) (source, error)) *co
 	shared.StringVar(&o.libraryPath, "library-path", "", "the NVML library, if not the loader's libnvidia-ml.so.1")
 	shared.StringVar(&o.rootPath, "root-path", defaults.RootPath, "the host's root directory")
 	shared.StringVar(&o.releaseFile, "release-file", defaults.ReleaseFile, "let go of the driver while this file exists")
-	shared.StringVar(&o.kubeletSocket, "kubelet-socket", workload.DefaultKubeletSocket, "the kubelet's pod-resources socket")
+	shared.StringVar(&o.kubeletSocket, "kubelet-socket", allocation.DefaultKubeletSocket, "the kubelet's pod-resources socket")
 
 	root.AddCommand(&cobra.Command{
 		Use:   "doctor",

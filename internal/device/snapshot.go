@@ -14,17 +14,17 @@ type Snapshot struct {
 	Devices []Device
 	// Processes has the largest users of GPU memory, largest first.
 	Processes []Process
-	// ProcessesOverLimit counts those that Processes leaves out.
+	// ProcessesOverLimit counts the processes that Processes leaves out.
 	ProcessesOverLimit int
 	Workloads          []Workload
-	// WorkloadsOverLimit counts those that are folded into kind unknown.
+	// WorkloadsOverLimit counts the workloads that are reported as unknown because there are too many.
 	WorkloadsOverLimit int
 	// Ended has the workloads that this collection found to hold no GPU any more.
 	Ended []WorkloadEnd
 }
 
-// Process is a process that uses at least one device. Where it cannot be
-// identified it has only its PID and its uses, and its workload is unknown.
+// Process is a process that uses at least one device. If it cannot be identified, it has only its PID and its uses, and
+// its workload is unknown.
 type Process struct {
 	PID int
 	ProcessIdentity
@@ -39,7 +39,7 @@ type Process struct {
 // ProcessIdentity is what /proc says a process is.
 type ProcessIdentity struct {
 	Started     Opt[time.Time]
-	InnerPID    Opt[int] // inside its container
+	InnerPID    Opt[int] // the PID inside its container
 	Name        string
 	Path        string
 	Owner       string

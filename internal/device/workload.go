@@ -35,7 +35,7 @@ type WorkloadKey struct {
 	ID, User string
 }
 
-// Key leaves out a job's user, since its steps may run as several.
+// Key returns what tells this workload from others. A job's user is left out, since its steps may run as several users.
 func (w *WorkloadIdentity) Key() WorkloadKey {
 	if w.Kind == WorkloadSlurmJob {
 		return WorkloadKey{Kind: w.Kind, ID: w.ID}
@@ -54,15 +54,16 @@ type Workload struct {
 	Holdings []Holding
 }
 
-// Holding is a workload's account with one device. One that
-// has ended keeps only its Spent for a while.
+// Holding is what a workload has of one device. After the workload has left the device, only Spent is reported, for a
+// while.
 type Holding struct {
 	Device Key
 	Spent
 	Memory, Utilization Opt[float64]
 	Quota
+	// Allocated is true if a scheduler has given the device to the workload.
 	Allocated bool
-	// Current is false once it has ended.
+	// Current is false once the workload has left the device.
 	Current bool
 }
 
@@ -92,13 +93,13 @@ const (
 	SourceFlexAI                    // flexai
 )
 
-// WorkloadEnd is a workload letting go of its last GPU, with the figures since it took its first.
+// WorkloadEnd is the event of a workload letting go of its last GPU. Its figures count from when it took its first.
 type WorkloadEnd struct {
 	Time     time.Time
 	Workload WorkloadIdentity
 	Duration time.Duration
 	Spent
 	PeakMemory Opt[float64]
-	// Interrupted is true if it was the monitor that stopped.
+	// Interrupted is true if the workload was still running when the monitor stopped.
 	Interrupted bool
 }

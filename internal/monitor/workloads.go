@@ -6,27 +6,27 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/ledger"
 )
 
 // WorkloadConfig says what is reported about processes and workloads.
-type WorkloadConfig = workload.Config
+type WorkloadConfig = ledger.Config
 
 // workloads is the part of a collection that says who uses each device.
-type workloads struct{ tracker *workload.Tracker }
+type workloads struct{ tracker *ledger.Tracker }
 
 // startWorkloads returns at once. Its background work ends with ctx.
 func startWorkloads(ctx context.Context, root string, cfg WorkloadConfig, log *zap.Logger) *workloads {
-	return &workloads{workload.NewTracker(ctx, root, cfg, log)}
+	return &workloads{ledger.NewTracker(ctx, root, cfg, log)}
 }
 
 // prepare begins a collection. It returns, by GPU, the cgroups whose memory limits the driver is to be asked for.
 func (w *workloads) prepare() map[device.Key][]string { return w.tracker.Prepare() }
 
 // observe adds processes, workloads and ended workloads to the snapshot. It stops waiting for files when ctx ends.
-func (w *workloads) observe(_ context.Context, snapshot *device.Snapshot) {
-	w.tracker.Observe(snapshot)
+func (w *workloads) observe(ctx context.Context, snapshot *device.Snapshot) {
+	w.tracker.Observe(ctx, snapshot)
 }
 
 // stop waits for the background work until ctx ends, and returns the workloads that still hold a GPU.
-func (w *workloads) stop(context.Context) []device.WorkloadEnd { return w.tracker.Interrupt() }
+func (w *workloads) stop(ctx context.Context) []device.WorkloadEnd { return w.tracker.Stop(ctx) }

@@ -8,9 +8,9 @@ import (
 
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -59,7 +59,7 @@ func defaultConfig() *Config {
 		Controller:              controller,
 		Metrics:                 metadata.NewDefaultMetricsBuilderConfig(),
 		Events:                  metadata.DefaultEventsConfig(),
-		KubeletSocket:           workload.DefaultKubeletSocket,
+		KubeletSocket:           allocation.DefaultKubeletSocket,
 		SampleInterval:          defaults.SampleInterval,
 		RootPath:                defaults.RootPath,
 		ReleaseFile:             defaults.ReleaseFile,

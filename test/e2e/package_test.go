@@ -19,7 +19,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -82,7 +83,7 @@ func TestDeployPackageInstalledDeb(t *testing.T) {
 		for name, capabilities := range map[string]string{"process-details": "CAP_SYS_PTRACE CAP_DAC_READ_SEARCH", "kubelet": "CAP_DAC_OVERRIDE"} {
 			assert.Equal(t, map[string]string{"AmbientCapabilities": capabilities, "CapabilityBoundingSet": capabilities},
 				packageReadUnit(t, packageAddOns+"/"+name+".conf"))
-			assert.Contains(t, workload.DetailsRemedy("/")+workload.KubeletRemedy, "add-on "+name)
+			assert.Contains(t, proc.DetailsRemedy("/")+allocation.KubeletRemedy, "add-on "+name)
 		}
 	})
 

@@ -9,9 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/workload"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
 
 // Host is what a diagnosis needs to know besides the snapshots.
@@ -76,10 +77,10 @@ func (c accessCheck) result(ctx context.Context) Check {
 
 func namespaceCheck(root string) accessCheck {
 	return accessCheck{name: "PID namespace", run: func() (detail, fix string, err error) {
-		if !workload.InHostNamespace(root) {
+		if !proc.InHostNamespace(root) {
 			err = errors.New("not the host's")
 		}
-		return "the host's", workload.NamespaceRemedy, err
+		return "the host's", proc.NamespaceRemedy, err
 	}}
 }
 
@@ -87,14 +88,14 @@ func namespaceCheck(root string) accessCheck {
 func procCheck(root string) accessCheck {
 	return accessCheck{name: "/proc", run: func() (detail, fix string, err error) {
 		_, err = os.ReadFile(filepath.Join(root, "proc/1/stat"))
-		return "all processes are visible", "Mount the host's /proc under the root path. " + workload.HiddenRemedy, err
+		return "all processes are visible", "Mount the host's /proc under the root path. " + proc.HiddenRemedy, err
 	}}
 }
 
 func executablesCheck(root string) accessCheck {
 	return accessCheck{name: "executables", optional: true, run: func() (detail, fix string, err error) {
 		_, err = os.Readlink(filepath.Join(root, "proc/1/exe"))
-		return "readable", "Other users' executable paths and HAMi quotas are left out. " + workload.DetailsRemedy(root), err
+		return "readable", "Other users' executable paths and HAMi quotas are left out. " + proc.DetailsRemedy(root), err
 	}}
 }
 
@@ -112,10 +113,10 @@ func kubeletCheck(ctx context.Context, root, socket string) accessCheck {
 	return accessCheck{name: "kubelet", run: func() (detail, fix string, err error) {
 		ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
 		defer cancel()
-		err = workload.CheckKubelet(ctx, filepath.Join(root, socket))
+		err = allocation.CheckKubelet(ctx, filepath.Join(root, socket))
 		if socket == "" || errors.Is(err, fs.ErrNotExist) {
 			return "none here", "", nil
 		}
-		return "answers", workload.KubeletRemedy, err
+		return "answers", allocation.KubeletRemedy, err
 	}}
 }

@@ -1,0 +1,159 @@
+package ledger
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// TestMain fixes the seed. -rapid.seed=0 draws a new one.
+func TestMain(m *testing.M) {
+	if flag.Set("rapid.seed", "1") != nil || flag.Set("rapid.nofailfile", "true") != nil {
+		os.Exit(2)
+	}
+	m.Run()
+}
+
+// someProcesses draws from PIDs 1 to 8, of which 7 and 8 cannot be identified.
+var someProcesses = rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) device.Usage {
+	usage := using(rapid.IntRange(1, 8).Draw(t, "pid"), 1, rapid.Float64Range(0, 1).Draw(t, "load"))
+	usage.Utilization.OK = rapid.IntRange(0, 9).Draw(t, "measured") > 0
+	return usage
+}), 0, 4, func(u device.Usage) int { return u.PID })
+
+// node is GPU 0, and GPU 1 in MIG mode.
+type node struct {
+	second, energy float64
+	busy           map[string]float64
+}
+
+func (n *node) next(t *rapid.T) []device.Device {
+	elapsed := rapid.Float64Range(0.1, 90).Draw(t, "elapsed")
+	n.second += elapsed
+	n.energy += elapsed * rapid.Float64Range(50, 700).Draw(t, "watts")
+	work := func(d device.Device, share float64) device.Device {
+		n.busy[d.UUID] += elapsed * share * rapid.Float64Range(0, 1).Draw(t, "busy")
+		d.Put(device.BusyTime, n.busy[d.UUID])
+		return d
+	}
+	devices := []device.Device{work(gpuWith(0, someProcesses.Draw(t, "on GPU 0")...), 1), partitioned(n.second)}
+	devices[0].Put(device.Energy, n.energy)
+	if rapid.IntRange(0, 9).Draw(t, "answers") == 0 {
+		devices[0] = device.Device{Identity: devices[0].Identity}
+	}
+	if rapid.IntRange(0, 4).Draw(t, "layout") == 0 {
+		return append(devices, work(instance(0, 0, 7, someProcesses.Draw(t, "on 7g")...), 1))
+	}
+	return append(devices,
+		work(instance(1, 0, 2, someProcesses.Draw(t, "on 2c.4g")...), 4.0/7),
+		instance(1, 1, 2, someProcesses.Draw(t, "on the other 2c.4g")...),
+		work(instance(2, 0, 2, someProcesses.Draw(t, "on 2g")...), 2.0/7))
+}
+
+func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
+	h := newTree(t)
+	for pid := 1; pid <= 6; pid++ {
+		h.pod(pid, fmt.Sprint("p", pid%4))
+	}
+	rapid.Check(t, func(rt *rapid.T) {
+		tracker, n := h.tracker(testConfig()), node{busy: map[string]float64{}}
+		// A backend sees the sum of each series' increases.
+		last := map[[2]string]device.Spent{}
+		var seen [2]struct{ held, busy, energy float64 }
+		var ended [3]float64
+		collect := func(devices ...device.Device) {
+			snapshot, current := observe(tracker, n.second, devices...), map[[2]string]device.Spent{}
+			for _, w := range snapshot.Workloads {
+				for _, holding := range w.Holdings {
+					series, on := [2]string{w.ID, string(holding.Device)}, &seen[1]
+					if holding.Device == "GPU-0" {
+						on = &seen[0]
+					}
+					spent := last[series]
+					increase := func(before *device.Opt[float64], now device.Opt[float64], sum *float64) {
+						if now.OK {
+							require.GreaterOrEqual(rt, now.Value, before.Value, "%s fell", series)
+							require.True(rt, before.OK || now.Value == 0, "%s did not begin at 0", series)
+							*sum, *before = *sum+now.Value-before.Value, now
+						}
+					}
+					increase(&spent.GPUTime, holding.GPUTime, &on.held)
+					increase(&spent.BusyTime, holding.BusyTime, &on.busy)
+					increase(&spent.Energy, holding.Energy, &on.energy)
+					current[series] = spent
+				}
+			}
+			for series, spent := range last {
+				if b := tracker.ledger.workloads[device.WorkloadKey{Kind: kindOf(series[0]), ID: series[0]}]; series[0] == "unattributed" || b != nil && b.accounts[device.Key(series[1])] != nil {
+					current[series] = cmp.Or(current[series], spent)
+				}
+			}
+			last = current
+			for _, end := range snapshot.Ended {
+				ended = [3]float64{ended[0] + end.GPUTime.Value, ended[1] + end.BusyTime.Value, ended[2] + end.Energy.Value}
+			}
+			require.LessOrEqual(rt, max(seen[0].held, seen[1].held), n.second+1e-6)
+			require.LessOrEqual(rt, seen[0].busy, n.busy["GPU-0"]+1e-6)
+			require.LessOrEqual(rt, seen[1].busy, n.busy["MIG-0.0"]+n.busy["MIG-1.0"]+n.busy["MIG-2.0"]+1e-6)
+		}
+		empty := func() {
+			allocate(tracker, "")
+			whole := gpuWith(0)
+			whole.Put(device.Energy, n.energy)
+			collect(whole, partitioned(n.second))
+		}
+
+		empty()
+		for range rapid.IntRange(1, 20).Draw(rt, "collections") {
+			allocate(tracker, rapid.SampledFrom([]device.Key{"GPU-0", "MIG-2.0"}).Draw(rt, "allocated"), rapid.SliceOfN(rapid.SampledFrom([]string{"p0", "p1", "idle"}), 0, 2).Draw(rt, "to")...)
+			collect(n.next(rt)...)
+		}
+		empty()
+		require.InDelta(rt, n.energy, seen[0].energy, 1e-3)
+		require.InDelta(rt, 700*n.second, seen[1].energy, 1e-3)
+		nobody := last[[2]string{"unattributed", "GPU-0"}].Energy.Value + last[[2]string{"unattributed", "GPU-1"}].Energy.Value
+		require.InDeltaSlice(rt, []float64{seen[0].held + seen[1].held, seen[0].busy + seen[1].busy, seen[0].energy + seen[1].energy - nobody}, ended[:], 1e-3, "the end events tell the same")
+	})
+}
+
+func kindOf(id string) device.WorkloadKind {
+	if id == "unknown" {
+		return device.WorkloadUnknown
+	}
+	return device.WorkloadPod
+}
+
+func TestMemoryIsBackAfterAHundredThousandProcesses(t *testing.T) {
+	h := newTree(t)
+	for pid := 1; pid <= 200; pid++ {
+		h.Run(task{PID: pid, Cgroup: fmt.Sprintf("/docker/%064x", pid)})
+	}
+	tracker := h.tracker(testConfig())
+	heap := func(second float64) int64 {
+		observe(tracker, second, gpuWith(0))
+		observe(tracker, second+200, gpuWith(0))
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap(0)
+	for round := range 100 {
+		var usages []device.Usage
+		for i := range 1000 {
+			usages = append(usages, using(1+i*100+round, 1, 0))
+		}
+		require.Len(t, observe(tracker, float64(300+round), gpuWith(0, usages...)).Processes, 256)
+	}
+	require.Less(t, heap(500)-before, int64(256<<10))
+	require.Empty(t, tracker.ledger.workloads)
+}

@@ -1,0 +1,141 @@
+// Package ledger splits each device's time and energy between the workloads on it, and keeps their totals.
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
+)
+
+// Readings is the readings that the ledger uses. It relies on ProcessUtilization for the figures in a device's Clients.
+var Readings = device.SetOf(
+	device.ProcessCount, device.ProcessUtilization, device.Utilization, device.BusyTime, device.Energy, device.Share,
+)
+
+// Config says what is reported about processes.
+type Config struct {
+	// ProcessLimit is how many processes are reported one by one.
+	ProcessLimit int
+	// CommandLine asks for command lines, which are not even read otherwise.
+	CommandLine bool
+	// Quotas asks for quotas. Environments are not read otherwise.
+	Quotas bool
+	// KubeletSocket is the pod-resources socket under the root directory, or empty for none.
+	KubeletSocket string
+}
+
+// Tracker follows processes and workloads from one collection to the next. Its methods must not run concurrently.
+type Tracker struct {
+	cfg      Config
+	host     *proc.Host
+	resolver *allocation.Resolver
+	quotas   *allocation.Quotas
+	sources  []allocation.Source
+
+	processes map[int]*process
+	splitter  splitter
+	ledger    ledger
+	// cgroups has, by GPU, the cgroups whose memory limits the last collection looked for.
+	cgroups map[device.Key][]string
+}
+
+// NewTracker returns a tracker for the host whose root directory is root. Its background work ends with ctx.
+func NewTracker(ctx context.Context, root string, cfg Config, log *zap.Logger) *Tracker {
+	dir := proc.Root(root)
+	t := &Tracker{
+		cfg: cfg, host: proc.NewHost(dir, cfg.CommandLine, log),
+		resolver: allocation.NewResolver(dir, log), quotas: allocation.NewQuotas(dir, log),
+		processes: map[int]*process{}, splitter: newSplitter(), ledger: newLedger(),
+	}
+	if cfg.KubeletSocket != "" {
+		t.sources = append(t.sources, allocation.StartKubelet(ctx, dir.Path(cfg.KubeletSocket), log))
+	}
+	return t
+}
+
+// Prepare begins a collection. It returns, by GPU, the cgroups whose memory limits Observe would use.
+func (t *Tracker) Prepare() map[device.Key][]string {
+	for _, source := range t.sources {
+		source.Refresh()
+	}
+	return t.cgroups
+}
+
+// Observe adds the processes and workloads of the snapshot's devices to it. Once ctx has ended it reads no more files,
+// and goes by what it knows.
+func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
+	listed := t.listProcesses(snapshot.Devices)
+	members := t.identify(ctx, listed)
+	t.reportProcesses(snapshot, listed)
+	uses := t.groupByWorkload(ctx, snapshot.Devices, listed)
+	if t.cfg.Quotas {
+		t.findQuotas(ctx, members, uses)
+	}
+	unheld := t.splitter.split(snapshot.Time, snapshot.Devices, uses)
+	t.ledger.record(uses, snapshot.Time)
+	t.forgetProcesses()
+	t.ledger.report(snapshot, completeDevices(snapshot.Devices))
+	if len(unheld) > 0 {
+		snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: unattributed, Holdings: unheld})
+	}
+}
+
+// Stop returns the figures of the workloads that still hold a GPU, so that none are lost when the monitor stops.
+func (t *Tracker) Stop(context.Context) []device.WorkloadEnd { return t.ledger.interrupt() }
+
+// identify finds out what each process is and which workload it belongs to.
+func (t *Tracker) identify(ctx context.Context, processes []*process) []*allocation.Process {
+	bare, members := make([]*proc.Process, len(processes)), make([]*allocation.Process, len(processes))
+	for i, p := range processes {
+		bare[i], members[i] = &p.Process.Process, &p.Process
+	}
+	t.host.Refresh(ctx, bare)
+	t.resolver.Resolve(ctx, members)
+	if t.host.Foreign() {
+		for _, p := range processes {
+			p.dropDoubtfulIdleness()
+		}
+	}
+	return members
+}
+
+// reportProcesses sorts the processes, largest user of GPU memory first, and adds as many as the limit allows.
+func (t *Tracker) reportProcesses(snapshot *device.Snapshot, processes []*process) {
+	slices.SortFunc(processes, func(a, b *process) int {
+		return cmp.Or(cmp.Compare(b.memory, a.memory), cmp.Compare(a.PID, b.PID))
+	})
+	reported := processes[:min(len(processes), t.cfg.ProcessLimit)]
+	snapshot.ProcessesOverLimit = len(processes) - len(reported)
+	snapshot.Processes = slices.Grow(snapshot.Processes, len(reported))
+	for _, p := range reported {
+		snapshot.Processes = append(snapshot.Processes, p.report())
+	}
+}
+
+func (t *Tracker) findQuotas(ctx context.Context, processes []*allocation.Process, uses *workloadUses) {
+	workloads := make([]*device.WorkloadIdentity, len(uses.all))
+	for i, use := range uses.all {
+		workloads[i] = &use.who
+	}
+	t.quotas.Load(ctx, processes, workloads)
+
+	t.cgroups = map[device.Key][]string{}
+	var (
+		own     []*allocation.Process
+		cgroups []string
+	)
+	for _, use := range uses.all {
+		own = own[:0]
+		for _, p := range use.processes {
+			own = append(own, &p.Process)
+		}
+		use.quota, cgroups = t.quotas.Of(&use.who, use.device, own)
+		t.cgroups[use.device.Key] = append(t.cgroups[use.device.Key], cgroups...)
+	}
+}

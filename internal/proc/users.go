@@ -1,0 +1,117 @@
+package proc
+
+import (
+	"cmp"
+	"context"
+	"os/user"
+	"slices"
+	"strconv"
+	"time"
+
+	passwd "github.com/moby/sys/user"
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// User is a user of the host. The zero User is nobody.
+type User struct {
+	// Name is the id in digits if the user has no name, or while Pending.
+	Name string
+	// Pending is true while the name is being looked up.
+	Pending bool
+
+	id device.Opt[uint64]
+}
+
+const (
+	// nameLifetime is how long a name is given to new processes before it is looked up again.
+	nameLifetime = 10 * time.Minute
+	// maxNames is the number of names at which all are forgotten.
+	maxNames = 4096
+)
+
+// userReads limits the lookups of names, which block while an LDAP server does not answer.
+var userReads = &ReadLimit{Max: 4}
+
+// users turns user ids into names.
+type users struct {
+	root   Root
+	reader Reader[uint64, string]
+	names  map[uint64]userName
+}
+
+type userName struct {
+	name  string
+	found time.Time
+}
+
+func newUsers(root Root, log *zap.Logger) users {
+	return users{root: root, names: map[uint64]userName{}, reader: Reader[uint64, string]{
+		Limit: userReads, Log: log, Missing: "That user is shown by id until the name is known.",
+		Path: func(uid uint64) string { return root.Path("etc/passwd") + ", user " + strconv.FormatUint(uid, 10) },
+	}}
+}
+
+// name sets the users of each process. A process keeps a name that it has been given.
+func (u *users) name(ctx context.Context, processes []*Process) {
+	var unnamed []*User
+	set := func(user *User, id device.Opt[uint64]) {
+		if user.id != id {
+			*user = User{id: id, Pending: id.OK}
+		}
+		if user.Pending {
+			unnamed = append(unnamed, user)
+		}
+	}
+	for _, p := range processes {
+		if d := p.Details; d != nil {
+			set(&p.Owner, d.uid)
+			set(&p.CgroupUser, d.Cgroup.UID)
+		}
+	}
+	u.lookUp(ctx, unnamed)
+	for _, user := range unnamed {
+		known, ok := u.names[user.id.Value]
+		user.Name, user.Pending = cmp.Or(known.name, strconv.FormatUint(user.id.Value, 10)), !ok
+	}
+}
+
+// lookUp brings the names of these users up to date, as far as the lookups return in time.
+func (u *users) lookUp(ctx context.Context, users []*User) {
+	if len(u.names) >= maxNames {
+		clear(u.names)
+	}
+	var ids []uint64
+	for _, user := range users {
+		if time.Since(u.names[user.id.Value].found) > nameLifetime {
+			ids = append(ids, user.id.Value)
+		}
+	}
+	slices.Sort(ids)
+	ids, root := slices.Compact(ids), u.root
+	for i, result := range u.reader.Read(ctx, ids, func(i int) string { return root.userName(ids[i]) }) {
+		if result.OK {
+			u.names[ids[i]] = userName{device.Text(result.Value, device.MaxName), time.Now()}
+		}
+	}
+}
+
+// userName returns "" for a user with no name. The system's database knows LDAP users too, but it is the host's only
+// when the root directory is our own.
+func (r Root) userName(uid uint64) string {
+	id := strconv.FormatUint(uid, 10)
+	if r == "/" {
+		if account, err := user.LookupId(id); err == nil {
+			return account.Username
+		}
+		return ""
+	}
+	accounts, _ := passwd.ParsePasswdFileFilter(r.Path("etc/passwd"), func(a passwd.User) bool {
+		return strconv.Itoa(a.Uid) == id && a.Name != "" && a.Name[0] != '+' && a.Name[0] != '#'
+	})
+	if len(accounts) == 0 {
+		return ""
+	}
+	return accounts[0].Name
+}
