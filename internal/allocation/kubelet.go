@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -111,14 +110,12 @@ func CheckKubelet(ctx context.Context, socket string) error {
 
 func listAllocations(ctx context.Context, socket string) (kubeletAnswer, error) {
 	// Most hosts have no kubelet, and this costs far less than a connection that fails.
-	if _, err := os.Stat(socket); err != nil {
+	if err := statSocket(ctx, socket); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
 	defer cancel()
-	dial := func(ctx context.Context, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", socket)
-	}
+	dial := func(ctx context.Context, _ string) (net.Conn, error) { return dialSocket(ctx, socket) }
 	// gRPC logs a warning for every connection that it cannot make, so the socket is tried first.
 	probe, err := dial(ctx, socket)
 	if err != nil {

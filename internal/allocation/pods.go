@@ -23,6 +23,20 @@ type podLogs struct {
 	containers, onlyContainers map[string]device.PodNames
 	pods                       podDirectories
 	podsListed                 bool // in this collection
+
+	// Each reader's keys are directories. A listing that blocks leaves the last one in place.
+	containerReader proc.Reader[string, map[string]device.PodNames]
+	podReader       proc.Reader[string, podDirectories]
+	entryReader     proc.Reader[string, string]
+}
+
+var logReads = &proc.ReadLimit{Max: 6}
+
+func newLogReader[V any](log *zap.Logger) proc.Reader[string, V] {
+	return proc.Reader[string, V]{
+		Limit: logReads, Log: log, Missing: "New pods are shown by container id until their names are known.",
+		Path: func(dir string) string { return dir },
+	}
 }
 
 // podDirectories is what the directories var/log/pods/<namespace>_<pod>_<uid> say. Its names have no container.
@@ -37,15 +51,25 @@ const shortID = 12
 
 var containerLog = regexp.MustCompile(`^([a-z0-9.-]+)_([a-z0-9-]+)_([a-z0-9-]+)-([0-9a-f]{12,64})\.log$`)
 
-func newPodLogs(root proc.Root, _ *zap.Logger) podLogs { return podLogs{root: root} }
+func newPodLogs(root proc.Root, log *zap.Logger) podLogs {
+	return podLogs{
+		root:            root,
+		containerReader: newLogReader[map[string]device.PodNames](log),
+		podReader:       newLogReader[podDirectories](log),
+		entryReader:     newLogReader[string](log),
+	}
+}
 
-// update begins a collection, and lists what is needed to name these containers.
-func (l *podLogs) update(ctx context.Context, containers []*proc.Cgroup) {
+// update begins a collection, and lists what is needed to name these containers. It reports whether a
+// container that has no names now is known not to be in var/log/containers.
+func (l *podLogs) update(ctx context.Context, containers []*proc.Cgroup) (listed bool) {
 	l.podsListed = false
 	if len(containers) == 0 {
-		return
+		return false
 	}
-	l.containers = listContainers(l.root.Path("var/log/containers"))
+	if latest, ok := l.containerReader.ReadOne(ctx, l.root.Path("var/log/containers"), listContainers); ok {
+		l.containers, listed = latest, true
+	}
 	// A container whose own log file is missing can still be named if its pod has no other container.
 	var uids, dirs []string
 	for _, c := range containers {
@@ -57,12 +81,13 @@ func (l *podLogs) update(ctx context.Context, containers []*proc.Cgroup) {
 		}
 	}
 	l.onlyContainers = map[string]device.PodNames{}
-	for i, dir := range dirs {
+	for i, result := range l.entryReader.Read(ctx, dirs, func(i int) string { return onlyEntry(dirs[i]) }) {
 		names := l.pods.byUID[uids[i]]
-		if names.Container = onlyEntry(dir); names.Container != "" {
+		if names.Container = result.Value; names.Container != "" {
 			l.onlyContainers[uids[i]] = names
 		}
 	}
+	return listed
 }
 
 // names returns the names of a container that update was given.
@@ -79,14 +104,21 @@ func (l *podLogs) uid(ctx context.Context, names device.PodNames) string {
 	return l.listPods(ctx).newest[names]
 }
 
-func (l *podLogs) listPods(context.Context) podDirectories {
+func (l *podLogs) listPods(ctx context.Context) podDirectories {
 	if !l.podsListed {
-		l.pods, l.podsListed = listPods(l.root.Path("var/log/pods")), true
+		l.podsListed = true
+		if latest, ok := l.podReader.ReadOne(ctx, l.root.Path("var/log/pods"), listPods); ok {
+			l.pods = latest
+		}
 	}
 	return l.pods
 }
 
-func (*podLogs) wait(context.Context) {}
+func (l *podLogs) wait(ctx context.Context) {
+	l.containerReader.Wait(ctx)
+	l.podReader.Wait(ctx)
+	l.entryReader.Wait(ctx)
+}
 
 func listContainers(dir string) map[string]device.PodNames {
 	entries, _ := os.ReadDir(dir) // Most hosts have no kubelet.

@@ -15,11 +15,16 @@ import (
 type Quotas struct {
 	root         proc.Root
 	environments proc.Reader[*proc.Details, *hami]
+	flexAIReader proc.Reader[podContainer, flexAI]
 	// flexAI has what was declared for each container in this collection.
 	flexAI map[podContainer]flexAI
 }
 
 type podContainer struct{ podUID, name string }
+
+func (c podContainer) flexAIDir(root proc.Root) string { return root.Path("etc/xpu", c.podUID, c.name) }
+
+var flexAIReads = &proc.ReadLimit{Max: 4}
 
 // NewQuotas returns the Quotas of the host with this root directory.
 func NewQuotas(root proc.Root, log *zap.Logger) *Quotas {
@@ -28,6 +33,10 @@ func NewQuotas(root proc.Root, log *zap.Logger) *Quotas {
 		environments: proc.Reader[*proc.Details, *hami]{
 			Limit: proc.MemoryReads, Log: log, Missing: "That process's HAMi quota is left out.",
 			Path: func(d *proc.Details) string { return d.File("environ") },
+		},
+		flexAIReader: proc.Reader[podContainer, flexAI]{
+			Limit: flexAIReads, Log: log, Missing: "That pod's flex:ai quota is left out.",
+			Path: func(c podContainer) string { return c.flexAIDir(root) },
 		},
 		flexAI: map[podContainer]flexAI{},
 	}
@@ -57,7 +66,7 @@ func (q *Quotas) loadHAMi(ctx context.Context, processes []*Process) {
 	}
 }
 
-func (q *Quotas) loadFlexAI(_ context.Context, workloads []*device.WorkloadIdentity) {
+func (q *Quotas) loadFlexAI(ctx context.Context, workloads []*device.WorkloadIdentity) {
 	clear(q.flexAI)
 	var containers []podContainer
 	for _, w := range workloads {
@@ -66,8 +75,10 @@ func (q *Quotas) loadFlexAI(_ context.Context, workloads []*device.WorkloadIdent
 			q.flexAI[container], containers = flexAI{}, append(containers, container)
 		}
 	}
-	for _, c := range containers {
-		q.flexAI[c] = readFlexAI(q.root.Path("etc/xpu", c.podUID, c.name))
+	root := q.root
+	read := func(i int) flexAI { return readFlexAI(containers[i].flexAIDir(root)) }
+	for i, result := range q.flexAIReader.Read(ctx, containers, read) {
+		q.flexAI[containers[i]] = result.Value
 	}
 }
 
@@ -128,6 +139,7 @@ func (q *Quotas) commonCgroups(processes []*Process) (paths []string) {
 // Wait returns when no read is under way, or when ctx ends.
 func (q *Quotas) Wait(ctx context.Context) {
 	q.environments.Wait(ctx)
+	q.flexAIReader.Wait(ctx)
 }
 
 // declared makes a quota from a number of bytes and a ratio. 0 means no limit.

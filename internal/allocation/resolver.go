@@ -52,10 +52,10 @@ func (r *Resolver) Resolve(ctx context.Context, processes []*Process) {
 			}
 		}
 	}
-	r.pods.update(ctx, containers)
+	podsListed := r.pods.update(ctx, containers)
 	r.jobs.update(ctx, processes)
 	for _, p := range unresolved {
-		r.resolve(p)
+		r.resolve(p, podsListed)
 	}
 }
 
@@ -64,7 +64,7 @@ func mayBePod(cgroup *proc.Cgroup) bool {
 	return cgroup.Kind == device.WorkloadContainer && !cgroup.Delegated
 }
 
-func (r *Resolver) resolve(p *Process) {
+func (r *Resolver) resolve(p *Process, podsListed bool) {
 	cgroup := &p.Details.Cgroup
 	w := device.WorkloadIdentity{Kind: cgroup.Kind, PodUID: cgroup.PodUID, SlurmJob: cgroup.Job}
 	final := true
@@ -84,7 +84,7 @@ func (r *Resolver) resolve(p *Process) {
 			w.User = user.Name
 		} else if names, found := r.pods.names(cgroup); found {
 			w = podIdentity(names, cgroup.PodUID)
-		} else if cgroup.PodUID != "" {
+		} else if cgroup.PodUID != "" || !podsListed {
 			final = false // The kubelet may make the pod's log files later.
 		}
 	case device.WorkloadSlurmJob:

@@ -21,13 +21,21 @@ func isSLUID(job string) bool { return strings.HasPrefix(job, "s") }
 type slurmJobs struct {
 	root proc.Root
 	// ids is by SLUID. An id is kept while its job has a process, so that all of the job's processes agree on it.
-	ids map[string]string
+	ids    map[string]string
+	reader proc.Reader[string, string]
 }
 
-func newSlurmJobs(root proc.Root, _ *zap.Logger) slurmJobs { return slurmJobs{root: root} }
+var slurmReads = &proc.ReadLimit{Max: 4}
+
+func newSlurmJobs(root proc.Root, log *zap.Logger) slurmJobs {
+	return slurmJobs{root: root, reader: proc.Reader[string, string]{
+		Limit: slurmReads, Log: log, Missing: "That job is shown by its SLUID until its id is known.",
+		Path: func(sluid string) string { return root.Path("proc") + ", step daemon of " + sluid },
+	}}
+}
 
 // update looks up the jobs that are new, and forgets those that have no process any more.
-func (s *slurmJobs) update(_ context.Context, processes []*Process) {
+func (s *slurmJobs) update(ctx context.Context, processes []*Process) {
 	var (
 		ids     = map[string]string{}
 		sluids  []string
@@ -44,8 +52,11 @@ func (s *slurmJobs) update(_ context.Context, processes []*Process) {
 			sluids, members = append(sluids, sluid), append(members, p.Details)
 		}
 	}
-	for i, sluid := range sluids {
-		ids[sluid] = jobID(s.root, members[i])
+	root := s.root
+	for i, result := range s.reader.Read(ctx, sluids, func(i int) string { return jobID(root, members[i]) }) {
+		if result.OK {
+			ids[sluids[i]] = result.Value
+		}
 	}
 	s.ids = ids
 }
@@ -56,7 +67,7 @@ func (s *slurmJobs) id(sluid string) (string, bool) {
 	return cmp.Or(id, sluid), known
 }
 
-func (*slurmJobs) wait(context.Context) {}
+func (s *slurmJobs) wait(ctx context.Context) { s.reader.Wait(ctx) }
 
 var stepTitle = regexp.MustCompile(`^slurmstepd: \[([0-9]{1,10})\.`)
 

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
@@ -13,9 +14,10 @@ type process struct {
 	allocation.Process
 	// listed is true if this collection has it, and listedBefore if the last one had.
 	listed, listedBefore bool
-	// uses and memory are of the latest collection that had it.
-	uses   []processUse
-	memory float64
+	// lastListed, uses and memory are of the latest collection that had it.
+	lastListed time.Time
+	uses       []processUse
+	memory     float64
 }
 
 // processUse is what one process uses of one device.
@@ -27,13 +29,13 @@ type processUse struct {
 }
 
 // listProcesses returns the processes on the devices, each once with all of its uses.
-func (t *Tracker) listProcesses(devices []device.Device) []*process {
+func (t *Tracker) listProcesses(snapshot *device.Snapshot) []*process {
 	for _, p := range t.processes {
 		p.listed, p.listedBefore = false, p.listed
 	}
 	listed := make([]*process, 0, len(t.processes))
-	for i := range devices {
-		dev := &devices[i]
+	for i := range snapshot.Devices {
+		dev := &snapshot.Devices[i]
 		for _, usage := range dev.Clients.List {
 			p := t.processes[usage.PID]
 			if p == nil {
@@ -41,8 +43,7 @@ func (t *Tracker) listProcesses(devices []device.Device) []*process {
 				p.PID, t.processes[usage.PID] = usage.PID, p
 			}
 			if !p.listed {
-				clear(p.uses)
-				p.listed, p.uses, p.memory, p.GPUs = true, p.uses[:0], 0, proc.Minors{}
+				p.list(snapshot.Time)
 				listed = append(listed, p)
 			}
 			if minor, known := dev.Minor.Get(); known {
@@ -55,10 +56,24 @@ func (t *Tracker) listProcesses(devices []device.Device) []*process {
 	return listed
 }
 
-// forgetProcesses drops the processes that the driver no longer lists.
-func (t *Tracker) forgetProcesses() {
+// list begins the collection at now for a process that it has.
+func (p *process) list(now time.Time) {
+	if !p.listedBefore {
+		p.RestartCPUTime()
+	}
+	clear(p.uses)
+	p.listed, p.lastListed, p.uses, p.memory, p.GPUs = true, now, p.uses[:0], 0, proc.Minors{}
+}
+
+// forgetProcesses drops the processes that have left their devices. One whose device could not be read is kept as long
+// as its workload is, because it could not be named again if its files were blocked by then.
+func (t *Tracker) forgetProcesses(now time.Time, complete completeness) {
+	mayRemain := func(u processUse) bool { return !complete.provesAbsence(u.device.Key, u.device.GPUKey()) }
 	for pid, p := range t.processes {
-		if !p.listed {
+		if p.listed {
+			continue
+		}
+		if !slices.ContainsFunc(p.uses, mayRemain) || now.Sub(p.lastListed) > keepUnobserved {
 			delete(t.processes, pid)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
@@ -37,6 +38,8 @@ type Tracker struct {
 	resolver *allocation.Resolver
 	quotas   *allocation.Quotas
 	sources  []allocation.Source
+	// stopSources ends the background work of the sources.
+	stopSources context.CancelFunc
 
 	processes map[int]*process
 	splitter  splitter
@@ -45,7 +48,8 @@ type Tracker struct {
 	cgroups map[device.Key][]string
 }
 
-// NewTracker returns a tracker for the host whose root directory is root. Its background work ends with ctx.
+// NewTracker returns a tracker for the host whose root directory is root. It reads no file itself, and its
+// background work ends with ctx or with Stop.
 func NewTracker(ctx context.Context, root string, cfg Config, log *zap.Logger) *Tracker {
 	dir := proc.Root(root)
 	t := &Tracker{
@@ -53,6 +57,7 @@ func NewTracker(ctx context.Context, root string, cfg Config, log *zap.Logger) *
 		resolver: allocation.NewResolver(dir, log), quotas: allocation.NewQuotas(dir, log),
 		processes: map[int]*process{}, splitter: newSplitter(), ledger: newLedger(),
 	}
+	ctx, t.stopSources = context.WithCancel(ctx)
 	if cfg.KubeletSocket != "" {
 		t.sources = append(t.sources, allocation.StartKubelet(ctx, dir.Path(cfg.KubeletSocket), log))
 	}
@@ -70,7 +75,7 @@ func (t *Tracker) Prepare() map[device.Key][]string {
 // Observe adds the processes and workloads of the snapshot's devices to it. Once ctx has ended it reads no more files,
 // and goes by what it knows.
 func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
-	listed := t.listProcesses(snapshot.Devices)
+	listed := t.listProcesses(snapshot)
 	members := t.identify(ctx, listed)
 	t.reportProcesses(snapshot, listed)
 	uses := t.groupByWorkload(ctx, snapshot.Devices, listed)
@@ -79,15 +84,33 @@ func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
 	}
 	unheld := t.splitter.split(snapshot.Time, snapshot.Devices, uses)
 	t.ledger.record(uses, snapshot.Time)
-	t.forgetProcesses()
-	t.ledger.report(snapshot, completeDevices(snapshot.Devices))
+	complete := completeDevices(snapshot.Devices)
+	t.forgetProcesses(snapshot.Time, complete)
+	t.ledger.report(snapshot, complete)
 	if len(unheld) > 0 {
 		snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: unattributed, Holdings: unheld})
 	}
 }
 
-// Stop returns the figures of the workloads that still hold a GPU, so that none are lost when the monitor stops.
-func (t *Tracker) Stop(context.Context) []device.WorkloadEnd { return t.ledger.interrupt() }
+// Stop ends the background work, and waits for it until ctx ends or it proves to be blocked in a file. It returns the
+// figures of the workloads that still hold a GPU, so that none are lost when the monitor stops.
+func (t *Tracker) Stop(ctx context.Context) []device.WorkloadEnd {
+	t.stopSources()
+	for _, source := range t.sources {
+		source.Wait(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, blocking.FileTimeout)
+	defer cancel()
+	t.wait(ctx)
+	return t.ledger.interrupt()
+}
+
+// wait returns when no file is being read, or when ctx ends.
+func (t *Tracker) wait(ctx context.Context) {
+	t.host.Wait(ctx)
+	t.resolver.Wait(ctx)
+	t.quotas.Wait(ctx)
+}
 
 // identify finds out what each process is and which workload it belongs to.
 func (t *Tracker) identify(ctx context.Context, processes []*process) []*allocation.Process {

@@ -15,7 +15,7 @@ type WorkloadConfig = ledger.Config
 // workloads is the part of a collection that says who uses each device.
 type workloads struct{ tracker *ledger.Tracker }
 
-// startWorkloads returns at once. Its background work ends with ctx.
+// startWorkloads returns at once. Its background work ends with ctx or with stop.
 func startWorkloads(ctx context.Context, root string, cfg WorkloadConfig, log *zap.Logger) *workloads {
 	return &workloads{ledger.NewTracker(ctx, root, cfg, log)}
 }
@@ -23,7 +23,8 @@ func startWorkloads(ctx context.Context, root string, cfg WorkloadConfig, log *z
 // prepare begins a collection. It returns, by GPU, the cgroups whose memory limits the driver is to be asked for.
 func (w *workloads) prepare() map[device.Key][]string { return w.tracker.Prepare() }
 
-// observe adds processes, workloads and ended workloads to the snapshot. It stops waiting for files when ctx ends.
+// observe adds processes, workloads and ended workloads to the snapshot. A blocked file delays it only briefly.
+// Once ctx has ended it reads no file at all, so ctx must not be a deadline that a hung driver can use up.
 func (w *workloads) observe(ctx context.Context, snapshot *device.Snapshot) {
 	w.tracker.Observe(ctx, snapshot)
 }

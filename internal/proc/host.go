@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
@@ -23,13 +22,26 @@ type Host struct {
 	wantCommandLines bool
 	log              *zap.Logger
 
-	access device.Opt[access]
-	boot   device.Opt[time.Time]
+	access access
+	// accessKnown is false until the PID namespace has been read. No process can be identified before that.
+	accessKnown bool
+	boot        device.Opt[time.Time]
+	// unread has the host's facts that are still to be read.
+	unread []fact
 	// noteRefusal logs that a process's details were refused, the first time.
 	noteRefusal func()
 
+	facts        Reader[string, func(*Host)]
+	processes    Reader[processKey, response]
 	users        users
 	commandLines Reader[*Details, string]
+}
+
+// processKey has the Process so that a late result goes to no later process with the same PID. It has a copy of the
+// PID because a background read must not look into the Process.
+type processKey struct {
+	pid     int
+	process *Process
 }
 
 // access is how this process sees the host's /proc.
@@ -42,50 +54,66 @@ type access struct {
 	profile string
 }
 
-// MemoryReads limits the reads of the files that take a process's memory lock: cmdline and environ. These are the
-// likeliest to block, since a process that is stuck in the GPU driver may hold that lock.
-var MemoryReads = &ReadLimit{Max: 8}
+// Each kind of read has its own limit, so that one kind cannot use up what the others need.
+var (
+	// MemoryReads limits the reads of the files that take a process's memory lock: cmdline and environ. These are the
+	// likeliest to block, since a process that is stuck in the GPU driver may hold that lock.
+	MemoryReads  = &ReadLimit{Max: 8}
+	processReads = &ReadLimit{Max: 16}
+	factReads    = &ReadLimit{Max: 8}
+)
 
-// NewHost returns a Host for the root directory.
+// NewHost returns a Host for the root directory. It reads nothing yet.
 func NewHost(root Root, commandLines bool, log *zap.Logger) *Host {
-	h := &Host{root: root, wantCommandLines: commandLines, log: log, users: newUsers(root, log)}
+	h := &Host{root: root, wantCommandLines: commandLines, log: log, unread: hostFacts, users: newUsers(root, log)}
+	h.facts = Reader[string, func(*Host)]{
+		Limit: factReads, Log: log, Missing: "Processes may be reported without their names or start times.",
+		Path: func(file string) string { return root.Path(file) },
+	}
+	h.processes = Reader[processKey, response]{
+		Limit: processReads, Log: log,
+		Missing: "That process has no CPU time or host memory, and if it is new its workload is unknown.",
+		Path:    func(key processKey) string { return root.processDir(key.pid) },
+	}
 	h.commandLines = Reader[*Details, string]{
 		Limit: MemoryReads, Log: log, Missing: "That process is reported without its command line.",
 		Path: func(d *Details) string { return d.File("cmdline") },
 	}
 	h.noteRefusal = sync.OnceFunc(func() {
-		log.Info("Other users' executable paths and HAMi quotas are left out. " + detailsRemedy(h.access.Value.profile))
+		log.Info("Other users' executable paths and HAMi quotas are left out. " + detailsRemedy(h.access.profile))
 	})
-	h.inspect()
 	return h
 }
 
-// inspect finds out how this process sees /proc, and logs what that keeps from it.
-func (h *Host) inspect() {
-	h.access, h.boot = device.Some(h.root.access()), h.root.bootTime()
-	switch seen := h.access.Value; {
-	case seen.missing != nil:
-		h.log.Warn("Processes are reported by PID alone. Set root_path to a directory that has the host's /proc.",
-			zap.Error(seen.missing))
-	case seen.foreign:
-		h.log.Warn("This process is outside the host's PID namespace, so a GPU process is identified only where that " +
-			"can be confirmed. " + NamespaceRemedy)
-	case h.root.hidesProcesses():
-		h.log.Warn("/proc hides other users' processes, so their workloads are unknown. " + HiddenRemedy)
-	}
-}
-
 // Foreign reports whether this process is known to be outside the host's PID namespace.
-func (h *Host) Foreign() bool { return h.access.Value.foreign }
+func (h *Host) Foreign() bool { return h.access.foreign }
 
 // Refresh reads the figures of each process, and whatever is not yet known of its identity.
 func (h *Host) Refresh(ctx context.Context, processes []*Process) {
-	for _, p := range processes {
-		h.apply(p, h.root.readProcess(h.access.Value, p.request()))
+	h.readFacts(ctx)
+	if h.accessKnown {
+		h.readProcesses(ctx, processes)
 	}
 	h.users.name(ctx, processes)
 	if h.wantCommandLines {
 		h.readCommandLines(ctx, processes)
+	}
+}
+
+func (h *Host) readProcesses(ctx context.Context, processes []*Process) {
+	keys, requests := make([]processKey, len(processes)), make([]request, len(processes))
+	for i, p := range processes {
+		keys[i], requests[i] = processKey{p.PID, p}, p.request()
+	}
+	root, seen := h.root, h.access
+	for i, result := range h.processes.Read(ctx, keys, func(i int) response { return root.readProcess(seen, requests[i]) }) {
+		p := processes[i]
+		if result.OK {
+			h.apply(p, result.Value)
+		}
+		if !result.OK || result.Late {
+			p.Usage = device.Opt[Usage]{}
+		}
 	}
 }
 
@@ -108,6 +136,8 @@ func (h *Host) readCommandLines(ctx context.Context, processes []*Process) {
 
 // Wait returns when no read is under way, or when ctx ends.
 func (h *Host) Wait(ctx context.Context) {
+	h.facts.Wait(ctx)
+	h.processes.Wait(ctx)
 	h.users.reader.Wait(ctx)
 	h.commandLines.Wait(ctx)
 }
@@ -119,22 +149,6 @@ type Root string
 func (r Root) Path(parts ...string) string { return filepath.Join(string(r), filepath.Join(parts...)) }
 
 func (r Root) processDir(pid int) string { return r.Path("proc", strconv.Itoa(pid)) }
-
-func (r Root) access() access {
-	if _, err := procfs.NewFS(r.Path("proc")); err != nil {
-		return access{missing: err}
-	}
-	return access{foreign: !r.inHostNamespace(), profile: r.appArmorProfile()}
-}
-
-func (r Root) bootTime() device.Opt[time.Time] {
-	if fs, err := procfs.NewFS(r.Path("proc")); err == nil {
-		if kernel, err := fs.Stat(); err == nil && kernel.BootTime > 0 {
-			return device.Some(time.Unix(int64(kernel.BootTime), 0))
-		}
-	}
-	return device.Opt[time.Time]{}
-}
 
 // ReadStart returns at most limit bytes from the start of a file, and nothing if it cannot be read. It can block.
 func ReadStart(path string, limit int64) []byte {

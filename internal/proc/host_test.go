@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
@@ -43,6 +44,15 @@ func TestRemedyNamesAppArmorOnlyWhereItIsEnforced(t *testing.T) {
 		realProc(h, label)
 		assert.Contains(t, DetailsRemedy(h.Root), want, label)
 	}
+}
+
+func TestRemedyComesWithoutTheProfileIfThatBlocks(t *testing.T) {
+	h := proctest.New(t)
+	realProc(h, "docker-default (enforce)")
+	release := h.Block("proc/self/attr/current")
+	assert.Contains(t, DetailsRemedy(h.Root), "SEARCH.")
+	release()
+	require.Eventually(t, func() bool { return !profileChecks.Stuck() }, time.Minute, time.Millisecond)
 }
 
 func TestProcThatHidesProcessesIsAWarning(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 )
 
 // hostNamespace is the kernel's fixed name for the first PID namespace (PROC_PID_INIT_INO).
@@ -17,8 +19,12 @@ const hostNamespace = "pid:[4026531836]"
 const NamespaceRemedy = "Run with hostPID: true (Kubernetes) or --pid=host (Docker, Podman); " +
 	"mounting the host's /proc is not enough."
 
-// InHostNamespace reports whether the driver's PIDs are those of the /proc under root.
-func InHostNamespace(root string) bool { return Root(root).inHostNamespace() }
+// InHostNamespace reports whether the driver's PIDs are those of the /proc under root. It is false if that blocks.
+func InHostNamespace(root string) bool {
+	return readInTime(&namespaceChecks, Root(root).inHostNamespace)
+}
+
+var namespaceChecks blocking.Runner
 
 func (r Root) inHostNamespace() bool {
 	if r.procIsCopy() {

@@ -1,13 +1,21 @@
 package proc
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
+)
 
 // HiddenRemedy says how to see every process where /proc is mounted with hidepid.
 const HiddenRemedy = "If /proc has the option hidepid, add the group of its option gid, " +
 	"or use the add-on process-details."
 
 // DetailsRemedy says what this process needs to read other users' executable paths and environments.
-func DetailsRemedy(root string) string { return detailsRemedy(Root(root).appArmorProfile()) }
+func DetailsRemedy(root string) string {
+	return detailsRemedy(readInTime(&profileChecks, Root(root).appArmorProfile))
+}
+
+var profileChecks blocking.Runner
 
 func detailsRemedy(profile string) string {
 	remedy := "The add-on process-details gives what they need: CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"

@@ -58,6 +58,9 @@ func (h *Host) apply(p *Process, read response) {
 	}
 }
 
+// RestartCPUTime makes the CPU time count from the next report, for a process whose series has had a gap.
+func (p *Process) RestartCPUTime() { p.cpuOrigin = device.Opt[float64]{} }
+
 // Report returns what a snapshot says of the process itself. Its CPU time counts from the first report.
 func (p *Process) Report() device.Process {
 	out := device.Process{PID: p.PID}

@@ -8,7 +8,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // A Reader measures its waits by counting checks, so time in which this whole process was paused counts as one check.
@@ -86,6 +85,9 @@ type Result[V any] struct {
 // time is up or when ctx ends. read runs on another goroutine and may outlive the call, so neither keys nor anything
 // that read uses may be changed afterwards.
 func (r *Reader[K, V]) Read(ctx context.Context, keys []K, read func(i int) V) []Result[V] {
+	if len(keys) == 0 && len(r.behind) == 0 {
+		return nil
+	}
 	results := make([]Result[V], len(keys))
 	todo := r.plan(keys, results)
 	checks := min(baseChecks+len(todo)/readsPerCheck, maxChecks)
@@ -116,9 +118,9 @@ func (r *Reader[K, V]) Read(ctx context.Context, keys []K, read func(i int) V) [
 }
 
 // ReadOne is Read for a single key.
-func (r *Reader[K, V]) ReadOne(ctx context.Context, key K, read func() V) device.Opt[V] {
-	result := r.Read(ctx, []K{key}, func(int) V { return read() })[0]
-	return device.Opt[V]{Value: result.Value, OK: result.OK}
+func (r *Reader[K, V]) ReadOne(ctx context.Context, key K, read func(K) V) (V, bool) {
+	result := r.Read(ctx, []K{key}, func(int) V { return read(key) })[0]
+	return result.Value, result.OK
 }
 
 // plan puts the results that have come late into results, and returns the indexes of the keys that are to be read.

@@ -3,6 +3,8 @@ package proc
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"os/user"
 	"slices"
 	"strconv"
@@ -37,7 +39,7 @@ var userReads = &ReadLimit{Max: 4}
 // users turns user ids into names.
 type users struct {
 	root   Root
-	reader Reader[uint64, string]
+	reader Reader[uint64, device.Opt[string]]
 	names  map[uint64]userName
 }
 
@@ -47,7 +49,7 @@ type userName struct {
 }
 
 func newUsers(root Root, log *zap.Logger) users {
-	return users{root: root, names: map[uint64]userName{}, reader: Reader[uint64, string]{
+	return users{root: root, names: map[uint64]userName{}, reader: Reader[uint64, device.Opt[string]]{
 		Limit: userReads, Log: log, Missing: "That user is shown by id until the name is known.",
 		Path: func(uid uint64) string { return root.Path("etc/passwd") + ", user " + strconv.FormatUint(uid, 10) },
 	}}
@@ -90,28 +92,29 @@ func (u *users) lookUp(ctx context.Context, users []*User) {
 	}
 	slices.Sort(ids)
 	ids, root := slices.Compact(ids), u.root
-	for i, result := range u.reader.Read(ctx, ids, func(i int) string { return root.userName(ids[i]) }) {
-		if result.OK {
-			u.names[ids[i]] = userName{device.Text(result.Value, device.MaxName), time.Now()}
+	for i, result := range u.reader.Read(ctx, ids, func(i int) device.Opt[string] { return root.userName(ids[i]) }) {
+		if name, answered := result.Value.Get(); answered {
+			u.names[ids[i]] = userName{device.Text(name, device.MaxName), time.Now()}
 		}
 	}
 }
 
-// userName returns "" for a user with no name. The system's database knows LDAP users too, but it is the host's only
-// when the root directory is our own.
-func (r Root) userName(uid uint64) string {
+// userName returns "" for a user with no name, and nothing if the lookup failed and is worth another try. The system's
+// database knows LDAP users too, but it is the host's only when the root directory is our own.
+func (r Root) userName(uid uint64) device.Opt[string] {
 	id := strconv.FormatUint(uid, 10)
 	if r == "/" {
-		if account, err := user.LookupId(id); err == nil {
-			return account.Username
+		account, err := user.LookupId(id)
+		if err != nil {
+			return device.Opt[string]{OK: errors.As(err, new(user.UnknownUserIdError))}
 		}
-		return ""
+		return device.Some(account.Username)
 	}
-	accounts, _ := passwd.ParsePasswdFileFilter(r.Path("etc/passwd"), func(a passwd.User) bool {
+	accounts, err := passwd.ParsePasswdFileFilter(r.Path("etc/passwd"), func(a passwd.User) bool {
 		return strconv.Itoa(a.Uid) == id && a.Name != "" && a.Name[0] != '+' && a.Name[0] != '#'
 	})
-	if len(accounts) == 0 {
-		return ""
+	if len(accounts) > 0 {
+		return device.Some(accounts[0].Name)
 	}
-	return accounts[0].Name
+	return device.Opt[string]{OK: err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)}
 }
