@@ -39,11 +39,15 @@ var (
 
 // Cgroup reads the cgroups of a process.
 func (r Root) Cgroup(pid int) Cgroup {
-	content := ReadStart(r.processDir(pid)+"/cgroup", 64<<10)
-	if len(content) == 0 {
-		return Cgroup{}
+	cgroup, _ := readCgroups(r.processDir(pid))
+	return cgroup
+}
+
+func readCgroups(processDir string) (cgroup Cgroup, content []byte) {
+	if content = ReadStart(processDir+"/cgroup", 64<<10); len(content) > 0 {
+		cgroup = parseCgroups(string(content))
 	}
-	return parseCgroups(string(content))
+	return cgroup, content
 }
 
 // parseCgroups parses /proc/<pid>/cgroup. Its hierarchies can disagree, and the one that says most is taken.

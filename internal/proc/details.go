@@ -2,6 +2,7 @@ package proc
 
 import (
 	"errors"
+	"hash/maphash"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,6 +29,8 @@ type Details struct {
 	executable    string
 	uid           device.Opt[uint64]
 	innerPID      device.Opt[int]
+	// cgroupHash is of the text that Cgroup was parsed from, so that the same text is not parsed again.
+	cgroupHash uint64
 }
 
 // request is a copy of what the read of a process needs to know of it.
@@ -37,9 +40,18 @@ type request struct {
 	details   *Details
 	directory os.FileInfo
 	reused    bool
+	// checkCgroup asks whether the process has been moved to another cgroup.
+	checkCgroup bool
 }
 
-func (p *Process) request() request { return request{p.PID, p.GPUs, p.Details, p.directory, p.reused} }
+// Nothing announces that a process was moved to another cgroup, and to read its cgroups in every collection would double
+// the cost of a process. They are read again in the collection after the first, since most moves come early, and then
+// in every sixth.
+const cgroupCheckEvery = 6
+
+func (p *Process) request() request {
+	return request{p.PID, p.GPUs, p.Details, p.directory, p.reused, p.reads%cgroupCheckEvery == 1}
+}
 
 // response is what the read of a process found.
 type response struct {
@@ -77,30 +89,72 @@ func (r Root) readProcess(seen access, req request) response {
 	if out.details == nil && doubtful && !r.hasGPUsOpen(req.pid, req.gpus, seen) {
 		return out
 	}
-	if out.details == nil || out.details.comm != s.Comm {
-		if out.details = r.identify(req.pid, s); out.details == nil {
-			return out
-		}
+	if out.details == nil {
+		out.details = r.identify(req.pid, s)
+	} else {
+		out.details = out.details.update(s, req.checkCgroup)
 	}
-	out.usage = device.Some(s.usage)
+	if out.details != nil {
+		out.usage = device.Some(s.usage)
+	}
 	return out
 }
 
 // identify returns nil if the process ended, or its PID was given to another, while its files were read.
 func (r Root) identify(pid int, s Stat) *Details {
-	d := &Details{PID: pid, Started: s.started, Name: device.Text(s.Comm, device.MaxName), comm: s.Comm}
-	d.dir = r.processDir(pid)
+	d := &Details{PID: pid, Started: s.started, dir: r.processDir(pid)}
 	d.statFile = d.File("stat")
-	d.readExecutable()
+	d.readName(s.Comm)
 	d.readStatus()
-	d.Cgroup = r.Cgroup(pid)
+	d.readCgroup()
 	if !d.stillRunning() {
 		return nil
 	}
 	return d
 }
 
-func (d *Details) readExecutable() {
+// update reads again what may have changed, and what could not be read before. It returns d if nothing is new. A read
+// that fails leaves what was known.
+func (d *Details) update(s Stat, checkCgroup bool) *Details {
+	next, renamed := *d, d.comm != s.Comm
+	if renamed {
+		next.readName(s.Comm)
+	}
+	if renamed || !d.uid.OK {
+		next.readStatus()
+	}
+	if renamed || d.Cgroup.Kind == device.WorkloadUnknown || checkCgroup && d.cgroupChanged() {
+		next.readCgroup()
+	}
+	if next == *d {
+		return d
+	}
+	// Under cgroup v1 the kernel shows a process that is exiting as being in the root cgroup, which is no move.
+	if after, ok := readStat(d.statFile); !ok || after.started != d.Started || after.exiting {
+		return d
+	}
+	return new(next)
+}
+
+// cgroupHashSize is how much of the cgroup file is compared. It is several times a usual file's size.
+const cgroupHashSize = 4096
+
+var cgroupSeed = maphash.MakeSeed()
+
+func (d *Details) cgroupChanged() bool {
+	var buffer [cgroupHashSize]byte
+	content, ok := readOnce(d.File("cgroup"), buffer[:])
+	return ok && maphash.Bytes(cgroupSeed, content) != d.cgroupHash
+}
+
+func (d *Details) readCgroup() {
+	if cgroup, content := readCgroups(d.dir); len(content) > 0 {
+		d.Cgroup, d.cgroupHash = cgroup, maphash.Bytes(cgroupSeed, content[:min(len(content), cgroupHashSize)])
+	}
+}
+
+func (d *Details) readName(comm string) {
+	d.comm, d.Name, d.executable = comm, device.Text(comm, device.MaxName), ""
 	path, err := os.Readlink(d.File("exe"))
 	if d.Refused = errors.Is(err, os.ErrPermission); err == nil {
 		path = strings.TrimSuffix(path, " (deleted)")

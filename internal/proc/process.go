@@ -24,6 +24,8 @@ type Process struct {
 	// commandLine was read for commandLineOf, and is read again when Details is another.
 	commandLine   string
 	commandLineOf *Details
+	// reads counts the times that it has been read since it was identified.
+	reads int
 	// reused is true if the PID has belonged to another process while the driver listed it.
 	reused bool
 	// directory is the process's in /proc, kept where statAgain needs it.
@@ -50,6 +52,7 @@ func (h *Host) apply(p *Process, read response) {
 	if p.Details == nil {
 		return
 	}
+	p.reads++
 	if p.Details.Refused {
 		h.noteRefusal()
 	}

@@ -19,29 +19,40 @@ type Stat struct {
 
 	started uint64 // in ticks since boot
 	usage   Usage
+	exiting bool
 }
 
 // Stat reads the stat file of a process.
 func (r Root) Stat(pid int) (Stat, bool) { return readStat(r.processDir(pid) + "/stat") }
 
-// readStat takes three system calls. procfs.Proc.Stat would be most of a collection's cost on a full node.
 func readStat(path string) (Stat, bool) {
+	var buffer [1024]byte
+	line, ok := readOnce(path, buffer[:])
+	if !ok {
+		return Stat{}, false
+	}
+	return parseStat(line)
+}
+
+// readOnce reads the start of a file in three system calls. The os and procfs packages take several times as many,
+// which would be most of a collection's cost on a full node.
+func readOnce(path string, buffer []byte) ([]byte, bool) {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return Stat{}, false
+		return nil, false
 	}
-	var line [1024]byte
-	n, err := syscall.Read(fd, line[:])
+	n, err := syscall.Read(fd, buffer)
 	if closeErr := syscall.Close(fd); err != nil || closeErr != nil {
-		return Stat{}, false
+		return nil, false
 	}
-	return parseStat(line[:n])
+	return buffer[:n], true
 }
 
 // parseStat finds the fields after the last parenthesis, since the name before them can hold anything.
 func parseStat(line []byte) (s Stat, ok bool) {
 	// The fields as proc_pid_stat(5) numbers them.
-	const state, parent, user, system, started, resident = 3, 4, 14, 15, 22, 24
+	const state, parent, flags, user, system, started, resident = 3, 4, 9, 14, 15, 22, 24
+	const exitingFlag = 0x4 // PF_EXITING
 	from, to := bytes.IndexByte(line, '('), bytes.LastIndexByte(line, ')')
 	if from < 0 || to < from {
 		return s, false
@@ -54,7 +65,7 @@ func parseStat(line []byte) (s Stat, ok bool) {
 			return s, false
 		}
 		switch n {
-		case parent, user, system, started, resident:
+		case parent, flags, user, system, started, resident:
 			var err error
 			if fields[n], err = strconv.ParseUint(string(field), 10, 48); err != nil {
 				return s, false
@@ -65,5 +76,8 @@ func parseStat(line []byte) (s Stat, ok bool) {
 		CPU:      float64(fields[user]+fields[system]) / float64(time.Second/tick),
 		Resident: float64(fields[resident]) * float64(os.Getpagesize()),
 	}
-	return Stat{Comm: string(line[from+1 : to]), Parent: int(fields[parent]), started: fields[started], usage: usage}, true
+	return Stat{
+		Comm: string(line[from+1 : to]), Parent: int(fields[parent]),
+		started: fields[started], usage: usage, exiting: fields[flags]&exitingFlag != 0,
+	}, true
 }
