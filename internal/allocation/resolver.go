@@ -12,11 +12,25 @@ import (
 // Unknown is the workload of the processes that cannot be identified.
 var Unknown = device.WorkloadIdentity{Kind: device.WorkloadUnknown, ID: device.WorkloadUnknown.String()}
 
+// Naming says whether a process may still turn out to belong to a workload of another name.
+type Naming uint8
+
+// The states of naming, from the most certain to the least.
+const (
+	// Final changes only if the process itself does, as by a move to another cgroup.
+	Final Naming = iota
+	// Provisional is the best that the host's files say at present, and may be all that they ever say.
+	Provisional
+	// Pending waits for a read that is under way or has failed.
+	Pending
+)
+
 // Process is a process together with the workload that it belongs to.
 type Process struct {
 	proc.Process
-	// Workload is set by Resolver.Resolve.
+	// Workload and Naming are set by Resolver.Resolve.
 	Workload device.WorkloadIdentity
+	Naming   Naming
 
 	// resolvedFor is the Details for which Workload is final. It is worked out again while Details is another.
 	resolvedFor *proc.Details
@@ -44,7 +58,10 @@ func (r *Resolver) Resolve(ctx context.Context, processes []*Process) {
 	)
 	for _, p := range processes {
 		if p.Details == nil {
-			p.Workload = Unknown
+			p.Workload, p.Naming = Unknown, Provisional
+			if p.Unread {
+				p.Naming = Pending
+			}
 		} else if p.resolvedFor != p.Details {
 			unresolved = append(unresolved, p)
 			if cgroup := &p.Details.Cgroup; mayBePod(cgroup) {
@@ -55,7 +72,9 @@ func (r *Resolver) Resolve(ctx context.Context, processes []*Process) {
 	podsListed := r.pods.update(ctx, containers)
 	r.jobs.update(ctx, processes)
 	for _, p := range unresolved {
-		r.resolve(p, podsListed)
+		if p.Workload, p.Naming = r.resolve(p, podsListed); p.Naming == Final {
+			p.resolvedFor = p.Details
+		}
 	}
 }
 
@@ -64,42 +83,53 @@ func mayBePod(cgroup *proc.Cgroup) bool {
 	return cgroup.Kind == device.WorkloadContainer && !cgroup.Delegated
 }
 
-func (r *Resolver) resolve(p *Process, podsListed bool) {
-	cgroup := &p.Details.Cgroup
+func (r *Resolver) resolve(p *Process, podsListed bool) (device.WorkloadIdentity, Naming) {
+	cgroup, naming := &p.Details.Cgroup, Final
 	w := device.WorkloadIdentity{Kind: cgroup.Kind, PodUID: cgroup.PodUID, SlurmJob: cgroup.Job}
-	final := true
 	if isSLUID(cgroup.Job) {
-		w.SLUID = cgroup.Job
-		w.SlurmJob, final = r.jobs.id(cgroup.Job)
+		id, known := r.jobs.id(cgroup.Job)
+		if w.SLUID, w.SlurmJob = cgroup.Job, id; !known {
+			naming = Pending
+		}
 	}
-	// A user in the cgroup's path comes before the process's own, which a container may map to another.
-	user := p.Owner
-	if cgroup.UID.OK {
-		user = p.CgroupUser
+	if !mayBePod(cgroup) {
+		// A user in the cgroup's path comes before the process's own, which a container may map to another.
+		user := p.Owner
+		if cgroup.UID.OK {
+			user = p.CgroupUser
+		}
+		if w.User = user.Name; user.Pending || user.Name == "" {
+			naming = Pending
+		}
 	}
 	switch cgroup.Kind {
 	case device.WorkloadContainer:
 		w.ID, w.ContainerID = cgroup.ContainerID, cgroup.ContainerID
-		if !mayBePod(cgroup) {
-			w.User = user.Name
-		} else if names, found := r.pods.names(cgroup); found {
-			w = podIdentity(names, cgroup.PodUID)
-		} else if cgroup.PodUID != "" || !podsListed {
-			final = false // The kubelet may make the pod's log files later.
-		}
 	case device.WorkloadSlurmJob:
-		w.ID, w.User = w.SlurmJob, user.Name
+		w.ID = w.SlurmJob
 	case device.WorkloadService:
-		w.ID, w.Unit, w.User = cgroup.Unit, cgroup.Unit, user.Name
+		w.ID, w.Unit = cgroup.Unit, cgroup.Unit
 	case device.WorkloadUser:
-		w.ID, w.User = user.Name, user.Name
+		w.ID = w.User
 	}
 	if w.ID == "" {
-		w = Unknown
+		return Unknown, Pending // Its cgroups or its user could not be read.
 	}
-	if p.Workload = w; final && !user.Pending {
-		p.resolvedFor = p.Details
+	if !mayBePod(cgroup) {
+		return w, naming
 	}
+	if names, found := r.pods.names(cgroup); found {
+		return podIdentity(names, cgroup.PodUID), Final
+	}
+	switch before := p.resolvedFor; {
+	case before != nil && p.Workload.Kind == device.WorkloadPod && before.Cgroup.ContainerID == cgroup.ContainerID:
+		return p.Workload, Final // The pod's log files have gone since it was named.
+	case !podsListed:
+		return w, Pending
+	case cgroup.PodUID != "":
+		return w, max(naming, Provisional) // The kubelet may make the pod's log files later.
+	}
+	return w, naming
 }
 
 // PodUID returns the UID of the newest pod with these names, or "". The kubelet's socket does not give it.

@@ -14,11 +14,30 @@ type account struct {
 	lastSeen                  time.Time
 	// closed is when the workload was found to have left the device.
 	closed device.Opt[time.Time]
+	// charged is false while all that was spent on it has been withheld.
+	charged bool
 	// use is what the collection under way found, or nil.
 	use *workloadUse
 }
 
+// begin starts the counters for which spent has a figure, and adds nothing to them.
+func (a *account) begin(spent device.Spent) {
+	a.gpuTime.total.OK = a.gpuTime.total.OK || spent.GPUTime.OK
+	a.busyTime.total.OK = a.busyTime.total.OK || spent.BusyTime.OK
+	a.energy.total.OK = a.energy.total.OK || spent.Energy.OK
+}
+
+// restart is for a workload whose attributes have changed. Its counters are then new series, which must not show again
+// what the old ones did.
+func (a *account) restart() {
+	for _, c := range []*counter{&a.gpuTime, &a.busyTime, &a.energy} {
+		c.total.Value -= c.reported.Value
+		c.reported = device.Opt[float64]{}
+	}
+}
+
 func (a *account) add(spent device.Spent) {
+	a.charged = true
 	device.Add(&a.gpuTime.total, spent.GPUTime)
 	device.Add(&a.busyTime.total, spent.BusyTime)
 	device.Add(&a.energy.total, spent.Energy)

@@ -46,6 +46,16 @@ func TestProcessMovedIntoAJobIsBilledToItWithinSixCollections(t *testing.T) {
 	}
 }
 
+func TestPodKeepsAProcessThatChangesAfterItsLogFilesHaveGone(t *testing.T) {
+	h := newTree(t)
+	id := h.pod(1, "a")
+	tracker := h.tracker(testConfig())
+	observe(tracker, 0, busyGPU(0, 1))
+	h.Remove("var/log")
+	h.Run(task{PID: 1, Name: "other", Cgroup: "/kubepods/burstable/pod" + uidOf("a") + "/" + id})
+	require.Equal(t, "ml/a/main", observe(tracker, 10, busyGPU(10, 1)).Processes[0].Workload.ID)
+}
+
 func TestJobKeepsAProcessWhoseCgroupsSayNothingTrue(t *testing.T) {
 	for name, change := range map[string]func(*tree){
 		"reads fail": func(h *tree) { h.Remove("proc/1/cgroup") },

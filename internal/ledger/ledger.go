@@ -48,7 +48,10 @@ func (l *ledger) admit(who *device.WorkloadIdentity) *device.WorkloadIdentity {
 }
 
 // record adds one collection to the totals. Its workloads must have been admitted.
-func (l *ledger) record(uses *workloadUses, now time.Time) {
+func (l *ledger) record(processes []*process, uses *workloadUses, now time.Time) {
+	for _, p := range processes {
+		l.settle(p, now)
+	}
 	for _, use := range uses.all {
 		l.workloads[use.who.Key()].record(use, now)
 	}
@@ -73,7 +76,10 @@ func (l *ledger) report(snapshot *device.Snapshot, complete completeness) {
 }
 
 // interrupt ends the run of every workload that has one.
-func (l *ledger) interrupt() (ended []device.WorkloadEnd) {
+func (l *ledger) interrupt(processes map[int]*process) (ended []device.WorkloadEnd) {
+	for _, p := range processes {
+		l.settleAsLastNamed(p, p.lastListed)
+	}
 	for _, key := range l.sortedKeys() {
 		ended = l.workloads[key].appendEnd(ended, true)
 	}

@@ -18,6 +18,8 @@ type process struct {
 	lastListed time.Time
 	uses       []processUse
 	memory     float64
+	// provisional is nil unless it has spent something under a name that is not final.
+	provisional *provisional
 }
 
 // processUse is what one process uses of one device.
@@ -74,6 +76,7 @@ func (t *Tracker) forgetProcesses(now time.Time, complete completeness) {
 			continue
 		}
 		if !slices.ContainsFunc(p.uses, mayRemain) || now.Sub(p.lastListed) > keepUnobserved {
+			t.ledger.settleAsLastNamed(p, now)
 			delete(t.processes, pid)
 		}
 	}
@@ -91,6 +94,9 @@ func (p *process) dropDoubtfulIdleness() {
 		}
 	}
 }
+
+// counts reports whether the use makes the process's workload a user of the device.
+func (u processUse) counts() bool { return u.device.ProcessesKnown() && !u.servesMPS() }
 
 // servesMPS reports whether the process is the device's MPS server. Any process can take the server's name, so it must
 // also act like one: have clients, or hold less memory than a CUDA context takes.

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// someProcesses draws from PIDs 1 to 8, of which 7 and 8 cannot be identified.
+// someProcesses draws from PIDs 1 to 8, of which 7 cannot be identified, and 8 only once its cgroups can be read.
 var someProcesses = rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) device.Usage {
 	usage := using(rapid.IntRange(1, 8).Draw(t, "pid"), 1, rapid.Float64Range(0, 1).Draw(t, "load"))
 	usage.Utilization.OK = rapid.IntRange(0, 9).Draw(t, "measured") > 0
@@ -64,6 +64,8 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 		h.pod(pid, fmt.Sprint("p", pid%4))
 	}
 	rapid.Check(t, func(rt *rapid.T) {
+		h.pod(8, "p0")
+		h.Remove("proc/8/cgroup")
 		tracker, n := h.tracker(testConfig()), node{busy: map[string]float64{}}
 		// A backend sees the sum of each series' increases.
 		last := map[[2]string]device.Spent{}
@@ -114,6 +116,9 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 		empty()
 		for range rapid.IntRange(1, 20).Draw(rt, "collections") {
 			allocate(tracker, rapid.SampledFrom([]device.Key{"GPU-0", "MIG-2.0"}).Draw(rt, "allocated"), rapid.SliceOfN(rapid.SampledFrom([]string{"p0", "p1", "idle"}), 0, 2).Draw(rt, "to")...)
+			if rapid.IntRange(0, 9).Draw(rt, "cgroup of 8") == 0 {
+				h.pod(8, "p0")
+			}
 			collect(n.next(rt)...)
 		}
 		empty()

@@ -194,6 +194,7 @@ func (in *interval) splitTimeAndEnergy(gpuEnergy device.Opt[float64]) (attribute
 			working = use.spent.BusyTime.Value / max(gpuTime, busyTime)
 			idle = max(1-busyTime/gpuTime, 0) * use.presence / holders
 		}
+		use.busyEnergy = energy * working
 		use.spent.Energy = device.Opt[float64]{Value: energy * (working + idle), OK: gpuEnergy.OK}
 		attributed += use.spent.Energy.Value
 	}

@@ -83,7 +83,7 @@ func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
 		t.findQuotas(ctx, members, uses)
 	}
 	unheld := t.splitter.split(snapshot.Time, snapshot.Devices, uses)
-	t.ledger.record(uses, snapshot.Time)
+	t.ledger.record(listed, uses, snapshot.Time)
 	complete := completeDevices(snapshot.Devices)
 	t.forgetProcesses(snapshot.Time, complete)
 	t.ledger.report(snapshot, complete)
@@ -102,7 +102,7 @@ func (t *Tracker) Stop(ctx context.Context) []device.WorkloadEnd {
 	ctx, cancel := context.WithTimeout(ctx, blocking.FileTimeout)
 	defer cancel()
 	t.wait(ctx)
-	return t.ledger.interrupt()
+	return t.ledger.interrupt(t.processes)
 }
 
 // wait returns when no file is being read, or when ctx ends.

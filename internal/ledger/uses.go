@@ -31,6 +31,8 @@ type workloadUse struct {
 	// presence is the fraction of the interval for which it counts as a holder.
 	presence float64
 	spent    device.Spent
+	// busyEnergy is the part of the energy in spent that is for its own work.
+	busyEnergy float64
 }
 
 // gone reports whether the workload has left the device since the last collection.
@@ -106,7 +108,7 @@ func (t *Tracker) groupByWorkload(ctx context.Context, devices []device.Device, 
 	uses := &workloadUses{byDevice: map[device.Key][]*workloadUse{}, index: map[useKey]*workloadUse{}}
 	for _, p := range processes {
 		for _, on := range p.uses {
-			if on.device.ProcessesKnown() && !on.servesMPS() {
+			if on.counts() {
 				use := uses.get(on.device, t.ledger.admit(&p.Workload))
 				use.processes, use.continuing = append(use.processes, on), use.continuing || p.listedBefore
 			}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -29,7 +30,7 @@ func (r *run) begun() bool { return !r.from.IsZero() }
 
 // extend adds what was spent between two times.
 func (r *run) extend(from, until time.Time, spent device.Spent) {
-	if !r.begun() {
+	if !r.begun() || from.Before(r.from) {
 		r.from = from
 	}
 	if until.After(r.until) {
@@ -53,18 +54,26 @@ func addSpent(sum *device.Spent, more device.Spent) {
 // record adds the workload's use of one device in the collection at now.
 func (w *workload) record(use *workloadUse, now time.Time) {
 	w.updateIdentity(use.who)
-	a := w.account(use.device.Key, use.device.GPUKey())
-	a.use, a.lastSeen, a.closed = use, now, device.Opt[time.Time]{}
+	a := w.openAccount(use.device.Key, use.device.GPUKey(), now)
+	a.use = use
+	if slices.ContainsFunc(use.processes, func(p processUse) bool { return p.Naming != allocation.Final }) {
+		w.recordByProcess(use, a, now)
+		return
+	}
 	a.add(use.spent)
 	from, until := use.span(now)
 	w.run.extend(from, until, use.spent)
 }
 
-func (w *workload) account(dev, gpu device.Key) *account {
-	if w.accounts[dev] == nil {
-		w.accounts[dev] = &account{gpu: gpu}
+// openAccount returns the workload's account with a device, made or opened again if need be.
+func (w *workload) openAccount(dev, gpu device.Key, now time.Time) *account {
+	a := w.accounts[dev]
+	if a == nil {
+		a = &account{gpu: gpu}
+		w.accounts[dev] = a
 	}
-	return w.accounts[dev]
+	a.lastSeen, a.closed = now, device.Opt[time.Time]{}
+	return a
 }
 
 func (w *workload) updateIdentity(who device.WorkloadIdentity) {
@@ -72,6 +81,11 @@ func (w *workload) updateIdentity(who device.WorkloadIdentity) {
 	// The user is an attribute of a job's series, so it changes only to one that is more likely to be right.
 	if who.Kind == device.WorkloadSlurmJob && userRank(who.User) <= userRank(w.who.User) {
 		who.User = w.who.User
+	}
+	if who.User != w.who.User {
+		for _, a := range w.accounts {
+			a.restart()
+		}
 	}
 	w.who = who
 }
@@ -122,7 +136,7 @@ func (w *workload) holdings(now time.Time, complete completeness) (holdings []de
 		switch {
 		case !a.closed.OK:
 			open = true
-		case now.Sub(a.closed.Value) > keepEnded:
+		case !a.charged || now.Sub(a.closed.Value) > keepEnded:
 			delete(w.accounts, dev)
 		default:
 			holdings = append(holdings, device.Holding{Device: dev, Spent: a.reportAll()})

@@ -93,6 +93,10 @@ func (h *Host) Refresh(ctx context.Context, processes []*Process) {
 	h.readFacts(ctx)
 	if h.accessKnown {
 		h.readProcesses(ctx, processes)
+	} else {
+		for _, p := range processes {
+			p.Unread = true
+		}
 	}
 	h.users.name(ctx, processes)
 	if h.wantCommandLines {
@@ -111,7 +115,7 @@ func (h *Host) readProcesses(ctx context.Context, processes []*Process) {
 		if result.OK {
 			h.apply(p, result.Value)
 		}
-		if !result.OK || result.Late {
+		if p.Unread = !result.OK || result.Late; p.Unread {
 			p.Usage = device.Opt[Usage]{}
 		}
 	}

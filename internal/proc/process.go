@@ -15,6 +15,8 @@ type Process struct {
 
 	// Details is nil while the process cannot be identified.
 	Details *Details
+	// Unread is true if the last Refresh got no answer about it in time.
+	Unread bool
 	// Owner is the user that it runs as, and CgroupUser the user that its cgroup's path names, if any.
 	Owner, CgroupUser User
 	// Usage is absent if the last Refresh could not read it.
