@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/sampling"
 )
 
 type readings map[device.Reading]float64
@@ -16,9 +17,13 @@ type readings map[device.Reading]float64
 type testGPU struct {
 	conditions conditions
 	record     record
+	resets     sampling.Resets
 }
 
 func (g *testGPU) observe(now time.Time, dev *device.Device, failure error) {
+	snapshot := device.Snapshot{Time: now, Devices: []device.Device{*dev}}
+	g.resets.Detect(&snapshot)
+	dev = &snapshot.Devices[0]
 	g.conditions.observe(&observation{now: now, dev: dev, failure: failure, node: &node{vendor: vendor}, record: &g.record})
 }
 
@@ -147,7 +152,9 @@ func TestReleaseCuresOnlyWhatAResetWouldAndOnlyOnEvidence(t *testing.T) {
 		{54, 0, readings{device.RecoveryAction: 0}, "failed fatal_xid/check_power"},
 	} {
 		g := testGPU{}
-		g.record.energy = 1000
+		var before device.Device
+		before.Put(device.Energy, 1000)
+		g.observe(time.Time{}, &before, nil)
 		noteCode(&g.record, c.before)
 		g.record.noteRelease()
 		noteCode(&g.record, c.during)

@@ -22,7 +22,8 @@ type record struct {
 	released device.Opt[time.Time]
 	// recovery is the value of RecoveryAction that the kernel log last gave. It serves while the driver gives none.
 	recovery float64
-	energy   float64
+	// resets is the Resets of the last answer.
+	resets device.Opt[int]
 	// linksUp has a bit for each NVLink that has been up. linkEnds is kept because a link that is down does not say
 	// where it leads.
 	linksUp  uint64
@@ -112,7 +113,7 @@ func (r *record) noteAnswer(dev *device.Device) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	energy, recovery := dev.Opt(device.Energy), dev.Opt(device.RecoveryAction)
-	wasReset := energy.Value > 0 && energy.Value < r.energy
+	wasReset := r.resets.OK && dev.Resets > r.resets.Value
 	// A release is for a reset, so weaker evidence is enough after one: the driver asks for no recovery, or this GPU
 	// has no reading that could show a reset.
 	seemsWell := recovery == device.Some(0.0) || !recovery.OK && !energy.OK
@@ -127,10 +128,7 @@ func (r *record) noteAnswer(dev *device.Device) {
 	if recovery.OK || wasReset || seemsWell && r.released.OK {
 		r.recovery = 0
 	}
-	r.released.OK = false
-	if energy.Value > 0 {
-		r.energy = energy.Value
-	}
+	r.released.OK, r.resets = false, device.Some(max(r.resets.Value, dev.Resets))
 }
 
 func (r *record) loggedRecovery() float64 {

@@ -21,6 +21,7 @@ func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	}
 	m.decideDriverState(snapshot, &result)
 	answers := m.listDevices(snapshot, result.Answers)
+	m.resets.Detect(snapshot)
 	m.health.Assess(snapshot, answers)
 	m.announceChanges(snapshot, answers)
 	m.totals.Advance(snapshot)

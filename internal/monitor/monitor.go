@@ -23,6 +23,7 @@ type Monitor struct {
 	running    context.Context
 	stop       context.CancelFunc
 	connection *connection.Connection
+	resets     *sampling.Resets
 	health     *health.Tracker
 
 	// collecting lets one collection run at a time, and guards all following fields.
@@ -41,7 +42,7 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	if cfg.OnEvent == nil {
 		cfg.OnEvent = func(device.Event) {}
 	}
-	m := &Monitor{cfg: cfg, totals: sampling.NewTotals(shared.vendor)}
+	m := &Monitor{cfg: cfg, resets: &shared.resets, totals: sampling.NewTotals(shared.vendor)}
 	m.running, m.stop = context.WithCancel(context.Background())
 	m.log = newStateLog(shared.vendor, &m.cfg, log)
 	m.bus = inventory.NewBus(cfg.RootPath, shared.vendor)

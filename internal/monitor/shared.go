@@ -5,6 +5,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/inventory"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/sampling"
 )
 
 // Shared is what the monitors of a process have in common, and so what outlasts a config reload.
@@ -12,6 +13,7 @@ type Shared struct {
 	vendor     device.Vendor
 	connection *connection.Shared
 	inventory  *inventory.Inventory
+	resets     sampling.Resets
 	health     *health.Store
 }
 

@@ -9,9 +9,10 @@ import (
 // counter adds up the growth of one raw counter.
 type counter struct {
 	total float64
-	// raw is the last value of the raw counter, which it had at the time at.
-	raw float64
-	at  time.Time
+	// raw is the last value of the raw counter, which it had at the time at, after so many resets of its GPU.
+	raw    float64
+	at     time.Time
+	resets int
 	// deferred is growth that is left for the next collection, to stay under the ceiling. The driver is not read at
 	// the very instant of the snapshot, so its counter can run a little ahead.
 	deferred float64
@@ -24,12 +25,12 @@ const readSlack = 5
 
 // advance adds the growth up to raw, and reports whether that is known in full. Growth that is faster than the ceiling
 // is not believed, and no more than a share of the ceiling is counted.
-func (c *counter) advance(raw float64, now time.Time, ceiling, share float64) (known bool) {
+func (c *counter) advance(raw float64, now time.Time, resets int, ceiling, share float64) (known bool) {
 	elapsed := now.Sub(c.at).Seconds()
 	growth, fell := raw-c.raw, raw < c.raw
 	switch from, fallen := c.fallenFrom.Get(); {
-	case fell && raw < c.raw/10:
-		growth = raw // it started again from 0
+	case fell && resets != c.resets, farBelow(raw, c.raw):
+		growth = raw // it started again from 0, with its GPU or by wrapping round
 	case fell:
 		growth = 0 // a part of it was reset, such as one link of many
 	case fallen && raw >= from:
@@ -46,7 +47,7 @@ func (c *counter) advance(raw float64, now time.Time, ceiling, share float64) (k
 		// A counter of time needs no guard against a bad answer, since its ceiling of 1 is exact.
 		c.fallenFrom = device.Opt[float64]{Value: c.raw, OK: fell && ceiling > 1}
 	}
-	c.total, c.raw, c.at = c.total+added, raw, now
+	c.total, c.raw, c.at, c.resets = c.total+added, raw, now, resets
 	c.deferred = min(growth-added, share*ceiling*readSlack)
 	return known
 }

@@ -66,17 +66,17 @@ func (d *deviceTotals) advance(dev *device.Device, reading device.Reading, now t
 	raw := dev.Opt(reading).Value
 	c := d.counters[reading]
 	if c == nil {
-		c = &counter{raw: raw, at: now}
+		c = &counter{raw: raw, at: now, resets: dev.Resets}
 		d.counters[reading] = c
 	}
 	before, elapsed, ceiling := c.total, now.Sub(c.at).Seconds(), d.ceiling(dev, reading)
 	// The driver counts energy with the sensor that gives the power, so an impossible power makes a leap impossible too.
 	if reading == device.Energy && dev.Faults[device.Power] == device.Rejected && raw-c.raw > ceiling*elapsed {
-		c.raw, c.at, dev.Faults[reading] = raw, now, device.Rejected
+		c.raw, c.at, c.resets, dev.Faults[reading] = raw, now, dev.Resets, device.Rejected
 		dev.Drop(reading)
 		return
 	}
-	known := c.advance(raw, now, ceiling, share)
+	known := c.advance(raw, now, dev.Resets, ceiling, share)
 	dev.Put(reading, c.total)
 	for rate := range rates.All {
 		if rate.Spec().From.Has(reading) && known && elapsed > 0 {
@@ -90,8 +90,8 @@ func (d *deviceTotals) ceiling(dev *device.Device, reading device.Reading) float
 	switch {
 	case reading == device.BusyTime && dev.Kind == device.MIG:
 		return dev.Instance.InstanceShare
-	case reading == device.Energy && d.powerLimit > 0:
-		return reading.Spec().Most(d.powerLimit)
+	case reading == device.Energy:
+		return mostWatts(d.powerLimit)
 	case reading.Spec().Kind == device.TimeInState:
 		return 1
 	}
