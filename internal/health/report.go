@@ -25,7 +25,7 @@ type xidReport struct {
 	source source
 	// The XID came between since and until.
 	since, until time.Time
-	// doubtful is true for a line that the driver may not have written.
+	// doubtful is true for a line that the driver may not have written, or that may be about another GPU.
 	doubtful bool
 }
 

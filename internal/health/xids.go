@@ -29,8 +29,15 @@ func (t *Tracker) readKernelLog() {
 
 // noteLine takes a record of the kernel log.
 func (t *Tracker) noteLine(line kernellog.Record) {
-	if report, busID, ok := lineReport(t.store.vendor, line, time.Now()); ok {
-		t.note(t.store.inventory.OnBus(busID), report, true)
+	report, busID, ok := lineReport(t.store.vendor, line, time.Now())
+	if !ok {
+		return
+	}
+	gpus := t.store.inventory.OnBus(busID)
+	// If the bus id does not say which GPU is meant, only that GPU's own answers can.
+	report.doubtful = report.doubtful || len(gpus) > 1
+	for _, id := range gpus {
+		t.note(id, report, true)
 	}
 }
 

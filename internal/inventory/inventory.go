@@ -36,6 +36,10 @@ type entry struct {
 	id device.Identity
 	// current is true if the GPU has answered since the driver was last opened.
 	current bool
+	// reported is true once a collection has used the key, which then never changes.
+	reported bool
+	// sharesBusID is true if the GPU has been listed beside another with its bus id.
+	sharesBusID bool
 }
 
 // Connected says that the driver has been opened anew. It may now number its GPUs in another way.
@@ -51,7 +55,7 @@ func (inv *Inventory) Connected() {
 func (inv *Inventory) Note(id device.Identity) device.Identity {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	e := inv.byKey[device.Key(id.UUID)]
+	e := inv.find(&id)
 	if e == nil {
 		e = inv.add(id)
 	}
@@ -68,8 +72,8 @@ func (inv *Inventory) add(id device.Identity) *entry {
 		inv.byKey, inv.atIndex = map[device.Key]*entry{}, map[int]*entry{}
 	}
 	e := &entry{id: id}
-	e.id.Key = device.Key(id.UUID)
-	inv.gpus, inv.byKey[e.id.Key] = append(inv.gpus, e), e
+	inv.gpus = append(inv.gpus, e)
+	inv.assignKey(e)
 	return e
 }
 
@@ -103,19 +107,33 @@ func IndexPlaceholder(index int) device.Identity {
 	return device.Identity{Key: device.Key(indexPrefix + strconv.Itoa(index)), Index: index}
 }
 
-// OnBus returns the GPU that has a bus id, or a placeholder if the driver has shown none with it.
-func (inv *Inventory) OnBus(busID string) device.Identity {
+// OnBus returns the GPUs that have a bus id, or a placeholder if the driver has shown none with it. There are several
+// only where the driver gives wrong bus ids.
+func (inv *Inventory) OnBus(busID string) []device.Identity {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	return inv.onBus(busID)
 }
 
-func (inv *Inventory) onBus(busID string) device.Identity {
-	for _, e := range slices.Backward(inv.gpus) {
-		if e.id.BusID == busID {
-			return e.id
+func (inv *Inventory) onBus(busID string) (gpus []device.Identity) {
+	newest := busPlaceholder(busID)
+	for _, e := range inv.gpus {
+		if e.id.BusID != busID {
+			continue
+		}
+		// This leaves out a GPU that has just been replaced, and is not forgotten until the next collection.
+		if newest = e.id; e.sharesBusID || inv.atIndex[e.id.Index] == e {
+			gpus = append(gpus, e.id)
 		}
 	}
+	if len(gpus) == 0 {
+		return []device.Identity{newest}
+	}
+	return gpus
+}
+
+// busPlaceholder stands for a GPU that only the kernel log knows.
+func busPlaceholder(busID string) device.Identity {
 	return device.Identity{Key: device.Key(busPrefix + busID), BusID: busID, Index: -1}
 }
 
@@ -128,7 +146,10 @@ func (inv *Inventory) Lookup(key device.Key) (device.Identity, bool) {
 		return e.id, true
 	}
 	if busID, ok := strings.CutPrefix(string(key), busPrefix); ok {
-		return inv.onBus(busID), true
+		if gpus := inv.onBus(busID); len(gpus) == 1 {
+			return gpus[0], true
+		}
+		return busPlaceholder(busID), true
 	}
 	number, ok := strings.CutPrefix(string(key), indexPrefix)
 	index, err := strconv.Atoi(number)
@@ -141,7 +162,9 @@ func (inv *Inventory) forgetReplaced(answers []device.Answer) {
 	for i := range answers {
 		listed[answers[i].Key], occupied[answers[i].BusID] = true, true
 	}
-	replaced := func(e *entry) bool { return !listed[e.id.Key] && e.id.BusID != "" && occupied[e.id.BusID] }
+	replaced := func(e *entry) bool {
+		return !listed[e.id.Key] && e.id.BusID != "" && occupied[e.id.BusID] && !e.sharesBusID
+	}
 
 	inv.mu.Lock()
 	defer inv.mu.Unlock()

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"go.uber.org/zap"
+
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -13,25 +15,63 @@ type View struct {
 	inventory *Inventory
 	bus       *Bus
 	selection device.Selection
+	log       *zap.Logger
+	warned    map[warning]bool
 	// listed has the GPUs that the driver has listed to this monitor. It does not outlast a config reload, which is
 	// how an operator dismisses a GPU that was taken out on purpose.
 	listed map[device.Key]bool
 }
 
 // NewView returns a view that has seen no GPU yet.
-func NewView(inventory *Inventory, bus *Bus, selection device.Selection) *View {
-	return &View{inventory: inventory, bus: bus, selection: selection, listed: map[device.Key]bool{}}
+func NewView(inventory *Inventory, bus *Bus, selection device.Selection, log *zap.Logger) *View {
+	return &View{
+		inventory: inventory, bus: bus, selection: selection, log: log,
+		listed: map[device.Key]bool{}, warned: map[warning]bool{},
+	}
 }
 
-// Identify gives every device in the answers its key, and each MIG device its parent.
+// Identify gives every device in the answers a key that no other has, and each MIG device its parent. It drops the
+// second answer of a GPU that the driver lists twice.
 func (v *View) Identify(answers []device.Answer) []device.Answer {
-	for i := range answers {
-		a := &answers[i]
-		for j := 1; j < len(a.Devices); j++ {
-			a.Devices[j].Key, a.Devices[j].Parent = device.Key(a.Devices[j].UUID), a.Key
+	for _, busID := range v.inventory.noteReported(answers) {
+		v.warnOnce(warning{sharedBusID, "bus_id", busID})
+	}
+	taken, unique := map[device.Key]bool{}, answers[:0]
+	for _, a := range answers {
+		if taken[a.Key] {
+			v.warnOnce(warning{listedTwice, "uuid", a.UUID})
+			continue
+		}
+		if a.UUID != "" && string(a.Key) != a.UUID {
+			v.warnOnce(warning{sharedUUID, "uuid", a.UUID})
+		}
+		taken[a.Key], unique = true, append(unique, a)
+		for i := range a.Devices {
+			if dev := &a.Devices[i]; dev.Kind == device.MIG {
+				dev.Key, dev.Parent = migKey(&a.Identity, &dev.Identity, taken), a.Key
+				taken[dev.Key] = true
+			} else {
+				dev.Key = a.Key
+			}
 		}
 	}
-	return answers
+	return unique
+}
+
+const (
+	sharedUUID  = "Two GPUs give the same UUID. They are reported apart, with the bus id added to hw.id."
+	sharedBusID = "Two GPUs give the same bus id. An XID in the kernel log counts only for the one that confirms it."
+	listedTwice = "The driver lists one GPU twice. It is reported once."
+)
+
+// warning is a message with one field.
+type warning struct{ message, field, value string }
+
+func (v *View) warnOnce(w warning) {
+	if !v.warned[w] {
+		v.warned[w] = true
+		v.log.Warn(w.message, zap.String(w.field, w.value))
+	}
 }
 
 // AddUnlisted adds, as lost, the GPUs that a working driver no longer lists, but for those that have been replaced or
