@@ -14,12 +14,12 @@ type node struct {
 	vendor device.Vendor
 	// gpus has every GPU, those that are not reported too.
 	gpus      []device.Answer
-	portWidth func(busID string) device.Opt[float64]
+	portWidth func(busID string) (device.Opt[float64], bool)
 	// widths has, by model, the most PCIe lanes that each GPU has had.
 	widths map[string][]float64
 }
 
-func newNode(store *Store, answers []device.Answer, portWidth func(string) device.Opt[float64]) *node {
+func newNode(store *Store, answers []device.Answer, portWidth func(string) (device.Opt[float64], bool)) *node {
 	n := &node{vendor: store.vendor, gpus: answers, portWidth: portWidth, widths: map[string][]float64{}}
 	for i := range answers {
 		a := &answers[i]
@@ -38,8 +38,9 @@ func newNode(store *Store, answers []device.Answer, portWidth func(string) devic
 func (n *node) expectedWidth(dev *device.Device, maximum float64) float64 {
 	// The ports of a virtual machine are emulated, and their widths mean nothing.
 	if dev.BareMetal {
-		if port, known := n.portWidth(dev.BusID).Get(); known {
-			return min(maximum, port)
+		// While the host has not answered, the peers are no guide: this GPU's slot may be narrower than theirs.
+		if port, answered := n.portWidth(dev.BusID); port.OK || !answered {
+			return min(maximum, port.Value)
 		}
 	}
 	peers := slices.Sorted(slices.Values(n.widths[dev.Model]))

@@ -25,8 +25,9 @@ type Config struct {
 	Devices        device.Selection
 	// RootPath is the host's root directory, which has the kernel log.
 	RootPath string
-	// PortWidth returns the most lanes that the PCIe port above a bus id allows, if that is known.
-	PortWidth func(busID string) device.Opt[float64]
+	// PortWidth returns the most lanes that the PCIe port above a bus id allows, if the host shows that, and
+	// whether the host has answered.
+	PortWidth func(busID string) (device.Opt[float64], bool)
 	// OnEvent is given each event, from any goroutine, with the tracker's lock held.
 	OnEvent func(device.Event)
 	Log     *zap.Logger
@@ -37,9 +38,10 @@ type Config struct {
 type Tracker struct {
 	cfg   Config
 	store *Store
-	// kernelLog is nil if the log is not read.
-	kernelLog *kernellog.Log
-	stopOnce  sync.Once
+	// kernelLog is nil if nothing is wanted from the log.
+	kernelLog   *kernellog.Reader
+	warnSlowLog sync.Once
+	stopOnce    sync.Once
 
 	mu      sync.Mutex // guards all following fields, and every gpuState
 	gpus    map[device.Key]*gpuState
@@ -84,11 +86,7 @@ func Start(store *Store, cfg Config) *Tracker {
 // reported. It may be called again.
 func (t *Tracker) Stop() {
 	t.stopOnce.Do(func() {
-		next := handover{left: time.Now(), xids: map[device.Identity]xidCounter{}}
-		if t.kernelLog != nil {
-			t.kernelLog.Read()
-			next.position = t.kernelLog.Close()
-		}
+		next := handover{left: time.Now(), position: t.kernelLog.Close(), xids: map[device.Identity]xidCounter{}}
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.stopped = true
@@ -200,7 +198,7 @@ func (t *Tracker) addLasting(g *gpuState, dev *device.Device) {
 	if g.failed() {
 		dev.Health = g.verdict
 	}
-	if t.cfg.XIDs && (g.watched || t.kernelLog != nil && dev.BusID != "") {
+	if t.cfg.XIDs && (g.watched || t.kernelLog.IsOpen() && dev.BusID != "") {
 		dev.XIDs = device.Some(g.xids.report())
 	}
 }

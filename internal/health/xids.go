@@ -13,18 +13,20 @@ import (
 const mostGPUs = 1024
 
 func (t *Tracker) openKernelLog(from kernellog.Position) {
-	log, err := kernellog.Open(t.cfg.RootPath, from, t.noteLine)
-	if err != nil {
+	t.kernelLog = kernellog.NewReader(t.cfg.RootPath, from, t.noteLine, func(err error) {
 		t.cfg.Log.Info("XIDs come from NVML alone, which misses some fatal ones. "+kernellog.Remedy, zap.Error(err))
-	}
-	t.kernelLog = log
+	})
 }
 
-// readKernelLog must be called without the tracker's lock.
-func (t *Tracker) readKernelLog() {
-	if t.kernelLog != nil {
-		t.kernelLog.Read()
+// readKernelLog reports whether the log has been read to its end. It must be called without the tracker's lock.
+func (t *Tracker) readKernelLog() bool {
+	complete := t.kernelLog.Read()
+	if !complete {
+		t.warnSlowLog.Do(func() {
+			t.cfg.Log.Warn("The kernel log is slow to answer. XIDs that only it reports are counted when it does.")
+		})
 	}
+	return complete
 }
 
 // noteLine takes a record of the kernel log.
@@ -44,11 +46,11 @@ func (t *Tracker) noteLine(line kernellog.Record) {
 // NoteEvent takes an XID that the driver has sent.
 func (t *Tracker) NoteEvent(xid device.GPUXID) {
 	// The driver logs its line before it sends the event, and the line says more. So the line goes first.
-	if t.kernelLog != nil && !t.kernelLog.Polled() {
-		t.kernelLog.Read()
+	if t.kernelLog.Follows() {
+		t.readKernelLog()
 	}
 	if id, known := t.store.inventory.Lookup(xid.GPU); known {
-		t.note(id, eventReport(xid.XID, time.Now()), t.kernelLog != nil)
+		t.note(id, eventReport(xid.XID, time.Now()), t.kernelLog.IsOpen())
 	}
 }
 
@@ -72,7 +74,7 @@ func (t *Tracker) note(id device.Identity, report xidReport, logIsRead bool) {
 // CountWaitingXIDs reads the kernel log, and counts the reports that have waited for that or for the GPUs' answers.
 func (t *Tracker) CountWaitingXIDs(answers []device.Answer, driver device.DriverState) {
 	now := time.Now()
-	t.readKernelLog()
+	logRead := t.readKernelLog()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.followInventory()
@@ -88,7 +90,9 @@ func (t *Tracker) CountWaitingXIDs(answers []device.Answer, driver device.Driver
 			}
 		}
 		t.countWaiting(g, g.pending.due(t.store.vendor, now, recovery, failure))
-		g.xids.logRead(now)
+		if logRead {
+			g.xids.logRead(now)
+		}
 	}
 }
 

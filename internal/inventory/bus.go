@@ -1,35 +1,63 @@
 package inventory
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"go.uber.org/zap"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // Bus reads the PCI bus from sysfs, which shows a GPU whether or not the driver has brought it up. It belongs to the
-// goroutine that collects.
+// goroutine that collects. A read that blocks is waited for once, and has no result for as long as it does.
 type Bus struct {
-	root   string
-	vendor device.Vendor
-	// isGPU saves reading the ids of hundreds of devices in every collection.
+	devices string
+	vendor  device.Vendor
+	log     *zap.Logger
+	warned  bool
+
+	// There is a runner for each kind of read, so that one file which blocks does not cost the others.
+	counting, readingPorts, readingDrivers blocking.Runner
+	// isGPU saves reading the ids of hundreds of devices in every collection. Only the calls of counting use it.
 	isGPU map[string]bool
 	// portWidths keeps each answer of PortWidth, since reading it again can wake a sleeping port.
 	portWidths map[string]device.Opt[float64]
 }
 
 // NewBus reads sysfs under root. It reads nothing yet.
-func NewBus(root string, vendor device.Vendor) *Bus {
-	return &Bus{root: root, vendor: vendor, portWidths: map[string]device.Opt[float64]{}}
+func NewBus(root string, vendor device.Vendor, log *zap.Logger) *Bus {
+	return &Bus{
+		devices: filepath.Join(root, "sys/bus/pci/devices"), vendor: vendor, log: log,
+		portWidths: map[string]device.Opt[float64]{},
+	}
 }
 
-// Count returns the number of the vendor's GPUs. It leaves out virtual functions and GPUs that are passed through.
+// inTime returns the result of read, or false if it takes too long.
+func inTime[T any](b *Bus, runner *blocking.Runner, read func() T) (T, bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), blocking.FileTimeout)
+	defer cancel()
+	result, ok := blocking.Call(ctx, runner, read)
+	if !ok && !b.warned {
+		b.warned = true
+		b.log.Warn("A file of the PCI bus does not answer. What depends on it is left out until it does.", zap.String("under", b.devices))
+	}
+	return result, ok
+}
+
+// Count returns the number of the vendor's GPUs. It leaves out virtual functions, and GPUs that are passed through.
 func (b *Bus) Count() device.Opt[int] {
-	dir := filepath.Join(b.root, "sys/bus/pci/devices")
-	entries, err := os.ReadDir(dir)
+	count, _ := inTime(b, &b.counting, b.count)
+	return count
+}
+
+func (b *Bus) count() device.Opt[int] {
+	entries, err := os.ReadDir(b.devices)
 	if err != nil {
 		return device.Opt[int]{}
 	}
@@ -38,10 +66,10 @@ func (b *Bus) Count() device.Opt[int] {
 		address := entry.Name()
 		is, known := b.isGPU[address]
 		if !known {
-			is = b.isPhysicalGPU(filepath.Join(dir, address))
+			is = b.isPhysicalGPU(b.dir(address))
 		}
 		isGPU[address] = is
-		if is && !b.passedThrough(address) {
+		if is && !hasPassthroughDriver(b.dir(address)) {
 			count++
 		}
 	}
@@ -57,38 +85,51 @@ func (b *Bus) isPhysicalGPU(dir string) bool {
 	return err != nil
 }
 
-// dir returns a device's directory. It takes an address in the form of sysfs or of nvidia-smi.
+// dir returns a device's directory. It takes an address with a domain of four digits, as in sysfs, or of eight.
 func (b *Bus) dir(address string) string {
 	address = strings.ToLower(address)
 	if len(address) == len("00000000:00:00.0") {
 		address = strings.TrimPrefix(address, "0000")
 	}
-	return filepath.Join(b.root, "sys/bus/pci/devices", address)
+	return filepath.Join(b.devices, address)
 }
 
+// passedThrough reports whether a GPU is known to have been given to a virtual machine.
 func (b *Bus) passedThrough(address string) bool {
-	target, _ := os.Readlink(filepath.Join(b.dir(address), "driver")) // no driver is not passed through
+	is, _ := inTime(b, &b.readingDrivers, func() bool { return hasPassthroughDriver(b.dir(address)) })
+	return is
+}
+
+func hasPassthroughDriver(dir string) bool {
+	target, _ := os.Readlink(filepath.Join(dir, "driver")) // a device with no driver is not passed through
 	driver := filepath.Base(target)
 	return strings.Contains(driver, "vfio") || driver == "pci-stub" || driver == "pciback"
 }
 
-// emulatedPorts has the PCI vendors QEMU and VMware. Their ports give a virtual machine away that hides from the driver.
+// PortWidth returns the most lanes that the port above a device allows, if sysfs shows that. It returns false if sysfs
+// has not answered.
+func (b *Bus) PortWidth(address string) (lanes device.Opt[float64], answered bool) {
+	if lanes, known := b.portWidths[address]; known || address == "" {
+		return lanes, true
+	}
+	if lanes, answered = inTime(b, &b.readingPorts, func() device.Opt[float64] { return portWidth(b.dir(address)) }); answered {
+		b.portWidths[address] = lanes
+	}
+	return lanes, answered
+}
+
+// emulatedPorts has the PCI vendors QEMU and VMware. Their ports show a virtual machine that hides from the driver.
 var emulatedPorts = []string{"0x1b36", "0x15ad"}
 
-// PortWidth returns the most lanes that the port above a device allows.
-func (b *Bus) PortWidth(address string) device.Opt[float64] {
-	width, known := b.portWidths[address]
-	if known || address == "" {
-		return width
-	}
-	// The path is not cleaned: the device's directory is a link, and the port is the parent of its target.
-	port := b.dir(address) + "/../"
+func portWidth(dir string) device.Opt[float64] {
+	// The path is not cleaned: the device's directory is a symbolic link, and the port is the parent of its target.
+	port := dir + "/../"
 	// The kernel gives 0 or 255 for a width that it does not know.
-	if lanes, _ := strconv.Atoi(attribute(port + "max_link_width")); lanes >= 1 && lanes <= 32 && !slices.Contains(emulatedPorts, attribute(port+"vendor")) {
-		width = device.Some(float64(lanes))
+	lanes, _ := strconv.Atoi(attribute(port + "max_link_width"))
+	if lanes < 1 || lanes > 32 || slices.Contains(emulatedPorts, attribute(port+"vendor")) {
+		return device.Opt[float64]{}
 	}
-	b.portWidths[address] = width
-	return width
+	return device.Some(float64(lanes))
 }
 
 // attribute returns the content of a file in sysfs, or "" if it cannot be read.
