@@ -260,3 +260,18 @@ func TestEnergyLeapIsJudgedByTheGPUsOwnLimit(t *testing.T) {
 		})
 	}
 }
+
+func TestEveryDerivedReadingIsComputedFromWhatItsRowNames(t *testing.T) {
+	for reading := range device.Derived().All {
+		synctest.Test(t, func(t *testing.T) {
+			d, cfg := newFake(1), testConfig()
+			cfg.Want, d.gpus[0].values = device.SetOf(reading), map[device.Reading]func(float64) float64{}
+			for source := range reading.Spec().From.All {
+				d.gpus[0].values[source] = constant(1)
+			}
+			m := start(t, NewShared(d), cfg)
+			m.after(0)
+			value(t, m.after(interval), 0, reading)
+		})
+	}
+}
