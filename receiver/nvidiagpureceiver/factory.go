@@ -22,7 +22,9 @@ func NewFactory() receiver.Factory {
 	)
 }
 
-func createMetrics(_ context.Context, set receiver.Settings, config component.Config, next consumer.Metrics) (receiver.Metrics, error) {
+func createMetrics(
+	_ context.Context, set receiver.Settings, config component.Config, next consumer.Metrics,
+) (receiver.Metrics, error) {
 	r, err := receivers.get(set, config)
 	if err != nil {
 		return nil, err

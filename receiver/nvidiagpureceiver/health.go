@@ -16,7 +16,8 @@ func (r *recorder) recordHealth(now pcommon.Timestamp, dev *device.Device) {
 	if verdict, ok := dev.Health.Get(); ok {
 		for state := range device.HealthFailed + 1 {
 			current := device.OneIf[int64](state == verdict.State)
-			mb.RecordHwStatusDataPoint(now, current, r.host, id, metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
+			mb.RecordHwStatusDataPoint(now, current, r.host, id,
+				metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
 		}
 		for i, c := range slices.Concat(verdict.Holding, verdict.Cleared) {
 			holds := device.OneIf[int64](i < len(verdict.Holding))

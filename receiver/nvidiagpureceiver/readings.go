@@ -185,5 +185,7 @@ func bounds(current, most device.Reading) of[md.AttributeNvidiaGpuLinkBound] {
 }
 
 func directions(transmit, receive device.Reading) of[md.AttributeNetworkIoDirection] {
-	return of[md.AttributeNetworkIoDirection]{transmit: md.AttributeNetworkIoDirectionTransmit, receive: md.AttributeNetworkIoDirectionReceive}
+	return of[md.AttributeNetworkIoDirection]{
+		transmit: md.AttributeNetworkIoDirectionTransmit, receive: md.AttributeNetworkIoDirectionReceive,
+	}
 }

@@ -75,7 +75,8 @@ func (w *eventWriter) workloadEnd(ctx context.Context, e *device.WorkloadEnd) su
 	add(e.PeakMemory, func(bytes float64) metadata.EventAttributeOption {
 		return metadata.WithEventMemoryPeakEventAttribute(int64(bytes))
 	}, ", at most %.0f MiB", 1<<20)
-	w.lb.RecordNvidiaGpuWorkloadEndEvent(ctx, pcommon.NewTimestampFromTime(e.Time), e.Duration.Seconds(), e.Interrupted, options...)
+	w.lb.RecordNvidiaGpuWorkloadEndEvent(ctx, pcommon.NewTimestampFromTime(e.Time),
+		e.Duration.Seconds(), e.Interrupted, options...)
 	return summary{w.resources.workload(&e.Workload), plog.SeverityNumberInfo, body}
 }
 

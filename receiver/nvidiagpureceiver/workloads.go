@@ -85,6 +85,11 @@ func (r *recorder) recordProcess(now pcommon.Timestamp, p *device.Process) {
 	mb.EmitForResource(metadata.WithResource(r.resources.process(p)))
 }
 
+// recordHolding is a method of the generated builder that records a figure of one workload on one device.
+type recordHolding func(
+	now pcommon.Timestamp, value float64, host, id, kind, workload string, options ...metadata.MetricAttributeOption,
+)
+
 func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
 	options := podOptions(w.PodNames).with(metadata.WithUserNameMetricAttribute, w.User)
 	mb, kind := r.mb, w.Kind.String()
@@ -93,7 +98,7 @@ func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
 	}
 	for i := range w.Holdings {
 		h := &w.Holdings[i]
-		record := func(point func(pcommon.Timestamp, float64, string, string, string, string, ...metadata.MetricAttributeOption), value device.Opt[float64]) {
+		record := func(point recordHolding, value device.Opt[float64]) {
 			if value.OK {
 				point(now, value.Value, r.host, string(h.Device), kind, w.ID, options...)
 			}
@@ -106,10 +111,12 @@ func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
 			mb.RecordNvidiaGpuWorkloadMemoryUsageDataPoint(now, int64(memory), r.host, string(h.Device), kind, w.ID, options...)
 		}
 		if limit, ok := h.MemoryLimit.Get(); ok {
-			mb.RecordNvidiaGpuWorkloadMemoryLimitDataPoint(now, int64(limit.Value), r.host, string(h.Device), kind, w.ID, source(limit), options...)
+			mb.RecordNvidiaGpuWorkloadMemoryLimitDataPoint(now, int64(limit.Value), r.host, string(h.Device), kind, w.ID,
+				source(limit), options...)
 		}
 		if limit, ok := h.ComputeLimit.Get(); ok {
-			mb.RecordNvidiaGpuWorkloadComputeLimitDataPoint(now, limit.Value, r.host, string(h.Device), kind, w.ID, source(limit), options...)
+			mb.RecordNvidiaGpuWorkloadComputeLimitDataPoint(now, limit.Value, r.host, string(h.Device), kind, w.ID,
+				source(limit), options...)
 		}
 		if h.Allocated {
 			mb.RecordNvidiaGpuWorkloadAllocationDataPoint(now, 1, r.host, string(h.Device), kind, w.ID, options...)

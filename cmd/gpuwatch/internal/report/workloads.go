@@ -23,7 +23,9 @@ func (p *Period) workloads(filter string) []Workload {
 	entryOf := func(id *device.WorkloadIdentity) *workloadEntry {
 		if entries[id.Key()] == nil {
 			entries[id.Key()] = &workloadEntry{
-				Workload: Workload{Kind: id.Kind.String(), ID: id.ID, User: text(id.User), Devices: []Holding{}, Processes: []Process{}},
+				Workload: Workload{
+					Kind: id.Kind.String(), ID: id.ID, User: text(id.User), Devices: []Holding{}, Processes: []Process{},
+				},
 				selected: namesWorkload(filter, id),
 			}
 		}
