@@ -17,6 +17,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/ledger"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 )
@@ -50,6 +51,7 @@ func openLocal(ctx context.Context, o *options, n needs) (source, error) {
 	cfg.Want, cfg.Health, cfg.CountBus, cfg.ReleaseFile = n.readings, true, n.busCount, o.releaseFile
 	s := &localSource{library: nvml.New(o.libraryPath), kubeletSocket: o.kubeletSocket}
 	if n.usage {
+		cfg.Want = cfg.Want.Or(ledger.Readings)
 		cfg.Workloads = device.Some(monitor.WorkloadConfig{ProcessLimit: math.MaxInt, Quotas: true, KubeletSocket: o.kubeletSocket})
 		s.host = report.NewHostReader(cfg.RootPath)
 	}

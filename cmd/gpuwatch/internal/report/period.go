@@ -12,8 +12,7 @@ var Readings = device.SetOf(
 	device.MemoryUsed, device.MemoryPeak, device.MemoryTotal, device.MemoryFree,
 	device.Temperature, device.SlowdownTemperature, device.TemperatureMargin, device.Fan,
 	device.Power, device.PowerLimit, device.Energy, device.SMClock, device.MemoryClock,
-	device.PCIeTransmitRate, device.PCIeReceiveRate,
-	device.BusyTime, device.ProcessCount, device.ProcessUtilization, device.Share,
+	device.PCIeTransmitRate, device.PCIeReceiveRate, device.ProcessCount,
 ).Or(device.Where(func(s *device.Spec) bool { return s.Throttles != 0 }))
 
 // Snapshot is one collection of the GPUs, with the host's counters at that time.
