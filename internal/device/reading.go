@@ -253,7 +253,7 @@ var table = [NumReadings]Spec{
 	NVLinkUp:          {Kind: State, Unit: Number, Part: NVLink, On: AnyGPU, Index: ByLink},
 	FabricHealth:      {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
 
-	BusyTime:             {Kind: Total, Unit: Seconds, Part: Engines, On: WholeGPU | GPUInstance, MostPerSecond: 1, From: SetOf(Utilization)},
+	BusyTime:             {Kind: Total, Unit: Seconds, Part: Engines, On: WholeGPU | GPUInstance, MostPerSecond: 1, From: SetOf(Utilization, ProfilingWindow)},
 	UtilizationPeak:      {Kind: Peak, Unit: Ratio, Part: Engines, On: WholeGPU, From: SetOf(Utilization)},
 	BandwidthPeak:        {Kind: Peak, Unit: Ratio, Part: Memory, On: WholeGPU, From: SetOf(BandwidthUtilization)},
 	MemoryPeak:           {Kind: Peak, Unit: Bytes, Part: Memory, On: AnyGPU | GPUInstance, From: SetOf(MemoryUsed)},

@@ -13,6 +13,8 @@ import (
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/ledger"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/series"
@@ -105,6 +107,18 @@ func recordedReadings(r *recorder) (byMetric map[string]device.Set, all device.S
 }
 
 func everyMetric(string) bool { return true }
+
+func TestEveryReadingHasAUse(t *testing.T) {
+	_, used := recordedReadings(recorderOf(t, declaredMetrics(t), everyMetric))
+	used = used.Or(health.Evidence).Or(ledger.Readings)
+	for reading := range device.Everything().All {
+		used = used.Or(reading.Spec().From)
+		if limit, ok := reading.Spec().Limit.Get(); ok {
+			used.Add(limit)
+		}
+	}
+	assert.Empty(t, device.Everything().Without(used).String(), "record these in readings.go, or take them out of the table")
+}
 
 func TestTableAgreesWithMetadata(t *testing.T) {
 	declared := declaredMetrics(t)
