@@ -13,7 +13,8 @@ import (
 )
 
 func TestBlockedFileFailsOnlyItsOwnCheck(t *testing.T) {
-	for file, name := range map[string]string{"proc/1/stat": "/proc", "proc/self/attr/current": "executables"} {
+	// The second file is read only to word a remedy, which does without it.
+	for file, want := range map[string][]string{"proc/1/stat": {"/proc"}, "proc/self/attr/current": nil} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
 			root := t.TempDir()
@@ -31,7 +32,7 @@ func TestBlockedFileFailsOnlyItsOwnCheck(t *testing.T) {
 					unanswered = append(unanswered, c.Name)
 				}
 			}
-			assert.Equal(t, []string{name}, unanswered)
+			assert.Equal(t, want, unanswered)
 			assert.Len(t, access, 5)
 		})
 	}
