@@ -47,7 +47,7 @@ func (l *Library) driverError(call string, ret nvml.Return) error {
 	case nvml.ERROR_NO_PERMISSION, nvml.ERROR_OPERATING_SYSTEM:
 		state = device.DriverNoPermission
 	}
-	return &device.DriverStatus{State: state, Cause: describe(call, ret), Upgraded: state == device.DriverVersionMismatch && (l.worked || l.replaced())}
+	return &device.DriverStatus{State: state, Cause: describe(call, ret), Upgraded: state == device.DriverVersionMismatch && (l.worked || l.binding.Replaced())}
 }
 
 func deviceError(call string, ret nvml.Return) error {

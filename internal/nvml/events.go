@@ -16,10 +16,11 @@ import (
 
 // eventSet is one NVML event set for all GPUs.
 type eventSet struct {
-	set nvml.EventSet
+	binding binding
+	set     eventSetHandle
 
 	mu      sync.Mutex
-	watched map[uintptr]watch
+	watched map[nvml.Device]watch
 }
 
 // watch is a GPU in the set, with the types of event that it was registered for.
@@ -32,28 +33,28 @@ type watch struct {
 // Events implements device.Driver.
 func (l *Library) Events() (device.Events, error) {
 	for _, symbol := range []string{"nvmlEventSetCreate", "nvmlEventSetWait_v2", "nvmlEventSetFree"} {
-		if !l.has(symbol) {
+		if !l.binding.Exports(symbol) {
 			return nil, errors.ErrUnsupported
 		}
 	}
-	set, ret := l.nvml.EventSetCreate()
+	set, ret := l.binding.CreateEventSet()
 	if faultOf(ret) == device.Unsupported {
 		return nil, errors.ErrUnsupported
 	}
 	if ret != nvml.SUCCESS {
 		return nil, errors.New(describe("nvmlEventSetCreate", ret))
 	}
-	return &eventSet{set: set, watched: map[uintptr]watch{}}, nil
+	return &eventSet{binding: l.binding, set: set, watched: map[nvml.Device]watch{}}, nil
 }
 
-func (e *eventSet) lookup(dev uintptr) watch {
+func (e *eventSet) lookup(dev nvml.Device) watch {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.watched[dev]
 }
 
 // enter takes a GPU out if it is given the zero watch.
-func (e *eventSet) enter(dev uintptr, w watch) {
+func (e *eventSet) enter(dev nvml.Device, w watch) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.watched[dev] = w; w.types == 0 {
@@ -67,7 +68,7 @@ func (e *eventSet) Watch(h device.Handle, gpu device.Key) bool {
 	if !ok {
 		return false
 	}
-	key := uintptr(cHandle(d.nv))
+	key := d.nv
 	before := e.lookup(key)
 	if before.uuid != d.id.UUID {
 		before = watch{}
@@ -76,7 +77,7 @@ func (e *eventSet) Watch(h device.Handle, gpu device.Key) bool {
 	if before.types != types {
 		// The GPU is entered first, since an event can come before the call returns.
 		e.enter(key, watch{d.id.UUID, gpu, types})
-		if d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return d.nv.RegisterEvents(types, e.set) }) != device.NoFault {
+		if d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return e.binding.RegisterEvents(d.nv, types, e.set) }) != device.NoFault {
 			e.enter(key, before)
 			return before.types != 0
 		}
@@ -106,7 +107,7 @@ func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid device.
 	if empty {
 		return xid, nil
 	}
-	data, ret := awaitEvent(ctx, e.set, timeout)
+	data, ret := e.binding.WaitForEvent(ctx, e.set, timeout)
 	if ret == nvml.ERROR_TIMEOUT {
 		return xid, nil
 	}
@@ -122,8 +123,8 @@ func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid device.
 		xid.Value.XID = Vendor{}.XID(xidRecovery)
 	default:
 		xid.Value.XID = Vendor{}.XID(int(min(data.EventData, math.MaxInt32)))
-		if data.GPUInstance != math.MaxUint32 {
-			xid.Value.GPUInstance = device.Some(int(data.GPUInstance))
+		if data.GpuInstanceId != math.MaxUint32 {
+			xid.Value.GPUInstance = device.Some(int(data.GpuInstanceId))
 		}
 	}
 	return xid, nil
@@ -131,5 +132,5 @@ func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid device.
 
 // Close implements device.Events.
 func (e *eventSet) Close() {
-	_ = e.set.Free() // a set that will not be freed goes with the connection
+	_ = e.binding.FreeEventSet(e.set) // a set that will not be freed goes with the connection
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func readFabric(d *handle) nvml.Return {
-	info, ret := d.nv.GetGpuFabricInfoV().V3()
+	info, ret := d.lib.binding.FabricInfoV3(d.nv)
 	if ret != nvml.SUCCESS {
 		return ret
 	}
@@ -20,7 +20,7 @@ func readFabric(d *handle) nvml.Return {
 
 // readFabricV2 serves drivers that give no summary.
 func readFabricV2(d *handle) nvml.Return {
-	info, ret := d.nv.GetGpuFabricInfoV().V2()
+	info, ret := d.lib.binding.FabricInfoV2(d.nv)
 	if ret != nvml.SUCCESS {
 		return ret
 	}

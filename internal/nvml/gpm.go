@@ -45,7 +45,7 @@ const minWindow = 105 * time.Millisecond
 type gpm struct {
 	offered device.Opt[device.Fault]
 	// samples has the baseline first, and room for the next.
-	samples []nvml.GpmSample
+	samples []gpmSample
 	// taken is when the baseline was, if there is one.
 	taken device.Opt[time.Time]
 	// request is a GPU's, and serves its MIG devices too.
@@ -53,9 +53,10 @@ type gpm struct {
 	totals  map[device.Reading]float64
 }
 
-func (g *gpm) free() {
+func (d *handle) freeGPMSamples() {
+	g := &d.gpm
 	for _, sample := range g.samples {
-		_ = sample.Free() // it is host memory, and there is no other way to free it
+		_ = d.lib.binding.FreeGPMSample(sample) // it is host memory, and there is no other way to free it
 	}
 	g.samples, g.taken = nil, device.Opt[time.Time]{}
 }
@@ -86,9 +87,11 @@ func (d *handle) measure() device.Fault {
 	older, newer := g.samples[0], g.samples[1]
 	var fault device.Fault
 	if d.parent == nil {
-		fault = d.call("nvmlGpmSampleGet", 0, func() nvml.Return { return newer.Get(d.nv) })
+		fault = d.call("nvmlGpmSampleGet", 0, func() nvml.Return { return d.lib.binding.TakeGPMSample(d.nv, newer) })
 	} else {
-		fault = d.call("nvmlGpmMigSampleGet", 0, func() nvml.Return { return newer.MigGet(d.parent.nv, d.id.Instance.GPUInstance) })
+		fault = d.call("nvmlGpmMigSampleGet", 0, func() nvml.Return {
+			return d.lib.binding.TakeMIGGPMSample(d.parent.nv, d.id.Instance.GPUInstance, newer)
+		})
 	}
 	if fault != device.NoFault {
 		return fault
@@ -103,19 +106,20 @@ func (d *handle) measure() device.Fault {
 	if whole.request == nil {
 		whole.request = &gpmRequest{}
 	}
-	const symbol = "nvmlGpmMetricsGet"
 	request := whole.request
+	request.older, request.newer, request.count = older, newer, uint32(len(gpmMetrics))
 	for i, m := range gpmMetrics {
-		request.metrics[i] = gpmMetric{id: uint32(m.id), ret: nvml.ERROR_NOT_SUPPORTED}
+		request.metrics[i] = gpmAnswer{id: uint32(m.id), ret: nvml.ERROR_NOT_SUPPORTED}
 	}
-	if fault := d.call(symbol, 0, func() nvml.Return { return request.get(symbol, older, newer, len(gpmMetrics)) }); fault != device.NoFault {
+	fault = d.call("nvmlGpmMetricsGet", 0, func() nvml.Return { return d.lib.binding.GPMMetrics(request) })
+	if fault != device.NoFault {
 		return fault
 	}
 	d.putGPM(request.metrics[:len(gpmMetrics)], g.taken.Value.Sub(since.Value).Seconds())
 	return device.NoFault
 }
 
-func (d *handle) putGPM(answers []gpmMetric, window float64) {
+func (d *handle) putGPM(answers []gpmAnswer, window float64) {
 	d.pass.out.Put(device.ProfilingWindow, window)
 	for i, m := range gpmMetrics {
 		raw := answers[i].value
@@ -152,7 +156,7 @@ func (d *handle) prepareGPM() device.Fault {
 		if fault > device.Missing {
 			return fault
 		}
-		if fault == device.NoFault && (!d.lib.has("nvmlGpmSampleFree") || !d.lib.has("nvmlGpmMetricsGet")) {
+		if fault == device.NoFault && (!d.lib.binding.Exports("nvmlGpmSampleFree") || !d.lib.binding.Exports("nvmlGpmMetricsGet")) {
 			fault = device.Missing
 		}
 		whole.gpm.offered = device.Some(fault)
@@ -160,7 +164,7 @@ func (d *handle) prepareGPM() device.Fault {
 	fault := whole.gpm.offered.Value
 	for fault == device.NoFault && len(g.samples) < 2 {
 		fault = d.call("nvmlGpmSampleAlloc", 0, func() nvml.Return {
-			sample, ret := d.lib.nvml.GpmSampleAlloc()
+			sample, ret := d.lib.binding.AllocGPMSample()
 			if ret == nvml.SUCCESS {
 				g.samples = append(g.samples, sample)
 			}

@@ -67,7 +67,7 @@ func (l *Library) newHandle(nv nvml.Device, id device.Identity) *handle {
 
 // GPU implements device.Driver.
 func (l *Library) GPU(index int, known device.Handle) (device.Handle, error) {
-	nv, ret := l.nvml.DeviceGetHandleByIndex(index)
+	nv, ret := l.binding.DeviceGetHandleByIndex(index)
 	if ret != nvml.SUCCESS {
 		return nil, deviceError("nvmlDeviceGetHandleByIndex", ret)
 	}
@@ -129,7 +129,7 @@ func (d *handle) settle(identify func()) {
 
 // Close implements device.Handle.
 func (d *handle) Close() {
-	d.gpm.free()
+	d.freeGPMSamples()
 	for _, child := range d.mig.devices {
 		child.Close()
 	}
@@ -144,7 +144,7 @@ func (d *handle) call(symbol string, part int, f func() nvml.Return) device.Faul
 	if s == nil {
 		s = &support{}
 		d.calls[callKey{symbol, part}] = s
-		if !d.lib.has(symbol) {
+		if !d.lib.binding.Exports(symbol) {
 			s.off = device.Missing
 		}
 	}

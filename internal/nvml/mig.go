@@ -92,7 +92,7 @@ func (d *handle) instanceAt(slot int) (instanceKey, *handle, device.Fault) {
 		nv  nvml.Device
 	)
 	fault := d.call("nvmlDeviceGetMigDeviceHandleByIndex", slot, func() nvml.Return {
-		found, ret := d.nv.GetMigDeviceHandleByIndex(slot)
+		found, ret := d.lib.binding.DeviceGetMigDeviceHandleByIndex(d.nv, slot)
 		if ret == nvml.SUCCESS {
 			key.uuid, ret = found.GetUUID()
 		}

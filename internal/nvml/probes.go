@@ -48,10 +48,7 @@ var probes = slices.Concat([]probe{
 	scalar(device.Power, milliwatts, "nvmlDeviceGetPowerUsage", nvml.Device.GetPowerUsage),
 	scalar(device.Energy, millijoules, "nvmlDeviceGetTotalEnergyConsumption", nvml.Device.GetTotalEnergyConsumption),
 
-	scalar(device.Temperature, celsius, "nvmlDeviceGetTemperatureV", func(nv nvml.Device) (int32, nvml.Return) {
-		t, ret := nv.GetTemperatureV().V1()
-		return t.Temperature, ret
-	}),
+	{"nvmlDeviceGetTemperatureV", device.SetOf(device.Temperature), readTemperature},
 	scalarOf(device.Temperature, celsius, "nvmlDeviceGetTemperature", nvml.Device.GetTemperature, nvml.TEMPERATURE_GPU),
 	scalar(device.TemperatureMargin, celsiusLeft, "nvmlDeviceGetMarginTemperature", func(nv nvml.Device) (int32, nvml.Return) {
 		t, ret := nv.GetMarginTemperature()
@@ -160,6 +157,14 @@ func (d *handle) readFans() {
 			d.pass.out.PutAt(device.Fan, fan, speed)
 		}
 	}
+}
+
+func readTemperature(d *handle) nvml.Return {
+	degrees, ret := d.lib.binding.Temperature(d.nv)
+	if ret == nvml.SUCCESS {
+		d.put(device.Temperature, celsius, number(degrees))
+	}
+	return ret
 }
 
 func readUtilization(d *handle) nvml.Return {

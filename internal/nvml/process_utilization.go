@@ -59,7 +59,11 @@ func (d *handle) readActivity() device.Fault {
 	}
 	var samples []nvml.ProcessUtilizationSample
 	fault := d.call(symbol, 0, func() (ret nvml.Return) {
-		if samples, ret = d.listActivity(symbol); ret == nvml.ERROR_NOT_FOUND {
+		clear(a.samples) // the driver's count can cover entries that it does not write
+		samples, ret = readList(&a.samples, 1, func(into []nvml.ProcessUtilizationSample) (int, nvml.Return) {
+			return d.lib.binding.ListProcessUtilization(d.nv, a.cursor, into)
+		})
+		if ret == nvml.ERROR_NOT_FOUND {
 			return nvml.SUCCESS
 		}
 		return ret

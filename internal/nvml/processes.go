@@ -4,6 +4,7 @@ package nvml
 
 import (
 	"time"
+	"unsafe"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -38,7 +39,7 @@ func (d *handle) Clients(want device.Set, out *device.ResultWriter) device.Clien
 	)
 	for i, list := range processLists {
 		symbol := list.symbols[0]
-		if !d.lib.has(symbol) {
+		if !d.lib.binding.Exports(symbol) {
 			symbol = list.symbols[1]
 		}
 		var entries []nvml.ProcessInfo
@@ -80,4 +81,31 @@ func (d *handle) Clients(want device.Set, out *device.ResultWriter) device.Clien
 		d.addActivity(&clients, out)
 	}
 	return clients
+}
+
+// longProcessInfo is the process entry of R535 drivers before 535.98 (XuehaiPan/nvitop#89).
+type longProcessInfo struct {
+	nvml.ProcessInfo
+	protectedMemory uint64
+}
+
+// listProcesses returns one of processLists. The entries are good until the next call.
+func (d *handle) listProcesses(symbol string) ([]nvml.ProcessInfo, nvml.Return) {
+	// The test for long entries reads as far as the third short one, and must not find an earlier list there.
+	clear(d.processEntries[:min(len(d.processEntries), 3)])
+	entries, ret := readList(&d.processEntries, 2, func(into []nvml.ProcessInfo) (int, nvml.Return) {
+		return d.lib.binding.ListProcesses(d.nv, symbol, into)
+	})
+	if len(entries) < 2 || d.lib.branch() != 535 {
+		return entries, ret
+	}
+	// If the entries are long, a size in whole MiB stands where the second PID should be, and a PID follows it.
+	long := unsafe.Slice((*longProcessInfo)(unsafe.Pointer(&entries[0])), len(entries))
+	if long[0].protectedMemory%(1<<20) == 0 && validPID(long[1].Pid) {
+		for i := range entries {
+			entry := long[i].ProcessInfo // copied first, since the two slices overlap
+			entries[i] = entry
+		}
+	}
+	return entries, ret
 }

@@ -34,7 +34,12 @@ func (d *handle) Samples(of device.Reading, after uint64) []device.Sample {
 	raw, _ := rawSamples.Get().(*[]nvml.Sample)
 	defer rawSamples.Put(raw)
 	d.call(symbol, int(of), func() nvml.Return {
-		entries, valueType, ret := d.listSamples(raw, symbol, source.kind, after)
+		var valueType nvml.ValueType
+		clear(*raw)
+		entries, ret := readList(raw, 1, func(into []nvml.Sample) (count int, ret nvml.Return) {
+			count, valueType, ret = d.lib.binding.ListSamples(d.nv, source.kind, after, into)
+			return count, ret
+		})
 		for _, e := range entries {
 			// The list can end in entries of zeros (NVIDIA/go-nvml#212).
 			if value, ok := source.unit.convert(decode(valueType, e.SampleValue)); ok && e.TimeStamp != 0 {

@@ -2,15 +2,30 @@
 
 package nvml
 
-// Each time that a goroutine blocks in C, Go's system monitor wakes some sixty
-// times before it takes the processor away. Once a second, that would be half of
-// the receiver's CPU, so the short waits that NVML needs are repeated in C.
+// Nothing can interrupt NVML's wait for an event, so it must be short and be repeated. Each time that a goroutine blocks
+// in C anew, Go's system monitor wakes dozens of times. Repeating go-nvml's Wait therefore takes about twice the CPU of
+// repeating the wait in C (BenchmarkEventShim in test/bench). The loop needs the C handle of the event set, so the set is
+// made and filled here too.
 
 /*
-static int await_event(void *f, void *set, void *event, unsigned milliseconds, unsigned times, int timed_out, const int *stop) {
+#include <stdint.h>
+
+// This is nvmlEventData_t of nvml.h.
+typedef struct {
+	uintptr_t device;
+	unsigned long long kind, data;
+	unsigned gpu_instance, compute_instance;
+} event_data;
+
+int nvmlEventSetCreate(uintptr_t *set);
+int nvmlEventSetFree(uintptr_t set);
+int nvmlDeviceRegisterEvents(uintptr_t gpu, unsigned long long kinds, uintptr_t set);
+int nvmlEventSetWait_v2(uintptr_t set, event_data *event, unsigned milliseconds);
+
+static int repeat_wait(uintptr_t set, event_data *event, unsigned milliseconds, unsigned times, int timed_out, const int *stop) {
 	int ret = timed_out;
 	while (ret == timed_out && times-- > 0 && !__atomic_load_n(stop, __ATOMIC_SEQ_CST))
-		ret = ((int (*)(void *, void *, unsigned))f)(set, event, milliseconds);
+		ret = nvmlEventSetWait_v2(set, event, milliseconds);
 	return ret;
 }
 */
@@ -27,22 +42,34 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// event is nvmlEventData_t.
-type event struct {
-	Device                       uintptr
-	EventType, EventData         uint64
-	GPUInstance, ComputeInstance uint32
+func (*nativeBinding) CreateEventSet() (eventSetHandle, nvml.Return) {
+	var set C.uintptr_t
+	ret := C.nvmlEventSetCreate(&set)
+	return eventSetHandle(set), nvml.Return(ret)
 }
 
-func awaitEvent(ctx context.Context, set nvml.EventSet, timeout time.Duration) (event, nvml.Return) {
+func (*nativeBinding) FreeEventSet(set eventSetHandle) nvml.Return {
+	return nvml.Return(C.nvmlEventSetFree(C.uintptr_t(set)))
+}
+
+func (b *nativeBinding) RegisterEvents(gpu nvml.Device, types uint64, set eventSetHandle) nvml.Return {
+	return nvml.Return(C.nvmlDeviceRegisterEvents(b.cHandle(gpu), C.ulonglong(types), C.uintptr_t(set)))
+}
+
+func (b *nativeBinding) WaitForEvent(ctx context.Context, set eventSetHandle, timeout time.Duration) (nvml.EventData, nvml.Return) {
 	var (
-		e    event
-		stop atomic.Int32
+		event C.event_data
+		stop  atomic.Int32
 	)
 	defer context.AfterFunc(ctx, func() { stop.Store(1) })()
 	each := min(timeout, device.LongestWait)
-	out, stopped := unsafe.Pointer(&e), (*C.int)(unsafe.Pointer(&stop))
-	ret := C.await_event(address("nvmlEventSetWait_v2"), cHandle(set), out,
-		C.uint(each.Milliseconds()), C.uint(timeout/each), C.int(nvml.ERROR_TIMEOUT), stopped)
-	return e, nvml.Return(ret)
+	ret := C.repeat_wait(C.uintptr_t(set), &event, C.unsigned(each.Milliseconds()), C.unsigned(timeout/each),
+		C.int(nvml.ERROR_TIMEOUT), (*C.int)(unsafe.Pointer(&stop)))
+	return nvml.EventData{
+		Device:            b.cHandles.device(uintptr(event.device)),
+		EventType:         uint64(event.kind),
+		EventData:         uint64(event.data),
+		GpuInstanceId:     uint32(event.gpu_instance),
+		ComputeInstanceId: uint32(event.compute_instance),
+	}, nvml.Return(ret)
 }
