@@ -10,11 +10,11 @@ import (
 
 const powerLimitSymbol = "nvmlDeviceGetEnforcedPowerLimit"
 
-// possible reports whether this device's own limits allow a value. A unit's bounds must fit every GPU,
-// so they let through a laptop's 593 W under a limit of 160 (seerge/g-helper#5819).
+// possible reports whether this device's own limits allow a value. A unit's bounds must fit every GPU, so they are not
+// enough: one laptop reports 593 W under a limit of 160 W (seerge/g-helper#5819).
 func (d *handle) possible(r device.Reading, value float64) bool {
 	if r == device.Power {
-		return value <= d.mostPower(value)
+		return value <= d.highestPower(value)
 	}
 	spec := r.Spec()
 	if limit, bounded := spec.Limit.Get(); bounded && limit.Spec().Static {
@@ -24,8 +24,8 @@ func (d *handle) possible(r device.Reading, value float64) bool {
 	return true
 }
 
-// remember keeps the readings that are not read again, and those that bound others.
-func (d *handle) remember(r device.Reading, value float64) {
+// cacheReading keeps a reading if it is static, and so is not read again, or if it bounds another.
+func (d *handle) cacheReading(r device.Reading, value float64) {
 	if r.Spec().Static {
 		d.static.Put(r, value)
 	} else if r == device.PowerLimit {
@@ -33,11 +33,12 @@ func (d *handle) remember(r device.Reading, value float64) {
 	}
 }
 
-// mostPower returns the most that the GPU can draw. If watts is more, the limit is read again, since it may have been raised.
-func (d *handle) mostPower(watts float64) float64 {
+// highestPower returns the most that the GPU can draw. If watts is more, the limit is read again first, since it may
+// have been raised.
+func (d *handle) highestPower(watts float64) float64 {
 	if d.powerLimit == 0 || watts > device.Power.Spec().Most(d.powerLimit) {
-		raw, answered := ask(d, powerLimitSymbol, d.nv.GetEnforcedPowerLimit)
-		limit, ok := milliwatts.convert(number(raw))
+		raw, answered := query(d, powerLimitSymbol, d.nv.GetEnforcedPowerLimit)
+		limit, ok := milliwatts.convert(toFloat(raw))
 		if !answered || !ok {
 			return math.Inf(1)
 		}

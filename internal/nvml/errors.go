@@ -28,13 +28,14 @@ var returnNames = map[nvml.Return]string{
 	nvml.ERROR_UNKNOWN:                 "unknown error",
 }
 
-func describe(call string, ret nvml.Return) string {
+func describeReturn(call string, ret nvml.Return) string {
 	if name, ok := returnNames[ret]; ok {
 		return fmt.Sprintf("%s returned %d (%s)", call, int32(ret), name)
 	}
 	return fmt.Sprintf("%s returned %d", call, int32(ret))
 }
 
+// driverError returns the *device.DriverStatus for a failed call that is about no one GPU.
 func (l *Library) driverError(call string, ret nvml.Return) error {
 	state := device.DriverError
 	switch ret {
@@ -47,21 +48,26 @@ func (l *Library) driverError(call string, ret nvml.Return) error {
 	case nvml.ERROR_NO_PERMISSION, nvml.ERROR_OPERATING_SYSTEM:
 		state = device.DriverNoPermission
 	}
-	return &device.DriverStatus{State: state, Cause: describe(call, ret), Upgraded: state == device.DriverVersionMismatch && (l.worked || l.binding.Replaced())}
+	// If this library once worked, or its file has been replaced, it is the loaded copy that is out of date.
+	upgraded := state == device.DriverVersionMismatch && (l.counted || l.binding.Replaced())
+	return &device.DriverStatus{State: state, Cause: describeReturn(call, ret), Upgraded: upgraded}
 }
 
+// deviceError returns the error for a failure of a whole GPU.
 func deviceError(call string, ret nvml.Return) error {
 	switch ret {
 	case nvml.ERROR_GPU_IS_LOST:
-		return fmt.Errorf("%w: %s", device.ErrLost, describe(call, ret))
+		return fmt.Errorf("%w: %s", device.ErrLost, describeReturn(call, ret))
 	case nvml.ERROR_RESET_REQUIRED:
-		return fmt.Errorf("%w: %s", device.ErrNeedsReset, describe(call, ret))
+		return fmt.Errorf("%w: %s", device.ErrNeedsReset, describeReturn(call, ret))
 	case nvml.ERROR_NO_PERMISSION, nvml.ERROR_OPERATING_SYSTEM:
-		return fmt.Errorf("%w: %s", device.ErrForbidden, describe(call, ret))
+		return fmt.Errorf("%w: %s", device.ErrForbidden, describeReturn(call, ret))
 	}
-	return fmt.Errorf("the GPU does not answer: %s", describe(call, ret))
+	return fmt.Errorf("the GPU does not answer: %s", describeReturn(call, ret))
 }
 
+// faultOf returns why a reading is absent after a call with this result. INVALID_ARGUMENT is the driver's answer for a
+// field, fan or link that the device does not have.
 func faultOf(ret nvml.Return) device.Fault {
 	switch ret {
 	case nvml.SUCCESS:
@@ -74,20 +80,4 @@ func faultOf(ret nvml.Return) device.Fault {
 		return device.Forbidden
 	}
 	return device.Failed
-}
-
-// support remembers that a call is not on offer, so that it is not made again.
-// One that has worked before is always tried: a sick GPU calls much unsupported.
-type support struct {
-	worked bool
-	off    device.Fault
-}
-
-func (s *support) note(ret nvml.Return) device.Fault {
-	fault := faultOf(ret)
-	s.worked = s.worked || fault == device.NoFault
-	if !s.worked && (fault == device.Unsupported || fault == device.Missing) {
-		s.off = fault
-	}
-	return fault
 }

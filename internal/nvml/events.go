@@ -14,12 +14,12 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// eventSet is one NVML event set for all GPUs.
+// eventSet implements device.Events with one NVML event set for all GPUs.
 type eventSet struct {
 	binding binding
 	set     eventSetHandle
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards watched
 	watched map[nvml.Device]watch
 }
 
@@ -42,7 +42,7 @@ func (l *Library) Events() (device.Events, error) {
 		return nil, errors.ErrUnsupported
 	}
 	if ret != nvml.SUCCESS {
-		return nil, errors.New(describe("nvmlEventSetCreate", ret))
+		return nil, errors.New(describeReturn("nvmlEventSetCreate", ret))
 	}
 	return &eventSet{binding: l.binding, set: set, watched: map[nvml.Device]watch{}}, nil
 }
@@ -73,7 +73,7 @@ func (e *eventSet) Watch(h device.Handle, gpu device.Key) bool {
 	if before.uuid != d.id.UUID {
 		before = watch{}
 	}
-	types := nvml.EventTypeXidCriticalError | d.offeredEvents()&announcements
+	types := nvml.EventTypeXidCriticalError | d.supportedEvents()&announcementEvents
 	if before.types != types {
 		// The GPU is entered first, since an event can come before the call returns.
 		e.enter(key, watch{d.id.UUID, gpu, types})
@@ -87,14 +87,14 @@ func (e *eventSet) Watch(h device.Handle, gpu device.Key) bool {
 	return true
 }
 
-// announcements are the events by which drivers from 570 on tell of XIDs 79, 119 and 154. They carry no code,
-// and on a GPU with no open channel they are all that comes.
-const announcements = nvml.EventTypeGpuUnavailableError | nvml.EventTypeGpuRecoveryAction
+// announcementEvents are the types by which drivers from 570 on report XIDs 79, 119 and 154. They carry no code. The XID
+// event itself is sent only for an open channel, so on an idle GPU these are the only events that come.
+const announcementEvents = nvml.EventTypeGpuUnavailableError | nvml.EventTypeGpuRecoveryAction
 
-// offeredEvents asks until the driver has answered once.
-func (d *handle) offeredEvents() uint64 {
+// supportedEvents returns the types of event that the GPU has. The driver is asked until it has answered once.
+func (d *handle) supportedEvents() uint64 {
 	if !d.eventTypes.OK {
-		d.eventTypes.Value, d.eventTypes.OK = ask(d, "nvmlDeviceGetSupportedEventTypes", d.nv.GetSupportedEventTypes)
+		d.eventTypes.Value, d.eventTypes.OK = query(d, "nvmlDeviceGetSupportedEventTypes", d.nv.GetSupportedEventTypes)
 	}
 	return d.eventTypes.Value
 }
@@ -112,7 +112,7 @@ func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid device.
 		return xid, nil
 	}
 	if ret != nvml.SUCCESS {
-		return xid, errors.New(describe("nvmlEventSetWait", ret))
+		return xid, errors.New(describeReturn("nvmlEventSetWait", ret))
 	}
 	watched := e.lookup(data.Device)
 	xid.Value.GPU, xid.OK = watched.key, watched.types&data.EventType != 0
@@ -132,5 +132,5 @@ func (e *eventSet) Wait(ctx context.Context, timeout time.Duration) (xid device.
 
 // Close implements device.Events.
 func (e *eventSet) Close() {
-	_ = e.binding.FreeEventSet(e.set) // a set that will not be freed goes with the connection
+	_ = e.binding.FreeEventSet(e.set) // if this fails, the set is freed when the driver is shut down
 }

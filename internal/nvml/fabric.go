@@ -10,6 +10,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
+// readFabric asks whether the GPU has joined its NVLink fabric, and how healthy that is.
 func readFabric(d *handle) nvml.Return {
 	info, ret := d.lib.binding.FabricInfoV3(d.nv)
 	if ret != nvml.SUCCESS {
@@ -18,7 +19,7 @@ func readFabric(d *handle) nvml.Return {
 	return d.putFabric(info)
 }
 
-// readFabricV2 serves drivers that give no summary.
+// readFabricV2 is for drivers that give no summary of the health.
 func readFabricV2(d *handle) nvml.Return {
 	info, ret := d.lib.binding.FabricInfoV2(d.nv)
 	if ret != nvml.SUCCESS {
@@ -27,7 +28,7 @@ func readFabricV2(d *handle) nvml.Return {
 	return d.putFabric(nvml.GpuFabricInfo_v3{Status: info.Status, State: info.State, HealthMask: info.HealthMask})
 }
 
-// readFabricV1 serves R535, which gives no health mask either.
+// readFabricV1 is for R535, which gives no health mask either.
 func readFabricV1(d *handle) nvml.Return {
 	info, ret := d.nv.GetGpuFabricInfo()
 	if ret != nvml.SUCCESS {
@@ -36,8 +37,8 @@ func readFabricV1(d *handle) nvml.Return {
 	return d.putFabric(nvml.GpuFabricInfo_v3{Status: info.Status, State: info.State})
 }
 
-// needsFabric matches the parts of HGX boards, on which CUDA does not start until the GPU has joined. A card with
-// one of these names and no switch has no fabric state. On a GB200, "not started" is normal (aws/eks-node-monitoring-agent).
+// needsFabric matches the GPUs of HGX boards, on which CUDA does not start until the GPU has joined the fabric. A PCIe
+// card of the same name has no fabric state at all. On a GB200, "not started" is normal (aws/eks-node-monitoring-agent).
 var needsFabric = regexp.MustCompile(`\b(H100|H200|H800|H20|B100|B200|B300)\b`)
 
 func (d *handle) putFabric(info nvml.GpuFabricInfo_v3) nvml.Return {
@@ -54,11 +55,13 @@ func (d *handle) putFabric(info nvml.GpuFabricInfo_v3) nvml.Return {
 		fabric = device.FabricUnused
 	// Even NOT_SUPPORTED is a failure here: it is how the driver reports a degraded GPU (subdevice_ctrl_gpu_kernel.c).
 	case nvml.Return(info.Status) != nvml.SUCCESS,
-		info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY, flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY):
+		info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY,
+		flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY):
 		fabric = device.FabricUnhealthy
-	case info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY, flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW):
+	case info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY,
+		flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW):
 		fabric = device.FabricLimited
 	}
-	d.put(device.FabricHealth, tally, float64(fabric))
+	d.put(device.FabricHealth, unitless, float64(fabric))
 	return nvml.SUCCESS
 }

@@ -17,12 +17,13 @@ var (
 	pcieTraffic = device.SetOf(device.PCIeTransmitRate, device.PCIeReceiveRate, device.PCIeTransmitted, device.PCIeReceived)
 )
 
-// gpmMetrics are means between two samples of the GPU's performance counters.
+// gpmMetrics is the table of readings from GPU performance monitoring (GPM). Each is a mean between two samples of the
+// performance counters.
 var gpmMetrics = []struct {
 	id      nvml.GpmMetricId
 	reading device.Reading
 	unit    unit
-	// total, if present, is the reading that adds the rate up.
+	// total, if present, is the reading that sums this rate over time.
 	total device.Opt[device.Reading]
 }{
 	{id: nvml.GPM_METRIC_GRAPHICS_UTIL, reading: device.GraphicsActivity, unit: percent},
@@ -38,25 +39,27 @@ var gpmMetrics = []struct {
 	{nvml.GPM_METRIC_PCIE_RX_PER_SEC, device.PCIeReceiveRate, mebibytesPerSecond, device.Some(device.PCIeReceived)},
 }
 
-// minWindow is a little over the 100 ms that NVML needs between two samples.
-const minWindow = 105 * time.Millisecond
+// shortestGPMWindow is a little over the 100 ms that NVML needs between two samples.
+const shortestGPMWindow = 105 * time.Millisecond
 
 // gpm is the GPM state of a GPU or a GPU instance.
 type gpm struct {
-	offered device.Opt[device.Fault]
-	// samples has the baseline first, and room for the next.
+	// support is NoFault if the GPU has GPM. It is absent until the driver has said, and on a MIG device.
+	support device.Opt[device.Fault]
+	// samples has the sample at which the window begins, and then the one to take next.
 	samples []gpmSample
-	// taken is when the baseline was, if there is one.
+	// taken is when the first of samples was taken. It is absent if no window is open.
 	taken device.Opt[time.Time]
-	// request is a GPU's, and serves its MIG devices too.
+	// request is large, so a GPU's MIG devices use the GPU's.
 	request *gpmRequest
-	totals  map[device.Reading]float64
+	// totals has the sums of the rates.
+	totals map[device.Reading]float64
 }
 
 func (d *handle) freeGPMSamples() {
 	g := &d.gpm
 	for _, sample := range g.samples {
-		_ = d.lib.binding.FreeGPMSample(sample) // it is host memory, and there is no other way to free it
+		_ = d.lib.binding.FreeGPMSample(sample) // there is no other way to free it, so a failure is ignored
 	}
 	g.samples, g.taken = nil, device.Opt[time.Time]{}
 }
@@ -66,22 +69,23 @@ func (d *handle) readGPM() {
 	if d.parent != nil {
 		gives.Add(device.Utilization)
 	}
-	if gives = gives.And(d.pass.want); gives.Empty() {
+	if gives = gives.And(d.read.want); gives.Empty() {
 		return
 	}
-	defer d.pass.out.Time(gives, time.Now())
-	if fault := d.measure(); fault != device.NoFault {
-		d.gpm.taken.OK = false // what cannot be measured in one piece is not measured
-		d.pass.out.Fail(gives, fault)
+	defer d.read.out.Time(gives, time.Now())
+	if fault := d.measureGPM(); fault != device.NoFault {
+		d.gpm.taken.OK = false // the next window begins with the next sample that succeeds
+		d.read.out.Fail(gives, fault)
 	}
 }
 
-func (d *handle) measure() device.Fault {
+// measureGPM takes a sample, and records the means since the one before it.
+func (d *handle) measureGPM() device.Fault {
 	g := &d.gpm
 	if fault := d.prepareGPM(); fault != device.NoFault {
 		return fault
 	}
-	if g.taken.OK && time.Since(g.taken.Value) < minWindow {
+	if g.taken.OK && time.Since(g.taken.Value) < shortestGPMWindow {
 		return device.NoFault
 	}
 	older, newer := g.samples[0], g.samples[1]
@@ -120,14 +124,14 @@ func (d *handle) measure() device.Fault {
 }
 
 func (d *handle) putGPM(answers []gpmAnswer, window float64) {
-	d.pass.out.Put(device.ProfilingWindow, window)
+	d.read.out.Put(device.ProfilingWindow, window)
 	for i, m := range gpmMetrics {
 		raw := answers[i].value
 		if fault := faultOf(answers[i].ret); fault != device.NoFault {
-			d.pass.out.Fail(device.SetOf(m.reading).And(d.pass.want), fault)
+			d.read.out.Fail(device.SetOf(m.reading).And(d.read.want), fault)
 			continue
 		}
-		// The counters behind a ratio are not read at one instant, so full load can come out a hair over.
+		// The counters behind a ratio are not read at one instant, so full load can come out slightly over 100%.
 		if m.unit == percent && raw < 101 {
 			raw = math.Min(raw, 100)
 		}
@@ -137,15 +141,15 @@ func (d *handle) putGPM(answers []gpmAnswer, window float64) {
 		}
 		if rate, ok := m.unit.convert(raw); ok && m.total.OK {
 			d.gpm.totals[m.total.Value] += rate * window
-			d.put(m.total.Value, tally, d.gpm.totals[m.total.Value])
+			d.put(m.total.Value, unitless, d.gpm.totals[m.total.Value])
 		}
 	}
 }
 
-// prepareGPM finds whether GPM is on offer, and allocates the two samples.
+// prepareGPM finds out whether the GPU has GPM, and allocates the two samples.
 func (d *handle) prepareGPM() device.Fault {
 	g, whole := &d.gpm, cmp.Or(d.parent, d)
-	if !whole.gpm.offered.OK {
+	if !whole.gpm.support.OK {
 		fault := d.call("nvmlGpmQueryDeviceSupport", 0, func() nvml.Return {
 			support, ret := whole.nv.GpmQueryDeviceSupport()
 			if ret == nvml.SUCCESS && support.IsSupportedDevice == 0 {
@@ -156,12 +160,13 @@ func (d *handle) prepareGPM() device.Fault {
 		if fault > device.Missing {
 			return fault
 		}
-		if fault == device.NoFault && (!d.lib.binding.Exports("nvmlGpmSampleFree") || !d.lib.binding.Exports("nvmlGpmMetricsGet")) {
+		complete := d.lib.binding.Exports("nvmlGpmSampleFree") && d.lib.binding.Exports("nvmlGpmMetricsGet")
+		if fault == device.NoFault && !complete {
 			fault = device.Missing
 		}
-		whole.gpm.offered = device.Some(fault)
+		whole.gpm.support = device.Some(fault)
 	}
-	fault := whole.gpm.offered.Value
+	fault := whole.gpm.support.Value
 	for fault == device.NoFault && len(g.samples) < 2 {
 		fault = d.call("nvmlGpmSampleAlloc", 0, func() nvml.Return {
 			sample, ret := d.lib.binding.AllocGPMSample()

@@ -29,8 +29,8 @@ func beforeHopper(architecture string) bool {
 	return !slices.Contains([]string{"hopper", "blackwell", "rubin"}, architecture)
 }
 
-// Parts that share the host's memory are known by name or by compute capability
-// (Xavier, Orin, Thor, GB10). They answer placeholders as if they were readings.
+// GPUs that share the host's memory (Xavier, Orin, Thor, GB10) are recognized by name or by compute capability. For
+// memory and PCIe they answer with placeholders that look like readings.
 var (
 	unifiedName         = regexp.MustCompile(`\b(GB10|Thor|Orin|Xavier|Tegra|nvgpu)\b`)
 	unifiedCapabilities = [][2]int{{7, 2}, {8, 7}, {11, 0}, {12, 1}}
@@ -48,51 +48,52 @@ var (
 
 // identify reads what does not change. A fact that fails to come keeps its earlier value.
 func (d *handle) identify() {
-	d.askText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
+	d.queryText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
 	d.id.Model = d.id.Name
-	d.askText(&d.id.Serial, "nvmlDeviceGetSerial", d.nv.GetSerial)
-	d.askText(&d.id.Firmware, "nvmlDeviceGetVbiosVersion", d.nv.GetVbiosVersion)
-	if minor, ok := ask(d, "nvmlDeviceGetMinorNumber", d.nv.GetMinorNumber); ok && minor < 255 {
+	d.queryText(&d.id.Serial, "nvmlDeviceGetSerial", d.nv.GetSerial)
+	d.queryText(&d.id.Firmware, "nvmlDeviceGetVbiosVersion", d.nv.GetVbiosVersion)
+	if minor, ok := query(d, "nvmlDeviceGetMinorNumber", d.nv.GetMinorNumber); ok && minor < 255 {
 		d.id.Minor = device.Some(minor)
 	}
-	if pci, ok := ask(d, "nvmlDeviceGetPciInfo_v3", d.nv.GetPciInfo); ok {
+	if pci, ok := query(d, "nvmlDeviceGetPciInfo_v3", d.nv.GetPciInfo); ok {
 		d.id.BusID = busID(pci)
 	}
-	if arch, ok := ask(d, "nvmlDeviceGetArchitecture", d.nv.GetArchitecture); ok {
+	if arch, ok := query(d, "nvmlDeviceGetArchitecture", d.nv.GetArchitecture); ok {
 		d.id.Architecture = architectures[arch]
 	}
-	capability, _ := ask(d, "nvmlDeviceGetCudaComputeCapability", func() ([2]int, nvml.Return) {
+	capability, _ := query(d, "nvmlDeviceGetCudaComputeCapability", func() ([2]int, nvml.Return) {
 		major, minor, ret := d.nv.GetCudaComputeCapability()
 		return [2]int{major, minor}, ret
 	})
 	d.id.Unified = d.id.Unified || unifiedName.MatchString(d.id.Name) || slices.Contains(unifiedCapabilities, capability)
-	mode, known := ask(d, "nvmlDeviceGetVirtualizationMode", d.nv.GetVirtualizationMode)
+	mode, known := query(d, "nvmlDeviceGetVirtualizationMode", d.nv.GetVirtualizationMode)
 	if known {
 		d.id.BareMetal = mode != nvml.GPU_VIRTUALIZATION_MODE_PASSTHROUGH && mode != nvml.GPU_VIRTUALIZATION_MODE_VGPU
 	}
 
-	d.never = device.Everything().Without(device.ReadingsOf(&d.id))
+	d.excluded = device.Everything().Without(device.ReadingsOf(&d.id))
 	if d.id.Unified {
-		d.never = d.never.Or(notOnUnified)
+		d.excluded = d.excluded.Or(notOnUnified)
 	}
 	if mode == nvml.GPU_VIRTUALIZATION_MODE_VGPU {
-		d.never = d.never.Or(notInGuest)
+		d.excluded = d.excluded.Or(notInGuest)
 	}
 	// From Turing on the caches are counted as SRAM, and must not be counted again.
 	if !slices.Contains([]string{"kepler", "maxwell", "pascal", "volta"}, d.id.Architecture) {
-		d.never = d.never.Or(cacheErrors)
+		d.excluded = d.excluded.Or(cacheErrors)
 	}
 	if d.fields.links == device.Some(0) {
-		d.never = d.never.Or(allNVLink)
+		d.excluded = d.excluded.Or(allNVLink)
 	}
 }
 
-func (d *handle) askText(into *string, symbol string, get func() (string, nvml.Return)) {
-	if s, ok := ask(d, symbol, get); ok {
-		*into = text(s)
+func (d *handle) queryText(into *string, symbol string, get func() (string, nvml.Return)) {
+	if s, ok := query(d, symbol, get); ok {
+		*into = cleanText(s)
 	}
 }
 
+// busID falls back on the numbers if the driver has left the text empty.
 func busID(pci nvml.PciInfo) string {
 	var id []byte
 	for _, c := range pci.BusId {

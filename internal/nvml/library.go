@@ -18,8 +18,8 @@ type Library struct {
 	Vendor
 	binding binding
 	version string
-	// worked is true once the driver has counted its GPUs.
-	worked bool
+	// counted is true once the driver has counted its GPUs.
+	counted bool
 }
 
 // Available reports whether this build can read GPUs.
@@ -48,7 +48,7 @@ func (l *Library) Init() error {
 	l.version = ""
 	if l.binding.Exports("nvmlSystemGetDriverVersion") {
 		if version, ret := l.binding.SystemGetDriverVersion(); ret == nvml.SUCCESS {
-			l.version = text(version)
+			l.version = cleanText(version)
 		}
 	}
 	return nil
@@ -56,7 +56,7 @@ func (l *Library) Init() error {
 
 // Shutdown implements device.Driver.
 func (l *Library) Shutdown() {
-	_ = l.binding.Shutdown() // nothing more can be done about a driver that will not let go
+	_ = l.binding.Shutdown() // there is no other way to disconnect, so a failure is ignored
 }
 
 // Count implements device.Driver.
@@ -67,17 +67,19 @@ func (l *Library) Count() (int, error) {
 		return 0, l.driverError("nvmlDeviceGetCount", ret)
 	}
 	if count > most {
-		return 0, &device.DriverStatus{State: device.DriverError, Cause: fmt.Sprintf("nvmlDeviceGetCount gave %d GPUs, more than %d", count, most)}
+		cause := fmt.Sprintf("nvmlDeviceGetCount gave %d GPUs, more than %d", count, most)
+		return 0, &device.DriverStatus{State: device.DriverError, Cause: cause}
 	}
-	l.worked = true
+	l.counted = true
 	return count, nil
 }
 
-// branch returns the driver's major version, or 0.
-func (l *Library) branch() int {
+// driverBranch returns the driver's major version, or 0.
+func (l *Library) driverBranch() int {
 	major, _, _ := strings.Cut(l.version, ".")
 	branch, _ := strconv.Atoi(major)
 	return branch
 }
 
-func text(s string) string { return device.Text(strings.TrimSpace(s), device.MaxName) }
+// cleanText makes a string from the driver fit for a label.
+func cleanText(s string) string { return device.Text(strings.TrimSpace(s), device.MaxName) }

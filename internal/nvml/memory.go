@@ -12,39 +12,41 @@ var memoryReadings = device.SetOf(
 	device.MemoryUsed, device.MemoryTotal, device.MemoryFree, device.MemoryReserved, device.MemoryUtilization,
 )
 
+// readMemory reads the frame buffer. Its "used" leaves out what the driver has reserved, as nvidia-smi does.
 func readMemory(d *handle) nvml.Return {
 	m, ret := d.nv.GetMemoryInfo_v2()
 	if ret != nvml.SUCCESS {
 		return ret
 	}
 	if m.Reserved < m.Total && m.Reserved < uint64(byteCount.high) {
-		d.reserved = m.Reserved
+		d.memoryReserved = m.Reserved
 		d.put(device.MemoryReserved, byteCount, float64(m.Reserved))
 	}
 	d.putMemory(m.Used, m.Free, m.Total)
 	return ret
 }
 
-// readMemoryV1 serves drivers before 510 and those whose v2 fails. Its "used"
+// readMemoryV1 is for drivers before 510 and those whose v2 fails. Its "used"
 // includes the reservation, which is taken out again if v2 has ever given it.
 func readMemoryV1(d *handle) nvml.Return {
 	m, ret := d.nv.GetMemoryInfo()
-	if ret == nvml.SUCCESS && !d.pass.out.Present().Meets(memoryReadings) {
-		d.putMemory(m.Used-min(m.Used, d.reserved), m.Free, m.Total)
+	if ret == nvml.SUCCESS && !d.read.out.Present().Meets(memoryReadings) {
+		d.putMemory(m.Used-min(m.Used, d.memoryReserved), m.Free, m.Total)
 	}
 	return ret
 }
 
+// putMemory records what it can: a device that gives no total can still give the used and the free bytes.
 func (d *handle) putMemory(used, free, total uint64) {
 	if !d.putUsage(device.MemoryUsed, device.MemoryTotal, used, total) {
-		d.pass.out.Fail(memoryReadings.And(d.pass.want), device.Unsupported)
+		d.read.out.Fail(memoryReadings.And(d.read.want), device.Unsupported)
 		return
 	}
 	limit, known := capacity.convert(float64(total))
 	switch {
 	case known:
-		d.total = total
-		d.put(device.MemoryFree, byteCount, within(free, total))
+		d.memoryTotal = total
+		d.put(device.MemoryFree, byteCount, partOf(free, total))
 		d.put(device.MemoryUtilization, ratio, float64(used)/limit)
 	case free > 0:
 		d.put(device.MemoryFree, byteCount, float64(free))
@@ -66,6 +68,6 @@ func (d *handle) putUsage(usage, limit device.Reading, used, total uint64) bool 
 		return false
 	}
 	d.put(limit, capacity, float64(total))
-	d.put(usage, byteCount, within(used, total))
+	d.put(usage, byteCount, partOf(used, total))
 	return true
 }

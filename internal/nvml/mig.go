@@ -11,9 +11,10 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// partitions is the MIG state of a GPU.
-type partitions struct {
-	slices  int // the most MIG devices that it can hold
+// migState is the MIG state of a GPU.
+type migState struct {
+	// slices is the number of compute slices, which is also the most MIG devices that the GPU can hold.
+	slices  int
 	devices map[instanceKey]*handle
 }
 
@@ -24,9 +25,9 @@ type instanceKey struct {
 	attributes nvml.DeviceAttributes
 }
 
-// migMode reports whether MIG is on. If the driver cannot say, nothing has changed.
+// migMode reports whether MIG is on. If the driver does not answer, the mode is taken to be unchanged.
 func (d *handle) migMode() bool {
-	current, ok := ask(d, "nvmlDeviceGetMigMode", func() (int, nvml.Return) {
+	current, ok := query(d, "nvmlDeviceGetMigMode", func() (int, nvml.Return) {
 		current, _, ret := d.nv.GetMigMode()
 		return current, ret
 	})
@@ -79,13 +80,13 @@ func (d *handle) Instances() ([]device.Handle, device.Fault) {
 			mig := other.id.Instance
 			return mig.GPUInstance == own.GPUInstance && mig.ComputeInstance < own.ComputeInstance
 		})
-		child.never = device.Everything().Without(device.ReadingsOf(&child.id))
+		child.excluded = device.Everything().Without(device.ReadingsOf(&child.id))
 		handles[i] = child
 	}
 	return handles, worst
 }
 
-// instanceAt returns the MIG device in a slot, or nil.
+// instanceAt returns the MIG device in a slot. It is nil if the slot is empty, or with a fault if it cannot be read.
 func (d *handle) instanceAt(slot int) (instanceKey, *handle, device.Fault) {
 	var (
 		key instanceKey
@@ -99,19 +100,19 @@ func (d *handle) instanceAt(slot int) (instanceKey, *handle, device.Fault) {
 		switch ret {
 		case nvml.SUCCESS:
 			nv = found
-		case nvml.ERROR_NOT_FOUND, nvml.ERROR_INVALID_ARGUMENT: // empty, or destroyed just now
+		case nvml.ERROR_NOT_FOUND, nvml.ERROR_INVALID_ARGUMENT: // the slot is empty, or its device was destroyed just now
 			return nvml.SUCCESS
 		}
 		return ret
 	})
-	if key.uuid = text(key.uuid); nv == nil || key.uuid == "" {
+	if key.uuid = cleanText(key.uuid); nv == nil || key.uuid == "" {
 		return key, nil, fault
 	}
 	child := d.lib.newHandle(nv, d.id)
 	child.parent = d
-	key.attributes, _ = ask(child, "nvmlDeviceGetAttributes_v2", nv.GetAttributes)
+	key.attributes, _ = query(child, "nvmlDeviceGetAttributes_v2", nv.GetAttributes)
 	if known := d.mig.devices[key]; known != nil {
-		child, known.nv, known.pass = known, nv, pass{}
+		child, known.nv, known.read = known, nv, readState{}
 	}
 	if child.settle(func() { child.identifyInstance(key) }); child.id.Kind != device.MIG {
 		return key, nil, device.Failed
@@ -121,13 +122,13 @@ func (d *handle) instanceAt(slot int) (instanceKey, *handle, device.Fault) {
 
 // identifyInstance does nothing without the instance ids, since memory could then be counted twice.
 func (d *handle) identifyInstance(key instanceKey) {
-	gpuInstance, ok1 := ask(d, "nvmlDeviceGetGpuInstanceId", d.nv.GetGpuInstanceId)
-	computeInstance, ok2 := ask(d, "nvmlDeviceGetComputeInstanceId", d.nv.GetComputeInstanceId)
+	gpuInstance, ok1 := query(d, "nvmlDeviceGetGpuInstanceId", d.nv.GetGpuInstanceId)
+	computeInstance, ok2 := query(d, "nvmlDeviceGetComputeInstanceId", d.nv.GetComputeInstanceId)
 	if !ok1 || !ok2 {
 		return
 	}
 	d.id.UUID, d.id.Name, d.id.Partitioned = key.uuid, "", false
-	d.askText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
+	d.queryText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
 	_, profile, _ := strings.Cut(d.id.Name, " MIG ")
 	mig := device.Instance{Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}
 	whole, own := int(key.attributes.GpuInstanceSliceCount), int(key.attributes.ComputeInstanceSliceCount)

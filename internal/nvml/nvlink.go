@@ -11,23 +11,25 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// maxLinks is what a mask of links holds. Rubin has 36.
+// maxLinks is the number of bits in a mask of links. A Rubin GPU has 36 links.
 const maxLinks = 64
 
 var (
+	// linkReadings are the readings that come from the states of the links.
 	linkReadings = device.SetOf(device.NVLinksUp, device.NVLinksDown, device.NVLinkUp)
 	allNVLink    = device.OfPart(device.NVLink).Without(device.Derived())
 	// linkState is 0 down, 1 up, 2 asleep or 3 trained but closed to traffic, which counts as down.
 	linkState = unit{1, 1, 0, 3}
 )
 
-// countLinks asks the driver how many links there are, until it has said.
+// countLinks asks the driver how many links there are, until it has answered. While the number is unknown, it takes the
+// NVLink readings out of the present read.
 func (d *handle) countLinks() {
-	if d.fields.links.OK || !d.pass.want.Meets(allNVLink) {
+	if d.fields.links.OK || !d.read.want.Meets(allNVLink) {
 		return
 	}
 	entry := []nvml.FieldValue{{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT}}
-	fault := d.fetch(entry)
+	fault := d.getFieldValues(entry)
 	answered := fault == device.NoFault
 	if answered {
 		fault = faultOf(returnOf(&entry[0]))
@@ -38,16 +40,16 @@ func (d *handle) countLinks() {
 		return
 	}
 	if answered && returnOf(&entry[0]) == untouched {
-		fault = device.Unsupported // for now
+		fault = device.Unsupported // but it is asked again in the next read
 	} else if fault <= device.Missing {
 		d.fields.links = device.Some(0)
-		d.never = d.never.Or(allNVLink)
+		d.excluded = d.excluded.Or(allNVLink)
 	}
-	d.pass.out.Fail(d.pass.want.And(allNVLink), max(fault, device.Unsupported))
-	d.pass.want = d.pass.want.Without(allNVLink)
+	d.read.out.Fail(d.read.want.And(allNVLink), max(fault, device.Unsupported))
+	d.read.want = d.read.want.Without(allNVLink)
 }
 
-// readLinkStates serves drivers that lack the state field, at a call for each link.
+// readLinkStates is for drivers that lack the state field. It takes one call for each link.
 func readLinkStates(d *handle) nvml.Return {
 	return d.putLinks(func(link int) (float64, nvml.Return) {
 		state, ret := d.nv.GetNvLinkState(link)
@@ -78,18 +80,18 @@ func (d *handle) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Re
 	if answered|d.fields.knownLinks == 0 {
 		return nvml.ERROR_NOT_SUPPORTED
 	}
-	d.fields.knownLinks, d.ends.up = d.fields.knownLinks|answered, up
-	d.put(device.NVLinksUp, tally, float64(bits.OnesCount64(up)))
+	d.fields.knownLinks, d.linkEnds.up = d.fields.knownLinks|answered, up
+	d.put(device.NVLinksUp, unitless, float64(bits.OnesCount64(up)))
 	for link := range d.fields.links.Value {
-		if d.fields.knownLinks>>link&1 == 1 && d.pass.want.Has(device.NVLinkUp) {
-			d.pass.out.PutAt(device.NVLinkUp, link, float64(up>>link&1))
+		if d.fields.knownLinks>>link&1 == 1 && d.read.want.Has(device.NVLinkUp) {
+			d.read.out.PutAt(device.NVLinkUp, link, float64(up>>link&1))
 		}
 	}
-	d.put(device.NVLinksDown, tally, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
+	d.put(device.NVLinksDown, unitless, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
 	return nvml.SUCCESS
 }
 
-// linkEnds is what is known of where a GPU's links lead. Only a link that is up can say.
+// linkEnds is what is known of where a GPU's links lead. The driver answers only for a link that is up.
 type linkEnds struct {
 	// up and asked have a bit for each link.
 	up, asked uint64
@@ -98,7 +100,7 @@ type linkEnds struct {
 
 // NVLinkEnds implements device.Handle. It asks once for each link.
 func (d *handle) NVLinkEnds() map[int]device.NVLinkEnd {
-	e := &d.ends
+	e := &d.linkEnds
 	if e.up&^e.asked == 0 {
 		return e.known
 	}
@@ -106,14 +108,14 @@ func (d *handle) NVLinkEnds() map[int]device.NVLinkEnd {
 	maps.Copy(known, e.known)
 	first := bits.TrailingZeros64(e.up)
 	// A GPU's links all lead to switches, or none does.
-	kind, answered := ask(d, "nvmlDeviceGetNvLinkRemoteDeviceType", func() (nvml.IntNvLinkDeviceType, nvml.Return) {
+	kind, answered := query(d, "nvmlDeviceGetNvLinkRemoteDeviceType", func() (nvml.IntNvLinkDeviceType, nvml.Return) {
 		return d.nv.GetNvLinkRemoteDeviceType(first)
 	})
 	for todo := e.up &^ e.asked; todo != 0; todo &= todo - 1 {
 		link := bits.TrailingZeros64(todo)
 		if answered && kind == nvml.NVLINK_DEVICE_TYPE_SWITCH {
 			known[link] = device.NVLinkEnd{Switch: true}
-		} else if pci, ok := ask(d, "nvmlDeviceGetNvLinkRemotePciInfo_v2", func() (nvml.PciInfo, nvml.Return) {
+		} else if pci, ok := query(d, "nvmlDeviceGetNvLinkRemotePciInfo_v2", func() (nvml.PciInfo, nvml.Return) {
 			return d.nv.GetNvLinkRemotePciInfo(link)
 		}); ok {
 			known[link] = device.NVLinkEnd{BusID: busID(pci)}

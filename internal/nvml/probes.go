@@ -11,17 +11,17 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// probe is one driver call. It is made only while a reading that it gives is
-// wanted and still absent, so a later probe is the fallback for an earlier one,
-// and all are fallbacks for the field batch.
+// probe is one driver call. It is made only while one of its readings is wanted and still absent. So a later probe is
+// the fallback for an earlier one, and all are fallbacks for the fields and for GPM.
 type probe struct {
-	symbol string
-	gives  device.Set
-	read   func(*handle) nvml.Return
+	symbol   string
+	readings device.Set
+	read     func(*handle) nvml.Return
 }
 
+// probes is the table of readings that have calls of their own, in the order of the calls.
 var probes = slices.Concat([]probe{
-	// Error counts come first: they matter most on the GPU whose later calls hang.
+	// Error counts come first, so that they have been read if a failing GPU hangs in a later call.
 	eccLocation(device.SRAMCorrected, nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.MEMORY_LOCATION_SRAM),
 	eccLocation(device.SRAMUncorrected, nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.MEMORY_LOCATION_SRAM),
 	eccLocation(device.DRAMCorrected, nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.MEMORY_LOCATION_DRAM),
@@ -30,8 +30,8 @@ var probes = slices.Concat([]probe{
 	eccTotal(device.ECCUncorrected, nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC),
 	eccTotal(device.LifetimeECCCorrected, nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.AGGREGATE_ECC),
 	eccTotal(device.LifetimeECCUncorrected, nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.AGGREGATE_ECC),
-	{"nvmlDeviceGetRemappedRows", device.SetOf(device.RowsRemappedCorrected, device.RowsRemappedUncorrected, device.RemapPending, device.RemapFailed), readRemappedRows},
-	scalar(device.PCIeReplays, tally, "nvmlDeviceGetPcieReplayCounter", nvml.Device.GetPcieReplayCounter),
+	{"nvmlDeviceGetRemappedRows", remappedRowReadings, readRemappedRows},
+	scalar(device.PCIeReplays, unitless, "nvmlDeviceGetPcieReplayCounter", nvml.Device.GetPcieReplayCounter),
 
 	{"nvmlDeviceGetMemoryInfo_v2", memoryReadings, readMemory},
 	{"nvmlDeviceGetMemoryInfo", memoryReadings.Without(device.SetOf(device.MemoryReserved)), readMemoryV1},
@@ -43,14 +43,14 @@ var probes = slices.Concat([]probe{
 	engine(device.JPEGUtilization, "nvmlDeviceGetJpgUtilization", nvml.Device.GetJpgUtilization),
 	engine(device.OFAUtilization, "nvmlDeviceGetOfaUtilization", nvml.Device.GetOfaUtilization),
 
-	// A bound comes before the reading that it bounds.
+	// A limit comes before the reading that is checked against it.
 	scalar(device.PowerLimit, milliwatts, powerLimitSymbol, nvml.Device.GetEnforcedPowerLimit),
 	scalar(device.Power, milliwatts, "nvmlDeviceGetPowerUsage", nvml.Device.GetPowerUsage),
 	scalar(device.Energy, millijoules, "nvmlDeviceGetTotalEnergyConsumption", nvml.Device.GetTotalEnergyConsumption),
 
 	{"nvmlDeviceGetTemperatureV", device.SetOf(device.Temperature), readTemperature},
 	scalarOf(device.Temperature, celsius, "nvmlDeviceGetTemperature", nvml.Device.GetTemperature, nvml.TEMPERATURE_GPU),
-	scalar(device.TemperatureMargin, celsiusLeft, "nvmlDeviceGetMarginTemperature", func(nv nvml.Device) (int32, nvml.Return) {
+	scalar(device.TemperatureMargin, celsiusMargin, "nvmlDeviceGetMarginTemperature", func(nv nvml.Device) (int32, nvml.Return) {
 		t, ret := nv.GetMarginTemperature()
 		return t.MarginTemperature, ret
 	}),
@@ -76,25 +76,50 @@ var probes = slices.Concat([]probe{
 	clock(device.VideoClock, device.MaxVideoClock, nvml.CLOCK_VIDEO),
 	// These block for 20 ms each, and are made only where GPM has not answered.
 	[]probe{
-		scalarOf(device.PCIeTransmitRate, kibibytesPerSecond, "nvmlDeviceGetPcieThroughput", nvml.Device.GetPcieThroughput, nvml.PCIE_UTIL_TX_BYTES),
-		scalarOf(device.PCIeReceiveRate, kibibytesPerSecond, "nvmlDeviceGetPcieThroughput", nvml.Device.GetPcieThroughput, nvml.PCIE_UTIL_RX_BYTES),
+		pcieRate(device.PCIeTransmitRate, nvml.PCIE_UTIL_TX_BYTES),
+		pcieRate(device.PCIeReceiveRate, nvml.PCIE_UTIL_RX_BYTES),
 	},
 )
 
+// readProbes makes the calls for the wanted readings that are still absent.
+func (d *handle) readProbes() {
+	want, out := d.read.want, d.read.out
+	if d.parent != nil {
+		want.Remove(device.Utilization) // only GPM has it for a MIG device
+	}
+	absent := want.Without(out.Present())
+	for i := range probes {
+		p := &probes[i]
+		if !absent.Meets(p.readings) {
+			continue
+		}
+		if fault := d.call(p.symbol, i, func() nvml.Return {
+			defer out.Time(p.readings.And(absent), time.Now())
+			return p.read(d)
+		}); fault != device.NoFault {
+			out.Fail(p.readings.And(want), fault)
+		}
+		absent = want.Without(out.Present())
+	}
+}
+
+// scalar returns the probe for a getter that gives one number.
 func scalar[T integer](r device.Reading, u unit, symbol string, get func(nvml.Device) (T, nvml.Return)) probe {
 	return probe{symbol, device.SetOf(r), func(d *handle) nvml.Return {
 		v, ret := get(d.nv)
 		if ret == nvml.SUCCESS {
-			d.put(r, u, number(v))
+			d.put(r, u, toFloat(v))
 		}
 		return ret
 	}}
 }
 
+// scalarOf is scalar for a getter that takes an argument.
 func scalarOf[T, A integer](r device.Reading, u unit, symbol string, get func(nvml.Device, A) (T, nvml.Return), arg A) probe {
 	return scalar(r, u, symbol, func(nv nvml.Device) (T, nvml.Return) { return get(nv, arg) })
 }
 
+// engine returns the probe for the utilization of a video or image engine.
 func engine(r device.Reading, symbol string, get func(nvml.Device) (uint32, uint32, nvml.Return)) probe {
 	return scalar(r, percent, symbol, func(nv nvml.Device) (uint32, nvml.Return) {
 		busy, _, ret := get(nv)
@@ -103,18 +128,19 @@ func engine(r device.Reading, symbol string, get func(nvml.Device) (uint32, uint
 }
 
 func eccTotal(r device.Reading, kind nvml.MemoryErrorType, span nvml.EccCounterType) probe {
-	return scalar(r, tally, "nvmlDeviceGetTotalEccErrors", func(nv nvml.Device) (uint64, nvml.Return) {
+	return scalar(r, unitless, "nvmlDeviceGetTotalEccErrors", func(nv nvml.Device) (uint64, nvml.Return) {
 		return nv.GetTotalEccErrors(kind, span)
 	})
 }
 
 func eccLocation(r device.Reading, kind nvml.MemoryErrorType, where nvml.MemoryLocation) probe {
-	return scalar(r, tally, "nvmlDeviceGetMemoryErrorCounter", func(nv nvml.Device) (uint64, nvml.Return) {
+	return scalar(r, unitless, "nvmlDeviceGetMemoryErrorCounter", func(nv nvml.Device) (uint64, nvml.Return) {
 		return nv.GetMemoryErrorCounter(kind, nvml.VOLATILE_ECC, where)
 	})
 }
 
-// threshold treats a limit that is relative to the present temperature (T.Limit) as unsupported.
+// threshold returns the probe for a temperature limit. Newer GPUs give an offset from their T.Limit instead, which is
+// zero or negative and counts as unsupported.
 func threshold(r device.Reading, kind nvml.TemperatureThresholds) probe {
 	return scalar(r, celsiusLimit, "nvmlDeviceGetTemperatureThreshold", func(nv nvml.Device) (uint32, nvml.Return) {
 		limit, ret := nv.GetTemperatureThreshold(kind)
@@ -125,6 +151,11 @@ func threshold(r device.Reading, kind nvml.TemperatureThresholds) probe {
 	})
 }
 
+func pcieRate(r device.Reading, direction nvml.PcieUtilCounter) probe {
+	return scalarOf(r, kibibytesPerSecond, "nvmlDeviceGetPcieThroughput", nvml.Device.GetPcieThroughput, direction)
+}
+
+// clock returns the probes for a clock's highest frequency and its present one.
 func clock(now, most device.Reading, domain nvml.ClockType) []probe {
 	return []probe{
 		scalarOf(most, megahertz, "nvmlDeviceGetMaxClockInfo", nvml.Device.GetMaxClockInfo, domain),
@@ -137,24 +168,24 @@ const mostFans = 8
 
 // readFans asks for every fan once. One that is not there is an invalid argument, and is not asked for again.
 func (d *handle) readFans() {
-	if !d.pass.want.Has(device.Fan) {
+	if !d.read.want.Has(device.Fan) {
 		return
 	}
 	for fan := range mostFans {
 		var raw uint32
 		fault := d.call("nvmlDeviceGetFanSpeed_v2", fan, func() (ret nvml.Return) {
-			defer d.pass.out.Time(device.SetOf(device.Fan), time.Now())
+			defer d.read.out.Time(device.SetOf(device.Fan), time.Now())
 			raw, ret = d.nv.GetFanSpeed_v2(fan)
 			return ret
 		})
-		speed, possible := fanPercent.convert(number(raw))
+		speed, possible := fanPercent.convert(toFloat(raw))
 		switch {
 		case fault != device.NoFault:
-			d.pass.out.FailAt(device.Fan, fault)
+			d.read.out.FailAt(device.Fan, fault)
 		case !possible:
-			d.pass.out.FailAt(device.Fan, device.Rejected)
+			d.read.out.FailAt(device.Fan, device.Rejected)
 		default:
-			d.pass.out.PutAt(device.Fan, fan, speed)
+			d.read.out.PutAt(device.Fan, fan, speed)
 		}
 	}
 }
@@ -162,7 +193,7 @@ func (d *handle) readFans() {
 func readTemperature(d *handle) nvml.Return {
 	degrees, ret := d.lib.binding.Temperature(d.nv)
 	if ret == nvml.SUCCESS {
-		d.put(device.Temperature, celsius, number(degrees))
+		d.put(device.Temperature, celsius, toFloat(degrees))
 	}
 	return ret
 }
@@ -176,11 +207,15 @@ func readUtilization(d *handle) nvml.Return {
 	return ret
 }
 
+var remappedRowReadings = device.SetOf(
+	device.RowsRemappedCorrected, device.RowsRemappedUncorrected, device.RemapPending, device.RemapFailed,
+)
+
 func readRemappedRows(d *handle) nvml.Return {
 	corrected, uncorrected, pending, failed, ret := d.nv.GetRemappedRows()
 	if ret == nvml.SUCCESS {
-		d.put(device.RowsRemappedCorrected, tally, number(corrected))
-		d.put(device.RowsRemappedUncorrected, tally, number(uncorrected))
+		d.put(device.RowsRemappedCorrected, unitless, toFloat(corrected))
+		d.put(device.RowsRemappedUncorrected, unitless, toFloat(uncorrected))
 		d.put(device.RemapPending, ratio, device.OneIf[float64](pending))
 		d.put(device.RemapFailed, ratio, device.OneIf[float64](failed))
 	}

@@ -13,36 +13,40 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// activity adds up what each process did since the last collection. The driver
-// remembers only device.ActivitySpan of it, so a longer interval is read in parts.
+// activity adds up what each process did since the last collection. The driver keeps only device.ActivitySpan of that,
+// so a longer interval is read in several parts.
 type activity struct {
+	// samples is the buffer for the driver's list.
 	samples []nvml.ProcessUtilizationSample
-	// cursor is the newest timestamp seen, on a clock of the driver's choosing.
+	// cursor is the newest timestamp seen, in microseconds. Drivers count them either from boot or from the epoch.
 	cursor uint64
-	// deviceStamp is a timestamp of the GPU's own utilization, which comes from the same ring and clock.
+	// deviceStamp is a timestamp of the GPU's own utilization. It is on the same clock, and so shows which that is
+	// before any process has worked.
 	deviceStamp uint64
-	// read is when the last part ended, and seconds how much the parts cover.
-	read    time.Time
-	seconds float64
+	// lastRead is when the last part ended, and seconds how long the parts are together.
+	lastRead time.Time
+	seconds  float64
+	// drained is true if DrainActivity has read a part of this interval.
 	drained bool
-	byPID   map[uint32]work
+	byPID   map[uint32]processWork
 }
 
-// work is what one process did.
-type work struct {
+// processWork is what one process did in the interval.
+type processWork struct {
 	// busy is in seconds.
 	busy device.Tasks
-	// until is how many seconds into the interval the process is known to have been there.
-	until         float64
-	sampled, junk bool
+	// presentUntil is how many seconds into the interval the process is known to have existed.
+	presentUntil float64
+	// sampled is true if the process has a valid sample, and invalid if it has an impossible one.
+	sampled, invalid bool
 }
 
-// callSlack is how long a call may take before its timestamps look like junk, in microseconds.
-const callSlack = 60e6
+// longestCallMicroseconds is how far after the start of a call a sample's timestamp may lie and still be believed.
+const longestCallMicroseconds = 60e6
 
 // DrainActivity implements device.Handle.
 func (d *handle) DrainActivity() {
-	if !d.never.Has(device.ProcessUtilization) && d.readActivity() == device.NoFault {
+	if !d.excluded.Has(device.ProcessUtilization) && d.readActivity() == device.NoFault {
 		d.activity.drained = true
 	}
 }
@@ -53,8 +57,8 @@ func (d *handle) readActivity() device.Fault {
 	a, now := &d.activity, time.Now()
 	// No clock that the driver uses is ahead of the wall clock. A cursor that is,
 	// because the clock was set back, would hide every sample.
-	horizon := uint64(now.Add(time.Second).UnixMicro())
-	if a.cursor > horizon {
+	latest := uint64(now.Add(time.Second).UnixMicro())
+	if a.cursor > latest {
 		a.cursor = 0
 	}
 	var samples []nvml.ProcessUtilizationSample
@@ -69,8 +73,8 @@ func (d *handle) readActivity() device.Fault {
 		return ret
 	})
 	if fault == device.NoFault {
-		a.add(samples, horizon+callSlack, min(now.Sub(a.read), device.ActivitySpan).Seconds())
-		a.read = now
+		a.add(samples, latest+longestCallMicroseconds, min(now.Sub(a.lastRead), device.ActivitySpan).Seconds())
+		a.lastRead = now
 		if len(samples) == 0 {
 			a.skipTo(now)
 		}
@@ -78,18 +82,19 @@ func (d *handle) readActivity() device.Fault {
 	return fault
 }
 
-// skipTo moves the cursor past a time with no work, which would thin out the next mean. That
-// needs the driver's clock to have shown itself to be the wall clock, and not the time since boot.
+// skipTo moves the cursor past an idle time. Otherwise the driver would include that time in its next mean. The wall
+// clock can serve as a cursor only if the driver's timestamps have been seen to count from the epoch.
 func (a *activity) skipTo(now time.Time) {
 	if wall := uint64(now.UnixMicro()); max(a.cursor, a.deviceStamp) > wall/2 {
 		a.cursor = wall
 	}
 }
 
-// add takes the samples of a part that lasted some seconds. A process's samples count alike.
+// add takes the samples of a part that lasted some seconds. All samples of one process have the same weight, and those
+// stamped after latest are invalid.
 func (a *activity) add(samples []nvml.ProcessUtilizationSample, latest uint64, seconds float64) {
 	if a.byPID == nil {
-		a.byPID = map[uint32]work{}
+		a.byPID = map[uint32]processWork{}
 	}
 	since, counts := a.cursor, map[uint32]float64{}
 	samples = slices.DeleteFunc(samples, func(s nvml.ProcessUtilizationSample) bool {
@@ -98,7 +103,7 @@ func (a *activity) add(samples []nvml.ProcessUtilizationSample, latest uint64, s
 		}
 		if max(s.SmUtil, s.MemUtil, s.EncUtil, s.DecUtil) > 100 || s.TimeStamp > latest {
 			w := a.byPID[s.Pid]
-			w.junk = true
+			w.invalid = true
 			a.byPID[s.Pid] = w
 			return true
 		}
@@ -110,18 +115,19 @@ func (a *activity) add(samples []nvml.ProcessUtilizationSample, latest uint64, s
 		w.busy.General += weight * float64(s.SmUtil)
 		w.busy.Encoder += weight * float64(s.EncUtil)
 		w.busy.Decoder += weight * float64(s.DecUtil)
-		w.sampled, w.until = true, max(w.until, a.seconds)+weight*float64(s.SmUtil)
+		w.sampled, w.presentUntil = true, max(w.presentUntil, a.seconds)+weight*float64(s.SmUtil)
 		a.byPID[s.Pid], a.cursor = w, max(a.cursor, s.TimeStamp)
 	}
 	a.seconds += seconds
 }
 
-// addActivity gives each process its utilization, and begins a new interval. The driver leaves idle processes out.
+// addActivity gives each process its utilization, and begins a new interval. The driver gives no sample for an idle
+// process, so a listed process without one gets 0.
 func (d *handle) addActivity(clients *device.Clients, out *device.ResultWriter) {
 	a := &d.activity
 	defer func() {
 		clear(a.byPID)
-		a.read, a.seconds, a.drained = time.Now(), 0, false
+		a.lastRead, a.seconds, a.drained = time.Now(), 0, false
 	}()
 	if len(clients.List) == 0 && !a.drained {
 		a.skipTo(time.Now())
@@ -141,18 +147,23 @@ func (d *handle) addActivity(clients *device.Clients, out *device.ResultWriter) 
 		w := a.byPID[uint32(usage.PID)]
 		delete(a.byPID, uint32(usage.PID))
 		// With no sample, an MPS client may still be busy: its work can be charged to the server.
-		if !w.sampled && (w.junk || usage.MPSClient) {
+		if !w.sampled && (w.invalid || usage.MPSClient) {
 			continue
 		}
-		usage.Utilization = device.Some(device.Tasks{General: mean(w.busy.General), Encoder: mean(w.busy.Encoder), Decoder: mean(w.busy.Decoder)})
+		usage.Utilization = device.Some(device.Tasks{
+			General: mean(w.busy.General), Encoder: mean(w.busy.Encoder), Decoder: mean(w.busy.Decoder),
+		})
 		total += usage.Utilization.Value.General
 	}
 	out.Put(device.ProcessUtilization, total)
+	// The remaining processes have worked but are not listed.
 	for _, pid := range slices.Sorted(maps.Keys(a.byPID)) {
 		if w := a.byPID[pid]; w.sampled {
 			clients.Strays = true
 			if a.drained {
-				clients.Departed = append(clients.Departed, device.Departure{PID: int(pid), Present: mean(w.until), Utilization: mean(w.busy.General)})
+				clients.Departed = append(clients.Departed, device.Departure{
+					PID: int(pid), Present: mean(w.presentUntil), Utilization: mean(w.busy.General),
+				})
 			}
 		}
 	}

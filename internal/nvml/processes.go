@@ -21,21 +21,21 @@ var processLists = []struct {
 	{[2]string{"nvmlDeviceGetMPSComputeRunningProcesses_v3", "nvmlDeviceGetMPSComputeRunningProcesses_v2"}, true},
 }
 
-// validPID holds the kernel's limit, PID_MAX_LIMIT.
+// validPID reports whether Linux could have given out a PID. Its limit is PID_MAX_LIMIT.
 func validPID(pid uint32) bool { return pid > 0 && pid <= 1<<22 }
 
 // Clients implements device.Handle.
 func (d *handle) Clients(want device.Set, out *device.ResultWriter) device.Clients {
-	want = want.Without(d.never)
+	want = want.Without(d.excluded)
 	if !want.Has(device.ProcessCount) {
 		return device.Clients{}
 	}
 	var (
-		clients device.Clients
-		at      = map[uint32]int{}
-		worst   device.Fault
-		junk    bool
-		began   = time.Now()
+		clients  device.Clients
+		position = map[uint32]int{}
+		worst    device.Fault
+		invalid  bool
+		began    = time.Now()
 	)
 	for i, list := range processLists {
 		symbol := list.symbols[0]
@@ -47,29 +47,29 @@ func (d *handle) Clients(want device.Set, out *device.ResultWriter) device.Clien
 			entries, ret = d.listProcesses(symbol)
 			return ret
 		})
-		// A device with no graphics or no MPS has no such processes.
+		// Only the first list, of compute processes, is required. A device that lacks another has no such processes.
 		if i == 0 || fault > device.Missing {
 			worst = max(worst, fault)
 		}
 		for _, e := range entries {
 			if !validPID(e.Pid) {
-				junk = true
+				invalid = true
 				continue
 			}
-			if _, listed := at[e.Pid]; !listed {
-				at[e.Pid] = len(clients.List)
+			if _, listed := position[e.Pid]; !listed {
+				position[e.Pid] = len(clients.List)
 				clients.List = append(clients.List, device.Usage{PID: int(e.Pid)})
 			}
-			usage := &clients.List[at[e.Pid]]
+			usage := &clients.List[position[e.Pid]]
 			usage.MPSClient = usage.MPSClient || list.mps
 			// Each list gives a process's whole memory, so the figures are not added.
-			if memory, ok := byteCount.convert(within(e.UsedGpuMemory, d.total)); ok {
+			if memory, ok := byteCount.convert(partOf(e.UsedGpuMemory, d.memoryTotal)); ok {
 				usage.Memory = device.Some(max(usage.Memory.Value, memory))
 			}
 		}
 	}
 	out.Time(device.SetOf(device.ProcessCount), began)
-	if worst == device.NoFault && junk && len(clients.List) == 0 {
+	if worst == device.NoFault && invalid && len(clients.List) == 0 {
 		worst = device.Rejected
 	}
 	if worst == device.NoFault {
@@ -96,7 +96,7 @@ func (d *handle) listProcesses(symbol string) ([]nvml.ProcessInfo, nvml.Return) 
 	entries, ret := readList(&d.processEntries, 2, func(into []nvml.ProcessInfo) (int, nvml.Return) {
 		return d.lib.binding.ListProcesses(d.nv, symbol, into)
 	})
-	if len(entries) < 2 || d.lib.branch() != 535 {
+	if len(entries) < 2 || d.lib.driverBranch() != 535 {
 		return entries, ret
 	}
 	// If the entries are long, a size in whole MiB stands where the second PID should be, and a PID follows it.

@@ -12,7 +12,8 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-var buffered = map[device.Reading]struct {
+// sampleBuffers has the readings of which the driver keeps recent samples in a ring buffer.
+var sampleBuffers = map[device.Reading]struct {
 	kind nvml.SamplingType
 	unit unit
 }{
@@ -21,16 +22,16 @@ var buffered = map[device.Reading]struct {
 	device.Power:                {nvml.TOTAL_POWER_SAMPLES, milliwatts},
 }
 
-// rawSamples lets the GPUs share a buffer, which is then still in the CPU's cache.
+// rawSamples lets the GPUs share one buffer for the driver's list, so that it stays in the CPU's cache.
 var rawSamples = sync.Pool{New: func() any { return new([]nvml.Sample) }}
 
 // Samples implements device.Handle.
 func (d *handle) Samples(of device.Reading, after uint64) []device.Sample {
 	const symbol = "nvmlDeviceGetSamples"
-	if d.never.Has(of) || d.parent != nil {
+	if d.excluded.Has(of) || d.parent != nil {
 		return nil
 	}
-	source, valid := buffered[of], d.samples[:0]
+	source, valid := sampleBuffers[of], d.samples[:0]
 	raw, _ := rawSamples.Get().(*[]nvml.Sample)
 	defer rawSamples.Put(raw)
 	d.call(symbol, int(of), func() nvml.Return {
@@ -42,7 +43,7 @@ func (d *handle) Samples(of device.Reading, after uint64) []device.Sample {
 		})
 		for _, e := range entries {
 			// The list can end in entries of zeros (NVIDIA/go-nvml#212).
-			if value, ok := source.unit.convert(decode(valueType, e.SampleValue)); ok && e.TimeStamp != 0 {
+			if value, ok := source.unit.convert(decodeValue(valueType, e.SampleValue)); ok && e.TimeStamp != 0 {
 				valid = append(valid, device.Sample{Stamp: e.TimeStamp, Value: value})
 			}
 		}
@@ -56,7 +57,7 @@ func (d *handle) Samples(of device.Reading, after uint64) []device.Sample {
 		d.activity.deviceStamp = valid[0].Stamp
 	}
 	if of == device.Power && len(valid) > 0 {
-		most := d.mostPower(slices.MaxFunc(valid, func(a, b device.Sample) int { return cmp.Compare(a.Value, b.Value) }).Value)
+		most := d.highestPower(slices.MaxFunc(valid, func(a, b device.Sample) int { return cmp.Compare(a.Value, b.Value) }).Value)
 		valid = slices.DeleteFunc(valid, func(s device.Sample) bool { return s.Value > most })
 	}
 	return valid

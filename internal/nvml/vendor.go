@@ -22,7 +22,8 @@ func (Vendor) IsGPU(pciVendor, pciClass string) bool {
 func (Vendor) Remedy(state device.DriverState) string { return remedies[state] }
 
 var remedies = map[device.DriverState]string{
-	device.DriverNoLibrary:       "Install the NVIDIA driver, or set library_path to its libnvidia-ml.so.1. In a container, use the NVIDIA runtime with NVIDIA_DRIVER_CAPABILITIES=utility.",
+	device.DriverNoLibrary: "Install the NVIDIA driver, or set library_path to its libnvidia-ml.so.1. " +
+		"In a container, use the NVIDIA runtime with NVIDIA_DRIVER_CAPABILITIES=utility.",
 	device.DriverNotLoaded:       "Load the kernel module (modprobe nvidia) and check that /dev/nvidiactl exists.",
 	device.DriverVersionMismatch: "The library and the kernel module differ. Reload the module or reboot, then restart this process.",
 	device.DriverNoPermission:    "Give this process read and write access to /dev/nvidiactl and /dev/nvidia[0-9]*.",

@@ -8,7 +8,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// The patterns are anchored, and want a whole address, because the rest of a message can hold a process's name.
+// The patterns are anchored and need a whole PCI address, so that a process's name later in a message cannot match them.
 // The forms are those of kernel_rc.c, osinit.c and gpu.c in NVIDIA/open-gpu-kernel-modules, and of older drivers' logs.
 const pciAddress = `([0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}(?:\.[0-7])?)`
 
@@ -18,9 +18,10 @@ var (
 	fallenOffLine = regexp.MustCompile(`^NVRM: (?:GPU |GPU at |The NVIDIA GPU )` + pciAddress +
 		`(?:: GPU| |\s+(?:NVRM: )?\(PCI ID: [0-9a-f:]+\)\s+(?:NVRM: )?installed in this system) ?has\s+(?:NVRM: )?fallen off the bus`)
 
-	// channelOnly is the line that the driver adds for each channel that a fault has stopped.
+	// channelOnly matches the line that the driver adds for each channel that a fault has stopped.
 	channelOnly = regexp.MustCompile(`(?s)^(?:pid=[^,]*, )?(?:name=.{0,15}, )?(?:Ch |channel 0x)[0-9a-f]{8}$`)
-	// The words after a severity make the match longer than any process's name.
+	// severity includes the words that follow "Fatal" on an NVLink line, which makes that match too long to be a
+	// process's name.
 	severity       = regexp.MustCompile(`(?i)\b(non-?)?fatal\b(?:\s+XC\d\s+i\d+\s+Link)?`)
 	recoveryChange = regexp.MustCompile(`GPU recovery action changed from 0x[0-9a-f]+ \([^)]*\) to 0x([0-9a-f]{1,2}) `)
 )
@@ -48,7 +49,7 @@ func (v Vendor) ParseXID(record string) (xid device.XID, busID string, ok bool) 
 	return xid, device.BusID(m[1]), true
 }
 
-// readDetail takes from the text after the code what the code alone does not say.
+// readDetail refines an XID with the text that follows its code.
 func (v Vendor) readDetail(xid *device.XID, detail string) {
 	xid.Detail = device.Text(detail, longestDetail)
 	switch saysFatal, said := severityIn(detail).Get(); {
@@ -69,8 +70,8 @@ func (v Vendor) readDetail(xid *device.XID, detail string) {
 	}
 }
 
-// severityIn returns whether the driver's words call the error fatal, if they call it either. A word that
-// fits inside the name of the process does not count.
+// severityIn returns whether the driver's words call the error fatal, and is absent if they do not say. A user
+// chooses the name of a process, so a word that could be part of that name does not count.
 func severityIn(detail string) device.Opt[bool] {
 	const longestName = 15
 	nameEnd := 0

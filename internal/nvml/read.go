@@ -1,0 +1,66 @@
+//go:build linux && cgo
+
+package nvml
+
+import (
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// readState is the state of the present call of Read or Library.GPU.
+type readState struct {
+	out  *device.ResultWriter
+	want device.Set
+	// answered and failed count driver calls. An unsupported call is neither.
+	answered, failed int
+	needsReset       bool
+	// lastCall and lastReturn are of the last call that failed.
+	lastCall   string
+	lastReturn nvml.Return
+}
+
+// Read implements device.Handle.
+func (d *handle) Read(want device.Set, out *device.ResultWriter) error {
+	out.Fail(want.And(d.excluded), device.Unsupported)
+	want = want.Without(d.excluded)
+	d.read = readState{out: out, want: want}
+	for r := range d.static.Present().And(want).All {
+		out.Put(r, d.static.Opt(r).Value)
+	}
+	d.readFields()
+	d.readGPM()
+	d.readProbes()
+	d.readFans()
+	// Drivers that lack the field for the recovery action ask for a reset through their return codes.
+	if d.read.needsReset && !out.Present().Has(device.RecoveryAction) {
+		d.put(device.RecoveryAction, unitless, float64(nvml.GPU_RECOVERY_ACTION_GPU_RESET))
+	}
+	// One or two failing calls are faults of those readings. More, with no answer at all, are a fault of the GPU.
+	answersNothing := d.read.answered == 0 && d.read.failed > 2
+	if d.lost() || answersNothing {
+		return d.fail()
+	}
+	return nil
+}
+
+// fail marks the device as a whole as failed, and returns the error of the last call.
+func (d *handle) fail() error {
+	d.failed = true
+	return deviceError(d.read.lastCall, d.read.lastReturn)
+}
+
+// put converts a value from the driver's unit and records it, if it is wanted. One that cannot be true becomes a fault.
+func (d *handle) put(r device.Reading, u unit, raw float64) {
+	if !d.read.want.Has(r) {
+		return
+	}
+	if v, ok := u.convert(raw); ok && d.possible(r, v) {
+		d.read.out.Put(r, v)
+		d.cacheReading(r, v)
+	} else if raw == 0 {
+		d.read.out.Fail(device.SetOf(r), device.Unsupported) // 0 is the driver's placeholder for a missing sensor
+	} else {
+		d.read.out.Fail(device.SetOf(r), device.Rejected)
+	}
+}
