@@ -12,11 +12,6 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-var (
-	activities  = device.OfPart(device.Profiling)
-	pcieTraffic = device.SetOf(device.PCIeTransmitRate, device.PCIeReceiveRate, device.PCIeTransmitted, device.PCIeReceived)
-)
-
 // gpmMetrics is the table of readings from GPU performance monitoring (GPM). Each is a mean between two samples of the
 // performance counters.
 var gpmMetrics = []struct {
@@ -38,6 +33,17 @@ var gpmMetrics = []struct {
 	{nvml.GPM_METRIC_PCIE_TX_PER_SEC, device.PCIeTransmitRate, mebibytesPerSecond, device.Some(device.PCIeTransmitted)},
 	{nvml.GPM_METRIC_PCIE_RX_PER_SEC, device.PCIeReceiveRate, mebibytesPerSecond, device.Some(device.PCIeReceived)},
 }
+
+// gpmReadings are the readings of gpmMetrics.
+var gpmReadings = func() (all device.Set) {
+	for _, m := range gpmMetrics {
+		all.Add(m.reading)
+		if total, ok := m.total.Get(); ok {
+			all.Add(total)
+		}
+	}
+	return all
+}()
 
 // shortestGPMWindow is a little over the 100 ms that NVML needs between two samples.
 const shortestGPMWindow = 105 * time.Millisecond
@@ -65,17 +71,17 @@ func (d *handle) freeGPMSamples() {
 }
 
 func (d *handle) readGPM() {
-	gives := activities.Or(pcieTraffic)
+	readings := gpmReadings
 	if d.parent != nil {
-		gives.Add(device.Utilization)
+		readings.Add(device.Utilization)
 	}
-	if gives = gives.And(d.read.want); gives.Empty() {
+	if readings = readings.And(d.read.want); readings.Empty() {
 		return
 	}
-	defer d.read.out.Time(gives, time.Now())
+	defer d.read.out.Time(readings, time.Now())
 	if fault := d.measureGPM(); fault != device.NoFault {
 		d.gpm.taken.OK = false // the next window begins with the next sample that succeeds
-		d.read.out.Fail(gives, fault)
+		d.read.out.Fail(readings, fault)
 	}
 }
 

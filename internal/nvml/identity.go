@@ -42,7 +42,7 @@ var (
 	notInGuest = device.Where(func(s *device.Spec) bool {
 		linkErrors := s.Kind == device.ErrorCount && (s.Part == device.PCIe || s.Part == device.NVLink)
 		return linkErrors || s.Part == device.MemoryRepair
-	}).Or(pcieTraffic)
+	}).Or(device.SetOf(device.PCIeTransmitRate, device.PCIeReceiveRate, device.PCIeTransmitted, device.PCIeReceived))
 	cacheErrors = device.SetOf(device.L1Corrected, device.L1Uncorrected, device.L2Corrected, device.L2Uncorrected)
 )
 

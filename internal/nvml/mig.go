@@ -11,6 +11,9 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
+// migReadings are the readings that come with the identity of a MIG device.
+var migReadings = device.SetOf(device.Share)
+
 // migState is the MIG state of a GPU.
 type migState struct {
 	// slices is the number of compute slices, which is also the most MIG devices that the GPU can hold.

@@ -163,33 +163,6 @@ func clock(now, most device.Reading, domain nvml.ClockType) []probe {
 	}
 }
 
-// mostFans is how many fans of one GPU are asked for.
-const mostFans = 8
-
-// readFans asks for every fan once. One that is not there is an invalid argument, and is not asked for again.
-func (d *handle) readFans() {
-	if !d.read.want.Has(device.Fan) {
-		return
-	}
-	for fan := range mostFans {
-		var raw uint32
-		fault := d.call("nvmlDeviceGetFanSpeed_v2", fan, func() (ret nvml.Return) {
-			defer d.read.out.Time(device.SetOf(device.Fan), time.Now())
-			raw, ret = d.nv.GetFanSpeed_v2(fan)
-			return ret
-		})
-		speed, possible := fanPercent.convert(toFloat(raw))
-		switch {
-		case fault != device.NoFault:
-			d.read.out.FailAt(device.Fan, fault)
-		case !possible:
-			d.read.out.FailAt(device.Fan, device.Rejected)
-		default:
-			d.read.out.PutAt(device.Fan, fan, speed)
-		}
-	}
-}
-
 func readTemperature(d *handle) nvml.Return {
 	degrees, ret := d.lib.binding.Temperature(d.nv)
 	if ret == nvml.SUCCESS {

@@ -11,6 +11,9 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
+// processReadings are the readings that Clients records.
+var processReadings = device.SetOf(device.ProcessCount, device.ProcessUtilization)
+
 // processLists names each list's symbols, newest first. Both versions have the same entries.
 var processLists = []struct {
 	symbols [2]string

@@ -8,6 +8,19 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
+// Readings returns every reading that this package has a source for.
+func Readings() device.Set {
+	all := fieldReadings.Or(gpmReadings).Or(processReadings).Or(migReadings)
+	all.Add(device.ProfilingWindow) // it comes with any of gpmReadings
+	for _, p := range probes {
+		all = all.Or(p.readings)
+	}
+	for _, p := range indexedProbes {
+		all.Add(p.reading)
+	}
+	return all
+}
+
 // readState is the state of the present call of Read or Library.GPU.
 type readState struct {
 	out  *device.ResultWriter
@@ -31,7 +44,7 @@ func (d *handle) Read(want device.Set, out *device.ResultWriter) error {
 	d.readFields()
 	d.readGPM()
 	d.readProbes()
-	d.readFans()
+	d.readIndexedProbes()
 	// Drivers that lack the field for the recovery action ask for a reset through their return codes.
 	if d.read.needsReset && !out.Present().Has(device.RecoveryAction) {
 		d.put(device.RecoveryAction, unitless, float64(nvml.GPU_RECOVERY_ACTION_GPU_RESET))

@@ -19,6 +19,9 @@ func Available() error {
 // New returns a library that must not be used: see Available.
 func New(string) *Library { return &Library{} }
 
+// Readings is empty, since this build can read nothing.
+func Readings() device.Set { return device.Set{} }
+
 // Loaded is always false.
 func (*Library) Loaded() bool { return false }
 
