@@ -1,0 +1,60 @@
+//go:build linux && cgo
+
+package nvml
+
+import (
+	"maps"
+	"testing"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+func TestEachLinkIsUpDownOrUnknown(t *testing.T) {
+	gpu := newFakeGPU("GPU-a", 1)
+	gpu.setLinks(nvml.NVLINK_STATE_ACTIVE, nvml.NVLINK_STATE_INACTIVE, nvml.NVLINK_STATE_SLEEP, 3, 0)
+	delete(gpu.fields, [2]uint32{nvml.FI_DEV_NVLINK_GET_STATE, 4})
+	h := openOne(t, gpu)
+	result := readSet(t, h, linkReadings)
+	assert.Equal(t, map[int]float64{0: 1, 1: 0, 2: 1, 3: 0}, maps.Collect(result.Each(device.NVLinkUp)))
+	assertValue(t, result, device.NVLinksUp, 2)
+	assertValue(t, result, device.NVLinksDown, 2)
+
+	delete(gpu.fields, [2]uint32{nvml.FI_DEV_NVLINK_GET_STATE, 0})
+	result = readSet(t, h, linkReadings)
+	assert.Equal(t, map[int]float64{0: 0, 1: 0, 2: 1, 3: 0}, maps.Collect(result.Each(device.NVLinkUp)), "link 0 has stopped answering")
+}
+
+func TestLinkStatesComeFromACallForEachWhereTheFieldIsUnsupported(t *testing.T) {
+	gpu := newFakeGPU("GPU-a", 1)
+	gpu.setField(nvml.FI_DEV_NVLINK_LINK_COUNT, 0, 2)
+	gpu.GetNvLinkStateFunc = func(link int) (nvml.EnableState, nvml.Return) { return nvml.EnableState(link), nvml.SUCCESS }
+	assert.Equal(t, map[int]float64{0: 0, 1: 1}, maps.Collect(readSet(t, openOne(t, gpu), linkReadings).Each(device.NVLinkUp)))
+}
+
+func TestGPUWithoutLinksIsAskedOnce(t *testing.T) {
+	gpu := newFakeGPU("GPU-a", 1)
+	h := openOne(t, gpu)
+	for range 2 {
+		assertFault(t, readSet(t, h, allNVLink), device.NVLinksUp, device.Unsupported)
+	}
+	assert.Len(t, gpu.GetFieldValuesCalls(), 1)
+}
+
+func TestFarEndOfALinkIsAskedForOnceItIsUp(t *testing.T) {
+	gpu := newFakeGPU("GPU-a", 1)
+	gpu.setLinks(1, 0)
+	gpu.GetNvLinkRemotePciInfoFunc = func(link int) (nvml.PciInfo, nvml.Return) {
+		return nvml.PciInfo{Bus: 0x20 + uint32(link)}, nvml.SUCCESS
+	}
+	h := openOne(t, gpu)
+	readSet(t, h, linkReadings)
+	first := h.NVLinkEnds()
+	gpu.setLinks(0, 1)
+	readSet(t, h, linkReadings)
+	assert.Equal(t, map[int]device.NVLinkEnd{0: {BusID: "00000000:20:00.0"}, 1: {BusID: "00000000:21:00.0"}}, h.NVLinkEnds())
+	assert.Len(t, first, 1, "a map that has been returned does not change")
+	assert.Len(t, gpu.GetNvLinkRemotePciInfoCalls(), 2)
+}
