@@ -16,9 +16,12 @@ type handle struct {
 	// parent is the GPU of a MIG device.
 	parent *handle
 
-	// settled is false while a passing failure has left part of the identity out.
-	settled  bool
-	attempts int
+	// pendingFacts has the parts of the identity that are still to be asked for.
+	pendingFacts []pendingFact
+	// guest is true for a vGPU in a virtual machine.
+	guest bool
+	// gpuCount is how many GPUs the driver had when it was last confirmed which GPU nv stands for.
+	gpuCount int32
 	// failed is true once the device as a whole has failed. Library.GPU then replaces the handle.
 	failed bool
 	// excluded has the readings that make no sense for this device, whatever the driver would answer.
@@ -45,11 +48,11 @@ type handle struct {
 	samples        []device.Sample
 }
 
-// identifyAttempts stops asking for a fact that always fails, as a serial does with a corrupt InfoROM.
-const identifyAttempts = 5
-
-func (l *Library) newHandle(nv nvml.Device, id device.Identity) *handle {
-	return &handle{lib: l, nv: nv, id: id, calls: map[callKey]*callSupport{}, gpm: gpm{totals: map[device.Reading]float64{}}}
+func (l *Library) newHandle(nv nvml.Device, id device.Identity, facts []fact) *handle {
+	return &handle{
+		lib: l, nv: nv, id: id, pendingFacts: pending(facts), gpuCount: l.gpuCount.Load(),
+		calls: map[callKey]*callSupport{}, gpm: gpm{totals: map[device.Reading]float64{}},
+	}
 }
 
 // GPU implements device.Driver.
@@ -63,33 +66,75 @@ func (l *Library) GPU(index int, known device.Handle) (device.Handle, error) {
 		return nil, deviceError("nvmlDeviceGetUUID", ret)
 	}
 	old, _ := known.(*handle)
-	d := old
-	if d == nil || d.id.UUID != uuid {
-		d = l.newHandle(nv, device.Identity{UUID: uuid, Index: index, DriverVersion: l.version})
+	var d *handle
+	if old != nil && old.stillNames(nv, uuid) {
+		d = old.reopen()
+	} else {
+		d = l.open(nv, uuid, old)
 	}
-	d.read = readState{}
-	partitioned := d.migMode()
-	if d.attempts > 0 && (d.failed || d.nv != nv || d.id.Partitioned != partitioned) {
-		d = l.newHandle(nv, d.id)
-		d.gpm.totals = old.gpm.totals
-		if old.id.Partitioned == partitioned {
-			d.inherit(old)
-		}
-	}
-	d.nv, d.id.Partitioned = nv, partitioned
-	d.settle(d.identify)
 	if d.lost() {
 		return nil, d.fail()
 	}
+	d.id.Index, d.id.DriverVersion = index, l.driverVersion()
 	if old != nil && old != d {
 		old.Close()
 	}
 	return d, nil
 }
 
-// inherit takes over what the old handle of the same GPU found to work. What seemed unsupported is asked for again,
-// since a failing GPU also gives that answer.
+// stillNames reports whether this is the handle of the GPU that the driver has just given, and begins a new readState.
+// Two GPUs can give the same UUID, and when one is removed the driver may give its nv to the other. So after the number
+// of GPUs has changed, the bus id is compared too.
+func (d *handle) stillNames(nv nvml.Device, uuid string) bool {
+	d.read = readState{}
+	if d.nv != nv || d.id.UUID != uuid {
+		return false
+	}
+	if count := d.lib.gpuCount.Load(); count != d.gpuCount {
+		pci, answered := query(d, pciInfoSymbol, nv.GetPciInfo)
+		if !answered {
+			return true // it is asked again in the next collection
+		}
+		if !mayBeSameGPU(&d.id, &device.Identity{UUID: uuid, BusID: busID(pci)}) {
+			return false
+		}
+		d.gpuCount = count
+	}
+	return true
+}
+
+// reopen returns the handle to go on with for the same GPU. After a failure or a change of MIG mode that is a new one,
+// since the GPU may then support other calls. It keeps the identity, in case a fact cannot be read again.
+func (d *handle) reopen() *handle {
+	next := d
+	if partitioned := d.migMode(); d.failed || partitioned != d.id.Partitioned {
+		next = d.lib.newHandle(d.nv, d.id, gpuFacts)
+		next.id.Partitioned, next.guest, next.gpuCount = partitioned, d.guest, d.gpuCount
+		next.inherit(d)
+	}
+	next.identifyGPU()
+	return next
+}
+
+// open returns a new handle for nv. The driver may have given a known GPU a new nv, so the handle inherits from old, which
+// may be nil, if both the UUID and the bus id show that it is the same GPU.
+func (l *Library) open(nv nvml.Device, uuid string, old *handle) *handle {
+	d := l.newHandle(nv, device.Identity{UUID: uuid}, gpuFacts)
+	d.id.Partitioned = d.migMode()
+	d.identifyGPU()
+	if old != nil && certainlySameGPU(&old.id, &d.id) {
+		d.inherit(old)
+	}
+	return d
+}
+
+// inherit takes over the totals of an old handle of the same GPU and, in the same MIG mode, what that found to work. What
+// seemed unsupported is asked for again, since a failing GPU also gives that answer.
 func (d *handle) inherit(old *handle) {
+	d.gpm.totals = old.gpm.totals
+	if old.id.Partitioned != d.id.Partitioned {
+		return
+	}
 	d.memoryTotal, d.memoryReserved = old.memoryTotal, old.memoryReserved
 	for key, s := range old.calls {
 		if s.succeeded {
@@ -101,17 +146,6 @@ func (d *handle) inherit(old *handle) {
 	for i := range d.fields.states {
 		d.fields.states[i].unavailable = device.NoFault
 	}
-}
-
-// settle runs identify until it has met no passing failure, or has been tried enough.
-func (d *handle) settle(identify func()) {
-	if d.settled || d.attempts == identifyAttempts {
-		return
-	}
-	d.attempts++
-	failed := d.read.failed
-	identify()
-	d.settled = d.read.failed == failed || d.read.lastReturn == nvml.ERROR_NO_PERMISSION
 }
 
 // Close implements device.Handle.

@@ -46,39 +46,111 @@ var (
 	cacheErrors = device.SetOf(device.L1Corrected, device.L1Uncorrected, device.L2Corrected, device.L2Uncorrected)
 )
 
-// identify reads what does not change. A fact that fails to come keeps its earlier value.
-func (d *handle) identify() {
-	d.queryText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
-	d.id.Model = d.id.Name
-	d.queryText(&d.id.Serial, "nvmlDeviceGetSerial", d.nv.GetSerial)
-	d.queryText(&d.id.Firmware, "nvmlDeviceGetVbiosVersion", d.nv.GetVbiosVersion)
-	if minor, ok := query(d, "nvmlDeviceGetMinorNumber", d.nv.GetMinorNumber); ok && minor < 255 {
-		d.id.Minor = device.Some(minor)
-	}
-	if pci, ok := query(d, "nvmlDeviceGetPciInfo_v3", d.nv.GetPciInfo); ok {
-		d.id.BusID = busID(pci)
-	}
-	if arch, ok := query(d, "nvmlDeviceGetArchitecture", d.nv.GetArchitecture); ok {
-		d.id.Architecture = architectures[arch]
-	}
-	capability, _ := query(d, "nvmlDeviceGetCudaComputeCapability", func() ([2]int, nvml.Return) {
-		major, minor, ret := d.nv.GetCudaComputeCapability()
-		return [2]int{major, minor}, ret
-	})
-	d.id.Unified = d.id.Unified || unifiedName.MatchString(d.id.Name) || slices.Contains(unifiedCapabilities, capability)
-	mode, known := query(d, "nvmlDeviceGetVirtualizationMode", d.nv.GetVirtualizationMode)
-	if known {
-		d.id.BareMetal = mode != nvml.GPU_VIRTUALIZATION_MODE_PASSTHROUGH && mode != nvml.GPU_VIRTUALIZATION_MODE_VGPU
-	}
+// fact is one driver call for a part of a device's identity. If the call fails, that part keeps its value.
+type fact struct {
+	symbol string
+	read   func(*handle) nvml.Return
+}
 
+// factOf returns the fact that a getter gives, which keep stores in the handle.
+func factOf[T any](symbol string, get func(nvml.Device) (T, nvml.Return), keep func(*handle, T)) fact {
+	return fact{symbol, func(d *handle) nvml.Return {
+		value, ret := get(d.nv)
+		if ret == nvml.SUCCESS {
+			keep(d, value)
+		}
+		return ret
+	}}
+}
+
+const pciInfoSymbol = "nvmlDeviceGetPciInfo_v3"
+
+var gpuFacts = []fact{
+	factOf("nvmlDeviceGetName", nvml.Device.GetName, func(d *handle, name string) {
+		d.id.Name = cleanText(name)
+		d.id.Model = d.id.Name
+		d.id.Unified = d.id.Unified || unifiedName.MatchString(d.id.Name)
+	}),
+	factOf("nvmlDeviceGetSerial", nvml.Device.GetSerial, func(d *handle, serial string) {
+		d.id.Serial = cleanText(serial)
+	}),
+	factOf("nvmlDeviceGetVbiosVersion", nvml.Device.GetVbiosVersion, func(d *handle, version string) {
+		d.id.Firmware = cleanText(version)
+	}),
+	factOf("nvmlDeviceGetMinorNumber", nvml.Device.GetMinorNumber, func(d *handle, minor int) {
+		if minor < 255 { // 255 is /dev/nvidiactl, and no GPU
+			d.id.Minor = device.Some(minor)
+		}
+	}),
+	factOf(pciInfoSymbol, nvml.Device.GetPciInfo, func(d *handle, pci nvml.PciInfo) {
+		d.id.BusID = busID(pci)
+	}),
+	factOf("nvmlDeviceGetArchitecture", nvml.Device.GetArchitecture, func(d *handle, architecture nvml.DeviceArchitecture) {
+		d.id.Architecture = architectures[architecture]
+	}),
+	factOf("nvmlDeviceGetCudaComputeCapability", computeCapability, func(d *handle, capability [2]int) {
+		d.id.Unified = d.id.Unified || slices.Contains(unifiedCapabilities, capability)
+	}),
+	factOf("nvmlDeviceGetVirtualizationMode", nvml.Device.GetVirtualizationMode, func(d *handle, mode nvml.GpuVirtualizationMode) {
+		d.guest = mode == nvml.GPU_VIRTUALIZATION_MODE_VGPU
+		d.id.BareMetal = !d.guest && mode != nvml.GPU_VIRTUALIZATION_MODE_PASSTHROUGH
+	}),
+}
+
+func computeCapability(nv nvml.Device) ([2]int, nvml.Return) {
+	major, minor, ret := nv.GetCudaComputeCapability()
+	return [2]int{major, minor}, ret
+}
+
+// pendingFact is a fact that has not been read yet.
+type pendingFact struct {
+	fact
+	corruptAnswers int
+}
+
+// mostCorruptAnswers is how often a fact is asked for when the GPU's InfoROM, which holds its serial, is corrupt.
+const mostCorruptAnswers = 5
+
+func pending(facts []fact) []pendingFact {
+	list := make([]pendingFact, len(facts))
+	for i, f := range facts {
+		list[i].fact = f
+	}
+	return list
+}
+
+// readFacts asks for each pending fact. One stays pending for as long as its call fails for a reason that can pass.
+func (d *handle) readFacts() {
+	still := d.pendingFacts[:0]
+	for _, p := range d.pendingFacts {
+		fault := d.call(p.symbol, 0, func() nvml.Return { return p.read(d) })
+		if fault != device.Failed {
+			continue
+		}
+		if d.read.lastReturn == nvml.ERROR_CORRUPTED_INFOROM {
+			p.corruptAnswers++
+		}
+		if p.corruptAnswers < mostCorruptAnswers {
+			still = append(still, p)
+		}
+	}
+	d.pendingFacts = still
+}
+
+// identifyGPU reads the pending facts of a GPU, and works out from its identity which readings it cannot have.
+func (d *handle) identifyGPU() {
+	if len(d.pendingFacts) == 0 {
+		return
+	}
+	d.readFacts()
 	d.excluded = device.Everything().Without(device.ReadingsOf(&d.id))
 	if d.id.Unified {
 		d.excluded = d.excluded.Or(notOnUnified)
 	}
-	if mode == nvml.GPU_VIRTUALIZATION_MODE_VGPU {
+	if d.guest {
 		d.excluded = d.excluded.Or(notInGuest)
 	}
-	// From Turing on the caches are counted as SRAM, and must not be counted again.
+	// From Turing on, the errors of the caches are among those of SRAM, and must not be counted again.
 	if !slices.Contains([]string{"kepler", "maxwell", "pascal", "volta"}, d.id.Architecture) {
 		d.excluded = d.excluded.Or(cacheErrors)
 	}
@@ -87,10 +159,17 @@ func (d *handle) identify() {
 	}
 }
 
-func (d *handle) queryText(into *string, symbol string, get func() (string, nvml.Return)) {
-	if s, ok := query(d, symbol, get); ok {
-		*into = cleanText(s)
-	}
+// mayBeSameGPU reports whether two identities agree in all that both know of the UUID, the bus id and the minor number.
+// None of these is always unique.
+func mayBeSameGPU(a, b *device.Identity) bool {
+	otherBus := a.BusID != "" && b.BusID != "" && a.BusID != b.BusID
+	otherMinor := a.Minor.OK && b.Minor.OK && a.Minor != b.Minor
+	return a.UUID == b.UUID && !otherBus && !otherMinor
+}
+
+// certainlySameGPU is mayBeSameGPU for identities that both have a bus id.
+func certainlySameGPU(a, b *device.Identity) bool {
+	return a.BusID != "" && b.BusID != "" && mayBeSameGPU(a, b)
 }
 
 // busID falls back on the numbers if the driver has left the text empty.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -17,7 +18,10 @@ import (
 type Library struct {
 	Vendor
 	binding binding
-	version string
+	// version is nil until the driver has given its version, or has said that it will not.
+	version atomic.Pointer[string]
+	// gpuCount is the last result of Count.
+	gpuCount atomic.Int32
 	// counted is true once the driver has counted its GPUs.
 	counted bool
 }
@@ -45,12 +49,8 @@ func (l *Library) Init() error {
 	if ret := l.binding.InitWithFlags(nvml.INIT_FLAG_NO_GPUS); ret != nvml.SUCCESS {
 		return l.driverError("nvmlInit", ret)
 	}
-	l.version = ""
-	if l.binding.Exports("nvmlSystemGetDriverVersion") {
-		if version, ret := l.binding.SystemGetDriverVersion(); ret == nvml.SUCCESS {
-			l.version = cleanText(version)
-		}
-	}
+	l.version.Store(nil)
+	l.readVersion()
 	return nil
 }
 
@@ -71,12 +71,37 @@ func (l *Library) Count() (int, error) {
 		return 0, &device.DriverStatus{State: device.DriverError, Cause: cause}
 	}
 	l.counted = true
+	l.gpuCount.Store(int32(count))
+	if l.version.Load() == nil {
+		l.readVersion()
+	}
 	return count, nil
+}
+
+// readVersion leaves the version unknown if the call fails for a reason that can pass.
+func (l *Library) readVersion() {
+	version, ret := "", nvml.ERROR_FUNCTION_NOT_FOUND
+	if l.binding.Exports("nvmlSystemGetDriverVersion") {
+		version, ret = l.binding.SystemGetDriverVersion()
+	}
+	if fault := faultOf(ret); fault == device.NoFault {
+		l.version.Store(new(cleanText(version)))
+	} else if fault != device.Failed {
+		l.version.Store(new(""))
+	}
+}
+
+// driverVersion returns the driver's version, or "".
+func (l *Library) driverVersion() string {
+	if version := l.version.Load(); version != nil {
+		return *version
+	}
+	return ""
 }
 
 // driverBranch returns the driver's major version, or 0.
 func (l *Library) driverBranch() int {
-	major, _, _ := strings.Cut(l.version, ".")
+	major, _, _ := strings.Cut(l.driverVersion(), ".")
 	branch, _ := strconv.Atoi(major)
 	return branch
 }

@@ -111,33 +111,43 @@ func (d *handle) instanceAt(slot int) (instanceKey, *handle, device.Fault) {
 	if key.uuid = cleanText(key.uuid); nv == nil || key.uuid == "" {
 		return key, nil, fault
 	}
-	child := d.lib.newHandle(nv, d.id)
-	child.parent = d
+	child := d.lib.newHandle(nv, device.Identity{}, nil)
 	key.attributes, _ = query(child, "nvmlDeviceGetAttributes_v2", nv.GetAttributes)
 	if known := d.mig.devices[key]; known != nil {
 		child, known.nv, known.read = known, nv, readState{}
-	}
-	if child.settle(func() { child.identifyInstance(key) }); child.id.Kind != device.MIG {
+	} else if !child.placeIn(d, key) {
 		return key, nil, device.Failed
 	}
+	child.readFacts()
+	// The rest of the identity is the GPU's. It is copied each time, since the GPU's index and pending facts can change.
+	own := child.id
+	child.id = d.id
+	child.id.Kind, child.id.Partitioned = device.MIG, false
+	child.id.UUID, child.id.Name, child.id.Instance = key.uuid, own.Name, own.Instance
 	return key, child, device.NoFault
 }
 
-// identifyInstance does nothing without the instance ids, since memory could then be counted twice.
-func (d *handle) identifyInstance(key instanceKey) {
-	gpuInstance, ok1 := query(d, "nvmlDeviceGetGpuInstanceId", d.nv.GetGpuInstanceId)
-	computeInstance, ok2 := query(d, "nvmlDeviceGetComputeInstanceId", d.nv.GetComputeInstanceId)
-	if !ok1 || !ok2 {
-		return
+var migFacts = []fact{
+	factOf("nvmlDeviceGetName", nvml.Device.GetName, func(d *handle, name string) {
+		d.id.Name = cleanText(name)
+		_, d.id.Instance.Profile, _ = strings.Cut(d.id.Name, " MIG ")
+	}),
+}
+
+// placeIn makes a new handle a MIG device of a GPU. It fails if the driver does not give the instance ids, without which
+// the memory of a GPU instance could be counted twice.
+func (d *handle) placeIn(gpu *handle, key instanceKey) bool {
+	gpuInstance, hasGPUInstance := query(d, "nvmlDeviceGetGpuInstanceId", d.nv.GetGpuInstanceId)
+	computeInstance, hasComputeInstance := query(d, "nvmlDeviceGetComputeInstanceId", d.nv.GetComputeInstanceId)
+	if !hasGPUInstance || !hasComputeInstance {
+		return false
 	}
-	d.id.UUID, d.id.Name, d.id.Partitioned = key.uuid, "", false
-	d.queryText(&d.id.Name, "nvmlDeviceGetName", d.nv.GetName)
-	_, profile, _ := strings.Cut(d.id.Name, " MIG ")
-	mig := device.Instance{Profile: profile, GPUInstance: gpuInstance, ComputeInstance: computeInstance}
-	whole, own := int(key.attributes.GpuInstanceSliceCount), int(key.attributes.ComputeInstanceSliceCount)
-	if 0 < own && own <= whole && whole <= d.parent.mig.slices {
-		mig.InstanceShare = float64(whole) / float64(d.parent.mig.slices)
-		d.static.Put(device.Share, float64(own)/float64(d.parent.mig.slices))
+	d.parent, d.pendingFacts = gpu, pending(migFacts)
+	d.id.Instance = device.Instance{GPUInstance: gpuInstance, ComputeInstance: computeInstance}
+	instanceSlices, ownSlices := int(key.attributes.GpuInstanceSliceCount), int(key.attributes.ComputeInstanceSliceCount)
+	if 0 < ownSlices && ownSlices <= instanceSlices && instanceSlices <= gpu.mig.slices {
+		d.id.Instance.InstanceShare = float64(instanceSlices) / float64(gpu.mig.slices)
+		d.static.Put(device.Share, float64(ownSlices)/float64(gpu.mig.slices))
 	}
-	d.id.Kind, d.id.Instance = device.MIG, mig
+	return true
 }
