@@ -23,10 +23,12 @@ type eventSet struct {
 	watched map[nvml.Device]watch
 }
 
-// watch is a GPU in the set, with the types of event that it was registered for.
+// watch is a GPU in the set.
 type watch struct {
-	uuid  string
-	key   device.Key
+	// gpu shows when the driver has given the nvml.Device to another GPU, which must be registered anew.
+	gpu fingerprint
+	key device.Key
+	// types are those that the GPU has been registered for.
 	types uint64
 }
 
@@ -47,44 +49,45 @@ func (l *Library) Events() (device.Events, error) {
 	return &eventSet{binding: l.binding, set: set, watched: map[nvml.Device]watch{}}, nil
 }
 
-func (e *eventSet) lookup(dev nvml.Device) watch {
+func (e *eventSet) lookup(nv nvml.Device) watch {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.watched[dev]
+	return e.watched[nv]
 }
 
-// enter takes a GPU out if it is given the zero watch.
-func (e *eventSet) enter(dev nvml.Device, w watch) {
+// store records a watch. One with no types takes the GPU out.
+func (e *eventSet) store(nv nvml.Device, w watch) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.watched[dev] = w; w.types == 0 {
-		delete(e.watched, dev)
+	if w.types == 0 {
+		delete(e.watched, nv)
+	} else {
+		e.watched[nv] = w
 	}
 }
 
-// Watch implements device.Events.
-func (e *eventSet) Watch(h device.Handle, gpu device.Key) bool {
-	d, ok := h.(*handle)
+// Watch implements device.Events. GPUs are told apart by the driver's handle, since two can give the same UUID.
+func (e *eventSet) Watch(gpu device.Handle, key device.Key) bool {
+	d, ok := gpu.(*handle)
 	if !ok {
 		return false
 	}
-	key := d.nv
-	before := e.lookup(key)
-	if before.uuid != d.id.UUID {
-		before = watch{}
+	var registered uint64
+	if before := e.lookup(d.nv); before.gpu.mayBe(d.fingerprint()) {
+		registered = before.types
 	}
-	types := nvml.EventTypeXidCriticalError | d.supportedEvents()&announcementEvents
-	if before.types != types {
-		// The GPU is entered first, since an event can come before the call returns.
-		e.enter(key, watch{d.id.UUID, gpu, types})
-		if d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return e.binding.RegisterEvents(d.nv, types, e.set) }) != device.NoFault {
-			e.enter(key, before)
-			return before.types != 0
-		}
-	} else if before.key != gpu {
-		e.enter(key, watch{d.id.UUID, gpu, types})
+	// The watch is stored first, since an event can come before the call that registers for it returns.
+	w := watch{d.fingerprint(), key, registered | nvml.EventTypeXidCriticalError | d.supportedEvents()&announcementEvents}
+	e.store(d.nv, w)
+	if w.types == registered {
+		return true
 	}
-	return true
+	fault := d.call("nvmlDeviceRegisterEvents", 0, func() nvml.Return { return e.binding.RegisterEvents(d.nv, w.types, e.set) })
+	if fault != device.NoFault {
+		w.types = registered
+		e.store(d.nv, w)
+	}
+	return w.types != 0
 }
 
 // announcementEvents are the types by which drivers from 570 on report XIDs 79, 119 and 154. They carry no code. The XID

@@ -112,3 +112,29 @@ func TestGPUsWithOneUUIDGetTheirOwnEvents(t *testing.T) {
 	assert.Equal(t, device.Key("first"), n.deliver(events, xidEvent(first, 79)).Value.GPU)
 	assert.Equal(t, device.Key("second"), n.deliver(events, xidEvent(second, 79)).Value.GPU)
 }
+
+func TestEventsCarryTheNewestKey(t *testing.T) {
+	gpu := newFakeGPU("GPU-a", 1)
+	gpu.GetSupportedEventTypesFunc = refuse[uint64](nvml.ERROR_TIMEOUT)
+	n := connect(t, gpu)
+	events, h := n.eventSet(), n.open(0, nil)
+	events.Watch(h, "first")
+	assert.True(t, events.Watch(h, "second"))
+	assert.Equal(t, device.Key("second"), n.deliver(events, xidEvent(gpu, 79)).Value.GPU)
+
+	gpu.GetSupportedEventTypesFunc, gpu.registerRet = answer[uint64](announcementEvents), nvml.ERROR_UNKNOWN
+	assert.True(t, events.Watch(h, "third"), "the first registration still holds")
+	assert.Equal(t, device.Key("third"), n.deliver(events, xidEvent(gpu, 79)).Value.GPU)
+}
+
+func TestGPUThatTakesOverADriverHandleIsRegisteredAnew(t *testing.T) {
+	for _, uuid := range []string{"GPU-b", "GPU-a"} {
+		gpu := newFakeGPU("GPU-a", 1)
+		n := connect(t, gpu)
+		events := n.eventSet()
+		events.Watch(n.open(0, nil), "old")
+		gpu.GetUUIDFunc, gpu.GetPciInfoFunc = answer(uuid), answer(nvml.PciInfo{Bus: 2})
+		events.Watch(n.open(0, nil), "new")
+		assert.Len(t, gpu.registered, 2, uuid)
+	}
+}

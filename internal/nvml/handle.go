@@ -95,7 +95,7 @@ func (d *handle) stillNames(nv nvml.Device, uuid string) bool {
 		if !answered {
 			return true // it is asked again in the next collection
 		}
-		if !mayBeSameGPU(&d.id, &device.Identity{UUID: uuid, BusID: busID(pci)}) {
+		if !d.fingerprint().mayBe(fingerprint{uuid: uuid, busID: busID(pci)}) {
 			return false
 		}
 		d.gpuCount = count
@@ -122,7 +122,7 @@ func (l *Library) open(nv nvml.Device, uuid string, old *handle) *handle {
 	d := l.newHandle(nv, device.Identity{UUID: uuid}, gpuFacts)
 	d.id.Partitioned = d.migMode()
 	d.identifyGPU()
-	if old != nil && certainlySameGPU(&old.id, &d.id) {
+	if old != nil && old.fingerprint().is(d.fingerprint()) {
 		d.inherit(old)
 	}
 	return d

@@ -159,17 +159,24 @@ func (d *handle) identifyGPU() {
 	}
 }
 
-// mayBeSameGPU reports whether two identities agree in all that both know of the UUID, the bus id and the minor number.
-// None of these is always unique.
-func mayBeSameGPU(a, b *device.Identity) bool {
-	otherBus := a.BusID != "" && b.BusID != "" && a.BusID != b.BusID
-	otherMinor := a.Minor.OK && b.Minor.OK && a.Minor != b.Minor
-	return a.UUID == b.UUID && !otherBus && !otherMinor
+// fingerprint has the facts that tell GPUs apart. No one of them is always unique, and all but the UUID can be unknown.
+type fingerprint struct {
+	uuid, busID string
+	minor       device.Opt[int]
 }
 
-// certainlySameGPU is mayBeSameGPU for identities that both have a bus id.
-func certainlySameGPU(a, b *device.Identity) bool {
-	return a.BusID != "" && b.BusID != "" && mayBeSameGPU(a, b)
+func (d *handle) fingerprint() fingerprint { return fingerprint{d.id.UUID, d.id.BusID, d.id.Minor} }
+
+// mayBe reports whether two fingerprints agree in every fact that both have.
+func (f fingerprint) mayBe(other fingerprint) bool {
+	otherBus := f.busID != "" && other.busID != "" && f.busID != other.busID
+	otherMinor := f.minor.OK && other.minor.OK && f.minor != other.minor
+	return f.uuid == other.uuid && !otherBus && !otherMinor
+}
+
+// is reports whether two fingerprints agree, and both have a bus id.
+func (f fingerprint) is(other fingerprint) bool {
+	return f.busID != "" && other.busID != "" && f.mayBe(other)
 }
 
 // busID falls back on the numbers if the driver has left the text empty.
