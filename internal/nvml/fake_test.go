@@ -161,7 +161,8 @@ func (b *fakeBinding) InitWithFlags(flags uint32) nvml.Return {
 }
 
 func (b *fakeBinding) SystemGetDriverVersion() (string, nvml.Return) { return b.version, b.versionRet }
-func (b *fakeBinding) DeviceGetCount() (int, nvml.Return)            { return len(b.gpus), b.countRet }
+
+func (b *fakeBinding) DeviceGetCount() (int, nvml.Return) { return len(b.gpus), b.countRet }
 
 func (b *fakeBinding) DeviceGetHandleByIndex(index int) (nvml.Device, nvml.Return) {
 	return b.gpus[index], b.handleRet
@@ -227,7 +228,8 @@ func (b *fakeBinding) FreeGPMSample(gpmSample) nvml.Return {
 	return nvml.SUCCESS
 }
 
-func (*fakeBinding) TakeGPMSample(nvml.Device, gpmSample) nvml.Return         { return nvml.SUCCESS }
+func (*fakeBinding) TakeGPMSample(nvml.Device, gpmSample) nvml.Return { return nvml.SUCCESS }
+
 func (*fakeBinding) TakeMIGGPMSample(nvml.Device, int, gpmSample) nvml.Return { return nvml.SUCCESS }
 
 func (b *fakeBinding) GPMMetrics(request *gpmRequest) nvml.Return {

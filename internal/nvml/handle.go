@@ -36,7 +36,7 @@ type handle struct {
 
 	read readState
 
-	// Each of the following belongs to the file that declares its type, or reads into it.
+	// The rest is the state and the buffers of each source of readings.
 	fields         fieldBatch
 	linkEnds       linkEnds
 	gpm            gpm

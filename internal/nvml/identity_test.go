@@ -58,7 +58,9 @@ func TestReadingsThatMakeNoSenseForAGPUAreNotAskedFor(t *testing.T) {
 		"shared memory, by capability": {func(f *fakeDevice) {
 			f.GetCudaComputeCapabilityFunc = func() (int, int, nvml.Return) { return 8, 7, nvml.SUCCESS }
 		}, device.PCIeWidth},
-		"vGPU guest":           {func(f *fakeDevice) { f.GetVirtualizationModeFunc = answer(nvml.GPU_VIRTUALIZATION_MODE_VGPU) }, device.PCIeReplays},
+		"vGPU guest": {func(f *fakeDevice) {
+			f.GetVirtualizationModeFunc = answer(nvml.GPU_VIRTUALIZATION_MODE_VGPU)
+		}, device.PCIeReplays},
 		"caches count as SRAM": {func(f *fakeDevice) { f.setField(nvml.FI_DEV_ECC_SBE_VOL_L1, 0, 1) }, device.L1Corrected},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -80,7 +80,8 @@ func TestVersionMismatchIsAnUpgradeOnlyIfANewProcessWouldWork(t *testing.T) {
 func TestCountThatFailsOrCannotBeTrueIsADriverError(t *testing.T) {
 	n := connect(t, make([]*fakeDevice, 1025)...)
 	_, err := n.lib.Count()
-	assert.Equal(t, device.DriverStatus{State: device.DriverError, Cause: "nvmlDeviceGetCount gave 1025 GPUs, more than 1024"}, statusOf(t, err))
+	const cause = "nvmlDeviceGetCount gave 1025 GPUs, more than 1024"
+	assert.Equal(t, device.DriverStatus{State: device.DriverError, Cause: cause}, statusOf(t, err))
 	n.countRet = nvml.ERROR_DRIVER_NOT_LOADED
 	_, err = n.lib.Count()
 	assert.Equal(t, device.DriverNotLoaded, statusOf(t, err).State)

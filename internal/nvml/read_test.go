@@ -55,7 +55,7 @@ func TestEachProbeGivesTheReadingsOfItsRow(t *testing.T) {
 		for _, n := range []uint64{1, 50} {
 			d := openOne(t, newAnsweringGPU(n)).(*handle)
 			d.fields.links, d.read = device.Some(1), readState{out: &out, want: device.Everything()}
-			p.read(d)
+			_ = p.read(d) // it may refuse one of the numbers
 		}
 		assert.Equal(t, p.readings.String(), out.Present().String(), p.symbol)
 	}
@@ -128,7 +128,9 @@ func TestPlaceholdersAreUnsupportedAndImpossibleValuesRejected(t *testing.T) {
 	gpu := newFakeGPU("GPU-a", 1)
 	gpu.temperature = device.Some[int32](0)
 	gpu.GetBAR1MemoryInfoFunc = answer(nvml.BAR1Memory{})
-	gpu.GetTemperatureThresholdFunc = func(nvml.TemperatureThresholds) (uint32, nvml.Return) { return math.MaxUint32 - 1, nvml.SUCCESS }
+	gpu.GetTemperatureThresholdFunc = func(nvml.TemperatureThresholds) (uint32, nvml.Return) {
+		return math.MaxUint32 - 1, nvml.SUCCESS // an offset of -2
+	}
 	gpu.GetPowerUsageFunc = answer[uint32](math.MaxUint32)
 	gpu.GetUtilizationRatesFunc = answer(nvml.Utilization{Gpu: 101})
 	gpu.GetPerformanceStateFunc = answer(nvml.PSTATE_UNKNOWN)
@@ -138,7 +140,9 @@ func TestPlaceholdersAreUnsupportedAndImpossibleValuesRejected(t *testing.T) {
 	for _, r := range []device.Reading{device.Temperature, device.BAR1Used, device.SlowdownTemperature} {
 		assertFault(t, result, r, device.Unsupported)
 	}
-	for _, r := range []device.Reading{device.Power, device.Utilization, device.PerformanceState, device.MemoryUsed, device.PCIeFatalErrors} {
+	for _, r := range []device.Reading{
+		device.Power, device.Utilization, device.PerformanceState, device.MemoryUsed, device.PCIeFatalErrors,
+	} {
 		assertFault(t, result, r, device.Rejected)
 	}
 	assertValue(t, result, device.BandwidthUtilization, 0)
@@ -252,11 +256,13 @@ func TestFabricState(t *testing.T) {
 		info  nvml.GpuFabricInfo_v3
 		want  device.Fabric
 	}{
-		"joined":            {"H100", nvml.GpuFabricInfo_v3{State: completed}, device.FabricHealthy},
-		"needed":            {"H100", nvml.GpuFabricInfo_v3{State: nvml.GPU_FABRIC_STATE_NOT_STARTED}, device.FabricJoining},
-		"not needed":        {"GB200", nvml.GpuFabricInfo_v3{State: nvml.GPU_FABRIC_STATE_NOT_STARTED}, device.FabricUnused},
-		"joined with error": {"H100", nvml.GpuFabricInfo_v3{State: completed, Status: uint32(nvml.ERROR_NOT_SUPPORTED)}, device.FabricUnhealthy},
-		"slow":              {"H100", nvml.GpuFabricInfo_v3{State: completed, HealthMask: 1}, device.FabricLimited},
+		"joined":     {"H100", nvml.GpuFabricInfo_v3{State: completed}, device.FabricHealthy},
+		"needed":     {"H100", nvml.GpuFabricInfo_v3{State: nvml.GPU_FABRIC_STATE_NOT_STARTED}, device.FabricJoining},
+		"not needed": {"GB200", nvml.GpuFabricInfo_v3{State: nvml.GPU_FABRIC_STATE_NOT_STARTED}, device.FabricUnused},
+		"joined with error": {
+			"H100", nvml.GpuFabricInfo_v3{State: completed, Status: uint32(nvml.ERROR_NOT_SUPPORTED)}, device.FabricUnhealthy,
+		},
+		"slow": {"H100", nvml.GpuFabricInfo_v3{State: completed, HealthMask: 1}, device.FabricLimited},
 	} {
 		t.Run(name, func(t *testing.T) {
 			gpu := newFakeGPU("GPU-a", 1)

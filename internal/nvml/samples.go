@@ -57,7 +57,8 @@ func (d *handle) Samples(of device.Reading, after uint64) []device.Sample {
 		d.activity.deviceStamp = valid[0].Stamp
 	}
 	if of == device.Power && len(valid) > 0 {
-		most := d.highestPower(slices.MaxFunc(valid, func(a, b device.Sample) int { return cmp.Compare(a.Value, b.Value) }).Value)
+		peak := slices.MaxFunc(valid, func(a, b device.Sample) int { return cmp.Compare(a.Value, b.Value) })
+		most := d.highestPower(peak.Value)
 		valid = slices.DeleteFunc(valid, func(s device.Sample) bool { return s.Value > most })
 	}
 	return valid

@@ -3,7 +3,7 @@
 package nvml
 
 // Nothing can interrupt NVML's wait for an event, so it must be short and be repeated. Each time that a goroutine blocks
-// in C anew, Go's system monitor wakes dozens of times. Repeating go-nvml's Wait therefore takes about twice the CPU of
+// in C anew, Go's system monitor wakes dozens of times. Repeating go-nvml's Wait therefore takes over twice the CPU of
 // repeating the wait in C (BenchmarkEventShim in test/bench). The loop needs the C handle of the event set, so the set is
 // made and filled here too.
 
@@ -56,7 +56,9 @@ func (b *nativeBinding) RegisterEvents(gpu nvml.Device, types uint64, set eventS
 	return nvml.Return(C.nvmlDeviceRegisterEvents(b.cHandle(gpu), C.ulonglong(types), C.uintptr_t(set)))
 }
 
-func (b *nativeBinding) WaitForEvent(ctx context.Context, set eventSetHandle, timeout time.Duration) (nvml.EventData, nvml.Return) {
+func (b *nativeBinding) WaitForEvent(
+	ctx context.Context, set eventSetHandle, timeout time.Duration,
+) (nvml.EventData, nvml.Return) {
 	var (
 		event C.event_data
 		stop  atomic.Int32

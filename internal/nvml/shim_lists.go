@@ -47,13 +47,17 @@ func (b *nativeBinding) ListProcesses(nv nvml.Device, symbol string, into []nvml
 	return int(count), nvml.Return(ret)
 }
 
-func (b *nativeBinding) ListProcessUtilization(nv nvml.Device, after uint64, into []nvml.ProcessUtilizationSample) (int, nvml.Return) {
+func (b *nativeBinding) ListProcessUtilization(
+	nv nvml.Device, after uint64, into []nvml.ProcessUtilizationSample,
+) (int, nvml.Return) {
 	count, entries := C.unsigned(len(into)), unsafe.Pointer(&into[0])
 	ret := C.nvmlDeviceGetProcessUtilization(b.cHandle(nv), entries, &count, C.ulonglong(after))
 	return int(count), nvml.Return(ret)
 }
 
-func (b *nativeBinding) ListSamples(nv nvml.Device, kind nvml.SamplingType, after uint64, into []nvml.Sample) (int, nvml.ValueType, nvml.Return) {
+func (b *nativeBinding) ListSamples(
+	nv nvml.Device, kind nvml.SamplingType, after uint64, into []nvml.Sample,
+) (int, nvml.ValueType, nvml.Return) {
 	var valueType C.int
 	count, entries := C.unsigned(len(into)), unsafe.Pointer(&into[0])
 	ret := C.nvmlDeviceGetSamples(b.cHandle(nv), C.int(kind), C.ulonglong(after), &valueType, &count, entries)
