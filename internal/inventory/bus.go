@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -26,7 +27,9 @@ type Bus struct {
 	counting, readingPorts, readingDrivers blocking.Runner
 	// isGPU saves reading the ids of hundreds of devices in every collection. Only the calls of counting use it.
 	isGPU map[string]bool
-	// portWidths keeps each answer of PortWidth, since reading it again can wake a sleeping port.
+
+	mu sync.Mutex // guards portWidths
+	// portWidths keeps each answer for PortWidth, a late one too, since reading it again can wake a sleeping port.
 	portWidths map[string]device.Opt[float64]
 }
 
@@ -109,13 +112,19 @@ func hasPassthroughDriver(dir string) bool {
 // PortWidth returns the most lanes that the port above a device allows, if sysfs shows that. It returns false if sysfs
 // has not answered.
 func (b *Bus) PortWidth(address string) (lanes device.Opt[float64], answered bool) {
-	if lanes, known := b.portWidths[address]; known || address == "" {
+	b.mu.Lock()
+	lanes, known := b.portWidths[address]
+	b.mu.Unlock()
+	if known || address == "" {
 		return lanes, true
 	}
-	if lanes, answered = inTime(b, &b.readingPorts, func() device.Opt[float64] { return portWidth(b.dir(address)) }); answered {
+	return inTime(b, &b.readingPorts, func() device.Opt[float64] {
+		lanes := portWidth(b.dir(address))
+		b.mu.Lock()
+		defer b.mu.Unlock()
 		b.portWidths[address] = lanes
-	}
-	return lanes, answered
+		return lanes
+	})
 }
 
 // emulatedPorts has the PCI vendors QEMU and VMware. Their ports show a virtual machine that hides from the driver.
