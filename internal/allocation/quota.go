@@ -2,8 +2,10 @@ package allocation
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -20,9 +22,13 @@ type Quotas struct {
 	flexAI map[podContainer]flexAI
 }
 
+const flexAIRoot = "etc/xpu"
+
 type podContainer struct{ podUID, name string }
 
-func (c podContainer) flexAIDir(root proc.Root) string { return root.Path("etc/xpu", c.podUID, c.name) }
+func (c podContainer) flexAIDir(root proc.Root) string {
+	return root.Path(flexAIRoot, c.podUID, c.name)
+}
 
 var flexAIReads = &proc.ReadLimit{Max: 4}
 
@@ -67,7 +73,9 @@ func (q *Quotas) loadHAMi(ctx context.Context, processes []*Process) {
 }
 
 func (q *Quotas) loadFlexAI(ctx context.Context, workloads []*device.WorkloadIdentity) {
-	clear(q.flexAI)
+	if clear(q.flexAI); len(workloads) == 0 {
+		return
+	}
 	var containers []podContainer
 	for _, w := range workloads {
 		container := podContainer{w.PodUID, w.Container}
@@ -76,7 +84,17 @@ func (q *Quotas) loadFlexAI(ctx context.Context, workloads []*device.WorkloadIde
 		}
 	}
 	root := q.root
-	read := func(i int) flexAI { return readFlexAI(containers[i].flexAIDir(root)) }
+	// Most hosts have no flex:ai, and one look at its directory saves one for each pod.
+	installed := sync.OnceValue(func() bool {
+		_, err := os.Stat(root.Path(flexAIRoot))
+		return err == nil
+	})
+	read := func(i int) flexAI {
+		if !installed() {
+			return flexAI{}
+		}
+		return readFlexAI(containers[i].flexAIDir(root))
+	}
 	for i, result := range q.flexAIReader.Read(ctx, containers, read) {
 		q.flexAI[containers[i]] = result.Value
 	}

@@ -10,6 +10,8 @@ import (
 type splitter struct {
 	// previous has the devices whose processes the last collection knew.
 	previous map[device.Key]deviceTotals
+	// spare is the map that becomes previous next, kept so that no collection has to make one.
+	spare map[device.Key]deviceTotals
 	// energy is by GPU.
 	energy map[device.Key]energyTotals
 }
@@ -34,11 +36,16 @@ type interval struct {
 	busyTime device.Opt[float64]
 }
 
-func newSplitter() splitter { return splitter{energy: map[device.Key]energyTotals{}} }
+func newSplitter() splitter {
+	return splitter{
+		previous: map[device.Key]deviceTotals{}, spare: map[device.Key]deviceTotals{}, energy: map[device.Key]energyTotals{},
+	}
+}
 
 // split sets what each use has spent, and returns the energy of each GPU that nobody has held so far.
 func (s *splitter) split(now time.Time, devices []device.Device, uses *workloadUses) (unheld []device.Holding) {
 	byGPU := s.intervals(now, devices, uses)
+	unheld = make([]device.Holding, 0, len(byGPU))
 	for i := range devices {
 		gpu := &devices[i]
 		if gpu.Parent != "" {
@@ -60,7 +67,8 @@ func (s *splitter) split(now time.Time, devices []device.Device, uses *workloadU
 			totals := s.energy[gpu.Key]
 			totals.unattributed += max(left, 0)
 			s.energy[gpu.Key] = totals
-			unheld = append(unheld, device.Holding{Device: gpu.Key, Spent: device.Spent{Energy: device.Some(totals.unattributed)}})
+			spent := device.Spent{Energy: device.Some(totals.unattributed)}
+			unheld = append(unheld, device.Holding{Device: gpu.Key, Spent: spent})
 		}
 	}
 	return unheld
@@ -68,13 +76,15 @@ func (s *splitter) split(now time.Time, devices []device.Device, uses *workloadU
 
 // intervals returns, by GPU, the interval of each device whose processes are known.
 func (s *splitter) intervals(now time.Time, devices []device.Device, uses *workloadUses) map[device.Key][]*interval {
-	byGPU, current := map[device.Key][]*interval{}, map[device.Key]deviceTotals{}
+	byGPU, all, current := map[device.Key][]*interval{}, make([]interval, len(devices)), s.spare
+	clear(current)
 	for i := range devices {
 		dev := &devices[i]
 		if !dev.ProcessesKnown() {
 			continue
 		}
-		in := &interval{device: dev, uses: uses.byDevice[dev.Key], share: device.Some(1.0)}
+		in := &all[i]
+		in.device, in.uses, in.share = dev, uses.byDevice[dev.Key], device.Some(1.0)
 		if dev.Parent != "" {
 			in.share = dev.Opt(device.Share)
 		}
@@ -92,7 +102,7 @@ func (s *splitter) intervals(now time.Time, devices []device.Device, uses *workl
 		current[dev.Key] = deviceTotals{now, busyTime}
 		byGPU[dev.GPUKey()] = append(byGPU[dev.GPUKey()], in)
 	}
-	s.previous = current
+	s.previous, s.spare = current, s.previous
 	return byGPU
 }
 

@@ -60,10 +60,16 @@ func parseStat(line []byte) (s Stat, ok bool) {
 	var fields [resident + 1]uint64
 	rest := bytes.TrimLeft(line[to+1:], " ")
 	for n := state; n <= resident; n++ {
-		var field []byte
-		if field, rest, ok = bytes.Cut(rest, []byte(" ")); !ok {
+		// Most fields are one digit, for which this loop is faster than bytes.Cut.
+		end := 0
+		for end < len(rest) && rest[end] != ' ' {
+			end++
+		}
+		if end == len(rest) {
 			return s, false
 		}
+		field := rest[:end]
+		rest = rest[end+1:]
 		switch n {
 		case parent, flags, user, system, started, resident:
 			var err error
