@@ -86,7 +86,7 @@ func TestSlowLookupsShareOneWaitAndArriveLater(t *testing.T) {
 		slow := func(int) int { time.Sleep(time.Second); return 7 }
 		require.Zero(t, countOK(r.Read(t.Context(), keysFrom(0, 20), slow)))
 		require.Equal(t, 2*blocking.FileTimeout, time.Since(began))
-		require.Len(t, limit.blocked, 2)
+		require.Len(t, r.behind, 2)
 		time.Sleep(time.Second)
 		require.Equal(t, 7, r.Read(t.Context(), keysFrom(0, 1), slow)[0].Value)
 		r.Wait(t.Context())
