@@ -50,6 +50,7 @@ func TestConfigAsTypedEqualsTheCleanForm(t *testing.T) {
 		"devices: {exclude: 3}":                      `devices: {exclude: ["3"]}`,
 		"devices: {include: '0, 1'}":                 `devices: {include: ["0", "1"]}`,
 		"Host_Name: '1234'\r\nTIMEOUT: 2 S\r\n":      "host_name: '1234'\ntimeout: 2s",
+		"devices: {include: [8, 15]}":                `devices: {include: ["8", "15"]}`,
 		"host_name: no":                              "host_name: 'no'",
 		"devices: {include: [00, 07, '010']}":        `devices: {include: ["0", "7", "010"]}`,
 		"library_path: ' /lib/x.so '":                "library_path: /lib/x.so",
@@ -91,7 +92,7 @@ func TestTextThatYAMLHasChangedMustBeQuoted(t *testing.T) {
 			assert.Regexp(t, key+".*in quotes", err, yaml)
 		}
 	}
-	for _, entry := range []string{"010", "8", "0x10", "1_0", "08", "1.0", "1e0", "true", "2027-01-04"} {
+	for _, entry := range []string{"08", "1.0", "1e0", "true", "2027-01-04"} {
 		for _, yaml := range []string{"devices: {include: [0, " + entry + "]}", "devices: {exclude: " + entry + "}"} {
 			_, err := load(t, yaml)
 			assert.Regexp(t, `devices\.(in|ex)clude.*in quotes`, err, yaml)

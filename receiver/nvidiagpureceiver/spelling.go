@@ -152,10 +152,6 @@ func (s setting) filters() (any, error) {
 	return s.value, errs
 }
 
-// highestBareIndex is the highest GPU index that needs no quotes. YAML reads a number with a leading zero as octal, so
-// a bare 8 may have been typed as 010 to mean GPU 10. Up to 7, octal and decimal agree.
-const highestBareIndex = 7
-
 // selectors takes a list of GPUs, one GPU, or several with commas as CUDA_VISIBLE_DEVICES has them.
 func (s setting) selectors() (any, error) {
 	entries, isList := s.value.([]any)
@@ -185,9 +181,9 @@ func (s setting) selectors() (any, error) {
 // splitSelectors splits an entry's text. For an entry that has none, it goes by the value that YAML has read.
 func splitSelectors(text string, value any) ([]string, error) {
 	if text == "" && value != nil {
-		index, isNumber := value.(int)
-		if err := requireQuotes(value); err != nil && (!isNumber || index > highestBareIndex) {
-			return nil, fmt.Errorf("%w (only the indexes 0 to %d need none)", err, highestBareIndex)
+		_, isIndex := value.(int)
+		if err := requireQuotes(value); err != nil && !isIndex {
+			return nil, err
 		}
 		text = fmt.Sprint(value)
 	}
