@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +38,7 @@ func openLocal(ctx context.Context, o *options, n needs) (source, error) {
 	}
 	cfg := monitor.DefaultConfig()
 	var err error
-	if cfg.RootPath, err = checkedRoot(ctx, o.rootPath, monitor.HostRoot); err != nil {
+	if cfg.RootPath, err = monitor.HostRoot(ctx, o.rootPath, zap.NewNop()); err != nil {
 		return nil, fmt.Errorf("--root-path %w", err)
 	}
 	if cfg.Devices.Include, err = device.ParseSelectors(o.include); err != nil {
@@ -58,25 +57,6 @@ func openLocal(ctx context.Context, o *options, n needs) (source, error) {
 	s.cfg = cfg
 	s.monitor = monitor.Start(monitor.NewShared(s.library), cfg, zap.NewNop())
 	return s, nil
-}
-
-// checkedRoot returns what check makes of --root-path. If the file system there hangs, it returns the path unchecked,
-// since the GPUs can be read without it.
-func checkedRoot(ctx context.Context, path string, check func(string) (string, error)) (string, error) {
-	type result struct {
-		root string
-		err  error
-	}
-	ctx, cancel := context.WithTimeout(ctx, blocking.FileTimeout)
-	defer cancel()
-	checked, answered := blocking.Call(ctx, new(blocking.Runner), func() (r result) {
-		r.root, r.err = check(path)
-		return r
-	})
-	if !answered {
-		return cmp.Or(path, "/"), nil
-	}
-	return checked.root, checked.err
 }
 
 func (s *localSource) Vendor() device.Vendor { return s.library }

@@ -1,10 +1,6 @@
 package monitor
 
 import (
-	"cmp"
-	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
@@ -45,13 +41,4 @@ func DefaultConfig() Config {
 		Timeout: 5 * time.Second, SampleInterval: time.Second, PressureThreshold: 0.9,
 		RootPath: "/", ReleaseFile: "/run/otelcol-gpu/release",
 	}
-}
-
-// HostRoot returns path in the form that Config.RootPath needs.
-func HostRoot(path string) (string, error) {
-	root := filepath.Clean(cmp.Or(path, "/"))
-	if _, err := os.Stat(root + "/."); err != nil {
-		return "", fmt.Errorf("must be a directory: %w", err)
-	}
-	return root, nil
 }

@@ -2,6 +2,7 @@ package nvidiagpureceiver
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
@@ -10,9 +11,9 @@ import (
 
 // monitorConfig asks the monitor for what the enabled metrics and events need, and no more.
 func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error) {
-	root, err := checkedRoot(ctx, r.cfg.RootPath, monitor.HostRoot, r.set.Logger)
+	root, err := monitor.HostRoot(ctx, r.cfg.RootPath, r.set.Logger)
 	if err != nil {
-		return monitor.Config{}, err
+		return monitor.Config{}, fmt.Errorf("root_path %w", err)
 	}
 	// A metric or an event is wanted only if it is enabled and has a pipeline to go to.
 	var (

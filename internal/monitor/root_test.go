@@ -1,6 +1,6 @@
 //go:build unix
 
-package nvidiagpureceiver
+package monitor
 
 import (
 	"os"
@@ -18,12 +18,12 @@ func TestRootPathThatHangsDoesNotHoldUpTheStart(t *testing.T) {
 	// Only a sick file system makes stat hang, so the check opens a FIFO in its place.
 	fifo := filepath.Join(t.TempDir(), "host")
 	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
-	hang := func(path string) (string, error) {
-		_, err := os.ReadFile(path)
-		return "", err
+	hang := func(string) (os.FileInfo, error) {
+		_, err := os.ReadFile(fifo)
+		return nil, err
 	}
 	core, logs := observer.New(zap.WarnLevel)
-	root, err := checkedRoot(t.Context(), fifo, hang, zap.New(core))
+	root, err := hostRoot(t.Context(), fifo, hang, zap.New(core))
 	require.NoError(t, err)
 	assert.Equal(t, fifo, root)
 	assert.Equal(t, 1, logs.FilterMessageSnippet("root_path").Len())
