@@ -58,7 +58,16 @@ func (fakeVendor) Name() string { return "Acme" }
 
 func (fakeVendor) Remedy(state device.DriverState) string { return "Cure " + state.String() + "." }
 
-func (fakeVendor) ForbiddenRemedy() string { return "Ask Acme." }
+func (fakeVendor) LibraryName() string { return "libacme" }
+
+func (fakeVendor) MissingGPURemedy() string { return "Look for it." }
+
+func (fakeVendor) ReadingRemedy(fault device.Fault) string {
+	if fault > device.Unsupported {
+		return "Ask Acme."
+	}
+	return ""
+}
 
 func healthyGPU(key device.Key, index int) device.Device {
 	return device.Device{Identity: device.Identity{Key: key, Index: index, Name: "Acme 1"}, Health: device.Some(device.Verdict{})}

@@ -98,8 +98,8 @@ func TestDoctorListsTheStatesOfAllLinksAsOneReading(t *testing.T) {
 }
 
 func TestDoctorSaysWhyMIGDevicesAreMissing(t *testing.T) {
-	for fault, want := range map[device.Fault]string{device.NoFault: "", device.Forbidden: "Share:forbidden", device.Failed: "Share:failed"} {
-		assert.Equal(t, want, statuses(t, "Share", func(dev *device.Device) {
+	for fault, want := range map[device.Fault]string{device.NoFault: "", device.Forbidden: "MIGDevices:forbidden", device.Failed: "MIGDevices:failed"} {
+		assert.Equal(t, want, statuses(t, "MIGDevices", func(dev *device.Device) {
 			dev.Partitioned, dev.ChildrenFault, dev.Faults[device.Share] = true, fault, device.Unsupported
 		}))
 	}

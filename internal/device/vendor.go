@@ -4,13 +4,18 @@ package device
 type Vendor interface {
 	// Name is the maker's, as in the attribute hw.vendor.
 	Name() string
+	// LibraryName is what operators call the library through which the driver is read.
+	LibraryName() string
 	// IsGPU reports whether a PCI function is one of the vendor's GPUs. The ids are as sysfs writes them.
 	IsGPU(pciVendor, pciClass string) bool
 
 	// Remedy says what an operator can do about a state of the driver.
 	Remedy(DriverState) string
-	// ForbiddenRemedy says what an operator can do about readings that a GPU refuses this process.
-	ForbiddenRemedy() string
+	// ReadingRemedy says what an operator can do about readings that are absent because of a fault, if anything.
+	ReadingRemedy(Fault) string
+	// UnreadableGPURemedy is for a GPU that fails its calls, and MissingGPURemedy for one that the driver does not list.
+	UnreadableGPURemedy() string
+	MissingGPURemedy() string
 
 	// Throttles decodes the reading ClockReasons.
 	Throttles(clockReasons float64) Throttles

@@ -14,7 +14,8 @@ const mostGPUs = 1024
 
 func (t *Tracker) openKernelLog(from kernellog.Position) {
 	t.kernelLog = kernellog.NewReader(t.cfg.RootPath, from, t.noteLine, func(err error) {
-		t.cfg.Log.Info("XIDs come from NVML alone, which misses some fatal ones. "+kernellog.Remedy, zap.Error(err))
+		t.cfg.Log.Info("XIDs come from "+t.store.vendor.LibraryName()+" alone, which misses some fatal ones. "+kernellog.Remedy,
+			zap.Error(err))
 	})
 }
 

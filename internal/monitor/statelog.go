@@ -67,7 +67,7 @@ func (s *stateLog) noteGPU(a *device.Answer) {
 	if a.Err != nil {
 		if !s.failing[a.Key] {
 			s.failing[a.Key] = true
-			s.log.Warn("A GPU cannot be read. Check it with nvidia-smi, and look for Xid errors in the kernel log.",
+			s.log.Warn("A GPU cannot be read. "+s.vendor.UnreadableGPURemedy(),
 				zap.Int("index", a.Index), zap.String("uuid", string(a.Key)), zap.Error(a.Err))
 		}
 		return
@@ -101,7 +101,7 @@ func (s *stateLog) noteFaults(dev *device.Device) {
 		write := func(what string, fields ...zap.Field) {
 			message := "Some " + what + " are left out " + f.reason
 			if f.fault == device.Forbidden {
-				message += s.vendor.ForbiddenRemedy()
+				message += s.vendor.ReadingRemedy(f.fault)
 			}
 			s.log.Log(f.level, message, append([]zap.Field{zap.String("uuid", string(dev.Key))}, fields...)...)
 		}

@@ -13,6 +13,9 @@ type Vendor struct{}
 // Name implements device.Vendor.
 func (Vendor) Name() string { return "NVIDIA" }
 
+// LibraryName implements device.Vendor.
+func (Vendor) LibraryName() string { return "NVML" }
+
 // IsGPU implements device.Vendor. Class 03 is the display controllers, which leaves out NVSwitches and audio functions.
 func (Vendor) IsGPU(pciVendor, pciClass string) bool {
 	return pciVendor == "0x10de" && strings.HasPrefix(pciClass, "0x03")
@@ -32,10 +35,25 @@ var remedies = map[device.DriverState]string{
 	device.DriverError:           "Check that nvidia-smi works here. A container that lost its device permissions must be restarted.",
 }
 
-// ForbiddenRemedy implements device.Vendor.
-func (Vendor) ForbiddenRemedy() string {
-	return "On a MIG node, give the pod the add-on mig-monitor, or a container NVIDIA_MIG_MONITOR_DEVICES=all and SYS_ADMIN; " +
-		"on a host, allow reading the mig/monitor capability in /dev/nvidia-caps."
+// ReadingRemedy implements device.Vendor.
+func (Vendor) ReadingRemedy(fault device.Fault) string { return readingRemedies[fault] }
+
+var readingRemedies = map[device.Fault]string{
+	device.Missing: "Upgrade the driver.",
+	device.Forbidden: "On a MIG node, give the pod the add-on mig-monitor, or a container NVIDIA_MIG_MONITOR_DEVICES=all and SYS_ADMIN; " +
+		"on a host, allow reading the mig/monitor capability in /dev/nvidia-caps.",
+	device.Rejected: "The driver's answer cannot be true. Compare with nvidia-smi -q, and report it.",
+	device.Failed:   "Look for Xid errors in the kernel log.",
+}
+
+// UnreadableGPURemedy implements device.Vendor.
+func (Vendor) UnreadableGPURemedy() string {
+	return "Check it with nvidia-smi, and look for Xid errors in the kernel log."
+}
+
+// MissingGPURemedy implements device.Vendor.
+func (Vendor) MissingGPURemedy() string {
+	return "Look for NVRM lines in the kernel log: a GPU may have failed to come up."
 }
 
 // clockReasons has the bits nvmlClocksEventReason* of nvml.h.

@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
@@ -383,7 +384,7 @@ func TestDeployKubernetesComponents(t *testing.T) {
 	assert.ElementsMatch(t, []string{"SYSLOG", "SYS_PTRACE", "DAC_READ_SEARCH", "SYS_ADMIN"}, c.Security.Capabilities.Add)
 	assert.Equal(t, "Unconfined", c.Security.AppArmor.Type)
 	assert.Equal(t, "all", pod.env()["NVIDIA_MIG_MONITOR_DEVICES"])
-	assert.Contains(t, nvml.Vendor{}.ForbiddenRemedy(), "add-on mig-monitor")
+	assert.Contains(t, nvml.Vendor{}.ReadingRemedy(device.Forbidden), "add-on mig-monitor")
 	assert.Equal(t, "management.nvidia.com/gpu=all", pod.annotations["nvidia.cdi.k8s.io/container."+c.Name])
 	assert.Equal(t, map[string]string{"nvidia.com/gpu.deploy.dcgm-exporter": "true"}, pod.NodeSelector)
 	assert.Equal(t, "/etc/xpu", pod.hostPaths()["/host/etc/xpu"])

@@ -38,9 +38,9 @@ func driverChecks(host Host, vendor device.Vendor, snapshot *device.Snapshot) []
 
 // countCheck fails if the driver has no GPU, or fewer than the PCI bus. In a container fewer are no fault, since it may
 // have been given only some.
-func countCheck(host Host, snapshot *device.Snapshot) Check {
+func countCheck(host Host, vendor device.Vendor, snapshot *device.Snapshot) Check {
 	count, onBus := snapshot.GPUCount.Value, snapshot.PCICount
-	detail := fmt.Sprint(count, " in NVML")
+	detail := fmt.Sprint(count, " in ", vendor.LibraryName())
 	if onBus.OK {
 		detail += fmt.Sprint(", ", onBus.Value, " on the PCI bus")
 	}
@@ -48,7 +48,7 @@ func countCheck(host Host, snapshot *device.Snapshot) Check {
 	if someMissing := count < onBus.Value && host.InHostNamespace; count == 0 || someMissing {
 		failure = errors.New(detail)
 	}
-	fix := "Look for NVRM lines in the kernel log: a GPU may have failed to come up."
+	fix := vendor.MissingGPURemedy()
 	if snapshot.Driver.State != device.DriverOK {
 		fix = "" // the driver's check has the fix
 	}

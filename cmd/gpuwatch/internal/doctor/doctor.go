@@ -58,7 +58,7 @@ type Reading struct {
 // Diagnose needs two snapshots, because static readings are asked for only in the first, and means come only with the
 // second.
 func Diagnose(host Host, vendor device.Vendor, first, second *device.Snapshot) Diagnosis {
-	count := countCheck(host, second)
+	count := countCheck(host, vendor, second)
 	d := Diagnosis{
 		Outcome: outcome(second, count),
 		Checks:  slices.Concat(driverChecks(host, vendor, second), []Check{count}, host.Access),

@@ -17,41 +17,25 @@ const (
 	statusUnanswered = "unanswered"
 )
 
-// fix says what to do about a reading that is absent because of fault.
-func fix(vendor device.Vendor, fault device.Fault) string {
-	switch fault {
-	case device.Missing:
-		return "Upgrade the driver."
-	case device.Forbidden:
-		return vendor.ForbiddenRemedy()
-	case device.Rejected:
-		return "The driver's answer cannot be true. Compare with nvidia-smi -q, and report it."
-	case device.Failed:
-		return "Look for Xid errors in the kernel log."
-	}
-	return ""
-}
-
 // readings lists how each reading of a device fared in the second collection. A reading that is asked for only once
 // has the time of its call from the first.
 func readings(vendor device.Vendor, first, second *device.Device) []Reading {
 	all := []Reading{}
 	for r := range Readings.All {
 		fault := second.Faults[r]
-		if r == device.Share {
-			// Share is read while the MIG devices are listed, so a GPU's line for it says why that list is incomplete.
-			fault = max(fault, second.ChildrenFault)
-		}
 		if !second.Present().Has(r) && !applies(r, fault, second) {
 			continue
 		}
 		for _, l := range linesOf(r, fault, second) {
-			listed := Reading{Name: l.name, Status: l.status(), Fix: fix(vendor, l.fault)}
+			listed := Reading{Name: l.name, Status: l.status(), Fix: vendor.ReadingRemedy(l.fault)}
 			if took := cmp.Or(second.Took[r], first.Took[r]); took > 0 {
 				listed.Seconds = new(took.Seconds())
 			}
 			all = append(all, listed)
 		}
+	}
+	if fault := second.ChildrenFault; fault > device.Unsupported {
+		all = append(all, Reading{Name: "MIGDevices", Status: fault.String(), Fix: vendor.ReadingRemedy(fault)})
 	}
 	return all
 }
