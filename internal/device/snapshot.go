@@ -6,7 +6,7 @@ import "time"
 type Snapshot struct {
 	Time   time.Time
 	Driver DriverStatus
-	// GPUCount counts the GPUs that NVML shows, PCICount those on the bus.
+	// GPUCount counts the GPUs that the driver lists, PCICount those on the bus.
 	GPUCount, PCICount Opt[int]
 	// Unmatched has the selectors that name no GPU. It is empty unless every GPU has been identified.
 	Unmatched []Selector

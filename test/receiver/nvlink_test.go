@@ -90,9 +90,9 @@ func TestFabricThatHasNotStartedIsAwaitedOnlyWhereItIsNeeded(t *testing.T) {
 			defer binding.Shutdown()
 			handle, err := binding.GPU(0, nil)
 			require.NoError(t, err)
-			var sheet device.ResultWriter
-			require.NoError(t, handle.Read(device.SetOf(device.FabricHealth), &sheet))
-			result := sheet.Result()
+			var out device.ResultWriter
+			require.NoError(t, handle.Read(device.SetOf(device.FabricHealth), &out))
+			result := out.Result()
 			assert.Equal(t, device.Some(float64(want)), result.Opt(device.FabricHealth))
 		})
 	}
