@@ -5,10 +5,10 @@ import "time"
 // Event is something that happened. It is one of the types that implement it here.
 type Event interface{ event() }
 
-func (WorkloadEnd) event()  {}
-func (XIDEvent) event()     {}
-func (HealthChange) event() {}
-func (DeviceChange) event() {}
+func (WorkloadEnd) event()    {}
+func (XIDEvent) event()       {}
+func (HealthChange) event()   {}
+func (PresenceChange) event() {}
 
 // XIDEvent stands for Count occurrences of one XID.
 type XIDEvent struct {
@@ -28,8 +28,8 @@ type HealthChange struct {
 	Workloads []string
 }
 
-// DeviceChange is a GPU or MIG device coming or going.
-type DeviceChange struct {
+// PresenceChange is a GPU or MIG device coming or going.
+type PresenceChange struct {
 	Time      time.Time
 	Device    Identity
 	Added     bool

@@ -9,14 +9,14 @@ import (
 // Changes notices devices that come and go. The zero Changes is ready for use, by the goroutine that collects.
 type Changes struct {
 	// present has the devices of the last collection, each as the event that its going would be.
-	present map[device.Key]*device.DeviceChange
+	present map[device.Key]*device.PresenceChange
 }
 
 // Note returns what has changed since the last call. The devices of the first call do not count as added.
-func (c *Changes) Note(now time.Time, answers []device.Answer) (changes []device.DeviceChange) {
+func (c *Changes) Note(now time.Time, answers []device.Answer) (changes []device.PresenceChange) {
 	first := c.present == nil
 	if first {
-		c.present = map[device.Key]*device.DeviceChange{}
+		c.present = map[device.Key]*device.PresenceChange{}
 	}
 	// A GPU that does not answer is still there, and may still have its MIG devices.
 	found, childrenUnknown := map[device.Key]bool{}, map[device.Key]bool{}
@@ -33,9 +33,9 @@ func (c *Changes) Note(now time.Time, answers []device.Answer) (changes []device
 				change.Device = *id
 				continue
 			}
-			c.present[id.Key] = &device.DeviceChange{Device: *id, FirstSeen: now}
+			c.present[id.Key] = &device.PresenceChange{Device: *id, FirstSeen: now}
 			if !first {
-				changes = append(changes, device.DeviceChange{Time: now, Device: *id, Added: true, FirstSeen: now})
+				changes = append(changes, device.PresenceChange{Time: now, Device: *id, Added: true, FirstSeen: now})
 			}
 		}
 	}

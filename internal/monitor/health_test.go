@@ -104,7 +104,7 @@ func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
 		snapshot = m.after(8 * time.Second)
 		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok"}, states(snapshot))
 		require.InDelta(t, 300*3610, value(t, snapshot, 0, device.Energy), 1)
-		require.Empty(t, eventsOf[device.DeviceChange](m))
+		require.Empty(t, eventsOf[device.PresenceChange](m))
 	})
 }
 
@@ -150,9 +150,9 @@ func TestGPUThatVanishesOrNeverAnswersIsFailed(t *testing.T) {
 		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "ok"}, states(first))
 		d.set(func() { d.gpus = d.gpus[:3] })
 		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "failed"}, states(m.after(interval)))
-		changes := eventsOf[device.DeviceChange](m)
+		changes := eventsOf[device.PresenceChange](m)
 		require.Len(t, changes, 1)
-		require.Equal(t, device.DeviceChange{Time: time.Now(), Device: first.Devices[2].Identity, FirstSeen: first.Time}, changes[0])
+		require.Equal(t, device.PresenceChange{Time: time.Now(), Device: first.Devices[2].Identity, FirstSeen: first.Time}, changes[0])
 
 		d.set(func() { d.gpus[0].err = errors.New("unknown") })
 		snapshot := m.after(interval)
@@ -171,7 +171,7 @@ func TestReleaseInTheMiddleOfACollectionFailsNoGPU(t *testing.T) {
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
 		require.Equal(t, device.DriverReleased, m.after(0).Driver.State)
 		require.Empty(t, eventsOf[device.HealthChange](m))
-		require.Empty(t, eventsOf[device.DeviceChange](m))
+		require.Empty(t, eventsOf[device.PresenceChange](m))
 	})
 }
 

@@ -158,7 +158,7 @@ func TestGPUsWithOneUUIDAreReportedApart(t *testing.T) {
 		require.NoError(t, os.Remove(m.release))
 		check(m.after(interval))
 		require.Equal(t, 1, m.logs.FilterMessageSnippet("same UUID").Len())
-		require.Empty(t, eventsOf[device.DeviceChange](m))
+		require.Empty(t, eventsOf[device.PresenceChange](m))
 	})
 }
 

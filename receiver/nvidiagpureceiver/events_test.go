@@ -25,7 +25,7 @@ func sendingQueue(t *testing.T, pipeline consumer.ConsumeLogsFunc) *eventQueue {
 	r := &gpuReceiver{cfg: defaultConfig(), set: receivertest.NewNopSettings(metadata.Type), vendor: nvml.Vendor{}, logs: logs}
 	require.NoError(t, r.assemble())
 	r.events.start()
-	r.events.offer(device.DeviceChange{Added: true})
+	r.events.offer(device.PresenceChange{Added: true})
 	return r.events
 }
 

@@ -43,7 +43,7 @@ func (w *eventWriter) write(ctx context.Context, event device.Event, into plog.L
 		s = w.xid(ctx, &e)
 	case device.HealthChange:
 		s = w.healthChange(ctx, &e)
-	case device.DeviceChange:
+	case device.PresenceChange:
 		s = w.deviceChange(ctx, &e)
 	}
 	all := w.lb.Emit(metadata.WithLogsResource(s.resource)).ResourceLogs()
@@ -146,7 +146,7 @@ func healthText(e *device.HealthChange) string {
 	return text + "." + advice(e.Verdict.Action, e.Workloads)
 }
 
-func (w *eventWriter) deviceChange(ctx context.Context, e *device.DeviceChange) summary {
+func (w *eventWriter) deviceChange(ctx context.Context, e *device.PresenceChange) summary {
 	s := summary{w.resources.device(&e.Device), plog.SeverityNumberInfo, title(&e.Device) + " has appeared."}
 	change := metadata.AttributeNvidiaGpuDeviceChangeAdded
 	if !e.Added {
