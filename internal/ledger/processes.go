@@ -76,7 +76,7 @@ func (t *Tracker) forgetProcesses(now time.Time, complete completeness) {
 			continue
 		}
 		if !slices.ContainsFunc(p.uses, mayRemain) || now.Sub(p.lastListed) > keepUnobserved {
-			t.ledger.settleAsLastNamed(p, now)
+			t.ledger.settleEnded(p, t.processes, now)
 			delete(t.processes, pid)
 		}
 	}

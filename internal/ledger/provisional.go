@@ -47,8 +47,9 @@ func (w *workload) recordByProcess(use *workloadUse, a *account, now time.Time) 
 		a.add(spent)
 		w.run.extend(from, until, spent)
 	}
+	var departed []device.Spent
 	for _, d := range use.departed {
-		addFinal(use.partOf(d.Utilization, work))
+		departed = append(departed, use.partOf(d.Utilization, work))
 	}
 	for _, p := range use.processes {
 		spent := use.partOf(p.usage.Utilization.Value.General, work)
@@ -56,6 +57,11 @@ func (w *workload) recordByProcess(use *workloadUse, a *account, now time.Time) 
 			addFinal(spent)
 			continue
 		}
+		// The last work of the processes that have ended was under the same interim name, and goes where this one's does.
+		for _, more := range departed {
+			addSpent(&spent, more)
+		}
+		departed = nil
 		if p.provisional == nil {
 			p.provisional = &provisional{since: now}
 		}
@@ -64,7 +70,7 @@ func (w *workload) recordByProcess(use *workloadUse, a *account, now time.Time) 
 		own.run.extend(from, until, spent)
 		own.run.noteMemory(device.Opt[float64]{Value: p.memory, OK: p.usage.Memory.OK})
 		if p.withholds(now) {
-			own.withhold(use.device, spent)
+			own.withhold(use.device.Key, use.device.GPUKey(), spent)
 		} else {
 			a.add(spent)
 		}
@@ -91,10 +97,10 @@ func (p *process) withholds(now time.Time) bool {
 	return p.Naming == allocation.Pending && now.Sub(p.provisional.since) < maxWithheld
 }
 
-func (own *provisional) withhold(dev *device.Device, spent device.Spent) {
-	i := slices.IndexFunc(own.withheld, func(w withheld) bool { return w.device == dev.Key })
+func (own *provisional) withhold(dev, gpu device.Key, spent device.Spent) {
+	i := slices.IndexFunc(own.withheld, func(w withheld) bool { return w.device == dev })
 	if i < 0 {
-		i, own.withheld = len(own.withheld), append(own.withheld, withheld{device: dev.Key, gpu: dev.GPUKey()})
+		i, own.withheld = len(own.withheld), append(own.withheld, withheld{device: dev, gpu: gpu})
 	}
 	addSpent(&own.withheld[i].spent, spent)
 }
@@ -113,6 +119,28 @@ func (l *ledger) settle(p *process, now time.Time) {
 	case len(own.withheld) > 0 && !p.withholds(now):
 		l.workloadOf(&p.Workload).addWithheld(own, now)
 	}
+}
+
+// settleEnded is for a process that has ended before its workload's name was final. If another process still waits under
+// the same interim name, that one takes over what it has kept, and so the right workload gets it in the end.
+func (l *ledger) settleEnded(p *process, others map[int]*process, now time.Time) {
+	own := p.provisional
+	if own == nil {
+		return
+	}
+	for _, heir := range others {
+		theirs := heir.provisional
+		if heir.listed && theirs != nil && theirs.who.Key() == own.who.Key() && own.who.Kind != device.WorkloadUnknown {
+			theirs.run.extend(own.run.from, own.run.until, own.run.spent)
+			theirs.run.noteMemory(own.run.peakMemory)
+			for _, kept := range own.withheld {
+				theirs.withhold(kept.device, kept.gpu, kept.spent)
+			}
+			p.provisional = nil
+			return
+		}
+	}
+	l.settleAsLastNamed(p, now)
 }
 
 // settleAsLastNamed gives all that a process has kept to the last workload that it had.

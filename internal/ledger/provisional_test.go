@@ -171,3 +171,17 @@ func TestNextProcessWithAPIDInheritsNoBill(t *testing.T) {
 	c.run(t, 2, 1)
 	require.Equal(t, map[string]float64{"unknown ": 20, "42 root": 20}, c.billed())
 }
+
+func TestProcessThatEndsDuringALookupEndsNoWorkload(t *testing.T) {
+	h := newTree(t)
+	h.Run(task{PID: 1, UID: 1000})
+	h.Run(task{PID: 2, UID: 1000})
+	release, c := h.Block("etc/passwd"), h.collections()
+	c.run(t, 3, 1, 2)
+	c.run(t, 1, 1)
+	release()
+	joinReads(t, c.tracker)
+	c.run(t, 3, 1)
+	require.Equal(t, map[string]float64{"train train": 60}, c.billed())
+	require.Empty(t, c.ended, "the user still holds the GPU")
+}
