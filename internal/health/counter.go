@@ -20,6 +20,8 @@ type xidCounter struct {
 	// counts has every XID, and sinceReport those since the last call of report.
 	counts, sinceReport device.XIDCounts
 	unmatched           map[int]unmatched
+	// classes has the class with which each code was last counted.
+	classes map[int]device.XIDClass
 }
 
 // unmatched is the counted reports of one code, all from one source, that the other source has not repeated yet.
@@ -67,6 +69,10 @@ func (c *xidCounter) add(r *xidReport, latched bool) bool {
 			earlier.count = 0
 		}
 		earlier.lines, earlier.class, earlier.count = isLine, r.Class, earlier.count+1
+		if c.classes == nil {
+			c.classes = map[int]device.XIDClass{}
+		}
+		c.classes[r.Code] = r.Class
 		count(&c.counts, r)
 		count(&c.sinceReport, r)
 	}
@@ -89,22 +95,26 @@ func count(counts *device.XIDCounts, r *xidReport) {
 }
 
 // merge takes over the lines that were counted apart while the GPU's bus id was not known. The driver's events for the
-// same faults have been counted here, so the larger count stands, and not the sum.
+// same faults may have been counted here, so only the lines beyond those add to the counts.
 func (c *xidCounter) merge(lines *xidCounter) {
-	c.counts, c.sinceReport = larger(c.counts, lines.counts), larger(c.sinceReport, lines.sinceReport)
-}
-
-func larger(a, b device.XIDCounts) device.XIDCounts {
-	if a.ByCode == nil {
-		return b
+	if c.unmatched == nil {
+		c.unmatched = map[int]unmatched{}
 	}
-	for class, count := range b.ByClass {
-		a.ByClass[class] = max(a.ByClass[class], count)
+	for code, total := range lines.counts.ByCode {
+		added := total - c.counts.ByCode[code]
+		report := &xidReport{XID: device.XID{Code: code, XIDEntry: device.XIDEntry{Class: lines.classes[code]}}}
+		for i := range added {
+			count(&c.counts, report)
+			if i < lines.sinceReport.ByCode[code] {
+				count(&c.sinceReport, report)
+			}
+		}
+		// Events that are still to be counted must find these lines.
+		if waiting := lines.unmatched[code]; added > 0 {
+			waiting.count = min(waiting.count, added)
+			c.unmatched[code] = waiting
+		}
 	}
-	for code, count := range b.ByCode {
-		a.ByCode[code] = max(a.ByCode[code], count)
-	}
-	return a
 }
 
 // report returns a copy of the counts, for a snapshot.
@@ -117,7 +127,7 @@ func (c *xidCounter) report() device.XIDCounts {
 // unreported returns a counter that starts with the XIDs which are in no snapshot yet, and matches the same reports.
 // It returns false if there is nothing of either kind.
 func (c *xidCounter) unreported() (xidCounter, bool) {
-	next := xidCounter{counts: c.sinceReport, sinceReport: c.sinceReport, unmatched: maps.Clone(c.unmatched)}
+	next := xidCounter{counts: c.sinceReport, sinceReport: c.sinceReport, unmatched: maps.Clone(c.unmatched), classes: c.classes}
 	next.counts.ByCode, next.sinceReport.ByCode = maps.Clone(c.sinceReport.ByCode), maps.Clone(c.sinceReport.ByCode)
 	return next, len(c.unmatched)+len(c.sinceReport.ByCode) > 0
 }

@@ -100,7 +100,9 @@ func (t *Tracker) CountWaitingXIDs(answers []device.Answer, driver device.Driver
 func (t *Tracker) countWaiting(g *gpuState, reports []repeatedReport) {
 	record := t.record(g)
 	for _, r := range reports {
-		if known := r.Announcement && record.explainsAnnouncement() || r.doubtful && record.latched(r.Code); known {
+		// Another receiver may have set the latch, so that alone does not show that this one has counted the XID.
+		alreadyCounted := r.doubtful && record.latched(r.Code) && g.xids.counts.ByCode[r.Code] > 0
+		if alreadyCounted || r.Announcement && record.explainsAnnouncement() {
 			continue
 		}
 		for range r.count {
