@@ -23,8 +23,7 @@ type Bus struct {
 	log     *zap.Logger
 	warned  bool
 
-	// There is a runner for each kind of read, so that one file which blocks does not cost the others.
-	counting, readingPorts, readingDrivers blocking.Runner
+	*busRunners
 	// isGPU saves reading the ids of hundreds of devices in every collection. Only the calls of counting use it.
 	isGPU map[string]bool
 
@@ -33,10 +32,24 @@ type Bus struct {
 	portWidths map[string]device.Opt[float64]
 }
 
+// busRunners has a runner for each kind of read, so that one file which blocks does not cost the others. They outlast a
+// config reload, as a blocked read does.
+type busRunners struct {
+	counting, readingPorts, readingDrivers blocking.Runner
+}
+
 // NewBus reads sysfs under root. It reads nothing yet.
-func NewBus(root string, vendor device.Vendor, log *zap.Logger) *Bus {
+func (inv *Inventory) NewBus(root string, vendor device.Vendor, log *zap.Logger) *Bus {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if inv.busRunners == nil {
+		inv.busRunners = map[string]*busRunners{}
+	}
+	if inv.busRunners[root] == nil {
+		inv.busRunners[root] = &busRunners{}
+	}
 	return &Bus{
-		devices: filepath.Join(root, "sys/bus/pci/devices"), vendor: vendor, log: log,
+		devices: filepath.Join(root, "sys/bus/pci/devices"), vendor: vendor, log: log, busRunners: inv.busRunners[root],
 		portWidths: map[string]device.Opt[float64]{},
 	}
 }

@@ -25,12 +25,26 @@ func (inv *Inventory) find(id *device.Identity) *entry {
 		}
 		// A GPU can get another bus id or minor number when the driver is loaded again. It is a second GPU only if the
 		// first is still listed, at another index.
-		listedElsewhere := e.current && inv.atIndex[id.Index] != e
+		listedElsewhere := e.current && inv.atIndex[e.id.Index] == e && e.id.Index != id.Index
 		if !listedElsewhere && (renumbered == nil || e.id.BusID == id.BusID) {
 			renumbered = e
 		}
 	}
 	return renumbered
+}
+
+// undoRenumbering corrects find where it has taken a second GPU with the same UUID for a known one on another bus. That
+// shows when the known one answers after all, with id.
+func (inv *Inventory) undoRenumbering(id *device.Identity) {
+	for _, e := range inv.gpus {
+		if e.id.UUID == id.UUID && e.formerBusID != "" && e.formerBusID == id.BusID && e.id.Index != id.Index {
+			second := e.id
+			e.id.BusID, e.id.Minor, e.id.Index, e.formerBusID = id.BusID, id.Minor, id.Index, ""
+			inv.atIndex[second.Index] = inv.add(second)
+			inv.atIndex[second.Index].update(second)
+			return
+		}
+	}
 }
 
 // differ reports whether two identities with one UUID contradict each other. A fact that is missing contradicts nothing.
@@ -89,16 +103,26 @@ func (inv *Inventory) noteReported(answers []device.Answer) (sharedBusIDs []stri
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	onBus := map[string]*entry{}
+	listed := make([]*entry, len(answers))
 	for i := range answers {
-		e := inv.byKey[answers[i].Key]
-		if e == nil {
+		e := inv.find(&answers[i].Identity)
+		if listed[i] = e; e == nil {
 			continue
 		}
-		e.reported, answers[i].Key = true, e.id.Key
-		if other := onBus[e.id.BusID]; other != nil && other != e && e.id.BusID != "" {
+		e.reported, e.formerBusID, e.sharesBusID, answers[i].Key = true, "", false, e.id.Key
+		if !e.busIDCurrent {
+			continue
+		}
+		if other := onBus[e.id.BusID]; other != nil && other != e {
 			e.sharesBusID, other.sharesBusID, sharedBusIDs = true, true, append(sharedBusIDs, e.id.BusID)
 		}
 		onBus[e.id.BusID] = e
+	}
+	// A bus id that is only remembered from earlier has turned out wrong if another GPU gives it now.
+	for i, e := range listed {
+		if e != nil && !e.busIDCurrent && onBus[e.id.BusID] != nil {
+			e.id.BusID, answers[i].BusID = "", ""
+		}
 	}
 	return sharedBusIDs
 }

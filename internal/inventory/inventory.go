@@ -29,16 +29,21 @@ type Inventory struct {
 	// byKey finds a GPU by its key, and atIndex by the index at which it last answered.
 	byKey   map[device.Key]*entry
 	atIndex map[int]*entry
+	// busRunners is by root directory.
+	busRunners map[string]*busRunners
 }
 
 // entry is one GPU.
 type entry struct {
 	id device.Identity
-	// current is true if the GPU has answered since the driver was last opened.
-	current bool
+	// current is true if the GPU has answered since the driver was last opened and is still listed, and busIDCurrent if
+	// it has given its bus id in that time.
+	current, busIDCurrent bool
+	// formerBusID is set from a change of the bus id until the end of that collection.
+	formerBusID string
 	// reported is true once a collection has used the key, which then never changes.
 	reported bool
-	// sharesBusID is true if the GPU has been listed beside another with its bus id.
+	// sharesBusID is true if the GPU was last listed beside another with its bus id.
 	sharesBusID bool
 }
 
@@ -47,7 +52,7 @@ func (inv *Inventory) Connected() {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	for _, e := range inv.gpus {
-		e.current = false
+		e.current, e.busIDCurrent = false, false
 	}
 }
 
@@ -55,6 +60,7 @@ func (inv *Inventory) Connected() {
 func (inv *Inventory) Note(id device.Identity) device.Identity {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
+	inv.undoRenumbering(&id)
 	e := inv.find(&id)
 	if e == nil {
 		e = inv.add(id)
@@ -80,9 +86,14 @@ func (inv *Inventory) add(id device.Identity) *entry {
 // update keeps the facts that the GPU has failed to give this time.
 func (e *entry) update(id device.Identity) {
 	old := e.id
+	if id.BusID != "" {
+		if e.busIDCurrent = true; old.BusID != id.BusID {
+			e.formerBusID = old.BusID
+		}
+	}
 	if id.Name == "" && old.Name != "" {
 		// A GPU that cannot even give its name is failing, and what else it says is not trusted either.
-		old.Index, old.BusID = id.Index, cmp.Or(old.BusID, id.BusID)
+		old.Index, old.BusID = id.Index, cmp.Or(id.BusID, old.BusID)
 		id = old
 	}
 	id.Key, id.BusID, id.Serial = old.Key, cmp.Or(id.BusID, old.BusID), cmp.Or(id.Serial, old.Serial)
@@ -168,6 +179,9 @@ func (inv *Inventory) forgetReplaced(answers []device.Answer) {
 
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
+	for _, e := range inv.gpus {
+		e.current = e.current && listed[e.id.Key]
+	}
 	inv.gpus = slices.DeleteFunc(inv.gpus, replaced)
 	maps.DeleteFunc(inv.byKey, func(_ device.Key, e *entry) bool { return replaced(e) })
 	maps.DeleteFunc(inv.atIndex, func(_ int, e *entry) bool { return replaced(e) })

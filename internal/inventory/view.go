@@ -51,7 +51,7 @@ func (v *View) Identify(answers []device.Answer) []device.Answer {
 				dev.Key, dev.Parent = migKey(&a.Identity, &dev.Identity, taken), a.Key
 				taken[dev.Key] = true
 			} else {
-				dev.Key = a.Key
+				dev.Key, dev.BusID = a.Key, a.BusID
 			}
 		}
 	}

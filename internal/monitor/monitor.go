@@ -45,7 +45,7 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	m := &Monitor{cfg: cfg, resets: &shared.resets, totals: sampling.NewTotals(shared.vendor)}
 	m.running, m.stop = context.WithCancel(context.Background())
 	m.log = newStateLog(shared.vendor, &m.cfg, log)
-	m.bus = inventory.NewBus(cfg.RootPath, shared.vendor, log)
+	m.bus = shared.inventory.NewBus(cfg.RootPath, shared.vendor, log)
 	m.view = inventory.NewView(shared.inventory, m.bus, cfg.Devices, log)
 	if workloads, wanted := cfg.Workloads.Get(); wanted {
 		m.workloads = startWorkloads(m.running, cfg.RootPath, workloads, log)
