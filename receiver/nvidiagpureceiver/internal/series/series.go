@@ -19,6 +19,8 @@ type Tracker struct {
 	known map[uint64]*series
 	// mostKnown is the most entries that known has had. A Go map keeps their memory after they are deleted.
 	mostKnown int
+	// descriptions has each metric without its points, by name.
+	descriptions map[string]pmetric.Metric
 }
 
 // origin is the resource and scope of a series. It is kept to report the series' end after the resource has gone.
@@ -30,18 +32,19 @@ type origin struct {
 
 type series struct {
 	origin *origin
-	// last is the metric with just this series' point, to be flagged when it ends.
-	last        pmetric.Metric
-	start, seen pcommon.Timestamp
-	value       float64
-	ended       bool
+	// metric has no points. It and the attributes are kept to make the point that marks the end.
+	metric       pmetric.Metric
+	attributes   pcommon.Map
+	start, seen  pcommon.Timestamp
+	value        float64
+	isInt, ended bool
 }
 
 // Follow sets the start time of every point in the batch, and adds a point
 // flagged NoRecordedValue for each series that was in the last batch only.
 func (t *Tracker) Follow(batch pmetric.Metrics, now pcommon.Timestamp) {
 	if t.known == nil {
-		t.known = map[uint64]*series{}
+		t.known, t.descriptions = map[uint64]*series{}, map[string]pmetric.Metric{}
 	}
 	present := make(map[uint64]pmetric.MetricSlice, batch.ResourceMetrics().Len())
 	for _, rm := range batch.ResourceMetrics().All() {
@@ -57,7 +60,7 @@ func (t *Tracker) Follow(batch pmetric.Metrics, now pcommon.Timestamp) {
 		if !s.ended {
 			s.end(batch, present, now)
 		}
-		deviceCounter := s.origin.isDevice && monotonic(s.last)
+		deviceCounter := s.origin.isDevice && monotonic(s.metric)
 		if !deviceCounter || now.AsTime().Sub(s.seen.AsTime()) > longestAbsence {
 			delete(t.known, key)
 		}
@@ -77,7 +80,9 @@ func (t *Tracker) followResource(rm pmetric.ResourceMetrics, hash uint64, now pc
 				if from == nil {
 					from = newOrigin(rm, hash)
 				}
-				s = &series{origin: from, last: withOnly(metric, point), start: now}
+				s = &series{origin: from, metric: t.describe(metric), attributes: pcommon.NewMap(), start: now}
+				s.isInt = point.ValueType() == pmetric.NumberDataPointValueTypeInt
+				point.Attributes().CopyTo(s.attributes)
 				t.known[key] = s
 			} else if isCounter && value < s.value {
 				s.start = now
@@ -98,23 +103,29 @@ func (s *series) end(batch pmetric.Metrics, present map[uint64]pmetric.MetricSli
 		metrics = rm.ScopeMetrics().At(0).Metrics()
 		present[s.origin.hash] = metrics
 	}
-	point := Points(s.last).At(0)
+	point := Points(s.metricIn(metrics)).AppendEmpty()
+	s.attributes.CopyTo(point.Attributes())
 	point.SetStartTimestamp(s.start)
 	point.SetTimestamp(now)
 	point.SetFlags(pmetric.DefaultDataPointFlags.WithNoRecordedValue(true))
 	// A backend that ignores the flag must not see a counter fall.
-	if point.ValueType() == pmetric.NumberDataPointValueTypeInt {
+	if s.isInt {
 		point.SetIntValue(int64(s.value))
 	} else {
 		point.SetDoubleValue(s.value)
 	}
+}
+
+// metricIn returns the series' metric among those of its resource, and adds it if it is not there.
+func (s *series) metricIn(metrics pmetric.MetricSlice) pmetric.Metric {
 	for _, metric := range metrics.All() {
-		if metric.Name() == s.last.Name() {
-			point.CopyTo(Points(metric).AppendEmpty())
-			return
+		if metric.Name() == s.metric.Name() {
+			return metric
 		}
 	}
-	s.last.CopyTo(metrics.AppendEmpty())
+	added := metrics.AppendEmpty()
+	s.metric.CopyTo(added)
+	return added
 }
 
 // shrink replaces the map after a burst of series has ended, to free its memory.
@@ -135,20 +146,16 @@ func newOrigin(rm pmetric.ResourceMetrics, hash uint64) *origin {
 	return o
 }
 
-// withOnly returns a copy of the metric that has only this point.
-func withOnly(metric pmetric.Metric, point pmetric.NumberDataPoint) pmetric.Metric {
-	only := pmetric.NewMetric()
-	only.SetName(metric.Name())
-	only.SetDescription(metric.Description())
-	only.SetUnit(metric.Unit())
-	if metric.Type() == pmetric.MetricTypeSum {
-		only.SetEmptySum().SetIsMonotonic(metric.Sum().IsMonotonic())
-		only.Sum().SetAggregationTemporality(metric.Sum().AggregationTemporality())
-	} else {
-		only.SetEmptyGauge()
+// describe returns a copy of the metric that has no points. All its series share that.
+func (t *Tracker) describe(metric pmetric.Metric) pmetric.Metric {
+	description, known := t.descriptions[metric.Name()]
+	if !known {
+		description = pmetric.NewMetric()
+		metric.CopyTo(description)
+		Points(description).RemoveIf(func(pmetric.NumberDataPoint) bool { return true })
+		t.descriptions[metric.Name()] = description
 	}
-	point.CopyTo(Points(only).AppendEmpty())
-	return only
+	return description
 }
 
 // Points returns the points of a gauge or a sum.
