@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	github.com/NVIDIA/go-nvml v0.13.5-0
 	github.com/google/go-cmp v0.7.0
+	github.com/google/renameio/v2 v2.0.2
 	github.com/moby/sys/user v0.5.1
 	github.com/prometheus/procfs v0.23.0
 	github.com/stretchr/testify v1.12.1

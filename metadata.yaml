@@ -10,6 +10,10 @@ status:
     alpha: [logs, metrics]
   unsupported_platforms: [darwin, windows]
 
+tests:
+  config:
+    state_directory: ""
+
 resource_attributes:
   container.id:
     description: The id of the process's container, or of a workload of kind container.

@@ -30,7 +30,8 @@ var mayImport = map[string][]string{
 	"proc":       nil,
 	"allocation": {"proc"},
 	"ledger":     {"proc", "allocation"},
-	"monitor":    {"connection", "inventory", "sampling", "health", "proc", "allocation", "ledger"},
+	"state":      nil,
+	"monitor":    {"connection", "inventory", "sampling", "health", "proc", "allocation", "ledger", "state"},
 }
 
 // against returns why a package must not have an import, or "". The package is a directory of the repository.

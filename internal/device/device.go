@@ -63,6 +63,14 @@ type Instance struct {
 type Device struct {
 	Identity
 	Result
+	// Time is the start of the collection that asked for the readings. If the driver is slow, that is an earlier one than
+	// the snapshot's. See Snapshot.TimeOf.
+	Time time.Time
+	// Pending is true for a GPU that a slow driver is still reading. It has no readings and no MIG devices in this
+	// snapshot, but nothing about it has ended: they come in a later one.
+	Pending bool
+	// TotalsSince is when the device's totals were 0. They go on across a restart.
+	TotalsSince time.Time
 	// ChildrenFault says why some of a GPU's MIG devices may be missing from the snapshot. It is NoFault if none is.
 	ChildrenFault Fault
 	Clients       Clients

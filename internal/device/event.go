@@ -6,6 +6,7 @@ import "time"
 type Event interface{ event() }
 
 func (WorkloadEnd) event()    {}
+func (Clearance) event()      {}
 func (XIDEvent) event()       {}
 func (HealthChange) event()   {}
 func (PresenceChange) event() {}
@@ -34,4 +35,13 @@ type PresenceChange struct {
 	Device    Identity
 	Added     bool
 	FirstSeen time.Time
+}
+
+// Clearance is an operator's word that a GPU's latched faults have been dealt with.
+type Clearance struct {
+	Time   time.Time
+	Device Identity
+	// User is who gave it, and Cleared the conditions that it ended.
+	User    string
+	Cleared []Condition
 }

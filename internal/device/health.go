@@ -52,11 +52,11 @@ const (
 
 // Condition is one thing that is wrong.
 type Condition struct {
-	Name   ConditionName
-	State  HealthState
-	Action Action
+	Name   ConditionName `json:"name"`
+	State  HealthState   `json:"state"`
+	Action Action        `json:"action"`
 	// Detail says it in words. It changes only when there is news.
-	Detail string
+	Detail string `json:"detail"`
 }
 
 // Verdict is a GPU's state, and why.

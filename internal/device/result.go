@@ -26,11 +26,16 @@ type Result struct {
 	Faults [NumReadings]Fault
 	// Took is how long the driver calls for each reading took. Readings can share a call.
 	Took [NumReadings]time.Duration
+	// After is how many seconds after the start of its collection each reading came.
+	After [NumReadings]float32
 }
 
 // ResultWriter takes a device's readings as the driver gives them. It may be read while a driver call blocks the
 // goroutine that writes to it, so a hang loses only the readings that were still to come.
 type ResultWriter struct {
+	// Began is the start of the collection. If it is zero, the times of the readings are not kept.
+	Began time.Time
+
 	mu     sync.Mutex // guards all following fields
 	result Result
 	// failedAt has the indexed readings for which one index has failed. A value at another does not undo that.
@@ -42,6 +47,7 @@ func (w *ResultWriter) Put(r Reading, v float64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.result.Put(r, v)
+	w.noteTime(r)
 	w.result.Faults[r] = NoFault
 }
 
@@ -50,8 +56,15 @@ func (w *ResultWriter) PutAt(r Reading, index int, v float64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.result.PutAt(r, index, v)
+	w.noteTime(r)
 	if !w.failedAt.Has(r) {
 		w.result.Faults[r] = NoFault
+	}
+}
+
+func (w *ResultWriter) noteTime(r Reading) {
+	if !w.Began.IsZero() {
+		w.result.After[r] = float32(time.Since(w.Began).Seconds())
 	}
 }
 

@@ -8,6 +8,8 @@ type Snapshot struct {
 	Driver DriverStatus
 	// GPUCount counts the GPUs that the driver lists, PCICount those on the bus.
 	GPUCount, PCICount Opt[int]
+	// PendingGPUs counts the GPUs that a slow driver is still reading, those that it has not identified yet too.
+	PendingGPUs int
 	// Unmatched has the selectors that name no GPU. It is empty unless every GPU has been identified.
 	Unmatched []Selector
 	// Devices has each GPU, in index order, followed by its MIG devices.
@@ -21,6 +23,19 @@ type Snapshot struct {
 	WorkloadsOverLimit int
 	// Ended has the workloads that this collection found to hold no GPU any more.
 	Ended []WorkloadEnd
+}
+
+// TimeOf returns the true time of a device's reading. That is the start of its collection, unless the driver took more
+// than a second to give it. The time of a device's processes is that of ProcessCount.
+func (s *Snapshot) TimeOf(dev *Device, r Reading) time.Time {
+	began := dev.Time
+	if began.IsZero() {
+		began = s.Time
+	}
+	if after := dev.After[r]; after > 1 {
+		return began.Add(time.Duration(float64(after) * float64(time.Second)))
+	}
+	return began
 }
 
 // Process is a process that uses at least one device. If it cannot be identified, it has only its PID and its uses, and
@@ -38,7 +53,9 @@ type Process struct {
 
 // ProcessIdentity is what /proc says a process is.
 type ProcessIdentity struct {
-	Started     Opt[time.Time]
+	Started Opt[time.Time]
+	// SinceBoot is how long after the boot it started.
+	SinceBoot   Opt[time.Duration]
 	InnerPID    Opt[int] // the PID inside its container
 	Name        string
 	Path        string

@@ -58,6 +58,8 @@ type Workload struct {
 // while.
 type Holding struct {
 	Device Key
+	// Since is when Spent was 0. For as long as it stays the same, across a restart too, Spent never falls.
+	Since time.Time
 	Spent
 	Memory, Utilization Opt[float64]
 	Quota
@@ -95,6 +97,8 @@ const (
 
 // WorkloadEnd is the event of a workload letting go of its last GPU. Its figures count from when it took its first.
 type WorkloadEnd struct {
+	// ID is the same whenever this end is reported again, and is that of no other.
+	ID       string
 	Time     time.Time
 	Workload WorkloadIdentity
 	Duration time.Duration

@@ -1,5 +1,7 @@
 package device
 
+import "time"
+
 // XIDClass says whose fault an XID is.
 type XIDClass uint8
 
@@ -64,4 +66,6 @@ type XIDCounts struct {
 	ByClass [XIDFatal + 1]int
 	ByCode  map[int]int
 	Last    int
+	// Since is when the counts were 0. They go on across a restart.
+	Since time.Time
 }

@@ -18,6 +18,13 @@ type Config struct {
 	Health, XIDs bool
 	// ReleaseFile is a path. While it exists the driver is let go.
 	ReleaseFile string
+	// StateDirectory is where what outlasts the process is kept. If it is empty, nothing is.
+	StateDirectory string
+	// Interval is the time between collections. It tells those who read the state how old that may be.
+	Interval time.Duration
+	// IgnoreOldXIDs leaves out the XIDs that the kernel logged before the start. It is for a caller who has the verdict of
+	// a Collector, which knows whether they have been dealt with.
+	IgnoreOldXIDs bool
 	// Timeout is how long a collection waits for the driver.
 	Timeout time.Duration
 	// SampleInterval is the time between samples. 0 turns them off, and the readings that need them.

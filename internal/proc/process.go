@@ -71,7 +71,8 @@ func (p *Process) Report() device.Process {
 	out := device.Process{PID: p.PID}
 	if d := p.Details; d != nil {
 		out.ProcessIdentity = device.ProcessIdentity{
-			Started: p.created, InnerPID: d.innerPID, Name: d.Name, Path: d.executable,
+			Started: p.created, SinceBoot: device.Some(time.Duration(d.Started) * tick),
+			InnerPID: d.innerPID, Name: d.Name, Path: d.executable,
 			Owner: p.Owner.Name, CommandLine: p.commandLine, ContainerID: d.Cgroup.ContainerID,
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/metadata"
 )
 
@@ -26,6 +27,7 @@ type Config struct {
 	RootPath                string          `mapstructure:"root_path"`
 	KubeletSocket           string          `mapstructure:"kubelet_socket"`
 	ReleaseFile             string          `mapstructure:"release_file"`
+	StateDirectory          string          `mapstructure:"state_directory"`
 	ExitOnDriverUpgrade     bool            `mapstructure:"exit_on_driver_upgrade"`
 	MemoryPressureThreshold float64         `mapstructure:"memory_pressure_threshold"`
 	Devices                 DevicesConfig   `mapstructure:"devices"`
@@ -63,6 +65,7 @@ func defaultConfig() *Config {
 		SampleInterval:          defaults.SampleInterval,
 		RootPath:                defaults.RootPath,
 		ReleaseFile:             defaults.ReleaseFile,
+		StateDirectory:          state.DefaultDirectory(),
 		MemoryPressureThreshold: defaults.PressureThreshold,
 		Processes:               ProcessesConfig{Limit: 256},
 	}

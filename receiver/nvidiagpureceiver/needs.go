@@ -28,6 +28,8 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 		SampleInterval:    r.cfg.SampleInterval,
 		PressureThreshold: r.cfg.MemoryPressureThreshold,
 		ReleaseFile:       r.cfg.ReleaseFile,
+		StateDirectory:    r.cfg.StateDirectory,
+		Interval:          r.cfg.Controller.CollectionInterval,
 		RootPath:          root,
 		Devices:           selection,
 		OnStatus:          r.reportStatus,

@@ -24,7 +24,7 @@ type program struct {
 func command(b *testing.B, driver *sim.Driver, binary string, args ...string) *exec.Cmd {
 	b.Helper()
 	cmd := exec.CommandContext(b.Context(), binary, args...)
-	cmd.Env = append(driver.Env(), "LD_LIBRARY_PATH="+filepath.Dir(sim.Library(b)))
+	cmd.Env = append(driver.Env(), "LD_LIBRARY_PATH="+filepath.Dir(sim.Library(b)), "STATE_DIRECTORY="+b.TempDir())
 	return cmd
 }
 

@@ -86,8 +86,9 @@ func simulate(cmd *exec.Cmd, o options) error {
 	if err != nil {
 		return err
 	}
+	// Simulated GPUs and jobs must not get into this machine's real state.
 	cmd.Args = append(cmd.Args, "--config",
-		fmt.Sprintf("yaml:{receivers: {nvidia_gpu: {library_path: %q, root_path: %q}}}", library, root))
+		fmt.Sprintf("yaml:{receivers: {nvidia_gpu: {library_path: %q, root_path: %q, state_directory: ''}}}", library, root))
 	cmd.Env = append(os.Environ(), "NVML_SIM_SCENARIO="+o.scenario)
 	return nil
 }

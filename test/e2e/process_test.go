@@ -62,7 +62,8 @@ func spawn(t *testing.T, cmd *exec.Cmd) *collector {
 func spawnCollector(t *testing.T, cmd *exec.Cmd) *collector {
 	t.Helper()
 	ports := sim.FreePorts(t, 3)
-	cmd.Env = slices.Concat(cmd.Env, []string{
+	// The last value of a variable counts, so a test can name a state directory of its own.
+	cmd.Env = slices.Concat([]string{"STATE_DIRECTORY=" + t.TempDir()}, cmd.Env, []string{
 		"OTELCOL_GPU_PROMETHEUS_PORT=" + ports[0],
 		"OTELCOL_GPU_HEALTH_PORT=" + ports[1],
 		"OTELCOL_GPU_TELEMETRY_PORT=" + ports[2],

@@ -222,8 +222,9 @@ func library(t *testing.T) string {
 func loadConfig(t *testing.T, yaml string) (component.Config, error) {
 	t.Helper()
 	conf := confmap.New()
-	base := fmt.Sprintf("{initial_delay: 0s, collection_interval: 100ms, timeout: 20s, host_name: node-1, root_path: %q, library_path: %q, release_file: %q}",
-		sim.HostRoot(), library(t), filepath.Join(t.TempDir(), "release"))
+	base := fmt.Sprintf("{initial_delay: 0s, collection_interval: 100ms, timeout: 20s, host_name: node-1, root_path: %q, library_path: %q, release_file: %q, "+
+		"state_directory: %q}",
+		sim.HostRoot(), library(t), filepath.Join(t.TempDir(), "release"), t.TempDir())
 	for _, text := range []string{base, yaml} {
 		retrieved, err := confmap.NewRetrievedFromYAML([]byte(text))
 		require.NoError(t, err)

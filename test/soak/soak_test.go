@@ -63,6 +63,7 @@ type soak struct {
 func (s *soak) start() (stop func()) {
 	factory := nvidiagpureceiver.NewFactory()
 	cfg := factory.CreateDefaultConfig().(*nvidiagpureceiver.Config)
+	cfg.StateDirectory = s.t.TempDir()
 	cfg.LibraryPath, cfg.RootPath, cfg.ReleaseFile = sim.Library(s.t), s.root, s.release
 	// Below what a config file may ask for.
 	cfg.Controller.CollectionInterval, cfg.Controller.Timeout, cfg.Controller.InitialDelay = 5*time.Millisecond, 30*time.Millisecond, 0

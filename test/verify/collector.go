@@ -13,7 +13,7 @@ import (
 // The Collector listens on no port and writes only its output file.
 const collectorConfig = `
 receivers:
-  nvidia_gpu: {library_path: %q, root_path: %q, kubelet_socket: "", initial_delay: 0s, %s}
+  nvidia_gpu: {library_path: %q, root_path: %q, kubelet_socket: "", state_directory: "", initial_delay: 0s, %s}
 exporters:
   file: {path: %q, flush_interval: %s}
 service:

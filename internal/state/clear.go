@@ -1,0 +1,78 @@
+package state
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+var clearFormat = Format{Name: "clear", Version: 1}
+
+// ClearRequest is an operator's word that a GPU's latched faults are dealt with. It waits in a file of its own until the
+// Collector takes it, at its next collection or start. It does not cover a fault that comes after it.
+type ClearRequest struct {
+	GPU  device.Key `json:"gpu"`
+	User string     `json:"user"`
+
+	// Asked is when it was made. Reading the file sets it, and file.
+	Asked Clock `json:"-"`
+	file  string
+}
+
+// RequestClear leaves a request. Only root and the Collector's user can; for others the error is fs.ErrPermission.
+func (r *Receiver) RequestClear(now Clock, request ClearRequest) error {
+	private, err := r.OpenPrivate()
+	if err != nil {
+		return err
+	}
+	defer closeFolder(private)
+	file, err := Encode(clearFormat, now, &request)
+	if err != nil {
+		return err
+	}
+	// The Collector's user must be able to read a request from root. The folder keeps all others out.
+	return replace(private, "clear-"+rand.Text()+".json", file.bytes, 0o644)
+}
+
+// ClearRequests returns the requests that the Collector has not dealt with yet.
+func (r *Receiver) ClearRequests() ([]ClearRequest, error) {
+	private, err := r.OpenPrivate()
+	if err != nil {
+		return nil, err
+	}
+	defer closeFolder(private)
+	return clearRequests(private, func(string) {})
+}
+
+// ClearRequests returns the waiting requests. One that cannot be read is set aside, and named in the error.
+func (f *Folder) ClearRequests() ([]ClearRequest, error) {
+	return clearRequests(f.private, func(name string) { _, _ = SetAside(f.private, name) }) // else it is named again
+}
+
+// Done removes a request. Call it when its effect has been saved.
+func (f *Folder) Done(request ClearRequest) error {
+	return unlessMissing(f.private.Remove(request.file))
+}
+
+func clearRequests(private *os.Root, unreadable func(name string)) (requests []ClearRequest, errs error) {
+	entries, errs := fs.ReadDir(private.FS(), ".")
+	for _, entry := range entries {
+		name := entry.Name()
+		if !strings.HasPrefix(name, "clear-") || !strings.HasSuffix(name, ".json") {
+			continue
+		}
+		if found, _, err := read[ClearRequest](private, name, clearFormat); err == nil {
+			found.Data.Asked, found.Data.file = found.Saved, name
+			requests = append(requests, *found.Data)
+		} else if unlessMissing(err) != nil {
+			unreadable(name)
+			errs = errors.Join(errs, fmt.Errorf("%s/%s: %w", private.Name(), name, err))
+		}
+	}
+	return requests, errs
+}
