@@ -165,6 +165,16 @@ resource_attributes:
     enabled: true
 
 attributes:
+  cleared_by:
+    name_override: user.name
+    description: The user who cleared the faults.
+    type: string
+    requirement_level: required
+  cleared_conditions:
+    name_override: nvidia.gpu.health.conditions
+    description: The conditions that were cleared.
+    type: slice
+    requirement_level: required
   ecc_error:
     name_override: error.type
     description: Whether the error was corrected.
@@ -262,6 +272,10 @@ attributes:
     requirement_level: conditionally_required
   k8s.pod.name:
     description: The pod's name.
+    type: string
+    requirement_level: conditionally_required
+  log.record.uid:
+    description: The same whenever this event is sent again, and that of no other. A backend can drop a repeat by it.
     type: string
     requirement_level: conditionally_required
   network.io.direction:
@@ -446,10 +460,14 @@ events:
     enabled: true
     description: A GPU's verdict or its conditions changed.
     attributes: [hw.state, nvidia.gpu.health.conditions, nvidia.gpu.action, nvidia.gpu.workloads, nvidia.gpu.health.previous_state]
+  nvidia.gpu.health.clear:
+    enabled: true
+    description: An operator cleared a GPU's latched faults with gpuwatch clear.
+    attributes: [cleared_conditions, cleared_by]
   nvidia.gpu.workload.end:
     enabled: true
     description: A workload has let go of its last GPU, or the receiver has stopped. The figures are those since it last took one.
-    attributes: [event_duration, nvidia.gpu.workload.interrupted, event_gpu_time, event_busy_time, event_energy, event_memory_peak]
+    attributes: [event_duration, nvidia.gpu.workload.interrupted, event_gpu_time, event_busy_time, event_energy, event_memory_peak, log.record.uid]
   nvidia.gpu.xid:
     enabled: true
     description: The driver reported an XID error.

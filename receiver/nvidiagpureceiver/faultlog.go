@@ -15,7 +15,7 @@ import (
 // cannot flood the log.
 const faultLogInterval = 10 * time.Minute
 
-// faultLog writes fatal XIDs and changes of a GPU's state to the Collector's own log, so that
+// faultLog writes fatal XIDs, changes of a GPU's state and clearances to the Collector's own log, so that
 // they appear in the journal or the pod's log whether or not there is a logs pipeline.
 type faultLog struct {
 	log *zap.Logger
@@ -59,6 +59,10 @@ func (l *faultLog) note(event device.Event) {
 		if l.worthLogging(&e) {
 			l.log.Log(healthLevels[e.Verdict.State], healthText(&e))
 		}
+	case device.Clearance:
+		// A fault that returns after it was cleared is news, however lately it was logged.
+		maps.DeleteFunc(l.logged, func(fault faultKey, _ time.Time) bool { return fault.gpu == e.Device.Key })
+		l.log.Info(clearanceText(&e))
 	}
 }
 

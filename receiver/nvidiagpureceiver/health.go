@@ -25,6 +25,7 @@ func (r *recorder) recordHealth(now pcommon.Timestamp, dev *device.Device) {
 		}
 	}
 	if xids, ok := dev.XIDs.Get(); ok {
+		r.setDeviceStart(xids.Since)
 		for class, count := range xids.ByClass {
 			attribute := metadata.MapAttributeNvidiaGpuXidClass[device.XIDClass(class).String()]
 			mb.RecordNvidiaGpuXidErrorsDataPoint(now, int64(count), r.host, id, attribute)

@@ -2,6 +2,7 @@ package nvidiagpureceiver
 
 import (
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -22,6 +23,9 @@ type recorder struct {
 	gpuRows   []row
 	migRows   []row
 	series    series.Tracker
+	times     deviceTimes
+	// pods has the sole holder of each device, if podLabels is set.
+	pods map[device.Key]device.PodNames
 }
 
 func newRecorder(cfg *Config, set receiver.Settings, hostName string, vendor device.Vendor) *recorder {
@@ -45,21 +49,21 @@ func (r *recorder) readings() (all device.Set) {
 func (r *recorder) record(snapshot *device.Snapshot) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(snapshot.Time)
 	r.recordHost(now, snapshot)
-	var pods map[device.Key]device.PodNames
+	r.times.update(snapshot)
 	if r.podLabels {
-		pods = soleHolders(snapshot)
+		r.updatePods(snapshot)
 	}
 	for i := range snapshot.Devices {
-		r.recordDevice(now, &snapshot.Devices[i], pods[snapshot.Devices[i].Key])
+		r.recordDevice(now, snapshot, &snapshot.Devices[i])
 	}
 	for i := range snapshot.Processes {
 		r.recordProcess(now, &snapshot.Processes[i])
 	}
 	for i := range snapshot.Workloads {
-		r.recordWorkload(now, &snapshot.Workloads[i])
+		r.recordWorkload(&snapshot.Workloads[i])
 	}
 	metrics := r.mb.Emit()
-	r.series.Follow(metrics, now)
+	r.series.Follow(metrics, now, r.times.delays)
 	return metrics
 }
 
@@ -77,7 +81,7 @@ func (r *recorder) recordHost(now pcommon.Timestamp, snapshot *device.Snapshot) 
 	r.mb.EmitForResource(metadata.WithResource(r.resources.host()))
 }
 
-func (r *recorder) recordDevice(now pcommon.Timestamp, dev *device.Device, pod device.PodNames) {
+func (r *recorder) recordDevice(now pcommon.Timestamp, snapshot *device.Snapshot, dev *device.Device) {
 	resource := r.resources.device(&dev.Identity)
 	r.mb.RecordNvidiaGpuInfoDataPoint(now, 1, r.host, string(dev.Key), metadata.WithResourceMetricAttributes(resource))
 	rows := r.gpuRows
@@ -85,10 +89,28 @@ func (r *recorder) recordDevice(now pcommon.Timestamp, dev *device.Device, pod d
 		rows = r.migRows
 	}
 	for _, row := range rows {
+		if !dev.Present().Has(row.reading) {
+			continue
+		}
+		if row.reading.Spec().Kind == device.ErrorCount {
+			r.mb.SetStartTime(series.LongAgo)
+		} else {
+			r.setDeviceStart(dev.TotalsSince)
+		}
+		at := pcommon.NewTimestampFromTime(snapshot.TimeOf(dev, row.reading))
 		for index, value := range dev.Each(row.reading) {
-			row.record(now, index, value, r.host, string(dev.Key))
+			row.record(at, index, value, r.host, string(dev.Key))
 		}
 	}
 	r.recordHealth(now, dev)
-	r.mb.EmitForResource(metadata.WithResource(resource), metadata.WithPointAttributes(podOptions(pod)))
+	r.mb.EmitForResource(metadata.WithResource(resource), metadata.WithPointAttributes(podOptions(r.pods[dev.Key])))
+}
+
+// setDeviceStart sets the start time of the device counters that are recorded next. With pod labels, each new holder
+// makes a new series that has the old total, which no backend must take for that holder's.
+func (r *recorder) setDeviceStart(since time.Time) {
+	if r.podLabels {
+		since = series.LongAgo
+	}
+	r.mb.SetStartTime(since)
 }

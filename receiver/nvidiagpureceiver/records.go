@@ -1,6 +1,7 @@
 package nvidiagpureceiver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -45,6 +46,10 @@ func (w *eventWriter) write(ctx context.Context, event device.Event, into plog.L
 		s = w.healthChange(ctx, &e)
 	case device.PresenceChange:
 		s = w.deviceChange(ctx, &e)
+	case device.Clearance:
+		s = w.clearance(ctx, &e)
+	default:
+		return
 	}
 	all := w.lb.Emit(metadata.WithLogsResource(s.resource)).ResourceLogs()
 	for _, rl := range all.All() {
@@ -68,6 +73,9 @@ func (w *eventWriter) workloadEnd(ctx context.Context, e *device.WorkloadEnd) su
 		if value.OK {
 			options, body = append(options, option(value.Value)), body+fmt.Sprintf(format, value.Value/unit)
 		}
+	}
+	if e.ID != "" {
+		options = append(options, metadata.WithLogRecordUIDEventAttribute(e.ID))
 	}
 	add(e.GPUTime, metadata.WithEventGpuTimeEventAttribute, ", %.0f GPU-seconds held", 1)
 	add(e.BusyTime, metadata.WithEventBusyTimeEventAttribute, ", %.0f busy", 1)
@@ -125,12 +133,8 @@ func (w *eventWriter) healthChange(ctx context.Context, e *device.HealthChange) 
 	if before, ok := e.Before.Get(); ok {
 		options = append(options, metadata.WithNvidiaGpuHealthPreviousStateEventAttribute(before.String()))
 	}
-	var names []string
-	for _, c := range e.Verdict.Holding {
-		names = append(names, c.Name.String())
-	}
 	w.lb.RecordNvidiaGpuHealthChangeEvent(ctx, pcommon.NewTimestampFromTime(e.Time), metadata.MapAttributeHwState[state.String()],
-		listAttribute(names), e.Verdict.Action.String(), listAttribute(e.Workloads), options...)
+		listAttribute(conditionNames(e.Verdict.Holding)), e.Verdict.Action.String(), listAttribute(e.Workloads), options...)
 	return summary{w.resources.device(&e.Device), healthSeverities[state], healthText(e)}
 }
 
@@ -144,6 +148,24 @@ func healthText(e *device.HealthChange) string {
 		text, separator = text+separator+c.Detail, "; "
 	}
 	return text + "." + advice(e.Verdict.Action, e.Workloads)
+}
+
+func (w *eventWriter) clearance(ctx context.Context, e *device.Clearance) summary {
+	w.lb.RecordNvidiaGpuHealthClearEvent(ctx, pcommon.NewTimestampFromTime(e.Time),
+		listAttribute(conditionNames(e.Cleared)), e.User)
+	return summary{w.resources.device(&e.Device), plog.SeverityNumberInfo, clearanceText(e)}
+}
+
+func clearanceText(e *device.Clearance) string {
+	cleared := cmp.Or(strings.Join(conditionNames(e.Cleared), ", "), "none was latched")
+	return fmt.Sprintf("User %s cleared the faults of %s: %s.", e.User, title(&e.Device), cleared)
+}
+
+func conditionNames(conditions []device.Condition) (names []string) {
+	for _, c := range conditions {
+		names = append(names, c.Name.String())
+	}
+	return names
 }
 
 func (w *eventWriter) deviceChange(ctx context.Context, e *device.PresenceChange) summary {

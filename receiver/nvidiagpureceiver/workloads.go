@@ -1,6 +1,8 @@
 package nvidiagpureceiver
 
 import (
+	"time"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
@@ -22,6 +24,17 @@ func podOptions(pod device.PodNames) pointOptions {
 		with(metadata.WithK8sNamespaceNameMetricAttribute, pod.Namespace).
 		with(metadata.WithK8sPodNameMetricAttribute, pod.Pod).
 		with(metadata.WithK8sContainerNameMetricAttribute, pod.Container)
+}
+
+// updatePods finds the pod that labels each device. A pending GPU keeps its pod, so that its series stay the same.
+func (r *recorder) updatePods(snapshot *device.Snapshot) {
+	pods := soleHolders(snapshot)
+	for key := range pods {
+		if r.times.pending(key) {
+			pods[key] = r.pods[key]
+		}
+	}
+	r.pods = pods
 }
 
 // soleHolders returns, by device, the pod that alone holds it. A shared device gets no pod's names, since its figures
@@ -65,15 +78,17 @@ func soleHolders(snapshot *device.Snapshot) map[device.Key]device.PodNames {
 func (r *recorder) recordProcess(now pcommon.Timestamp, p *device.Process) {
 	options := pointOptions(nil).with(metadata.WithProcessExecutableNameMetricAttribute, p.Name)
 	mb, pid, workload := r.mb, int64(p.PID), p.Workload.ID
+	mb.SetStartTime(time.Time{})
 	for _, use := range p.Uses {
+		at := r.times.ofProcesses(use.Device)
 		if memory, ok := use.Memory.Get(); ok {
-			mb.RecordNvidiaGpuProcessMemoryUsageDataPoint(now, int64(memory), r.host, pid, string(use.Device), workload, options...)
+			mb.RecordNvidiaGpuProcessMemoryUsageDataPoint(at, int64(memory), r.host, pid, string(use.Device), workload, options...)
 		}
 		if tasks, ok := use.Utilization.Get(); ok {
 			record := mb.RecordNvidiaGpuProcessUtilizationDataPoint
-			record(now, tasks.General, r.host, pid, string(use.Device), metadata.AttributeHwGpuTaskGeneral, workload, options...)
-			record(now, tasks.Encoder, r.host, pid, string(use.Device), metadata.AttributeHwGpuTaskEncoder, workload, options...)
-			record(now, tasks.Decoder, r.host, pid, string(use.Device), metadata.AttributeHwGpuTaskDecoder, workload, options...)
+			record(at, tasks.General, r.host, pid, string(use.Device), metadata.AttributeHwGpuTaskGeneral, workload, options...)
+			record(at, tasks.Encoder, r.host, pid, string(use.Device), metadata.AttributeHwGpuTaskEncoder, workload, options...)
+			record(at, tasks.Decoder, r.host, pid, string(use.Device), metadata.AttributeHwGpuTaskDecoder, workload, options...)
 		}
 	}
 	if seconds, ok := p.CPUTime.Get(); ok {
@@ -90,7 +105,7 @@ type recordHolding func(
 	now pcommon.Timestamp, value float64, host, id, kind, workload string, options ...metadata.MetricAttributeOption,
 )
 
-func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
+func (r *recorder) recordWorkload(w *device.Workload) {
 	options := podOptions(w.PodNames).with(metadata.WithUserNameMetricAttribute, w.User)
 	mb, kind := r.mb, w.Kind.String()
 	source := func(limit device.Limit) metadata.AttributeNvidiaGpuQuotaSource {
@@ -98,9 +113,11 @@ func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
 	}
 	for i := range w.Holdings {
 		h := &w.Holdings[i]
+		at := r.times.ofProcesses(h.Device)
+		mb.SetStartTime(h.Since)
 		record := func(point recordHolding, value device.Opt[float64]) {
 			if value.OK {
-				point(now, value.Value, r.host, string(h.Device), kind, w.ID, options...)
+				point(at, value.Value, r.host, string(h.Device), kind, w.ID, options...)
 			}
 		}
 		record(mb.RecordNvidiaGpuWorkloadUtilizationDataPoint, h.Utilization)
@@ -108,18 +125,18 @@ func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
 		record(mb.RecordNvidiaGpuWorkloadBusyTimeDataPoint, h.BusyTime)
 		record(mb.RecordNvidiaGpuWorkloadEnergyDataPoint, h.Energy)
 		if memory, ok := h.Memory.Get(); ok {
-			mb.RecordNvidiaGpuWorkloadMemoryUsageDataPoint(now, int64(memory), r.host, string(h.Device), kind, w.ID, options...)
+			mb.RecordNvidiaGpuWorkloadMemoryUsageDataPoint(at, int64(memory), r.host, string(h.Device), kind, w.ID, options...)
 		}
 		if limit, ok := h.MemoryLimit.Get(); ok {
-			mb.RecordNvidiaGpuWorkloadMemoryLimitDataPoint(now, int64(limit.Value), r.host, string(h.Device), kind, w.ID,
+			mb.RecordNvidiaGpuWorkloadMemoryLimitDataPoint(at, int64(limit.Value), r.host, string(h.Device), kind, w.ID,
 				source(limit), options...)
 		}
 		if limit, ok := h.ComputeLimit.Get(); ok {
-			mb.RecordNvidiaGpuWorkloadComputeLimitDataPoint(now, limit.Value, r.host, string(h.Device), kind, w.ID,
+			mb.RecordNvidiaGpuWorkloadComputeLimitDataPoint(at, limit.Value, r.host, string(h.Device), kind, w.ID,
 				source(limit), options...)
 		}
 		if h.Allocated {
-			mb.RecordNvidiaGpuWorkloadAllocationDataPoint(now, 1, r.host, string(h.Device), kind, w.ID, options...)
+			mb.RecordNvidiaGpuWorkloadAllocationDataPoint(at, 1, r.host, string(h.Device), kind, w.ID, options...)
 		}
 	}
 	mb.EmitForResource(metadata.WithResource(r.resources.workload(&w.WorkloadIdentity)))

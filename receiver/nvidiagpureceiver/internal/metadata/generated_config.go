@@ -1815,6 +1815,7 @@ func (ec *EventConfig) Unmarshal(parser *confmap.Conf) error {
 type EventsConfig struct {
 	NvidiaGpuDeviceChange EventConfig `mapstructure:"nvidia.gpu.device.change"`
 	NvidiaGpuHealthChange EventConfig `mapstructure:"nvidia.gpu.health.change"`
+	NvidiaGpuHealthClear  EventConfig `mapstructure:"nvidia.gpu.health.clear"`
 	NvidiaGpuWorkloadEnd  EventConfig `mapstructure:"nvidia.gpu.workload.end"`
 	NvidiaGpuXid          EventConfig `mapstructure:"nvidia.gpu.xid"`
 }
@@ -1825,6 +1826,9 @@ func DefaultEventsConfig() EventsConfig {
 			Enabled: true,
 		},
 		NvidiaGpuHealthChange: EventConfig{
+			Enabled: true,
+		},
+		NvidiaGpuHealthClear: EventConfig{
 			Enabled: true,
 		},
 		NvidiaGpuWorkloadEnd: EventConfig{

@@ -46,6 +46,12 @@ func WithEventMemoryPeakEventAttribute(eventMemoryPeakAttributeValue int64) Even
 	})
 }
 
+func WithLogRecordUIDEventAttribute(logRecordUIDAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("log.record.uid", logRecordUIDAttributeValue)
+	})
+}
+
 func WithNvidiaGpuHealthPreviousStateEventAttribute(nvidiaGpuHealthPreviousStateAttributeValue string) EventAttributeOption {
 	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
 		dp.Attributes().PutStr("nvidia.gpu.health.previous_state", nvidiaGpuHealthPreviousStateAttributeValue)
@@ -137,6 +143,43 @@ func (e *eventNvidiaGpuHealthChange) emit(lrs plog.LogRecordSlice) {
 
 func newEventNvidiaGpuHealthChange(cfg EventConfig) eventNvidiaGpuHealthChange {
 	e := eventNvidiaGpuHealthChange{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventNvidiaGpuHealthClear struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventNvidiaGpuHealthClear) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, clearedConditionsAttributeValue []any, clearedByAttributeValue string) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("nvidia.gpu.health.clear")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutEmptySlice("nvidia.gpu.health.conditions").FromRaw(clearedConditionsAttributeValue)
+	dp.Attributes().PutStr("user.name", clearedByAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventNvidiaGpuHealthClear) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventNvidiaGpuHealthClear(cfg EventConfig) eventNvidiaGpuHealthClear {
+	e := eventNvidiaGpuHealthClear{config: cfg}
 	if cfg.Enabled {
 		e.data = plog.NewLogRecordSlice()
 	}
@@ -238,6 +281,7 @@ type LogsBuilder struct {
 	resourceAttributeExcludeFilter map[string]filter.Filter
 	eventNvidiaGpuDeviceChange     eventNvidiaGpuDeviceChange
 	eventNvidiaGpuHealthChange     eventNvidiaGpuHealthChange
+	eventNvidiaGpuHealthClear      eventNvidiaGpuHealthClear
 	eventNvidiaGpuWorkloadEnd      eventNvidiaGpuWorkloadEnd
 	eventNvidiaGpuXid              eventNvidiaGpuXid
 }
@@ -255,6 +299,7 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 		buildInfo:                      settings.BuildInfo,
 		eventNvidiaGpuDeviceChange:     newEventNvidiaGpuDeviceChange(lbc.Events.NvidiaGpuDeviceChange),
 		eventNvidiaGpuHealthChange:     newEventNvidiaGpuHealthChange(lbc.Events.NvidiaGpuHealthChange),
+		eventNvidiaGpuHealthClear:      newEventNvidiaGpuHealthClear(lbc.Events.NvidiaGpuHealthClear),
 		eventNvidiaGpuWorkloadEnd:      newEventNvidiaGpuWorkloadEnd(lbc.Events.NvidiaGpuWorkloadEnd),
 		eventNvidiaGpuXid:              newEventNvidiaGpuXid(lbc.Events.NvidiaGpuXid),
 		resourceAttributeIncludeFilter: make(map[string]filter.Filter),
@@ -527,6 +572,7 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	ils.Scope().SetVersion(lb.buildInfo.Version)
 	lb.eventNvidiaGpuDeviceChange.emit(ils.LogRecords())
 	lb.eventNvidiaGpuHealthChange.emit(ils.LogRecords())
+	lb.eventNvidiaGpuHealthClear.emit(ils.LogRecords())
 	lb.eventNvidiaGpuWorkloadEnd.emit(ils.LogRecords())
 	lb.eventNvidiaGpuXid.emit(ils.LogRecords())
 
@@ -573,6 +619,11 @@ func (lb *LogsBuilder) RecordNvidiaGpuDeviceChangeEvent(ctx context.Context, tim
 // RecordNvidiaGpuHealthChangeEvent adds a log record of nvidia.gpu.health.change event.
 func (lb *LogsBuilder) RecordNvidiaGpuHealthChangeEvent(ctx context.Context, timestamp pcommon.Timestamp, hwStateAttributeValue AttributeHwState, nvidiaGpuHealthConditionsAttributeValue []any, nvidiaGpuActionAttributeValue string, nvidiaGpuWorkloadsAttributeValue []any, options ...EventAttributeOption) {
 	lb.eventNvidiaGpuHealthChange.recordEvent(ctx, timestamp, hwStateAttributeValue.String(), nvidiaGpuHealthConditionsAttributeValue, nvidiaGpuActionAttributeValue, nvidiaGpuWorkloadsAttributeValue, options...)
+}
+
+// RecordNvidiaGpuHealthClearEvent adds a log record of nvidia.gpu.health.clear event.
+func (lb *LogsBuilder) RecordNvidiaGpuHealthClearEvent(ctx context.Context, timestamp pcommon.Timestamp, clearedConditionsAttributeValue []any, clearedByAttributeValue string) {
+	lb.eventNvidiaGpuHealthClear.recordEvent(ctx, timestamp, clearedConditionsAttributeValue, clearedByAttributeValue)
 }
 
 // RecordNvidiaGpuWorkloadEndEvent adds a log record of nvidia.gpu.workload.end event.

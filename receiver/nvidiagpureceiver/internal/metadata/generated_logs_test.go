@@ -170,7 +170,10 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordNvidiaGpuHealthChangeEvent(ctx, timestamp, AttributeHwStateOk, []any{"nvidia.gpu.health.conditions-item1", "nvidia.gpu.health.conditions-item2"}, "nvidia.gpu.action-val", []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuHealthPreviousStateEventAttribute("nvidia.gpu.health.previous_state-val"))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordNvidiaGpuWorkloadEndEvent(ctx, timestamp, 14.100000, false, WithEventGpuTimeEventAttribute(14.100000), WithEventBusyTimeEventAttribute(15.100000), WithEventEnergyEventAttribute(12.100000), WithEventMemoryPeakEventAttribute(17))
+			lb.RecordNvidiaGpuHealthClearEvent(ctx, timestamp, []any{"cleared_conditions-item1", "cleared_conditions-item2"}, "cleared_by-val")
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordNvidiaGpuWorkloadEndEvent(ctx, timestamp, 14.100000, false, WithEventGpuTimeEventAttribute(14.100000), WithEventBusyTimeEventAttribute(15.100000), WithEventEnergyEventAttribute(12.100000), WithEventMemoryPeakEventAttribute(17), WithLogRecordUIDEventAttribute("log.record.uid-val"))
 			defaultEventsCount++
 			allEventsCount++
 			lb.RecordNvidiaGpuXidEvent(ctx, timestamp, 19, AttributeNvidiaGpuXidClassApplication, "nvidia.gpu.xid.meaning-val", 20, "nvidia.gpu.action-val", []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuMigGpuInstanceIDEventAttribute(30), WithNvidiaGpuXidDetailEventAttribute("nvidia.gpu.xid.detail-val"))
@@ -270,6 +273,19 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("nvidia.gpu.health.previous_state")
 					assert.True(t, ok)
 					assert.Equal(t, "nvidia.gpu.health.previous_state-val", attrVal.Str())
+				case "nvidia.gpu.health.clear":
+					assert.False(t, validatedEvents["nvidia.gpu.health.clear"], "Found a duplicate in the events slice: nvidia.gpu.health.clear")
+					validatedEvents["nvidia.gpu.health.clear"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("nvidia.gpu.health.conditions")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"cleared_conditions-item1", "cleared_conditions-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("user.name")
+					assert.True(t, ok)
+					assert.Equal(t, "cleared_by-val", attrVal.Str())
 				case "nvidia.gpu.workload.end":
 					assert.False(t, validatedEvents["nvidia.gpu.workload.end"], "Found a duplicate in the events slice: nvidia.gpu.workload.end")
 					validatedEvents["nvidia.gpu.workload.end"] = true
@@ -295,6 +311,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workload.memory.peak")
 					assert.True(t, ok)
 					assert.EqualValues(t, 17, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("log.record.uid")
+					assert.True(t, ok)
+					assert.Equal(t, "log.record.uid-val", attrVal.Str())
 				case "nvidia.gpu.xid":
 					assert.False(t, validatedEvents["nvidia.gpu.xid"], "Found a duplicate in the events slice: nvidia.gpu.xid")
 					validatedEvents["nvidia.gpu.xid"] = true

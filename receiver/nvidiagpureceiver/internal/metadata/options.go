@@ -2,11 +2,21 @@
 package metadata
 
 import (
+	"time"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelcol-gpu/otelcol-gpu/receiver/nvidiagpureceiver/internal/series"
 )
+
+// SetStartTime sets the start time of the points that are recorded next. The zero time gives them none.
+func (mb *MetricsBuilder) SetStartTime(t time.Time) {
+	mb.startTime = 0
+	if !t.IsZero() {
+		mb.startTime = pcommon.NewTimestampFromTime(t)
+	}
+}
 
 // WithResourceMetricAttributes puts every attribute of the resource on the point.
 func WithResourceMetricAttributes(resource pcommon.Resource) MetricAttributeOption {

@@ -31,7 +31,7 @@ func follow(t *testing.T, tracker *Tracker, now pcommon.Timestamp, attribute, id
 			p.Attributes().PutStr("kind", kind)
 		}
 	}
-	tracker.Follow(batch, now)
+	tracker.Follow(batch, now, nil)
 	got := map[string]point{}
 	for _, rm := range batch.ResourceMetrics().All() {
 		require.Equal(t, 1, batch.MetricCount(), "an ended point joins its metric")

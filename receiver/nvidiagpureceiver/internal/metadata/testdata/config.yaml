@@ -154,6 +154,8 @@ all_set:
       enabled: true
     nvidia.gpu.health.change:
       enabled: true
+    nvidia.gpu.health.clear:
+      enabled: true
     nvidia.gpu.workload.end:
       enabled: true
     nvidia.gpu.xid:
@@ -387,6 +389,8 @@ none_set:
     nvidia.gpu.device.change:
       enabled: false
     nvidia.gpu.health.change:
+      enabled: false
+    nvidia.gpu.health.clear:
       enabled: false
     nvidia.gpu.workload.end:
       enabled: false
