@@ -8,18 +8,26 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
+// ownOutcomes are the errors that say something about one GPU, and nothing against the driver.
+var ownOutcomes = []error{device.ErrLost, device.ErrNeedsReset, device.ErrUnresponsive, device.ErrPending}
+
 // Status returns the state of the driver. When no GPU can be read and none is known to be at fault, the driver is.
 func (r *Result) Status() device.DriverStatus {
 	showsDriverWorks := func(a device.Answer) bool {
-		return a.Err == nil || errors.Is(a.Err, device.ErrLost) || errors.Is(a.Err, device.ErrNeedsReset)
+		// A node's only GPU that gives its identity and then fails has been reached through a working driver.
+		failsAlone := len(r.Answers) == 1 && a.Identified && !errors.Is(a.Err, device.ErrForbidden)
+		return a.Err == nil || failsAlone || slices.ContainsFunc(ownOutcomes, func(own error) bool { return errors.Is(a.Err, own) })
 	}
 	if r.Connection.State != device.DriverOK || len(r.Answers) == 0 || slices.ContainsFunc(r.Answers, showsDriverWorks) {
 		return r.Connection
 	}
 	err := r.Answers[0].Err
+	if slices.ContainsFunc(r.Answers, func(a device.Answer) bool { return errors.Is(a.Err, device.ErrDriverStalled) }) {
+		err = device.ErrDriverStalled
+	}
 	status := device.DriverStatus{State: device.DriverError, Cause: "no GPU can be read: " + err.Error()}
 	switch {
-	case errors.Is(err, device.ErrUnresponsive):
+	case errors.Is(err, device.ErrDriverStalled):
 		status.State = device.DriverUnresponsive
 	case errors.Is(err, device.ErrForbidden):
 		status.State = device.DriverNoPermission
@@ -35,7 +43,7 @@ const reopenAfter = 20 * time.Second
 func (c *Connection) ReopenIfDead(now time.Time, r *Result) {
 	// A driver that hangs cannot be closed.
 	worthKeeping := r.Status().State == device.DriverUnresponsive || slices.ContainsFunc(r.Answers, func(a device.Answer) bool {
-		return a.Err == nil || errors.Is(a.Err, device.ErrUnresponsive)
+		return a.Err == nil || device.Unfinished(a.Err)
 	})
 	if worthKeeping {
 		c.deadSince = device.Opt[time.Time]{}

@@ -11,11 +11,16 @@ import (
 // worker is the goroutine that makes every call to the GPU at one index, as the other goroutines see it.
 type worker struct {
 	index   int
+	driver  device.Driver
 	reads   chan *read
 	stop    context.CancelFunc
 	stopped <-chan struct{}
-	// lastRead belongs to the goroutine that collects.
-	lastRead *read
+
+	// The rest belongs to the goroutine that collects.
+	current *read
+	// late is a read that finished after its own collection. Its answer is used unless the current one comes in time.
+	late     *read
+	progress progress
 }
 
 // read is one collection's pass over one GPU.
@@ -26,7 +31,11 @@ type read struct {
 	// done is closed when the answer is complete.
 	done   chan struct{}
 	answer device.Answer
+	// taken and partialTaken are true once a collection has used the answer, or the readings so far.
+	taken, partialTaken bool
 }
+
+func (r *read) succeeded() bool { return blocking.Closed(r.done) && r.answer.Err == nil }
 
 // workerState is what only the worker's own goroutine uses.
 type workerState struct {
@@ -44,20 +53,22 @@ type workerState struct {
 
 func startWorker(s *session, index int) *worker {
 	ctx, stop := context.WithCancel(s.ctx)
-	w := &worker{index: index, reads: make(chan *read, 1), stop: stop, stopped: ctx.Done()}
+	w := &worker{index: index, driver: s.shared.driver, reads: make(chan *read, 1), stop: stop, stopped: ctx.Done()}
 	own := &workerState{index: index, shared: s.shared, cfg: s.cfg, listener: s.listener, reader: s.cfg.NewReader()}
 	s.goroutines.Go(func() { own.run(ctx, w.reads) })
 	return w
 }
 
-// ask starts a read. It returns nil if the worker is still stuck in the last one, whose answer is never used.
-func (w *worker) ask(request device.Request) *read {
-	if w.lastRead != nil && !blocking.Closed(w.lastRead.done) {
-		return nil
+// ask starts a read, unless the last one is still under way.
+func (w *worker) ask(request device.Request) {
+	if last := w.current; last != nil && !blocking.Closed(last.done) {
+		return
+	} else if last != nil && !last.taken {
+		w.late = last
 	}
-	w.lastRead = &read{request: request, done: make(chan struct{})}
-	w.reads <- w.lastRead
-	return w.lastRead
+	w.current = &read{request: request, partial: device.ResultWriter{Began: request.Began}, done: make(chan struct{})}
+	w.progress = progress{calls: w.driver.Progress(w.index), moved: time.Now()}
+	w.reads <- w.current
 }
 
 // attachRetry is how often a GPU that does not answer yet is tried before the first collection.
@@ -117,6 +128,7 @@ func (w *workerState) attach(answer *device.Answer) error {
 		return err
 	}
 	answer.Identity = w.shared.inventory.Note(handle.Identity())
+	answer.Identified = true
 	w.handle, w.key, w.newEventSet = handle, answer.Key, nil
 	if w.cfg.Devices.Takes(answer.Identity) {
 		answer.Watched, w.newEventSet = w.listener.watch(handle, answer.Key)

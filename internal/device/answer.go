@@ -7,6 +7,9 @@ type Request struct {
 	Began time.Time
 	// Cgroups lists, by GPU, the cgroups whose memory limits are wanted.
 	Cgroups map[Key][]string
+	// AvoidDriverLock has the GPUs to which no call may be made that holds the driver-wide lock. Those are the calls for
+	// processes and for buffered utilization. On a GPU whose firmware has hung they would stall all the others.
+	AvoidDriverLock map[Key]bool
 }
 
 // Answer is what one GPU gave in a collection, by its deadline.
@@ -18,6 +21,10 @@ type Answer struct {
 	Devices []Device
 	// Err says why the GPU as a whole could not be read.
 	Err error
+	// Identified is true if the GPU said which it is, whatever came of the rest.
+	Identified bool
+	// Missed is true for a late answer from a GPU that is unresponsive again in its next read.
+	Missed bool
 	// Watched is true if the driver sends this process the GPU's XIDs.
 	Watched bool
 	// Unlisted is true for a GPU that the driver listed before, and no longer does.

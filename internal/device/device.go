@@ -78,8 +78,9 @@ type Device struct {
 	CgroupLimits map[string]float64
 	// NVLinkEnds has the far end of each link for which it is known. Nothing changes the map.
 	NVLinkEnds map[int]NVLinkEnd
-	// Resets counts the resets of a GPU that the process has detected. Only a change of it means anything.
-	Resets int
+	// ResetSeen is the time of the reading that last seemed to show a reset of the GPU. ResetConfirmed is the same once a
+	// second reading has agreed. Each is zero if there has been none.
+	ResetSeen, ResetConfirmed time.Time
 	// Health and XIDs are of a GPU, and never of a MIG device.
 	Health Opt[Verdict]
 	XIDs   Opt[XIDCounts]

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Driver is the GPU driver. Any call but those of Vendor may block for ever.
+// Driver is the GPU driver. Any call but Progress and those of Vendor may block for ever.
 type Driver interface {
 	Vendor
 	// Init connects. Its error is a *DriverStatus.
@@ -18,6 +18,8 @@ type Driver interface {
 	// GPU returns the GPU at index. That is known itself while it is still the
 	// same GPU in the same MIG mode; if it is another handle, known is closed. known may be nil.
 	GPU(index int, known Handle) (Handle, error)
+	// Progress counts the calls about the GPU at index that have returned. It makes no call itself.
+	Progress(index int) uint64
 	// Events returns an empty event set, or errors.ErrUnsupported.
 	Events() (Events, error)
 }
@@ -83,7 +85,20 @@ var (
 	ErrUnresponsive = errors.New("a driver call has not returned")
 	ErrNeedsReset   = errors.New("the GPU needs a reset")
 	ErrForbidden    = errors.New("no permission to open the GPU")
+
+	ErrPending       = errors.New("the driver is slow, and is still reading the GPU")
+	ErrDriverStalled = errors.New("no driver call returns")
 )
+
+// NoEvidence reports whether an error of reading a GPU says nothing about that GPU.
+func NoEvidence(err error) bool {
+	return errors.Is(err, ErrPending) || errors.Is(err, ErrDriverStalled)
+}
+
+// Unfinished reports whether an error stands for a read that is still under way.
+func Unfinished(err error) bool {
+	return errors.Is(err, ErrUnresponsive) || NoEvidence(err)
+}
 
 // DriverState is the state of the connection to the driver.
 type DriverState uint8

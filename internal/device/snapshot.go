@@ -25,15 +25,18 @@ type Snapshot struct {
 	Ended []WorkloadEnd
 }
 
+// PromptAnswer is how soon after the start of its collection a reading must come to be stamped with that time.
+const PromptAnswer = time.Second
+
 // TimeOf returns the true time of a device's reading. That is the start of its collection, unless the driver took more
-// than a second to give it. The time of a device's processes is that of ProcessCount.
+// than PromptAnswer to give it. The time of a device's processes is that of ProcessCount.
 func (s *Snapshot) TimeOf(dev *Device, r Reading) time.Time {
 	began := dev.Time
 	if began.IsZero() {
 		began = s.Time
 	}
-	if after := dev.After[r]; after > 1 {
-		return began.Add(time.Duration(float64(after) * float64(time.Second)))
+	if after := time.Duration(float64(dev.After[r]) * float64(time.Second)); after > PromptAnswer {
+		return began.Add(after)
 	}
 	return began
 }

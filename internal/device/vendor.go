@@ -26,6 +26,8 @@ type Vendor interface {
 	XID(code int) XID
 	// LostXID returns the XID of a GPU that has left the bus.
 	LostXID() XID
+	// IsDriverLoad reports whether a record of the kernel log says that the driver has been loaded.
+	IsDriverLoad(record string) bool
 	// ParseXID returns the XID that a record of the kernel log reports, if it reports one, and the GPU's bus id.
 	ParseXID(record string) (xid XID, busID string, ok bool)
 }

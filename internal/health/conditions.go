@@ -11,34 +11,49 @@ import (
 // observation is one collection's evidence about one GPU.
 type observation struct {
 	now time.Time
-	// dev has the readings that came, before their counters are turned into totals.
+	// dev has the readings that came.
 	dev *device.Device
-	// failure says why the GPU as a whole did not answer.
-	failure error
-	node    *node
-	record  *record
-	// joiningSince is where the fabric's check keeps the time since which the GPU has been joining.
-	joiningSince *device.Opt[time.Time]
+	// failure says why the GPU as a whole did not answer. missed is true if its answer is late and it has stalled again,
+	// and unlisted if the driver no longer lists it.
+	failure          error
+	missed, unlisted bool
+	node             *node
+	record           *record
+	memo             *memo
+}
+
+// memo is what the checks keep from one collection to the next.
+type memo struct {
+	// joiningSince is when the GPU began to join its fabric, while it has not joined.
+	joiningSince device.Opt[time.Time]
+	// outages has a bit for each of the last collections, which is set if the GPU stopped answering in it.
+	outages uint32
+	// silent is true if the last collection had no answer, and stuck from the second with a stuck call until an answer.
+	silent, stuck bool
+	// indirectRecovery is true while the driver's request for recovery comes from an error or a line, and not from its reading.
+	indirectRecovery bool
 }
 
 // conditions follows which conditions hold on one GPU.
 type conditions struct {
-	// holding has those that hold, by name, and inARow counts the collections in a row that have shown each.
-	holding [device.NumConditions]device.Opt[device.Condition]
-	inARow  [device.NumConditions]int
+	// holding has those that hold, by name. inARow counts the collections in a row that have shown each, and lastShown
+	// has the time of the last.
+	holding   [device.NumConditions]device.Opt[device.Condition]
+	inARow    [device.NumConditions]int
+	lastShown [device.NumConditions]time.Time
 	// raised has every condition that has ever held, once for each action.
 	raised []device.Condition
-	// observed is true once there has been an answer or a definite failure, without which there is no verdict of ok.
-	observed     bool
-	joiningSince device.Opt[time.Time]
+	// answered is true once the GPU has, without which there is no verdict of ok.
+	answered bool
+	memo     memo
 }
 
 // observe applies every rule to one collection.
 func (c *conditions) observe(o *observation) {
-	o.joiningSince = &c.joiningSince
-	c.observed = c.observed || !o.timedOut()
+	o.memo = &c.memo
 	if o.failure == nil {
-		o.record.noteAnswer(o.dev)
+		c.answered = true
+		o.record.noteAnswer(o.now, o.dev, o.node.vendor)
 	}
 	for name := range device.NumConditions {
 		c.apply(name, o)
@@ -50,22 +65,32 @@ func (c *conditions) apply(name device.ConditionName, o *observation) {
 	found := rule.check(o)
 	switch found.outcome {
 	case noEvidence:
+		// A reading can go for good, as in MIG mode. Then only a reset, if that is enough, ends what it showed.
+		if curedByReset(c.holding[name].Value.Action) && o.dev.ResetConfirmed.After(c.lastShown[name]) {
+			c.holding[name].OK, c.inARow[name] = false, 0
+		}
 		return
 	case absent:
 		c.inARow[name] = 0
 	case present, certain:
 		c.inARow[name]++
+		c.lastShown[name] = o.now
 	}
+	condition := device.Condition{
+		Name:   name,
+		State:  cmp.Or(found.state, rule.state),
+		Action: cmp.Or(found.action, rule.action),
+		Detail: cmp.Or(found.detail, rule.detail),
+	}
+	// One that holds already, as after a restart, need not wait for its threshold again.
+	continues := found.outcome == present && c.holding[name] == device.Some(condition)
 	c.holding[name] = device.Opt[device.Condition]{
-		OK: found.outcome == certain || c.inARow[name] >= max(rule.inARow, 1),
-		Value: device.Condition{
-			Name:   name,
-			State:  cmp.Or(found.state, rule.state),
-			Action: cmp.Or(found.action, rule.action),
-			Detail: cmp.Or(found.detail, rule.detail),
-		},
+		Value: condition, OK: found.outcome == certain || continues || c.inARow[name] >= max(rule.inARow, 1),
 	}
 }
+
+// forget ends every condition. One whose evidence is still there is raised again.
+func (c *conditions) forget() { *c = conditions{raised: c.raised, answered: c.answered} }
 
 // verdict is absent until there is something to go by.
 func (c *conditions) verdict(record *record) device.Opt[device.Verdict] {
@@ -85,7 +110,7 @@ func (c *conditions) verdict(record *record) device.Opt[device.Verdict] {
 			v.Cleared = append(v.Cleared, condition)
 		}
 	}
-	return device.Opt[device.Verdict]{Value: v, OK: c.observed || len(v.Holding) > 0}
+	return device.Opt[device.Verdict]{Value: v, OK: c.answered || len(v.Holding) > 0}
 }
 
 // like matches the conditions that are exported as the same series.

@@ -21,6 +21,9 @@ type testGPU struct {
 }
 
 func (g *testGPU) observe(now time.Time, dev *device.Device, failure error) {
+	if now.IsZero() {
+		now = time.Now()
+	}
 	snapshot := device.Snapshot{Time: now, Devices: []device.Device{*dev}}
 	g.resets.Detect(&snapshot)
 	dev = &snapshot.Devices[0]
@@ -109,7 +112,9 @@ func TestGPUThatDoesNotAnswer(t *testing.T) {
 	}{
 		{device.ErrUnresponsive, "no verdict"},
 		{device.ErrUnresponsive, "failed unresponsive/reset_gpu"},
-		{errors.New("unknown"), "failed lost/reboot_node"},
+		{errors.New("unknown"), "failed unresponsive/reset_gpu"},
+		{errors.New("unknown"), "failed unresponsive/reset_gpu"},
+		{errors.New("unknown"), "failed lost/reboot_node unresponsive/reset_gpu"},
 		{device.ErrNeedsReset, "failed recovery_action/reset_gpu"},
 		{nil, "ok"},
 	} {
@@ -134,7 +139,9 @@ func TestOnlyAFatalXIDFailsAGPUUntilItIsReset(t *testing.T) {
 	noteCode(&g.record, 119)
 	noteCode(&g.record, 79)
 	require.Equal(t, "failed fatal_xid/reboot_node", at(0))
-	require.Equal(t, "ok", at(50))
+	require.Equal(t, "failed fatal_xid/reboot_node", at(50))
+	require.Equal(t, "failed fatal_xid/reboot_node", at(60), "a reset is not enough for XID 79")
+	require.False(t, g.record.latched(119))
 }
 
 func TestReleaseCuresOnlyWhatAResetWouldAndOnlyOnEvidence(t *testing.T) {
@@ -146,8 +153,9 @@ func TestReleaseCuresOnlyWhatAResetWouldAndOnlyOnEvidence(t *testing.T) {
 	}{
 		{95, 0, readings{device.Energy: 2000}, failed},
 		{95, 0, readings{device.Energy: 20}, "ok"},
-		{95, 0, readings{device.Energy: 2000, device.RecoveryAction: 0}, "ok"},
-		{95, 0, readings{}, "ok"},
+		{95, 0, readings{device.Energy: 2000, device.RecoveryAction: 0}, failed},
+		{95, 0, readings{}, failed},
+		{79, 0, readings{device.Energy: 20}, "failed fatal_xid/reboot_node"},
 		{95, 143, readings{device.Energy: 20}, failed},
 		{54, 0, readings{device.RecoveryAction: 0}, "failed fatal_xid/check_power"},
 	} {
@@ -163,6 +171,81 @@ func TestReleaseCuresOnlyWhatAResetWouldAndOnlyOnEvidence(t *testing.T) {
 			dev.Put(r, v)
 		}
 		g.observe(time.Time{}, &dev, nil)
+		g.observe(time.Time{}, &dev, nil)
 		require.Equal(t, c.want, summary(&g), "%+v", c)
+	}
+}
+
+func TestFewErrorsAreNoFaultButManyAre(t *testing.T) {
+	bad := errors.New("unknown")
+	for want, failures := range map[string][]error{
+		"ok":                          {nil, bad, bad},
+		"failed lost/reboot_node":     {nil, bad, bad, bad},
+		"degraded unresponsive/watch": {nil, bad, nil, device.ErrUnresponsive, nil, bad, nil},
+	} {
+		var g testGPU
+		for _, failure := range failures {
+			g.observe(time.Time{}, &device.Device{}, failure)
+		}
+		require.Equal(t, want, summary(&g))
+		for range outageWindow {
+			g.observe(time.Time{}, &device.Device{}, nil)
+		}
+		require.Equal(t, "ok", summary(&g))
+	}
+}
+
+func TestEvidenceThatClearsALatch(t *testing.T) {
+	energy := func(joules ...float64) (all []readings) {
+		for _, j := range joules {
+			all = append(all, readings{device.Energy: j})
+		}
+		return all
+	}
+	for name, c := range map[string]struct {
+		collections []readings
+		cleared     bool
+	}{
+		"a counter that starts again":    {energy(1e9, 500, 500.001), true},
+		"one answer that is 0.01% low":   {energy(1e9, 0.9999e9, 1e9, 1e9), false},
+		"one answer that is far too low": {energy(1e9, 500, 1e9, 1e9), false},
+		"a request that is withdrawn":    {[]readings{{device.RecoveryAction: 1}, {device.RecoveryAction: 0}}, true},
+		"a driver that has never asked":  {[]readings{{device.RecoveryAction: 0}, {device.RecoveryAction: 0}}, false},
+		"a request that cannot be read":  {[]readings{{device.RecoveryAction: 1}, {}}, false},
+	} {
+		var g testGPU
+		noteCode(&g.record, 119)
+		for _, values := range c.collections {
+			var dev device.Device
+			for r, v := range values {
+				dev.Put(r, v)
+			}
+			g.observe(time.Time{}, &dev, nil)
+		}
+		require.Equal(t, c.cleared, !g.record.latched(119), name)
+	}
+}
+
+func TestConditionHoldsWhenMIGModeHidesItsReading(t *testing.T) {
+	for reading, afterReset := range map[device.Reading]string{
+		device.RemapFailed: "failed row_remap_failed/replace_gpu", device.RecoveryAction: "ok", device.RemapPending: "ok",
+	} {
+		var (
+			g      testGPU
+			shown  device.Device
+			hidden = device.Device{Identity: device.Identity{Partitioned: true}}
+		)
+		shown.Put(reading, 1)
+		g.observe(time.Time{}, &shown, nil)
+		raised := summary(&g)
+		require.NotEqual(t, "ok", raised)
+		hidden.Faults[reading] = device.Unsupported
+		for _, joules := range []float64{1e9, 1e9, 500} {
+			hidden.Put(device.Energy, joules)
+			g.observe(time.Time{}, &hidden, nil)
+			require.Equal(t, raised, summary(&g))
+		}
+		g.observe(time.Time{}, &hidden, nil)
+		require.Equal(t, afterReset, summary(&g))
 	}
 }

@@ -118,7 +118,10 @@ func (c *xidCounter) merge(lines *xidCounter) {
 }
 
 // report returns a copy of the counts, for a snapshot.
-func (c *xidCounter) report() device.XIDCounts {
+func (c *xidCounter) report(now time.Time) device.XIDCounts {
+	if c.counts.Since.IsZero() {
+		c.counts.Since = now
+	}
 	counts := c.counts
 	counts.ByCode, c.sinceReport = maps.Clone(counts.ByCode), device.XIDCounts{}
 	return counts

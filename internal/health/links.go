@@ -68,7 +68,7 @@ func checkFabric(o *observation) finding {
 	if !ok {
 		return finding{}
 	}
-	fabric, since := device.Fabric(value), o.joiningSince
+	fabric, since := device.Fabric(value), &o.memo.joiningSince
 	if !since.OK {
 		since.Value = o.now
 	}

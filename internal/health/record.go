@@ -16,56 +16,79 @@ import (
 // record is what a verdict needs from a GPU's past, and cannot read again. All trackers of the process share it.
 type record struct {
 	mu sync.Mutex // guards all following fields
-	// latches has the fatal XIDs since the GPU was last reset, in order of code.
+	// latches has the fatal XIDs that have not been cleared, in order of code.
 	latches []latch
 	// released is when the driver was let go, until the GPU next answers.
 	released device.Opt[time.Time]
-	// recovery is the value of RecoveryAction that the kernel log last gave. It serves while the driver gives none.
-	recovery float64
-	// resets is the Resets of the last answer.
-	resets device.Opt[int]
+	// recovery is the value of RecoveryAction that the kernel log last gave, at recoveryAt. It serves while the driver
+	// gives none.
+	recovery   float64
+	recoveryAt time.Time
 	// linksUp has a bit for each NVLink that has been up. linkEnds is kept because a link that is down does not say
 	// where it leads.
 	linksUp  uint64
 	linkEnds map[int]device.NVLinkEnd
 	// widest is the most PCIe lanes that the GPU has had.
 	widest float64
+	// assessed is true once this process has assessed the GPU, after which it knows better than any saved state.
+	assessed bool
 }
 
-// latch is a fatal XID, which fails its GPU until there is evidence of a reset.
+// latch is a fatal XID, which fails its GPU until there is evidence of a reset that fits its action.
 type latch struct {
 	code int
 	device.XIDEntry
-	// beforeRelease is true if the XID came before the last release, so that a reset in that would have cured it.
-	beforeRelease bool
+	// at is when it came. Only a reset that is seen later clears it.
+	at time.Time
+	// unwatched is true for an XID that came while the GPU was not being read, until the next answer. A reset that
+	// this answer shows may have come before the XID.
+	unwatched bool
+	// logged is how long after the boot the XID came, if it was found in the kernel log from before the start.
+	logged device.Opt[time.Duration]
+	// resetAsked is true once the driver has asked for a reset or a reboot after the XID.
+	resetAsked bool
+	// stalled is true once the driver has stalled after the XID.
+	stalled bool
 }
+
+// curedByReset reports whether a reset of the GPU is enough for a fault that calls for this action.
+func curedByReset(action device.Action) bool { return action <= device.ActionReset }
+
+// curedByReboot is the same for a reboot of the node.
+func curedByReboot(action device.Action) bool { return action <= device.ActionReboot }
 
 // noteXID keeps what a report means for the verdict.
 func (r *record) noteXID(report *xidReport) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if action, ok := report.Recovery.Get(); ok {
-		r.recovery = action
+	if action, ok := report.Recovery.Get(); ok && !report.logged.OK {
+		r.recovery, r.recoveryAt = action, report.until
 	}
 	if report.Class == device.XIDFatal {
 		// A report that had to wait can be from before the release.
-		r.addLatch(latch{report.Code, report.XIDEntry, r.released.OK && report.until.Before(r.released.Value)})
+		duringRelease := r.released.OK && !report.until.Before(r.released.Value)
+		r.addLatch(latch{
+			code: report.Code, XIDEntry: report.XIDEntry, at: report.until,
+			unwatched: duringRelease || report.logged.OK, logged: report.logged,
+		})
 	}
 }
 
 // addLatch replaces an earlier latch with the same code, and that of an announcement whose code this can be.
 func (r *record) addLatch(added latch) {
-	r.latches = slices.DeleteFunc(r.latches, func(l latch) bool {
-		return l.code == added.code || l.code == device.UnknownXID && added.Announced
-	})
+	r.dropLatches(func(l latch) bool { return l.code == added.code || l.code == device.UnknownXID && added.Announced })
 	r.latches = append(r.latches, added)
 	slices.SortFunc(r.latches, func(a, b latch) int { return cmp.Compare(a.code, b.code) })
+}
+
+func (r *record) dropLatches(cleared func(latch) bool) {
+	r.latches = slices.DeleteFunc(r.latches, cleared)
 }
 
 // merge takes over what the kernel log said of this GPU while its bus id was not known.
 func (r *record) merge(from *record) {
 	from.mu.Lock()
-	latches, recovery := slices.Clone(from.latches), from.recovery
+	latches, recovery, recoveryAt := slices.Clone(from.latches), from.recovery, from.recoveryAt
 	from.mu.Unlock()
 
 	r.mu.Lock()
@@ -73,7 +96,9 @@ func (r *record) merge(from *record) {
 	for _, l := range latches {
 		r.addLatch(l)
 	}
-	r.recovery = cmp.Or(r.recovery, recovery)
+	if recoveryAt.After(r.recoveryAt) {
+		r.recovery, r.recoveryAt = recovery, recoveryAt
+	}
 }
 
 func (r *record) hasLatch(matches func(latch) bool) bool {
@@ -99,36 +124,78 @@ func (r *record) completesAnnouncement(xid *device.XID) bool {
 	return xid.Announced && r.latched(device.UnknownXID)
 }
 
+// mayStallDriver reports whether calls to this GPU can be expected to hold the driver's lock until they time out. That is
+// so if its firmware has failed, or if the driver has stalled since any other fatal XID. An XID from before the start is
+// not enough by itself, since only the list of processes can show that it has been dealt with.
+func (r *record) mayStallDriver() bool {
+	return r.hasLatch(func(l latch) bool {
+		firmware := l.Symptom == device.SymptomAsksForReset || l.code == device.UnknownXID
+		return l.stalled || firmware && !l.logged.OK
+	})
+}
+
+func (r *record) noteStall() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range r.latches {
+		r.latches[i].stalled = true
+	}
+}
+
 func (r *record) noteRelease() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.released = device.Some(time.Now())
-	for i := range r.latches {
-		r.latches[i].beforeRelease = true
-	}
 }
 
-// noteAnswer clears the latches for which a GPU's answer is evidence of a reset.
-func (r *record) noteAnswer(dev *device.Device) {
+// noteAnswer clears the latches for which a GPU's answer is evidence of a reset: its energy counter has started again,
+// or the driver has withdrawn its request for one.
+func (r *record) noteAnswer(now time.Time, dev *device.Device, vendor device.Vendor) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	energy, recovery := dev.Opt(device.Energy), dev.Opt(device.RecoveryAction)
-	wasReset := r.resets.OK && dev.Resets > r.resets.Value
-	// A release is for a reset, so weaker evidence is enough after one: the driver asks for no recovery, or this GPU
-	// has no reading that could show a reset.
-	seemsWell := recovery == device.Some(0.0) || !recovery.OK && !energy.OK
-	r.latches = slices.DeleteFunc(r.latches, func(l latch) bool {
-		// An XID that came during a release may have come after the reset.
-		resetCameLater := wasReset && (l.beforeRelease || !r.released.OK)
-		return resetCameLater || seemsWell && l.beforeRelease && l.Action == device.ActionReset
-	})
+	recovery := dev.Opt(device.RecoveryAction)
 	for i := range r.latches {
-		r.latches[i].beforeRelease = false
+		l := &r.latches[i]
+		if l.unwatched {
+			l.at, l.unwatched = now, false
+		}
+		l.resetAsked = l.resetAsked || recovery.OK && vendor.Recovery(recovery.Value).Value.Action >= device.ActionReset
 	}
-	if recovery.OK || wasReset || seemsWell && r.released.OK {
+	r.dropLatches(func(l latch) bool {
+		withdrawn := l.resetAsked && recovery == device.Some(0.0)
+		return curedByReset(l.Action) && (withdrawn || dev.ResetConfirmed.After(l.at))
+	})
+	if recovery.OK || dev.ResetConfirmed.After(r.recoveryAt) {
 		r.recovery = 0
 	}
-	r.released.OK, r.resets = false, device.Some(max(r.resets.Value, dev.Resets))
+	r.released.OK, r.assessed = false, true
+}
+
+// noteWork clears the latches from before the start that a later process has shown to be dealt with, by working on the GPU.
+func (r *record) noteWork(processStarted time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dropLatches(func(l latch) bool { return l.logged.OK && l.logged.Value < processStarted })
+}
+
+// noteDriverLoad clears the latches from before the start, when the log shows that the driver was loaded after them.
+func (r *record) noteDriverLoad() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dropLatches(func(l latch) bool { return l.logged.OK })
+}
+
+// clear forgets the faults from before an operator's word, and what the links had been.
+func (r *record) clear(asked time.Time, sinceBoot time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dropLatches(func(l latch) bool {
+		return l.logged.OK && l.logged.Value < sinceBoot || !l.logged.OK && !l.at.After(asked)
+	})
+	if !r.recoveryAt.After(asked) {
+		r.recovery = 0
+	}
+	r.linksUp, r.widest = 0, 0
 }
 
 func (r *record) loggedRecovery() float64 {

@@ -27,6 +27,8 @@ type xidReport struct {
 	since, until time.Time
 	// doubtful is true for a line that the driver may not have written, or that may be about another GPU.
 	doubtful bool
+	// logged is how long after the boot the line was logged, if that was before the start.
+	logged device.Opt[time.Duration]
 }
 
 // eventReport returns the report of an event that the driver gave at now.
@@ -37,6 +39,7 @@ func eventReport(xid device.XID, now time.Time) xidReport {
 // lineReport returns the report in a record that was read at now, if it has one, and the bus id that it names.
 func lineReport(vendor device.Vendor, line kernellog.Record, now time.Time) (r xidReport, busID string, ok bool) {
 	r = xidReport{since: line.Since, until: now, doubtful: line.Doubtful}
+	r.logged = device.Opt[time.Duration]{Value: line.Mark.SinceBoot, OK: line.Old}
 	if r.XID, busID, ok = vendor.ParseXID(line.Text); r.FollowUp {
 		r.source = fromFollowUp
 	}

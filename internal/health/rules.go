@@ -1,8 +1,6 @@
 package health
 
 import (
-	"errors"
-
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -47,13 +45,14 @@ func presentIf(holds bool) finding {
 }
 
 var rules = [device.NumConditions]rule{
+	// One bad call is no fault, and nor are two. The driver's own word that the GPU is lost counts at once.
 	device.ConditionLost: {
-		check: checkLost,
+		check: checkLost, inARow: 3,
 		state: device.HealthFailed, action: device.ActionReboot, detail: "the driver cannot reach it",
 	},
-	// One missed collection can be a GPU that is slow to wake.
+	// It takes two missed collections in a row, since one can be a GPU that is slow to wake.
 	device.ConditionUnresponsive: {
-		check: func(o *observation) finding { return presentIf(o.timedOut()) }, inARow: 2,
+		check: checkUnresponsive,
 		state: device.HealthFailed, action: device.ActionReset, detail: "a driver call to it has not returned",
 	},
 	// The state, the action and the detail depend on what the driver asks for.
@@ -111,49 +110,15 @@ var Evidence = func() (all device.Set) {
 func aboveZero(readings device.Set, state device.HealthState, action device.Action, detail string) rule {
 	check := func(o *observation) finding {
 		var sum device.Opt[float64]
-		// MIG mode hides some of these readings for good. Turning it on takes a reset, which has cleared the condition.
-		hiddenByMIG := o.dev.Partitioned
 		for r := range readings.All {
 			device.Add(&sum, o.dev.Opt(r))
-			hiddenByMIG = hiddenByMIG && o.dev.Faults[r] == device.Unsupported
 		}
-		if !sum.OK && !hiddenByMIG {
+		if !sum.OK {
 			return finding{}
 		}
 		return presentIf(sum.Value > 0)
 	}
 	return rule{evidence: readings, check: check, state: state, action: action, detail: detail}
-}
-
-func (o *observation) timedOut() bool { return errors.Is(o.failure, device.ErrUnresponsive) }
-
-// unreachable reports whether a GPU's failure fits one that has fallen off the bus. That can be any error at all.
-func unreachable(failure error) bool {
-	return failure != nil && !errors.Is(failure, device.ErrUnresponsive) && !errors.Is(failure, device.ErrNeedsReset)
-}
-
-func checkLost(o *observation) finding {
-	if o.timedOut() {
-		return finding{}
-	}
-	return presentIf(unreachable(o.failure))
-}
-
-func checkRecovery(o *observation) finding {
-	asked := o.dev.Opt(device.RecoveryAction)
-	if logged := o.record.loggedRecovery(); o.failure == nil && logged != 0 {
-		asked = device.Some(logged)
-	}
-	switch {
-	case asked.OK:
-		condition, holds := o.node.vendor.Recovery(asked.Value).Get()
-		return finding{presentIf(holds).outcome, condition.State, condition.Action, condition.Detail}
-	case errors.Is(o.failure, device.ErrNeedsReset):
-		return finding{present, device.HealthFailed, device.ActionReset, "the driver asks for a GPU reset"}
-	case o.failure == nil && o.dev.Faults[device.RecoveryAction] != device.Failed:
-		return finding{outcome: absent} // the driver has no such reading, and the GPU answers
-	}
-	return finding{}
 }
 
 func (o *observation) throttles() (device.Throttles, bool) {

@@ -19,11 +19,16 @@ type Store struct {
 	records map[device.Key]*record
 	// handovers is by the name of the tracker that left each.
 	handovers map[string]handover
+	// logsKnown has the root directories whose kernel log has been accounted for from its beginning.
+	logsKnown map[string]bool
 }
 
 // NewStore returns an empty store. Make one for each process.
 func NewStore(vendor device.Vendor, inventory *inventory.Inventory) *Store {
-	return &Store{vendor: vendor, inventory: inventory, records: map[device.Key]*record{}, handovers: map[string]handover{}}
+	return &Store{
+		vendor: vendor, inventory: inventory,
+		records: map[device.Key]*record{}, handovers: map[string]handover{}, logsKnown: map[string]bool{},
+	}
 }
 
 func (s *Store) record(key device.Key) *record {
@@ -55,11 +60,40 @@ func (s *Store) followInventory() {
 	}
 }
 
-func (s *Store) noteRelease() {
+func (s *Store) size() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.records)
+}
+
+// firstToReadLog reports whether the caller is the first of the process with this root directory. A later one must not
+// latch again what has been cleared since.
+func (s *Store) firstToReadLog(root string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first := !s.logsKnown[root]
+	s.logsKnown[root] = true
+	return first
+}
+
+func (s *Store) keysWhere(matches func(*record) bool) (keys []device.Key) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key, r := range s.records {
+		if matches(r) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func (s *Store) latchedKeys() []device.Key { return s.keysWhere((*record).hasFatalXID) }
+
+func (s *Store) each(do func(*record)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, r := range s.records {
-		r.noteRelease()
+		do(r)
 	}
 }
 
@@ -70,6 +104,7 @@ const longestReload = time.Minute
 type handover struct {
 	left     time.Time
 	position kernellog.Position
+	mark     kernellog.Mark
 	// xids has those that no collection has reported.
 	xids map[device.Identity]xidCounter
 }

@@ -28,6 +28,11 @@ type Config struct {
 	// PortWidth returns the most lanes that the PCIe port above a bus id allows, if the host shows that, and
 	// whether the host has answered.
 	PortWidth func(busID string) (device.Opt[float64], bool)
+	// IgnoreOldXIDs leaves out those that the kernel log has from before the start.
+	IgnoreOldXIDs bool
+	// Saved is the state of an earlier run, or nil, and Past says when that was.
+	Saved *Saved
+	Past  device.Past
 	// OnEvent is given each event, from any goroutine, with the tracker's lock held.
 	OnEvent func(device.Event)
 	Log     *zap.Logger
@@ -41,10 +46,15 @@ type Tracker struct {
 	// kernelLog is nil if nothing is wanted from the log.
 	kernelLog   *kernellog.Reader
 	warnSlowLog sync.Once
-	stopOnce    sync.Once
+	// resumesLog is true if an earlier run in this boot has read the log, until savedAt.
+	resumesLog bool
+	savedAt    time.Time
+	stopOnce   sync.Once
 
-	mu      sync.Mutex // guards all following fields, and every gpuState
-	gpus    map[device.Key]*gpuState
+	mu   sync.Mutex // guards all following fields, and every gpuState
+	gpus map[device.Key]*gpuState
+	// logMark is the place after the last line about the driver.
+	logMark kernellog.Mark
 	stopped bool
 }
 
@@ -54,6 +64,12 @@ type gpuState struct {
 	conditions conditions
 	// verdict is the last that was given out.
 	verdict device.Opt[device.Verdict]
+	// awaitsVerdict is true while that is out of date, because an operator has cleared its conditions.
+	awaitsVerdict bool
+	// unlisted is true if the driver no longer lists the GPU.
+	unlisted bool
+	// quiet is true for a GPU of which nothing is to be reported unless the driver shows it.
+	quiet bool
 
 	xids    xidCounter
 	pending pendingXIDs
@@ -67,7 +83,8 @@ type gpuState struct {
 // onlyInKernelLog is true for a GPU that the driver has never listed.
 func (g *gpuState) onlyInKernelLog() bool { return g.id.Index < 0 }
 
-func (g *gpuState) failed() bool { return g.verdict.Value.State == device.HealthFailed }
+// faulty reports whether the last verdict was other than ok, and still stands.
+func (g *gpuState) faulty() bool { return g.verdict.Value.State != device.HealthOK && !g.awaitsVerdict }
 
 // Start returns a tracker that goes on from the last one of its name, and begins to read the kernel log.
 func Start(store *Store, cfg Config) *Tracker {
@@ -77,9 +94,55 @@ func Start(store *Store, cfg Config) *Tracker {
 		for id, xids := range last.xids {
 			t.gpu(&id).xids = xids
 		}
-		t.openKernelLog(last.position)
+		if t.logMark = last.mark; cfg.Saved != nil {
+			t.restore(cfg.Saved, cfg.Past)
+		}
+		t.openKernelLog(t.logPosition(last))
 	}
+	t.cfg.Saved = nil
 	return t
+}
+
+// logPosition says from where the kernel log is to be read.
+func (t *Tracker) logPosition(last handover) kernellog.Position {
+	saved, first := t.cfg.Saved, t.store.firstToReadLog(t.cfg.RootPath)
+	switch {
+	case last.position != kernellog.Position{}:
+		return last.position
+	case saved != nil && saved.Log != nil && t.cfg.Past.SameBoot:
+		t.logMark, t.resumesLog, t.savedAt = *saved.Log, true, t.cfg.Past.Rebase(t.cfg.Past.Saved)
+		return kernellog.After(*saved.Log)
+	case first && !t.cfg.IgnoreOldXIDs:
+		return kernellog.After(kernellog.Mark{})
+	}
+	return kernellog.Position{}
+}
+
+// Faulty returns the GPUs that were not ok when the state was saved in this boot, or have had a fatal XID since. One of
+// those that the driver does not list is lost, and has not just been left out of this process's view.
+func (t *Tracker) Faulty() (keys []device.Key) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for key, g := range t.gpus {
+		if t.cfg.Past.SameBoot && g.id.UUID != "" && (g.faulty() || t.record(g).hasFatalXID()) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// MayStallDriver returns the GPUs that are to be spared the calls which hold the driver's lock.
+func (t *Tracker) MayStallDriver() map[device.Key]bool {
+	t.store.followInventory()
+	keys := t.store.keysWhere((*record).mayStallDriver)
+	if len(keys) == 0 {
+		return nil
+	}
+	avoid := map[device.Key]bool{}
+	for _, key := range keys {
+		avoid[key] = true
+	}
+	return avoid
 }
 
 // Stop gives out the XIDs that are still waiting, and leaves for the next tracker the counts that no collection has
@@ -89,7 +152,7 @@ func (t *Tracker) Stop() {
 		next := handover{left: time.Now(), position: t.kernelLog.Close(), xids: map[device.Identity]xidCounter{}}
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.stopped = true
+		t.stopped, next.mark = true, t.logMark
 		for _, g := range t.gpus {
 			t.countWaiting(g, g.pending.flush())
 			t.flushBatches(g)
@@ -156,6 +219,10 @@ func (t *Tracker) ExplainFailures(answers []device.Answer) {
 func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.noteNewerWork(snapshot)
+	if slices.ContainsFunc(answers, func(a device.Answer) bool { return errors.Is(a.Err, device.ErrDriverStalled) }) {
+		t.store.each((*record).noteStall)
+	}
 	node := newNode(t.store, answers, t.cfg.PortWidth)
 	for i := range answers {
 		a := &answers[i]
@@ -163,55 +230,68 @@ func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
 			continue
 		}
 		g, dev := t.gpu(&a.Identity), &a.Devices[0]
-		g.watched = g.watched || a.Watched
+		g.watched, g.unlisted, g.quiet = g.watched || a.Watched, a.Unlisted, false
 		if t.cfg.Verdicts && isEvidence(a.Err, snapshot.Driver.State) {
 			if a.Err == nil {
-				t.clearPlaceholder(snapshot.Time, a.Index, node)
+				t.clearPlaceholder(a.Index)
 			}
-			g.conditions.observe(&observation{now: snapshot.Time, dev: dev, failure: a.Err, node: node, record: t.record(g)})
+			g.conditions.observe(&observation{
+				now: snapshot.TimeOf(dev, device.Energy), dev: dev, failure: a.Err, missed: a.Missed, unlisted: a.Unlisted,
+				node: node, record: t.record(g),
+			})
 			dev.Health = t.publishVerdict(g)
+		} else if t.cfg.Verdicts && !g.awaitsVerdict && !errors.Is(a.Err, device.ErrForbidden) {
+			// A slow driver changes no verdict. One that is down cannot vouch for a GPU, but cures none either.
+			if verdict := t.publishVerdict(g); snapshot.Driver.State == device.DriverOK {
+				dev.Health = verdict
+			}
 		}
-		t.addLasting(g, dev)
+		t.addLasting(g, dev, snapshot.Time)
 	}
 	t.addAbsent(snapshot)
+	// This comes last, so that the event of a fault names the workloads that the fault has just ended.
+	t.noteUsers(snapshot)
 }
 
 // isEvidence reports whether the outcome of reading a GPU says something about that GPU. A failure does not if this
 // process may not open the GPU, or if the fault is the driver's.
 func isEvidence(failure error, driver device.DriverState) bool {
-	driverAtFault := driver != device.DriverOK && driver != device.DriverUnresponsive
-	return failure == nil || !errors.Is(failure, device.ErrForbidden) && !driverAtFault
+	return failure == nil || driver == device.DriverOK && !errors.Is(failure, device.ErrForbidden) && !device.NoEvidence(failure)
 }
 
 // clearPlaceholder gives a last verdict, of ok, on the placeholder that stood for an index which now answers.
-func (t *Tracker) clearPlaceholder(now time.Time, index int, node *node) {
+func (t *Tracker) clearPlaceholder(index int) {
 	key := inventory.IndexPlaceholder(index).Key
 	if g := t.gpus[key]; g != nil {
-		g.conditions.observe(&observation{now: now, dev: &device.Device{}, node: node, record: t.record(g)})
+		g.conditions.forget()
+		g.conditions.answered = true
 		t.publishVerdict(g)
 		delete(t.gpus, key)
 	}
 }
 
-// addLasting gives a device what holds whether or not it can be read: a verdict of failed, and its XID counts.
-func (t *Tracker) addLasting(g *gpuState, dev *device.Device) {
-	if g.failed() {
+// addLasting gives a device what holds whether or not it can be read: a verdict other than ok, and its XID counts.
+func (t *Tracker) addLasting(g *gpuState, dev *device.Device, now time.Time) {
+	if g.faulty() {
 		dev.Health = g.verdict
 	}
 	if t.cfg.XIDs && (g.watched || t.kernelLog.IsOpen() && dev.BusID != "") {
-		dev.XIDs = device.Some(g.xids.report())
+		dev.XIDs = device.Some(g.xids.report(now))
 	}
 }
 
-// addAbsent reports a GPU that only the kernel log knows, and keeps reporting a failed one while the driver is down.
+// addAbsent reports a GPU that only the kernel log knows, and keeps reporting a faulty one while the driver is down.
 func (t *Tracker) addAbsent(snapshot *device.Snapshot) {
 	driverDown := snapshot.Driver.State != device.DriverOK && snapshot.Driver.State != device.DriverReleased
 	for _, key := range slices.Sorted(maps.Keys(t.gpus)) {
 		g := t.gpus[key]
-		worthReporting := g.onlyInKernelLog() || driverDown && g.failed()
+		if driverDown && t.cfg.Verdicts && !g.onlyInKernelLog() && !g.awaitsVerdict && t.cfg.Devices.Takes(g.id) {
+			t.publishVerdict(g) // it may be from before a reboot, or lack an XID from before the start
+		}
+		worthReporting := g.onlyInKernelLog() && !g.quiet || driverDown && g.faulty()
 		if worthReporting && t.cfg.Devices.Takes(g.id) && find(snapshot, key) == nil {
 			dev := device.Device{Identity: g.id, ChildrenFault: device.Failed}
-			t.addLasting(g, &dev)
+			t.addLasting(g, &dev, snapshot.Time)
 			snapshot.Devices = append(snapshot.Devices, dev)
 		}
 	}
@@ -230,6 +310,7 @@ func find(snapshot *device.Snapshot, key device.Key) *device.Device {
 func (t *Tracker) publishVerdict(g *gpuState) device.Opt[device.Verdict] {
 	verdict := g.conditions.verdict(t.record(g))
 	if !verdict.OK {
+		g.awaitsVerdict = g.verdict.OK // all that was wrong has ended, but the GPU has not answered since
 		return verdict
 	}
 	if !slices.Equal(verdict.Value.Holding, g.verdict.Value.Holding) {
@@ -238,12 +319,12 @@ func (t *Tracker) publishVerdict(g *gpuState) device.Opt[device.Verdict] {
 			Before: device.Opt[device.HealthState]{Value: g.verdict.Value.State, OK: g.verdict.OK},
 		})
 	}
-	g.verdict = verdict
+	g.verdict, g.awaitsVerdict = verdict, false
 	return verdict
 }
 
 // NoteRelease says that the process has let go of the driver, so that an operator can reset a GPU.
 func (t *Tracker) NoteRelease() {
 	t.readKernelLog() // only the XIDs from before the release can be cured in it
-	t.store.noteRelease()
+	t.store.each((*record).noteRelease)
 }

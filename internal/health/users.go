@@ -20,8 +20,8 @@ type user struct {
 	instance device.Opt[int]
 }
 
-// NoteWorkloads keeps who is on each GPU. Call it once the snapshot has its workloads.
-func (t *Tracker) NoteWorkloads(snapshot *device.Snapshot) {
+// noteUsers keeps who is on each GPU.
+func (t *Tracker) noteUsers(snapshot *device.Snapshot) {
 	devices, ended := map[device.Key]*device.Device{}, map[device.WorkloadKey]bool{}
 	for i := range snapshot.Devices {
 		devices[snapshot.Devices[i].Key] = &snapshot.Devices[i]
@@ -30,8 +30,6 @@ func (t *Tracker) NoteWorkloads(snapshot *device.Snapshot) {
 		ended[snapshot.Ended[i].Workload.Key()] = true
 	}
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	// Users are kept from earlier only where this collection could not tell who is on a device.
 	kept := map[user]bool{}
 	for key, g := range t.gpus {

@@ -24,7 +24,7 @@ func TestOnlyAnUnreadableMIGDeviceKeepsItsEarlierUsers(t *testing.T) {
 	}
 	g := tracker.gpu(&gpu.Identity)
 	after := func(snapshot device.Snapshot) []string {
-		tracker.NoteWorkloads(&snapshot)
+		tracker.noteUsers(&snapshot)
 		return g.users.on(device.Opt[int]{})
 	}
 

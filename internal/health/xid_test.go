@@ -41,6 +41,7 @@ func TestLoggedRecoveryServesOnlyWhileTheDriverCannotBeAsked(t *testing.T) {
 	after := func(text string, values readings) string {
 		if text != "" {
 			r := line(t, 0, "154, GPU recovery action changed from 0x0 (None) to "+text)
+			r.until = time.Now()
 			g.record.noteXID(&r)
 		}
 		var dev device.Device
@@ -53,6 +54,7 @@ func TestLoggedRecoveryServesOnlyWhileTheDriverCannotBeAsked(t *testing.T) {
 	const failed = "failed recovery_action/reset_gpu"
 	require.Equal(t, failed, after("0x1 (GPU Reset Required)", readings{device.Energy: 100}))
 	require.Equal(t, failed, after("", readings{device.Energy: 200}))
+	require.Equal(t, failed, after("", readings{device.Energy: 1}))
 	require.Equal(t, "ok", after("", readings{device.Energy: 1}))
 	require.Equal(t, "degraded recovery_action/drain_gpu", after("0x3 (Drain P2P)", nil))
 	require.Equal(t, "ok", after("0x0 (None)", nil))
@@ -70,7 +72,7 @@ func countAll(reports ...xidReport) [3]int {
 			record.noteXID(&r)
 		}
 	}
-	return xids.report().ByClass
+	return xids.report(time.Time{}).ByClass
 }
 
 func TestOneFaultCountsOnce(t *testing.T) {
@@ -108,9 +110,9 @@ func TestUnknownCodesAreBounded(t *testing.T) {
 		r := event(0, 1000+code)
 		xids.add(&r, false)
 	}
-	require.Len(t, xids.report().ByCode, mostCodes+1)
-	require.Equal(t, 10_000, xids.report().ByClass[device.XIDWarning])
-	require.Equal(t, device.UnknownXID, xids.report().Last)
+	require.Len(t, xids.report(time.Time{}).ByCode, mostCodes+1)
+	require.Equal(t, 10_000, xids.report(time.Time{}).ByClass[device.XIDWarning])
+	require.Equal(t, device.UnknownXID, xids.report(time.Time{}).Last)
 }
 
 func TestDoubtfulLineCountsOnlyIfNVMLAgrees(t *testing.T) {

@@ -32,10 +32,21 @@ func (t *Tracker) readKernelLog() bool {
 
 // noteLine takes a record of the kernel log.
 func (t *Tracker) noteLine(line kernellog.Record) {
-	report, busID, ok := lineReport(t.store.vendor, line, time.Now())
-	if !ok {
+	report, busID, isXID := lineReport(t.store.vendor, line, time.Now())
+	if !isXID && !t.store.vendor.IsDriverLoad(line.Text) {
 		return
 	}
+	if line.Old {
+		t.noteOldLine(line, report, busID, isXID)
+	} else if isXID {
+		t.noteOnBus(busID, report)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.logMark = line.Mark
+}
+
+func (t *Tracker) noteOnBus(busID string, report xidReport) {
 	gpus := t.store.inventory.OnBus(busID)
 	// If the bus id does not say which GPU is meant, only that GPU's own answers can.
 	report.doubtful = report.doubtful || len(gpus) > 1
@@ -113,7 +124,7 @@ func (t *Tracker) countWaiting(g *gpuState, reports []repeatedReport) {
 
 // count counts an XID and sends its event, unless it is another report of one that has been counted.
 func (t *Tracker) count(g *gpuState, report xidReport) {
-	g.watched = true
+	g.watched, g.quiet = true, false
 	record := t.record(g)
 	counted := g.xids.add(&report, record.latched(report.Code))
 	if counted && t.cfg.Devices.Takes(g.id) {
@@ -128,7 +139,9 @@ func (t *Tracker) count(g *gpuState, report xidReport) {
 // latch keeps an XID for the verdict. A fatal one changes that at once, without waiting for a collection.
 func (t *Tracker) latch(g *gpuState, report *xidReport) {
 	t.record(g).noteXID(report)
-	if t.cfg.Verdicts && report.Class == device.XIDFatal && !g.onlyInKernelLog() && t.cfg.Devices.Takes(g.id) {
+	// One from before the start waits for a collection, which may show that it has been dealt with.
+	atOnce := report.Class == device.XIDFatal && !report.logged.OK
+	if t.cfg.Verdicts && atOnce && !g.onlyInKernelLog() && t.cfg.Devices.Takes(g.id) {
 		t.publishVerdict(g)
 	}
 }

@@ -10,18 +10,24 @@ import (
 type Changes struct {
 	// present has the devices of the last collection, each as the event that its going would be.
 	present map[device.Key]*device.PresenceChange
+	// awaited has the indexes whose first answer a slow driver has not given yet.
+	awaited map[int]bool
 }
 
 // Note returns what has changed since the last call. The devices of the first call do not count as added.
 func (c *Changes) Note(now time.Time, answers []device.Answer) (changes []device.PresenceChange) {
 	first := c.present == nil
 	if first {
-		c.present = map[device.Key]*device.PresenceChange{}
+		c.present, c.awaited = map[device.Key]*device.PresenceChange{}, map[int]bool{}
 	}
 	// A GPU that does not answer is still there, and may still have its MIG devices.
 	found, childrenUnknown := map[device.Key]bool{}, map[device.Key]bool{}
 	for i := range answers {
 		a := &answers[i]
+		fromTheStart := first || c.awaited[a.Index]
+		if delete(c.awaited, a.Index); fromTheStart && device.NoEvidence(a.Err) {
+			c.awaited[a.Index] = true
+		}
 		if a.Unlisted || a.UUID == "" || len(a.Devices) == 0 {
 			continue
 		}
@@ -34,7 +40,7 @@ func (c *Changes) Note(now time.Time, answers []device.Answer) (changes []device
 				continue
 			}
 			c.present[id.Key] = &device.PresenceChange{Device: *id, FirstSeen: now}
-			if !first {
+			if !fromTheStart {
 				changes = append(changes, device.PresenceChange{Time: now, Device: *id, Added: true, FirstSeen: now})
 			}
 		}

@@ -73,10 +73,14 @@ func (inv *Inventory) Note(id device.Identity) device.Identity {
 	return e.id
 }
 
-func (inv *Inventory) add(id device.Identity) *entry {
+func (inv *Inventory) makeMaps() {
 	if inv.byKey == nil {
 		inv.byKey, inv.atIndex = map[device.Key]*entry{}, map[int]*entry{}
 	}
+}
+
+func (inv *Inventory) add(id device.Identity) *entry {
+	inv.makeMaps()
 	e := &entry{id: id}
 	inv.gpus = append(inv.gpus, e)
 	inv.assignKey(e)
@@ -127,7 +131,7 @@ func (inv *Inventory) OnBus(busID string) []device.Identity {
 }
 
 func (inv *Inventory) onBus(busID string) (gpus []device.Identity) {
-	newest := busPlaceholder(busID)
+	newest := BusPlaceholder(busID)
 	for _, e := range inv.gpus {
 		if e.id.BusID != busID {
 			continue
@@ -143,12 +147,12 @@ func (inv *Inventory) onBus(busID string) (gpus []device.Identity) {
 	return gpus
 }
 
-// busPlaceholder stands for a GPU that only the kernel log knows.
-func busPlaceholder(busID string) device.Identity {
+// BusPlaceholder stands for a GPU that only the kernel log knows.
+func BusPlaceholder(busID string) device.Identity {
 	return device.Identity{Key: device.Key(busPrefix + busID), BusID: busID, Index: -1}
 }
 
-// Lookup returns the newest identity of the GPU that has a key, or false if that GPU has been replaced by another.
+// Lookup returns the newest identity of the GPU that has a key, or false if that GPU has been replaced or dismissed.
 // The identity has another key if a placeholder has since turned out to be a known GPU.
 func (inv *Inventory) Lookup(key device.Key) (device.Identity, bool) {
 	inv.mu.Lock()
@@ -160,7 +164,7 @@ func (inv *Inventory) Lookup(key device.Key) (device.Identity, bool) {
 		if gpus := inv.onBus(busID); len(gpus) == 1 {
 			return gpus[0], true
 		}
-		return busPlaceholder(busID), true
+		return BusPlaceholder(busID), true
 	}
 	number, ok := strings.CutPrefix(string(key), indexPrefix)
 	index, err := strconv.Atoi(number)
@@ -182,7 +186,18 @@ func (inv *Inventory) forgetReplaced(answers []device.Answer) {
 	for _, e := range inv.gpus {
 		e.current = e.current && listed[e.id.Key]
 	}
-	inv.gpus = slices.DeleteFunc(inv.gpus, replaced)
-	maps.DeleteFunc(inv.byKey, func(_ device.Key, e *entry) bool { return replaced(e) })
-	maps.DeleteFunc(inv.atIndex, func(_ int, e *entry) bool { return replaced(e) })
+	inv.forget(replaced)
+}
+
+// Dismiss forgets a GPU that an operator has taken out on purpose.
+func (inv *Inventory) Dismiss(key device.Key) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inv.forget(func(e *entry) bool { return e.id.Key == key && !e.current })
+}
+
+func (inv *Inventory) forget(gone func(*entry) bool) {
+	inv.gpus = slices.DeleteFunc(inv.gpus, gone)
+	maps.DeleteFunc(inv.byKey, func(_ device.Key, e *entry) bool { return gone(e) })
+	maps.DeleteFunc(inv.atIndex, func(_ int, e *entry) bool { return gone(e) })
 }

@@ -17,8 +17,8 @@ type View struct {
 	selection device.Selection
 	log       *zap.Logger
 	warned    map[warning]bool
-	// listed has the GPUs that the driver has listed to this monitor. It does not outlast a config reload, which is
-	// how an operator dismisses a GPU that was taken out on purpose.
+	// listed has the GPUs that the driver has listed to this monitor. Of those from earlier it has only the ones
+	// given to Expect, since a restart may have been given fewer GPUs on purpose.
 	listed map[device.Key]bool
 }
 
@@ -27,6 +27,13 @@ func NewView(inventory *Inventory, bus *Bus, selection device.Selection, log *za
 	return &View{
 		inventory: inventory, bus: bus, selection: selection, log: log,
 		listed: map[device.Key]bool{}, warned: map[warning]bool{},
+	}
+}
+
+// Expect names GPUs from before the start that are to be reported as lost if the driver does not list them.
+func (v *View) Expect(gpus []device.Key) {
+	for _, key := range gpus {
+		v.listed[key] = true
 	}
 }
 
@@ -136,6 +143,9 @@ func (v *View) Select(snapshot *device.Snapshot, answers []device.Answer) {
 		} else if a.Err != nil {
 			a.Devices = nil
 		}
+		if errors.Is(a.Err, device.ErrPending) {
+			snapshot.PendingGPUs++
+		}
 		count += len(a.Devices)
 	}
 	snapshot.Devices = make([]device.Device, 0, count)
@@ -151,7 +161,7 @@ func (v *View) reportsFailed(a *device.Answer, driver device.DriverState, unmatc
 	selection := v.selection
 	if a.UUID == "" {
 		// A placeholder is worth reporting only if the fault is that GPU's own.
-		if driver != device.DriverOK || errors.Is(a.Err, device.ErrForbidden) {
+		if driver != device.DriverOK || errors.Is(a.Err, device.ErrForbidden) || device.NoEvidence(a.Err) {
 			return false
 		}
 		if slices.ContainsFunc(unmatched, func(s device.Selector) bool { return slices.Contains(selection.Include, s) }) {

@@ -22,16 +22,9 @@ type Record struct {
 	Doubtful bool
 	// Since is the earliest time at which the record can have been logged.
 	Since time.Time
-}
-
-// Position is a place in the log. The zero Position is the end that the log has when it is opened.
-type Position struct {
-	// next is the sequence number of the first record of /dev/kmsg that has not been read. It counts only if inKmsg.
-	next   uint64
-	inKmsg bool
-	// tail is the last lines that syslog(2) gave at the time read.
-	tail string
-	read time.Time
+	Mark  Mark
+	// Old is true for a record that was in the log before it was opened at a Mark. Its Since is zero.
+	Old bool
 }
 
 // source is one of the two ways to the log.
@@ -69,6 +62,9 @@ func Open(root string, from Position, report func(Record)) (*Log, error) {
 	if err != nil {
 		stop()
 		return nil, errors.Join(deviceErr, err)
+	}
+	if from.old != nil {
+		buffer.readOld(*from.old, report)
 	}
 	l.source, l.polled = buffer, true
 	return l, nil

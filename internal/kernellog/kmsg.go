@@ -45,7 +45,14 @@ func openKmsg(root string, from Position, report func(Record)) (*kmsg, error) {
 	}
 	k := &kmsg{file: file, buffer: make([]byte, 0, longestRecord)}
 	if k.conn, err = file.SyscallConn(); err == nil {
-		err = k.scan(func(sequence uint64) bool { return from.inKmsg && sequence >= from.next }, report)
+		err = k.scan(func(record Record) {
+			if from.old != nil && from.old.precedes(record.Mark) {
+				record.Old, record.Since = true, time.Time{}
+				report(record)
+			} else if from.inKmsg && record.Mark.Next > from.next {
+				report(record)
+			}
+		})
 	}
 	if err != nil {
 		file.Close()
@@ -55,11 +62,11 @@ func openKmsg(root string, from Position, report func(Record)) (*kmsg, error) {
 }
 
 func (k *kmsg) read(report func(Record)) {
-	_ = k.scan(func(uint64) bool { return true }, report) // the next pass tries again
+	_ = k.scan(report) // the next pass tries again
 }
 
-// scan reads to the end of the log, and reports the records whose sequence number is wanted.
-func (k *kmsg) scan(wanted func(sequence uint64) bool, report func(Record)) error {
+// scan reads to the end of the log.
+func (k *kmsg) scan(report func(Record)) error {
 	for range mostReads {
 		n, err := readNow(k.conn, k.buffer[len(k.buffer):cap(k.buffer)])
 		switch {
@@ -73,11 +80,9 @@ func (k *kmsg) scan(wanted func(sequence uint64) bool, report func(Record)) erro
 		k.buffer = k.buffer[:len(k.buffer)+n]
 		whole := bytes.LastIndexByte(k.buffer, '\n') + 1
 		for line := range bytes.Lines(k.buffer[:whole]) {
-			if sequence, record, ok := parseKmsg(string(line)); ok {
-				if k.next = sequence + 1; wanted(sequence) {
-					record.Since = time.Now()
-					report(record)
-				}
+			if record, ok := parseKmsg(string(line)); ok {
+				k.next, record.Since = record.Mark.Next, time.Now()
+				report(record)
 			}
 		}
 		if k.buffer = append(k.buffer[:0], k.buffer[whole:]...); len(k.buffer) == cap(k.buffer) {
@@ -91,21 +96,23 @@ func (k *kmsg) scan(wanted func(sequence uint64) bool, report func(Record)) erro
 var escape = regexp.MustCompile(`\\x[0-9a-f]{2}`)
 
 // parseKmsg reads "priority,sequence,time,flags;text". The lines of details that follow a record do not parse.
-func parseKmsg(line string) (sequence uint64, record Record, ok bool) {
+func parseKmsg(line string) (record Record, ok bool) {
 	header, text, found := strings.Cut(strings.TrimSuffix(line, "\n"), ";")
 	fields := strings.Split(header, ",")
 	if !found || len(fields) < 4 {
-		return 0, record, false
+		return record, false
 	}
 	priority, badPriority := strconv.Atoi(fields[0])
 	sequence, badSequence := strconv.ParseUint(fields[1], 10, 64)
+	micros, _ := strconv.ParseUint(fields[2], 10, 53) // without it the record counts as logged at the boot
+	record.Mark = Mark{Next: sequence + 1, SinceBoot: time.Duration(micros) * time.Microsecond}
 	record.Text = escape.ReplaceAllStringFunc(text, func(escaped string) string {
 		value, _ := hex.DecodeString(escaped[2:]) // only hexadecimal digits match
 		return string(value)
 	})
 	// Any flag but "-" marks a piece of a message, which can begin with a name.
 	record.Doubtful = fields[3] != "-" || forwarded(priority, text)
-	return sequence, record, badPriority == nil && badSequence == nil
+	return record, badPriority == nil && badSequence == nil
 }
 
 // follow calls read whenever there may be new records, until ctx ends and the file is closed.

@@ -95,7 +95,7 @@ func TestNullDeviceIsNotTakenForAnEmptyLog(t *testing.T) {
 func FuzzParseKmsg(f *testing.F) {
 	f.Add("4,5,104,-;NVRM: Xid (PCI:0009:01:00): 94, pid=7\n")
 	f.Fuzz(func(t *testing.T, line string) {
-		if _, record, ok := parseKmsg(line); ok {
+		if record, ok := parseKmsg(line); ok {
 			require.Less(t, len(record.Text), len(line))
 		}
 	})

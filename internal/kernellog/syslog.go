@@ -62,6 +62,21 @@ func (s *syslog) read(report func(Record)) {
 	}
 }
 
+// readOld reports what the log already has after a mark, and goes on from its end.
+func (s *syslog) readOld(after Mark, report func(Record)) {
+	opened := s.at
+	s.at = Position{}
+	s.read(func(record Record) {
+		if after.precedes(record.Mark) {
+			record.Old = true
+			report(record)
+		}
+	})
+	if s.at.read.IsZero() {
+		s.at = opened // the read failed, and the next must not take the whole log for new
+	}
+}
+
 // fetch returns the end of the log, and where the new text in it starts. It asks for more until it has
 // reached the last text that was read. The start is -1 if that is no longer in the log.
 func (s *syslog) fetch() (text []byte, start int, err error) {
@@ -166,9 +181,10 @@ func records(lines []line, timed bool) (all []Record) {
 			texts = append(texts, lines[len(texts)].text)
 		}
 		text := strings.Join(texts, "\n")
-		all = append(all, Record{Text: text, Doubtful: !timed || forwarded(first.priority, text)})
+		mark := Mark{SinceBoot: time.Duration(first.micros) * time.Microsecond}
+		all = append(all, Record{Mark: mark, Text: text, Doubtful: !timed || forwarded(first.priority, text)})
 		for _, later := range texts[1:] {
-			all = append(all, Record{Text: later, Doubtful: true})
+			all = append(all, Record{Mark: mark, Text: later, Doubtful: true})
 		}
 		lines = lines[len(texts):]
 	}

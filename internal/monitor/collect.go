@@ -22,25 +22,26 @@ func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	m.decideDriverState(snapshot, &result)
 	answers := m.listDevices(snapshot, result.Answers)
 	m.resets.Detect(snapshot)
-	m.health.Assess(snapshot, answers)
-	m.announceChanges(snapshot, answers)
 	m.totals.Advance(snapshot)
 	m.addWorkloads(snapshot)
+	m.health.Assess(snapshot, answers)
+	m.announceChanges(snapshot, answers)
 	m.log.note(snapshot, answers)
+	m.save(m.running, snapshot)
 	return snapshot
 }
 
 // readDriver is the only stage that waits for the driver.
 func (m *Monitor) readDriver(ctx context.Context, began time.Time) connection.Result {
-	deadline, cancel := context.WithTimeout(m.running, m.cfg.Timeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
+	defer context.AfterFunc(m.running, cancel)()
 
-	request := device.Request{Began: began}
+	request := device.Request{Began: began, AvoidDriverLock: m.health.MayStallDriver()}
 	if m.workloads != nil {
 		request.Cgroups = m.workloads.prepare()
 	}
-	result := m.connection.Gather(deadline, request)
+	result := m.connection.Gather(ctx, m.cfg.Timeout, request)
 	result.Answers = m.view.Identify(result.Answers)
 	return result
 }
@@ -63,23 +64,22 @@ func (m *Monitor) listDevices(snapshot *device.Snapshot, answers []device.Answer
 	return answers
 }
 
-// announceChanges sends an event for each device that has come or gone. Only a working driver can show that.
+// announceChanges sends an event for each device that has come or gone, which only a working driver can show, and for
+// each workload that has ended.
 func (m *Monitor) announceChanges(snapshot *device.Snapshot, answers []device.Answer) {
 	if snapshot.Driver.State == device.DriverOK {
 		for _, change := range m.changes.Note(snapshot.Time, answers) {
-			m.cfg.OnEvent(change)
+			m.sendEvent(change)
 		}
+	}
+	for _, end := range snapshot.Ended {
+		m.sendEvent(end)
 	}
 }
 
 // addWorkloads says who uses each device. It needs the totals, whose growth it divides.
 func (m *Monitor) addWorkloads(snapshot *device.Snapshot) {
-	if m.workloads == nil {
-		return
-	}
-	m.workloads.observe(m.running, snapshot)
-	m.health.NoteWorkloads(snapshot)
-	for _, end := range snapshot.Ended {
-		m.cfg.OnEvent(end)
+	if m.workloads != nil {
+		m.workloads.observe(m.running, snapshot)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
 )
 
 // Config says what a monitor reads.
@@ -40,6 +41,9 @@ type Config struct {
 	OnStatus func(device.DriverStatus)
 	// OnEvent, if set, is told each event, from any goroutine. It must not block.
 	OnEvent func(device.Event)
+
+	// clock replaces the machine's boot id and uptime in tests.
+	clock func() state.Clock
 }
 
 // DefaultConfig has the settings that the receiver and gpuwatch share.

@@ -31,6 +31,7 @@ type fakeDriver struct {
 	xids        chan device.GPUXID
 	waitErr     error
 	waits, sets int
+	progress    map[int]uint64
 }
 
 type fakeGPU struct {
@@ -60,7 +61,7 @@ type fakeBuffer struct {
 func constant(v float64) func(float64) float64 { return func(float64) float64 { return v } }
 
 func newFake(count int) *fakeDriver {
-	d := &fakeDriver{began: time.Now(), xids: make(chan device.GPUXID, 20_000)}
+	d := &fakeDriver{began: time.Now(), xids: make(chan device.GPUXID, 20_000), progress: map[int]uint64{}}
 	for i := range count {
 		d.gpus = append(d.gpus, &fakeGPU{
 			driver: d,
@@ -79,6 +80,14 @@ func (d *fakeDriver) set(change func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	change()
+}
+
+// reset makes the energy counter of the GPU at an index start again.
+func (d *fakeDriver) reset(index int) {
+	d.set(func() {
+		at := d.now()
+		d.gpus[index].values[device.Energy] = func(t float64) float64 { return 300 * (t - at) }
+	})
 }
 
 func (d *fakeDriver) now() float64 { return time.Since(d.began).Seconds() }
@@ -117,10 +126,16 @@ func (d *fakeDriver) Count() (int, error) {
 func (d *fakeDriver) GPU(index int, _ device.Handle) (device.Handle, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.progress[index]++
 	if index >= len(d.gpus) {
 		return nil, device.ErrLost
 	}
 	return d.gpus[index], d.gpus[index].err
+}
+
+func (d *fakeDriver) Progress(index int) (calls uint64) {
+	d.set(func() { calls = d.progress[index] })
+	return calls
 }
 
 type fakeEvents struct{ *fakeDriver }
@@ -179,7 +194,9 @@ func (g *fakeGPU) Read(want device.Set, out *device.ResultWriter) error {
 		}
 	}
 	put(want.And(device.SetOf(device.ECCCorrected)))
+	g.driver.progress[g.id.Index]++
 	g.driver.block(g.hang)
+	g.driver.progress[g.id.Index] += 30
 	put(want)
 	return g.err
 }

@@ -77,7 +77,7 @@ func TestStormIsCountedInFullAndToldInFewEvents(t *testing.T) {
 	})
 }
 
-func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
+func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithAReset(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newFake(2)
 		d.gpus[1].values[device.RecoveryAction] = constant(0)
@@ -102,8 +102,11 @@ func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithARelease(t *testing.T) {
 
 		require.NoError(t, os.Remove(m.release))
 		snapshot = m.after(8 * time.Second)
-		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok"}, states(snapshot))
+		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "failed"}, states(snapshot), "a release is no reset")
 		require.InDelta(t, 300*3610, value(t, snapshot, 0, device.Energy), 1)
+		d.reset(1)
+		m.after(interval)
+		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok"}, states(m.after(interval)))
 		require.Empty(t, eventsOf[device.PresenceChange](m))
 	})
 }
@@ -147,12 +150,15 @@ func TestGPUThatVanishesOrNeverAnswersIsFailed(t *testing.T) {
 		d.gpus[1].err, d.gpus[2].err = errors.New("unknown"), device.ErrForbidden
 		m := watch(t, NewShared(d))
 		first := m.after(0)
-		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "ok"}, states(first))
+		m.after(interval)
+		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "ok"}, states(m.after(interval)))
 		d.set(func() { d.gpus = d.gpus[:3] })
+		gone := m.after(interval).Time
+		m.after(interval)
 		require.Equal(t, map[string]string{"GPU-0": "ok", "index-1": "failed", "GPU-3": "failed"}, states(m.after(interval)))
 		changes := eventsOf[device.PresenceChange](m)
 		require.Len(t, changes, 1)
-		require.Equal(t, device.PresenceChange{Time: time.Now(), Device: first.Devices[2].Identity, FirstSeen: first.Time}, changes[0])
+		require.Equal(t, device.PresenceChange{Time: gone, Device: first.Devices[2].Identity, FirstSeen: first.Time}, changes[0])
 
 		d.set(func() { d.gpus[0].err = errors.New("unknown") })
 		snapshot := m.after(interval)
@@ -197,7 +203,7 @@ func TestHungGPUsStayFailedThroughAReload(t *testing.T) {
 		shared := NewShared(d)
 		m := watch(t, shared)
 		m.after(0)
-		d.set(func() { d.hang, d.gpus[0].hang = hang, hang })
+		d.set(func() { d.gpus[0].hang = hang })
 		m.after(0)
 		m.Stop(context.Background())
 		m = watch(t, shared)

@@ -25,6 +25,9 @@ type Monitor struct {
 	connection *connection.Connection
 	resets     *sampling.Resets
 	health     *health.Tracker
+	// keeper is nil if no state is kept.
+	keeper   *keeper
+	stopOnce sync.Once
 
 	// collecting lets one collection run at a time, and guards all following fields.
 	collecting sync.Mutex
@@ -50,10 +53,18 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	if workloads, wanted := cfg.Workloads.Get(); wanted {
 		m.workloads = startWorkloads(m.running, cfg.RootPath, workloads, log)
 	}
+	var from saved
+	if cfg.StateDirectory != "" {
+		m.keeper, from = startKeeper(m, log)
+		defer m.keeper.begin()
+	}
+	m.restoreCounters(&from)
 	m.health = health.Start(shared.health, health.Config{
+		Saved: from.health, Past: from.healthPast, IgnoreOldXIDs: cfg.IgnoreOldXIDs,
 		Name: cfg.Name, Verdicts: cfg.Health, XIDs: cfg.XIDs, Devices: cfg.Devices,
-		RootPath: cfg.RootPath, PortWidth: m.bus.PortWidth, OnEvent: cfg.OnEvent, Log: log,
+		RootPath: cfg.RootPath, PortWidth: m.bus.PortWidth, OnEvent: m.sendEvent, Log: log,
 	})
+	m.view.Expect(m.health.Faulty())
 	m.connection = connection.Start(m.running, shared.connection, m.connectionConfig(shared.vendor, log))
 	return m
 }
@@ -63,7 +74,11 @@ func (m *Monitor) connectionConfig(vendor device.Vendor, log *zap.Logger) connec
 	if m.cfg.Health {
 		want = want.Or(health.Evidence)
 	}
-	plan := sampling.NewPlan(sampling.Config{Want: want, Interval: m.cfg.SampleInterval, PressureThreshold: m.cfg.PressureThreshold}, vendor)
+	samples := sampling.Config{Want: want, Interval: m.cfg.SampleInterval, PressureThreshold: m.cfg.PressureThreshold}
+	if m.keeper != nil {
+		samples.OnSample = m.keeper.history.sample
+	}
+	plan := sampling.NewPlan(samples, vendor)
 	cfg := connection.Config{
 		Devices: m.cfg.Devices, NewReader: func() connection.Reader { return plan.NewSampler() },
 		ReleaseFile: m.cfg.ReleaseFile, OnRelease: m.health.NoteRelease, Log: log,
@@ -74,18 +89,31 @@ func (m *Monitor) connectionConfig(vendor device.Vendor, log *zap.Logger) connec
 	return cfg
 }
 
+// sendEvent may be called from any goroutine.
+func (m *Monitor) sendEvent(event device.Event) {
+	m.cfg.OnEvent(event)
+	if m.keeper != nil {
+		m.keeper.noteEvent(event)
+	}
+}
+
 // workloadsGrace is how long Stop waits for the background work on workloads.
 const workloadsGrace = time.Second
 
 // Stop ends the monitor and any collection under way. It waits for every goroutine that the monitor has started, but
 // leaves behind one that is stuck in the driver or in a file. It may be called again.
-func (m *Monitor) Stop(ctx context.Context) {
+func (m *Monitor) Stop(ctx context.Context) { m.stopOnce.Do(func() { m.stopAll(ctx) }) }
+
+func (m *Monitor) stopAll(ctx context.Context) {
 	m.stop()
 	m.connection.Wait(ctx)
 	m.health.Stop()
 
 	m.collecting.Lock()
 	defer m.collecting.Unlock()
+	if m.keeper != nil {
+		m.keeper.saveLast(m.counters())
+	}
 	if m.workloads != nil {
 		ctx, cancel := context.WithTimeout(ctx, workloadsGrace)
 		defer cancel()

@@ -66,14 +66,15 @@ func TestCountersRatiosAndPeaksHoldUnderAnyHistory(t *testing.T) {
 					continue
 				}
 				before, known := last[reading]
+				at := snapshot.TimeOf(dev, reading)
 				if !known {
 					require.Zero(rt, now, "%s begins at 0", reading)
-					before.at = snapshot.Time
+					before.at = at
 				}
-				most := max(trueRates[reading], 1) * snapshot.Time.Sub(before.at).Seconds()
+				most := max(trueRates[reading], 1) * at.Sub(before.at).Seconds()
 				require.GreaterOrEqual(rt, now, before.value, "%s fell", reading)
 				require.LessOrEqual(rt, now-before.value, most*(1+1e-9)+1e-6, "%s jumped", reading)
-				last[reading] = seen{now, snapshot.Time}
+				last[reading] = seen{now, at}
 			}
 			for mean, peak := range map[device.Reading]device.Reading{device.Utilization: device.UtilizationPeak, device.BandwidthUtilization: device.BandwidthPeak} {
 				if v, ok := dev.Get(mean); ok {

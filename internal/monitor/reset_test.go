@@ -32,7 +32,7 @@ func TestVerdictAndCountersAgreeOnWhatIsAReset(t *testing.T) {
 				d.send(0, d.XID(119))
 				d.set(func() { values[device.Energy], values[device.NVLinkReceived] = constant(c.after), constant(4e9) })
 				snapshot := m.after(interval)
-				require.Equal(t, c.state, states(snapshot)["GPU-0"])
+				require.Equal(t, c.state, states(m.after(interval))["GPU-0"])
 				require.InDelta(t, c.joules, value(t, snapshot, 0, device.Energy), 1e-6)
 				require.InDelta(t, c.bytes, value(t, snapshot, 0, device.NVLinkReceived), 1e-6)
 			})
@@ -50,6 +50,8 @@ func TestResetDuringAReloadIsSeen(t *testing.T) {
 		require.Equal(t, "failed", states(m.after(time.Second))["GPU-0"])
 		m.Stop(context.Background())
 		d.set(func() { d.gpus[0].values[device.Energy] = constant(100) })
-		require.Equal(t, "ok", states(watch(t, shared).after(time.Second))["GPU-0"])
+		m = watch(t, shared)
+		m.after(time.Second)
+		require.Equal(t, "ok", states(m.after(time.Second))["GPU-0"])
 	})
 }

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"errors"
 	"slices"
 
 	"go.uber.org/zap"
@@ -17,11 +18,12 @@ type stateLog struct {
 	log    *zap.Logger
 
 	// The rest is what has been logged.
-	driver           device.Opt[device.DriverStatus]
-	failing          map[device.Key]bool
-	absentReadings   [device.Failed + 1]device.Set
-	missingChildren  [device.Failed + 1]bool
-	unmatchedEntries map[string]bool
+	driver               device.Opt[device.DriverStatus]
+	failing              map[device.Key]bool
+	absentReadings       [device.Failed + 1]device.Set
+	missingChildren      [device.Failed + 1]bool
+	unmatchedEntries     map[string]bool
+	slowDisk, slowDriver bool
 }
 
 func newStateLog(vendor device.Vendor, cfg *Config, log *zap.Logger) *stateLog {
@@ -63,7 +65,22 @@ func (s *stateLog) noteDriver(snapshot *device.Snapshot) {
 	}
 }
 
+// noteDisk logs, once, that a save has taken longer than a whole interval.
+func (s *stateLog) noteDisk(stuck bool) {
+	if stuck && !s.slowDisk {
+		s.slowDisk = true
+		s.log.Warn("The state directory does not answer. "+withoutState, zap.String("directory", s.cfg.StateDirectory))
+	}
+}
+
 func (s *stateLog) noteGPU(a *device.Answer) {
+	if errors.Is(a.Err, device.ErrPending) && !s.slowDriver {
+		s.slowDriver = true
+		s.log.Warn("The driver takes longer than the timeout to read a GPU. Its readings come late, with their true times.")
+	}
+	if device.NoEvidence(a.Err) {
+		return
+	}
 	if a.Err != nil {
 		if !s.failing[a.Key] {
 			s.failing[a.Key] = true

@@ -79,7 +79,9 @@ func TestAnnouncementIsOneFaultThatAResetCures(t *testing.T) {
 		d.send(0, nvml.Announcement())
 		require.NoError(t, os.WriteFile(m.release, nil, 0o600))
 		m.after(interval)
+		d.reset(0)
 		require.NoError(t, os.Remove(m.release))
+		m.after(interval)
 		require.Equal(t, "ok", states(m.after(interval))["GPU-0"])
 
 		d.send(1, nvml.Announcement())

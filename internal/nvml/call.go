@@ -50,12 +50,14 @@ func (d *handle) call(symbol string, variant int, f func() nvml.Return) device.F
 		return device.Failed
 	}
 	ret := f()
+	d.lib.progress[d.id.Index].Add(1)
 	fault := s.record(ret)
 	switch fault {
 	case device.NoFault:
 		d.read.answered++
 	case device.Failed, device.Forbidden:
 		d.read.failed++
+		d.read.forbidden += int(device.OneIf[int64](fault == device.Forbidden))
 		d.read.needsReset = d.read.needsReset || ret == nvml.ERROR_RESET_REQUIRED
 		d.read.lastCall, d.read.lastReturn = symbol, ret
 	}

@@ -24,6 +24,8 @@ type handle struct {
 	gpuCount int32
 	// failed is true once the device as a whole has failed. Library.GPU then replaces the handle.
 	failed bool
+	// askedForReset is true while the return codes have asked for a reset, and no read has said that they stopped.
+	askedForReset bool
 	// excluded has the readings that make no sense for this device, whatever the driver would answer.
 	excluded device.Set
 	calls    map[callKey]*callSupport
@@ -58,10 +60,12 @@ func (l *Library) newHandle(nv nvml.Device, id device.Identity, facts []fact) *h
 // GPU implements device.Driver.
 func (l *Library) GPU(index int, known device.Handle) (device.Handle, error) {
 	nv, ret := l.binding.DeviceGetHandleByIndex(index)
+	l.progress[index].Add(1)
 	if ret != nvml.SUCCESS {
 		return nil, deviceError("nvmlDeviceGetHandleByIndex", ret)
 	}
 	uuid, ret := nv.GetUUID()
+	l.progress[index].Add(1)
 	if uuid = cleanText(uuid); ret != nvml.SUCCESS || uuid == "" {
 		return nil, deviceError("nvmlDeviceGetUUID", ret)
 	}
@@ -70,7 +74,7 @@ func (l *Library) GPU(index int, known device.Handle) (device.Handle, error) {
 	if old != nil && old.stillNames(nv, uuid) {
 		d = old.reopen()
 	} else {
-		d = l.open(nv, uuid, old)
+		d = l.open(nv, device.Identity{UUID: uuid, Index: index}, old)
 	}
 	if d.lost() {
 		return nil, d.fail()
@@ -118,8 +122,8 @@ func (d *handle) reopen() *handle {
 
 // open returns a new handle for nv. The driver may have given a known GPU a new nv, so the handle inherits from old, which
 // may be nil, if both the UUID and the bus id show that it is the same GPU.
-func (l *Library) open(nv nvml.Device, uuid string, old *handle) *handle {
-	d := l.newHandle(nv, device.Identity{UUID: uuid}, gpuFacts)
+func (l *Library) open(nv nvml.Device, id device.Identity, old *handle) *handle {
+	d := l.newHandle(nv, id, gpuFacts)
 	d.id.Partitioned = d.migMode()
 	d.identifyGPU()
 	if old != nil && old.fingerprint().is(d.fingerprint()) {
@@ -131,7 +135,7 @@ func (l *Library) open(nv nvml.Device, uuid string, old *handle) *handle {
 // inherit takes over the totals of an old handle of the same GPU and, in the same MIG mode, what that found to work. What
 // seemed unsupported is asked for again, since a failing GPU also gives that answer.
 func (d *handle) inherit(old *handle) {
-	d.gpm.totals = old.gpm.totals
+	d.gpm.totals, d.askedForReset = old.gpm.totals, old.askedForReset
 	if old.id.Partitioned != d.id.Partitioned {
 		return
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
+const mostGPUs = 1024
+
 // Library implements device.Driver with the NVML at one path. A process can load only one NVML, and never unloads it.
 type Library struct {
 	Vendor
@@ -22,6 +24,8 @@ type Library struct {
 	version atomic.Pointer[string]
 	// gpuCount is the last result of Count.
 	gpuCount atomic.Int32
+	// progress counts, by index, the calls that have returned.
+	progress [mostGPUs]atomic.Uint64
 	// counted is true once the driver has counted its GPUs.
 	counted bool
 }
@@ -61,13 +65,12 @@ func (l *Library) Shutdown() {
 
 // Count implements device.Driver.
 func (l *Library) Count() (int, error) {
-	const most = 1024
 	count, ret := l.binding.DeviceGetCount()
 	if ret != nvml.SUCCESS {
 		return 0, l.driverError("nvmlDeviceGetCount", ret)
 	}
-	if count > most {
-		cause := fmt.Sprintf("nvmlDeviceGetCount gave %d GPUs, more than %d", count, most)
+	if count > mostGPUs {
+		cause := fmt.Sprintf("nvmlDeviceGetCount gave %d GPUs, more than %d", count, mostGPUs)
 		return 0, &device.DriverStatus{State: device.DriverError, Cause: cause}
 	}
 	l.counted = true
@@ -77,6 +80,9 @@ func (l *Library) Count() (int, error) {
 	}
 	return count, nil
 }
+
+// Progress implements device.Driver.
+func (l *Library) Progress(index int) uint64 { return l.progress[index].Load() }
 
 // readVersion leaves the version unknown if the call fails for a reason that can pass.
 func (l *Library) readVersion() {

@@ -27,7 +27,9 @@ type readState struct {
 	want device.Set
 	// answered and failed count driver calls. An unsupported call is neither.
 	answered, failed int
-	needsReset       bool
+	// forbidden counts those of the failed calls that were refused.
+	forbidden  int
+	needsReset bool
 	// lastCall and lastReturn are of the last call that failed.
 	lastCall   string
 	lastReturn nvml.Return
@@ -45,16 +47,33 @@ func (d *handle) Read(want device.Set, out *device.ResultWriter) error {
 	d.readGPM()
 	d.readProbes()
 	d.readIndexedProbes()
-	// Drivers that lack the field for the recovery action ask for a reset through their return codes.
-	if d.read.needsReset && !out.Present().Has(device.RecoveryAction) {
-		d.put(device.RecoveryAction, unitless, float64(nvml.GPU_RECOVERY_ACTION_GPU_RESET))
-	}
-	// One or two failing calls are faults of those readings. More, with no answer at all, are a fault of the GPU.
+	d.noteResetRequest()
+	// One or two failing calls are faults of those readings. More, with hardly any answer, are a fault of the GPU: the
+	// driver answers a few calls, such as that for memory, without asking the GPU.
 	answersNothing := d.read.answered == 0 && d.read.failed > 2
-	if d.lost() || answersNothing {
+	errors := d.read.failed - d.read.forbidden
+	answersHardlyAnything := errors >= leastErrors && errors >= 2*d.read.answered
+	if d.lost() || answersNothing || answersHardlyAnything {
 		return d.fail()
 	}
 	return nil
+}
+
+// leastErrors is more than the calls of a sample, so that only a collection fails a GPU that still answers some.
+const leastErrors = 5
+
+// noteResetRequest is for the drivers that lack the field for the recovery action. They ask for a reset through their
+// return codes, and withdraw the request by answering again.
+func (d *handle) noteResetRequest() {
+	switch {
+	case !d.read.want.Has(device.RecoveryAction) || d.read.out.Present().Has(device.RecoveryAction):
+	case d.read.needsReset:
+		d.askedForReset = true
+		d.put(device.RecoveryAction, unitless, float64(nvml.GPU_RECOVERY_ACTION_GPU_RESET))
+	case d.askedForReset && d.read.failed == d.read.forbidden:
+		d.askedForReset = false
+		d.put(device.RecoveryAction, unitless, float64(nvml.GPU_RECOVERY_ACTION_NONE))
+	}
 }
 
 // fail marks the device as a whole as failed, and returns the error of the last call.

@@ -29,6 +29,11 @@ var (
 // longestDetail holds the longest line that the driver writes, which is that of XID 31.
 const longestDetail = 512
 
+// IsDriverLoad implements device.Vendor. The open and the proprietary module both begin so (nv.c, nv_module_init).
+func (Vendor) IsDriverLoad(record string) bool {
+	return strings.HasPrefix(record, "NVRM: loading NVIDIA UNIX ")
+}
+
 // ParseXID implements device.Vendor.
 func (v Vendor) ParseXID(record string) (xid device.XID, busID string, ok bool) {
 	if m := fallenOffLine.FindStringSubmatch(record); m != nil {

@@ -9,10 +9,11 @@ import (
 // counter adds up the growth of one raw counter.
 type counter struct {
 	total float64
-	// raw is the last value of the raw counter, which it had at the time at, after so many resets of its GPU.
-	raw    float64
-	at     time.Time
-	resets int
+	// raw is the last value of the raw counter, which it had at the time at.
+	raw float64
+	at  time.Time
+	// rawUnrelated is true if the next raw value is not from the same count, as after a reboot.
+	rawUnrelated bool
 	// deferred is growth that is left for the next collection, to stay under the ceiling. The driver is not read at
 	// the very instant of the snapshot, so its counter can run a little ahead.
 	deferred float64
@@ -25,11 +26,13 @@ const readSlack = 5
 
 // advance adds the growth up to raw, and reports whether that is known in full. Growth that is faster than the ceiling
 // is not believed, and no more than a share of the ceiling is counted.
-func (c *counter) advance(raw float64, now time.Time, resets int, ceiling, share float64) (known bool) {
+func (c *counter) advance(raw float64, now, resetSeen time.Time, ceiling, share float64) (known bool) {
 	elapsed := now.Sub(c.at).Seconds()
 	growth, fell := raw-c.raw, raw < c.raw
 	switch from, fallen := c.fallenFrom.Get(); {
-	case fell && resets != c.resets, farBelow(raw, c.raw):
+	case c.rawUnrelated:
+		growth, fell = 0, false
+	case fell && resetSeen.After(c.at), farBelow(raw, c.raw):
 		growth = raw // it started again from 0, with its GPU or by wrapping round
 	case fell:
 		growth = 0 // a part of it was reset, such as one link of many
@@ -47,7 +50,7 @@ func (c *counter) advance(raw float64, now time.Time, resets int, ceiling, share
 		// A counter of time needs no guard against a bad answer, since its ceiling of 1 is exact.
 		c.fallenFrom = device.Opt[float64]{Value: c.raw, OK: fell && ceiling > 1}
 	}
-	c.total, c.raw, c.at, c.resets = c.total+added, raw, now, resets
+	c.total, c.raw, c.at, c.rawUnrelated = c.total+added, raw, now, false
 	c.deferred = min(growth-added, share*ceiling*readSlack)
 	return known
 }

@@ -13,7 +13,9 @@ import (
 type history struct {
 	plan   *Plan
 	handle device.Handle
-	kind   device.Kind
+	// gpu is the device, or its parent.
+	gpu  device.Key
+	kind device.Kind
 	// summarized is the time of the last collection, and observed that of the last collection or sample.
 	summarized device.Opt[time.Time]
 	observed   time.Time
@@ -25,13 +27,18 @@ type history struct {
 	// throttled has an integral for each of throttleTimes.
 	throttled   []integral
 	busySeconds float64
+	// sampled is the last sample that was passed on.
+	sampled device.Readings
 }
+
+// summarized has the readings that summarize can set.
+var summarized = device.Derived().Or(device.OfKind(device.Mean))
 
 var throttleTimes = slices.Collect(device.Where(func(s *device.Spec) bool { return s.Throttles != 0 }).All)
 
-func newHistory(plan *Plan, kind device.Kind) *history {
+func newHistory(plan *Plan, gpu device.Key, kind device.Kind) *history {
 	return &history{
-		plan: plan, kind: kind, throttled: make([]integral, len(throttleTimes)),
+		plan: plan, gpu: gpu, kind: kind, throttled: make([]integral, len(throttleTimes)),
 		utilization: mean{buffer: buffer{of: device.Utilization}},
 		bandwidth:   mean{buffer: buffer{of: device.BandwidthUtilization}},
 		power:       buffer{of: device.Power},
@@ -57,8 +64,12 @@ func (h *history) sample() {
 	defer sampleWriters.Put(out)
 	*out = device.ResultWriter{}
 	if h.handle.Read(want, out) == nil {
-		result := out.Result()
-		h.observe(time.Now(), &result.Readings)
+		result, now := out.Result(), time.Now()
+		h.observe(now, &result.Readings)
+		if h.plan.cfg.OnSample != nil && h.kind == device.GPU {
+			h.sampled = result.Readings // a copy on the heap already, so that result need not be
+			h.plan.cfg.OnSample(h.gpu, now, &h.sampled)
+		}
 	}
 }
 
@@ -120,8 +131,15 @@ func (h *history) observe(now time.Time, readings *device.Readings) {
 }
 
 // summarize adds the means, peaks and times since the last collection to a collection's readings.
-// They count as of the collection's start, like its snapshot, however long the driver took.
-func (h *history) summarize(dev *device.Device, now time.Time) {
+// They count as of the collection's start, like its snapshot, unless the driver has been slow.
+func (h *history) summarize(dev *device.Device) {
+	now, after := dev.Time, float32(0)
+	if took := time.Since(dev.Time); took > device.PromptAnswer {
+		now, after = now.Add(took), float32(took.Seconds())
+	}
+	for r := range summarized.All {
+		dev.After[r] = after
+	}
 	if now.Before(h.observed) {
 		now = h.observed // a sample came in between
 	}

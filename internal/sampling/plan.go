@@ -16,6 +16,9 @@ type Config struct {
 	Interval time.Duration
 	// PressureThreshold is the fraction of memory in use from which time counts as pressure.
 	PressureThreshold float64
+	// OnSample, if set, is given the readings of each sample of a GPU, on its worker's goroutine. It must not block, or
+	// keep the readings.
+	OnSample func(gpu device.Key, at time.Time, readings *device.Readings)
 }
 
 // Plan is a config, with the readings that the driver must be asked for to fulfil it. Nothing changes a plan.

@@ -32,19 +32,24 @@ func (p *Plan) NewSampler() *Sampler { return &Sampler{plan: p} }
 // Read returns the GPU, then its MIG devices. The GPU's own readings are also written to out as they come.
 func (s *Sampler) Read(gpu device.Handle, id device.Identity, request device.Request, out *device.ResultWriter) ([]device.Device, error) {
 	began, histories := time.Now(), map[historyKey]*history{}
+	want, avoidLock := s.plan.collected, request.AvoidDriverLock[id.Key]
+	if avoidLock {
+		want = want.Without(device.SetOf(device.ProcessCount, device.ProcessUtilization))
+	}
 	read := func(handle device.Handle, dev *device.Device, out *device.ResultWriter) error {
 		key := historyKey{id.Key, dev.UUID, dev.Instance.GPUInstance, dev.Instance.ComputeInstance}
 		h := s.histories[key]
 		if h == nil {
-			h = newHistory(s.plan, dev.Kind)
+			h = newHistory(s.plan, id.Key, dev.Kind)
 		}
 		h.handle, histories[key] = handle, h
-		if err := handle.Read(s.plan.collected, out); err != nil {
+		h.utilization.buffer.off, h.bandwidth.buffer.off, dev.Time = avoidLock, avoidLock, request.Began
+		if err := handle.Read(want, out); err != nil {
 			return err
 		}
-		dev.Clients = handle.Clients(s.plan.collected, out)
+		dev.Clients = handle.Clients(want, out)
 		dev.Result = out.Result()
-		h.summarize(dev, request.Began)
+		h.summarize(dev)
 		return nil
 	}
 
@@ -64,7 +69,7 @@ func (s *Sampler) Read(gpu device.Handle, id device.Identity, request device.Req
 	for _, instance := range instances {
 		devices = append(devices, device.Device{Identity: instance.Identity()})
 		// One that fails, as when it is destroyed just now, is reported with no readings.
-		_ = read(instance, &devices[len(devices)-1], &device.ResultWriter{})
+		_ = read(instance, &devices[len(devices)-1], &device.ResultWriter{Began: request.Began})
 	}
 	devices[0].ReadTime = time.Since(began)
 
@@ -72,7 +77,7 @@ func (s *Sampler) Read(gpu device.Handle, id device.Identity, request device.Req
 	if !s.plan.sampled.Empty() {
 		s.samples = newTicker(request.Began, s.plan.cfg.Interval)
 	}
-	if s.plan.collected.Has(device.ProcessUtilization) {
+	if s.activity = (ticker{}); want.Has(device.ProcessUtilization) {
 		s.activity = newTicker(request.Began, device.ActivitySpan)
 	}
 	return devices, nil

@@ -29,9 +29,10 @@ func NewTotals(vendor device.Vendor) *Totals {
 }
 
 type deviceTotals struct {
-	kind     device.Kind
-	seen     time.Time
-	counters map[device.Reading]*counter
+	kind device.Kind
+	// since is when the totals were 0.
+	since, seen time.Time
+	counters    map[device.Reading]*counter
 	// powerLimit is the highest that the GPU has had, or 0.
 	powerLimit float64
 }
@@ -42,16 +43,20 @@ func (t *Totals) Advance(snapshot *device.Snapshot) {
 		dev := &snapshot.Devices[i]
 		own := t.devices[dev.Key]
 		if own == nil {
-			own = &deviceTotals{kind: dev.Kind, counters: map[device.Reading]*counter{}}
+			own = &deviceTotals{kind: dev.Kind, since: snapshot.Time, counters: map[device.Reading]*counter{}}
 			t.devices[dev.Key] = own
 		}
 		own.seen, own.powerLimit = snapshot.Time, max(own.powerLimit, dev.Opt(device.PowerLimit).Value)
+		if !dev.Time.IsZero() && len(own.counters) == 0 {
+			own.since = dev.Time
+		}
+		dev.TotalsSince = own.since
 		for reading := range counted.And(dev.Present()).All {
 			share := 1.0
 			if growWhenIdle.Has(reading) {
 				share = t.timeAtWork(dev, snapshot.Devices)
 			}
-			own.advance(dev, reading, snapshot.Time, share)
+			own.advance(dev, reading, snapshot.TimeOf(dev, reading), share)
 		}
 	}
 	for key, own := range t.devices {
@@ -66,21 +71,26 @@ func (d *deviceTotals) advance(dev *device.Device, reading device.Reading, now t
 	raw := dev.Opt(reading).Value
 	c := d.counters[reading]
 	if c == nil {
-		c = &counter{raw: raw, at: now, resets: dev.Resets}
+		c = &counter{raw: raw, at: now}
 		d.counters[reading] = c
+	}
+	if now.Before(c.at) {
+		dev.Drop(reading) // a late answer that a newer one has overtaken
+		return
 	}
 	before, elapsed, ceiling := c.total, now.Sub(c.at).Seconds(), d.ceiling(dev, reading)
 	// The driver counts energy with the sensor that gives the power, so an impossible power makes a leap impossible too.
 	if reading == device.Energy && dev.Faults[device.Power] == device.Rejected && raw-c.raw > ceiling*elapsed {
-		c.raw, c.at, c.resets, dev.Faults[reading] = raw, now, dev.Resets, device.Rejected
+		c.raw, c.at, dev.Faults[reading] = raw, now, device.Rejected
 		dev.Drop(reading)
 		return
 	}
-	known := c.advance(raw, now, dev.Resets, ceiling, share)
+	known := c.advance(raw, now, dev.ResetSeen, ceiling, share)
 	dev.Put(reading, c.total)
 	for rate := range rates.All {
 		if rate.Spec().From.Has(reading) && known && elapsed > 0 {
 			dev.Put(rate, (c.total-before)/elapsed)
+			dev.After[rate] = dev.After[reading]
 		}
 	}
 }

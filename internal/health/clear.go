@@ -1,0 +1,45 @@
+package health
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// Clear acts on an operator's word that the faults which a GPU had at some time are dealt with. That time is also given
+// from the boot. A GPU that the driver no longer lists is dismissed. It may be called from any goroutine.
+func (t *Tracker) Clear(key device.Key, user string, asked time.Time, sinceBoot time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	id, known := t.store.inventory.Lookup(key)
+	g := t.gpus[id.Key]
+	if !known || g == nil {
+		return
+	}
+	before, record := g.verdict.Value.Holding, t.record(g)
+	record.clear(asked, sinceBoot)
+	g.conditions.forget()
+	remaining := g.conditions.verdict(record).Value.Holding
+	cleared := slices.DeleteFunc(slices.Clone(before), func(c device.Condition) bool { return slices.ContainsFunc(remaining, like(c)) })
+	t.cfg.OnEvent(device.Clearance{Time: asked, Device: g.id, User: user, Cleared: cleared})
+	// The GPU has no verdict until the next collection gives one, on what it then finds.
+	g.awaitsVerdict = len(remaining) == 0
+	if len(remaining) == 0 && (g.unlisted || g.onlyInKernelLog()) {
+		t.flushBatches(g)
+		delete(t.gpus, g.id.Key)
+		t.store.inventory.Dismiss(g.id.Key)
+	}
+}
+
+// Verdicts calls yield with the last verdict on each GPU that has one. It may be called from any goroutine.
+func (t *Tracker) Verdicts(yield func(*device.Identity, *device.Verdict) bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, key := range slices.Sorted(maps.Keys(t.gpus)) {
+		if g := t.gpus[key]; g.verdict.OK && !g.awaitsVerdict && t.cfg.Devices.Takes(g.id) && !yield(&g.id, &g.verdict.Value) {
+			return
+		}
+	}
+}

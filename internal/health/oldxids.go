@@ -1,0 +1,50 @@
+package health
+
+import (
+	"slices"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/inventory"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
+)
+
+// The kernel log has the XIDs from before the start. Nobody watched the GPU after those, so a reset may have cured them
+// unseen. They are latched all the same, unless the driver was loaded after them or a later process works on the GPU.
+
+// noteOldLine takes a record from before the start. If it is news, no earlier run can have reported it, and its XID is
+// counted and sent too.
+func (t *Tracker) noteOldLine(line kernellog.Record, report xidReport, busID string, isXID bool) {
+	switch {
+	case line.Doubtful:
+	case !isXID:
+		t.store.each((*record).noteDriverLoad)
+	case t.resumesLog:
+		report.since = t.savedAt
+		t.noteOnBus(busID, report)
+	case report.Class == device.XIDFatal && t.store.size() < mostGPUs:
+		t.store.record(inventory.BusPlaceholder(busID).Key).noteXID(&report)
+	}
+}
+
+// noteNewerWork shows each GPU's record the processes that are at work on it.
+func (t *Tracker) noteNewerWork(snapshot *device.Snapshot) {
+	for i := range snapshot.Devices {
+		dev := &snapshot.Devices[i]
+		record := t.store.record(dev.GPUKey())
+		if !record.hasLatch(func(l latch) bool { return l.logged.OK }) {
+			continue
+		}
+		atWork := func(use device.Use) bool {
+			if tasks, known := use.Utilization.Get(); known {
+				return use.Device == dev.Key && tasks != device.Tasks{}
+			}
+			// Under MIG there is no utilization by process.
+			return use.Device == dev.Key && len(dev.Clients.List) == 1 && dev.Load() > 0
+		}
+		for j := range snapshot.Processes {
+			if p := &snapshot.Processes[j]; p.SinceBoot.OK && slices.ContainsFunc(p.Uses, atWork) {
+				record.noteWork(p.SinceBoot.Value)
+			}
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/sampling"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
+)
+
+// There are two private files, because health changes seldom and at any moment, and the counters at each collection.
+var (
+	healthFormat   = state.Format{Name: "health", Version: 1}
+	countersFormat = state.Format{Name: "counters", Version: 1}
+)
+
+// savedCounters is one file, since the ledger divides the growth of the devices' totals and must agree with them.
+type savedCounters struct {
+	Devices sampling.Saved `json:"devices"`
+}
+
+// saved is what an earlier run has left. A part that it has not is nil.
+type saved struct {
+	health                   *health.Saved
+	counters                 *savedCounters
+	healthPast, countersPast device.Past
+}
+
+// load reads both files. It gives each that it has had to set aside to damaged, and fails only if it could not.
+func load(folder *state.Folder, now state.Clock, damaged func(error)) (saved, error) {
+	savedHealth, healthClock, healthErr := state.Load[health.Saved](folder, healthFormat)
+	counters, countersClock, countersErr := state.Load[savedCounters](folder, countersFormat)
+	for _, err := range []error{healthErr, countersErr} {
+		if errors.Is(err, state.ErrNotSetAside) {
+			return saved{}, err
+		} else if err != nil {
+			damaged(err)
+		}
+	}
+	return saved{savedHealth, counters, now.Since(healthClock), now.Since(countersClock)}, nil
+}
+
+// restoreCounters makes the totals and the ledger go on from an earlier run.
+func (m *Monitor) restoreCounters(from *saved) {
+	if from.counters == nil {
+		return
+	}
+	from.counters.Devices.Restore(m.totals, m.resets, from.countersPast)
+}
+
+// adoptLate takes what it still can from state that could be read only after the start. It runs on the keeper's goroutine.
+func (m *Monitor) adoptLate(from *saved) {
+	if from.health != nil {
+		m.health.AdoptLatches(from.health, from.healthPast)
+	}
+}
+
+// save is the last stage of a collection. It comes before the export, so that no counter is ever exported with a higher
+// value than it would go on from after a kill.
+func (m *Monitor) save(ctx context.Context, snapshot *device.Snapshot) {
+	if m.keeper != nil {
+		m.keeper.history.collected(snapshot)
+		m.log.noteDisk(m.keeper.saveCollection(ctx, m.counters(), snapshot))
+	}
+}
+
+func (m *Monitor) counters() *savedCounters {
+	return &savedCounters{Devices: sampling.Save(m.totals, m.resets)}
+}
