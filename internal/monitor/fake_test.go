@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -31,7 +32,10 @@ type fakeDriver struct {
 	xids        chan device.GPUXID
 	waitErr     error
 	waits, sets int
-	progress    map[int]uint64
+	// callTime is how long each of the calls of a Read takes. If lock is set, they take it in turn.
+	callTime time.Duration
+	lock     chan struct{}
+	progress map[int]uint64
 }
 
 type fakeGPU struct {
@@ -48,6 +52,9 @@ type fakeGPU struct {
 	// buffers says how the driver buffers a reading; one that is left out has no buffer.
 	buffers                map[device.Reading]fakeBuffer
 	drains, activityDrains int
+	// lockingCalls counts those that take the real driver's lock.
+	lockingCalls int
+	clients      []device.Usage
 }
 
 type fakeBuffer struct {
@@ -183,6 +190,7 @@ func (g *fakeGPU) Read(want device.Set, out *device.ResultWriter) error {
 	var delay time.Duration
 	g.driver.set(func() { delay = g.delay })
 	time.Sleep(delay)
+	g.makeCalls(want)
 	g.driver.mu.Lock()
 	defer g.driver.mu.Unlock()
 	g.reads++
@@ -201,7 +209,34 @@ func (g *fakeGPU) Read(want device.Set, out *device.ResultWriter) error {
 	return g.err
 }
 
-func (g *fakeGPU) Clients(device.Set, *device.ResultWriter) device.Clients { return device.Clients{} }
+// makeCalls takes the time of as many driver calls as a real collection or sample makes.
+func (g *fakeGPU) makeCalls(want device.Set) {
+	calls, d := 4, g.driver
+	if want.Has(device.Energy) {
+		calls = 35
+	}
+	for range calls {
+		var each time.Duration
+		if d.set(func() { each = d.callTime }); each == 0 {
+			return
+		}
+		if d.lock != nil {
+			d.lock <- struct{}{}
+		}
+		if time.Sleep(each); d.lock != nil {
+			<-d.lock
+		}
+		d.set(func() { d.progress[g.id.Index]++ })
+	}
+}
+
+func (g *fakeGPU) Clients(want device.Set, out *device.ResultWriter) (clients device.Clients) {
+	if want.Has(device.ProcessCount) {
+		g.driver.set(func() { g.lockingCalls, clients.List = g.lockingCalls+1, slices.Clone(g.clients) })
+		out.Put(device.ProcessCount, float64(len(clients.List)))
+	}
+	return clients
+}
 
 func (g *fakeGPU) Instances() (all []device.Handle, _ device.Fault) {
 	g.driver.set(func() {
@@ -214,7 +249,7 @@ func (g *fakeGPU) Instances() (all []device.Handle, _ device.Fault) {
 
 func (g *fakeGPU) Close() {}
 
-func (g *fakeGPU) DrainActivity() { g.driver.set(func() { g.activityDrains++ }) }
+func (g *fakeGPU) DrainActivity() { g.driver.set(func() { g.activityDrains++; g.lockingCalls++ }) }
 
 func (g *fakeGPU) NVLinkEnds() map[int]device.NVLinkEnd { return nil }
 
@@ -224,7 +259,9 @@ func (g *fakeGPU) CgroupLimits([]string) map[string]float64 { return nil }
 func (g *fakeGPU) Samples(of device.Reading, _ uint64) (samples []device.Sample) {
 	g.driver.mu.Lock()
 	defer g.driver.mu.Unlock()
-	g.drains++
+	if g.drains++; of != device.Power {
+		g.lockingCalls++
+	}
 	b, origin := g.buffers[of], 3600e6
 	if b.epoch {
 		origin = float64(g.driver.began.UnixMicro())
