@@ -76,7 +76,7 @@ const longestFile = 64 << 20
 
 // read returns a file's data, and when it was saved and last modified. Its error is fs.ErrNotExist if there is no file.
 func read[T any](dir *os.Root, name string, format Format) (found content[T], modified time.Time, err error) {
-	file, err := openRegular(dir, name)
+	file, err := OpenRegular(dir, name)
 	if err != nil {
 		return found, modified, err
 	}
@@ -108,8 +108,8 @@ func read[T any](dir *os.Root, name string, format Format) (found content[T], mo
 	return found, modified, nil
 }
 
-// openRegular refuses a symbolic link, and a FIFO, which would block.
-func openRegular(dir *os.Root, name string) (*os.File, error) {
+// OpenRegular opens a file for reading. It refuses a symbolic link, and a FIFO, which would block.
+func OpenRegular(dir *os.Root, name string) (*os.File, error) {
 	if info, err := dir.Lstat(name); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
@@ -118,8 +118,8 @@ func openRegular(dir *os.Root, name string) (*os.File, error) {
 	return dir.OpenFile(name, os.O_RDONLY|nonblocking, 0)
 }
 
-// openFolder opens a folder within dir, and refuses a symbolic link.
-func openFolder(dir *os.Root, name string) (*os.Root, error) {
+// OpenFolder opens a folder within dir, and refuses a symbolic link.
+func OpenFolder(dir *os.Root, name string) (*os.Root, error) {
 	if info, err := dir.Lstat(name); err != nil {
 		return nil, err
 	} else if !info.IsDir() {

@@ -37,15 +37,15 @@ func Open(directory, receiver string) (*Folder, error) {
 		return nil, err
 	}
 	defer closeFolder(top)
-	receivers, err := makeFolder(top, receiversFolder, 0o755)
+	receivers, err := MakeFolder(top, receiversFolder, 0o755)
 	if err != nil {
 		return nil, err
 	}
 	defer closeFolder(receivers)
 
 	f := &Folder{}
-	if f.public, err = makeFolder(receivers, folderName(receiver), 0o755); err == nil {
-		f.private, err = makeFolder(f.public, privateFolder, 0o700)
+	if f.public, err = MakeFolder(receivers, folderName(receiver), 0o755); err == nil {
+		f.private, err = MakeFolder(f.public, privateFolder, 0o700)
 	}
 	if err == nil {
 		// The lock is on the private folder, which no other user can open and so hold against the Collector.
@@ -59,11 +59,12 @@ func Open(directory, receiver string) (*Folder, error) {
 	return f, nil
 }
 
-func makeFolder(in *os.Root, name string, mode fs.FileMode) (*os.Root, error) {
+// MakeFolder is OpenFolder for a folder that may have to be made first.
+func MakeFolder(in *os.Root, name string, mode fs.FileMode) (*os.Root, error) {
 	if err := in.Mkdir(name, mode); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	folder, err := openFolder(in, name)
+	folder, err := OpenFolder(in, name)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func OpenReceivers(directory string) (all []*Receiver, errs error) {
 		return nil, unlessMissing(err)
 	}
 	defer closeFolder(top)
-	receivers, err := openFolder(top, receiversFolder)
+	receivers, err := OpenFolder(top, receiversFolder)
 	if err != nil {
 		return nil, unlessMissing(err)
 	}
@@ -34,7 +34,7 @@ func OpenReceivers(directory string) (all []*Receiver, errs error) {
 		if badName != nil || entry.Type().IsRegular() {
 			continue
 		}
-		if public, err := openFolder(receivers, entry.Name()); err == nil {
+		if public, err := OpenFolder(receivers, entry.Name()); err == nil {
 			all = append(all, &Receiver{name, public})
 		} else {
 			errs = errors.Join(errs, err)
@@ -54,4 +54,4 @@ func unlessMissing(err error) error {
 func (r *Receiver) Close() { closeFolder(r.public) }
 
 // OpenPrivate opens the part that only root and the Collector's user may. For others its error is fs.ErrPermission.
-func (r *Receiver) OpenPrivate() (*os.Root, error) { return openFolder(r.public, privateFolder) }
+func (r *Receiver) OpenPrivate() (*os.Root, error) { return OpenFolder(r.public, privateFolder) }
