@@ -56,6 +56,8 @@ type savedXIDs struct {
 
 // Save returns a copy of what must outlast the process. It may be called from any goroutine.
 func (t *Tracker) Save() *Saved {
+	t.notingLine.Lock()
+	defer t.notingLine.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.followInventory()

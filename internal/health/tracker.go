@@ -49,6 +49,9 @@ type Tracker struct {
 	// resumesLog is true if an earlier run in this boot has read the log, until savedAt.
 	resumesLog bool
 	savedAt    time.Time
+	// notingLine is held while a line is dealt with, so that saved state has both its effects and its mark, or neither.
+	// It is taken before mu.
+	notingLine sync.Mutex
 	stopOnce   sync.Once
 
 	mu   sync.Mutex // guards all following fields, and every gpuState

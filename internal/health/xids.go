@@ -36,6 +36,8 @@ func (t *Tracker) noteLine(line kernellog.Record) {
 	if !isXID && !t.store.vendor.IsDriverLoad(line.Text) {
 		return
 	}
+	t.notingLine.Lock()
+	defer t.notingLine.Unlock()
 	if line.Old {
 		t.noteOldLine(line, report, busID, isXID)
 	} else if isXID {

@@ -54,6 +54,7 @@ type fakeGPU struct {
 	drains, activityDrains int
 	// lockingCalls counts those that take the real driver's lock.
 	lockingCalls int
+	linksUp      []float64
 	clients      []device.Usage
 }
 
@@ -206,6 +207,11 @@ func (g *fakeGPU) Read(want device.Set, out *device.ResultWriter) error {
 	g.driver.block(g.hang)
 	g.driver.progress[g.id.Index] += 30
 	put(want)
+	for link, up := range g.linksUp {
+		if want.Has(device.NVLinkUp) {
+			out.PutAt(device.NVLinkUp, link, up)
+		}
+	}
 	return g.err
 }
 

@@ -33,7 +33,7 @@ type stateWriter struct {
 	inUse, failing bool
 
 	// applied has the requests of gpuwatch clear that have been acted on, while their files cannot be removed.
-	applied map[state.Clock]bool
+	applied map[string]bool
 
 	collected time.Time
 	driver    device.DriverState
@@ -45,7 +45,7 @@ type stateWriter struct {
 func newStateWriter(k *keeper, m *Monitor, log *zap.Logger) *stateWriter {
 	return &stateWriter{
 		keeper: k, monitor: m, cfg: &m.cfg, log: log.With(zap.String("directory", m.cfg.StateDirectory)),
-		began: time.Now(), applied: map[state.Clock]bool{},
+		began: time.Now(), applied: map[string]bool{},
 	}
 }
 
@@ -166,10 +166,10 @@ func (w *stateWriter) applyClearRequests() []state.ClearRequest {
 		w.log.Warn("A request of gpuwatch clear cannot be read", zap.Error(err))
 	}
 	for _, request := range requests {
-		if w.applied[request.Asked] {
+		if w.applied[request.File] {
 			continue
 		}
-		w.applied[request.Asked] = true
+		w.applied[request.File] = true
 		past, sinceBoot := w.clock().Since(request.Asked), time.Duration(0)
 		if past.SameBoot {
 			sinceBoot = request.Asked.Uptime

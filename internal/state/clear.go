@@ -19,9 +19,9 @@ type ClearRequest struct {
 	GPU  device.Key `json:"gpu"`
 	User string     `json:"user"`
 
-	// Asked is when it was made. Reading the file sets it, and file.
-	Asked Clock `json:"-"`
-	file  string
+	// Asked is when it was made, and File its name in the private folder. Reading the file sets both.
+	Asked Clock  `json:"-"`
+	File  string `json:"-"`
 }
 
 // RequestClear leaves a request. Only root and the Collector's user can; for others the error is fs.ErrPermission.
@@ -56,7 +56,7 @@ func (f *Folder) ClearRequests() ([]ClearRequest, error) {
 
 // Done removes a request. Call it when its effect has been saved.
 func (f *Folder) Done(request ClearRequest) error {
-	return unlessMissing(f.private.Remove(request.file))
+	return unlessMissing(f.private.Remove(request.File))
 }
 
 func clearRequests(private *os.Root, unreadable func(name string)) (requests []ClearRequest, errs error) {
@@ -67,7 +67,7 @@ func clearRequests(private *os.Root, unreadable func(name string)) (requests []C
 			continue
 		}
 		if found, _, err := read[ClearRequest](private, name, clearFormat); err == nil {
-			found.Data.Asked, found.Data.file = found.Saved, name
+			found.Data.Asked, found.Data.File = found.Saved, name
 			requests = append(requests, *found.Data)
 		} else if unlessMissing(err) != nil {
 			unreadable(name)
