@@ -35,8 +35,15 @@ const (
 const KubeletRemedy = "Check that the kubelet is up. Only root may open its socket: " +
 	"use the DaemonSet, or give the service the add-on kubelet."
 
-// kubeletAnswer has the allocations of each device id.
-type kubeletAnswer map[string][]Allocation
+// kubeletAllocations has the allocations of each device id.
+type kubeletAllocations map[string][]Allocation
+
+type kubeletAnswer struct {
+	kubeletAllocations
+	asked time.Time
+}
+
+func (a kubeletAnswer) Time() time.Time { return a.asked }
 
 // kubelet is the Source that asks the kubelet's pod-resources socket.
 type kubelet struct {
@@ -45,14 +52,18 @@ type kubelet struct {
 	wake   chan struct{}
 	done   chan struct{}
 
-	// mu guards latest.
+	// mu guards all following fields.
 	mu     sync.Mutex
 	latest kubeletAnswer
+	// tried is when the last question that has been answered or has failed was asked. next is closed when that changes.
+	tried time.Time
+	next  chan struct{}
 }
 
 // StartKubelet returns a Source that asks the kubelet at this socket until ctx ends.
 func StartKubelet(ctx context.Context, socket string, log *zap.Logger) Source {
 	k := &kubelet{socket: socket, log: log, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	k.next = make(chan struct{})
 	k.Refresh()
 	go k.run(ctx)
 	return k
@@ -62,6 +73,18 @@ func (k *kubelet) Refresh() {
 	select {
 	case k.wake <- struct{}{}:
 	default:
+	}
+}
+
+func (k *kubelet) Await(ctx context.Context, since time.Time) {
+	for ctx.Err() == nil {
+		k.mu.Lock()
+		tried, next := k.tried, k.next
+		k.mu.Unlock()
+		if !tried.Before(since) {
+			return
+		}
+		blocking.Wait(ctx, next)
 	}
 }
 
@@ -83,6 +106,7 @@ func (k *kubelet) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+		asked := time.Now()
 		found, err := listAllocations(ctx, k.socket)
 		if err != nil && !failingSince.OK {
 			failingSince.Value = time.Now()
@@ -94,11 +118,15 @@ func (k *kubelet) run(ctx context.Context) {
 			k.log.Warn("The kubelet gives no allocations, so a pod that holds a GPU and runs nothing on it is not seen. "+
 				KubeletRemedy, zap.Error(err))
 		}
-		if failingSince.OK = err != nil; err == nil || time.Since(failingSince.Value) > kubeletGrace {
-			k.mu.Lock()
-			k.latest = found
-			k.mu.Unlock()
+		k.mu.Lock()
+		if failingSince.OK = err != nil; err == nil {
+			k.latest = kubeletAnswer{found, asked}
+		} else if time.Since(failingSince.Value) > kubeletGrace {
+			k.latest = kubeletAnswer{}
 		}
+		close(k.next)
+		k.tried, k.next = asked, make(chan struct{})
+		k.mu.Unlock()
 	}
 }
 
@@ -108,7 +136,7 @@ func CheckKubelet(ctx context.Context, socket string) error {
 	return err
 }
 
-func listAllocations(ctx context.Context, socket string) (kubeletAnswer, error) {
+func listAllocations(ctx context.Context, socket string) (kubeletAllocations, error) {
 	// Most hosts have no kubelet, and this costs far less than a connection that fails.
 	if err := statSocket(ctx, socket); err != nil {
 		return nil, err
@@ -136,8 +164,8 @@ func listAllocations(ctx context.Context, socket string) (kubeletAnswer, error) 
 	return allocationsIn(reply), nil
 }
 
-func allocationsIn(reply *podresources.ListPodResourcesResponse) kubeletAnswer {
-	all := kubeletAnswer{}
+func allocationsIn(reply *podresources.ListPodResourcesResponse) kubeletAllocations {
+	all := kubeletAllocations{}
 	for _, pod := range reply.GetPodResources() {
 		for _, container := range pod.GetContainers() {
 			for _, devices := range container.GetDevices() {
@@ -173,8 +201,20 @@ func deviceID(id string) string {
 	return id
 }
 
+// Has reports whether the container has any GPU.
+func (a kubeletAllocations) Has(workload device.WorkloadKey) bool {
+	for _, given := range a {
+		for i := range given {
+			if given[i].Workload.Key() == workload {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Of returns the containers that have the device, by its UUID or by GKE's name for it.
-func (a kubeletAnswer) Of(dev *device.Device) []Allocation {
+func (a kubeletAllocations) Of(dev *device.Device) []Allocation {
 	minor, known := dev.Minor.Get()
 	// GKE names a GPU instance, and its first compute instance stands for it.
 	hasGKEName := known && (dev.Kind != device.MIG || dev.Instance.First)

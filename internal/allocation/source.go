@@ -2,6 +2,7 @@ package allocation
 
 import (
 	"context"
+	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
@@ -11,10 +12,12 @@ type Allocation struct {
 	Workload device.WorkloadIdentity
 }
 
-// Source is a scheduler that can be asked who has each device. It asks in the background, so that only Wait waits.
+// Source is a scheduler that can be asked who has each device. It asks in the background, so that only Await and Wait wait.
 type Source interface {
 	// Refresh asks for a new answer.
 	Refresh()
+	// Await returns when a question that was asked at since or later has been answered or has failed, or when ctx ends.
+	Await(ctx context.Context, since time.Time)
 	// Latest returns the answer that stands at present.
 	Latest() Answer
 	// Wait returns when the background work has ended, or when ctx ends.
@@ -23,6 +26,11 @@ type Source interface {
 
 // Answer is what a Source has said at one time. It never changes.
 type Answer interface {
+	// Time returns when it was asked for. It is zero if the Source has no answer, which does not say that nothing is
+	// allocated.
+	Time() time.Time
+	// Has reports whether a workload has any device.
+	Has(workload device.WorkloadKey) bool
 	// Of returns the allocations of a device.
 	Of(dev *device.Device) []Allocation
 }

@@ -9,15 +9,41 @@ import (
 // account is a workload's totals on one device.
 type account struct {
 	// gpu is the device itself, or a MIG device's parent.
-	gpu                       device.Key
+	gpu device.Key
+	// since is when the counters were 0.
+	since                     time.Time
 	gpuTime, busyTime, energy counter
-	lastSeen                  time.Time
-	// closed is when the workload was found to have left the device.
-	closed device.Opt[time.Time]
+	// closed is when the workload was found to have left the device, and justClosed is true if that was in the last
+	// collection.
+	closed     device.Opt[time.Time]
+	justClosed bool
+	// allocated is true if the workload had the device from a scheduler when it was last listed.
+	allocated bool
+	// unconfirmed is what it has spent by an allocation that the scheduler has not confirmed since.
+	unconfirmed run
+	// unmetered is its part of the seconds on the device's meter that wait for their joules.
+	unmetered float64
+	// awaited is true if the collection under way knows of a process of the workload that may still be on the device.
+	awaited bool
 	// charged is false while all that was spent on it has been withheld.
 	charged bool
 	// use is what the collection under way found, or nil.
 	use *workloadUse
+}
+
+// startTime returns the start of counters that begin with a reading: no later than its collection, and in a form that is
+// the same after it has been stored.
+func startTime(read, collected time.Time) time.Time {
+	return min(nanosOf(read), nanosOf(collected)).time()
+}
+
+// open reports whether there is an account, and its workload may still be on the device.
+func (a *account) open() bool { return a != nil && !a.closed.OK }
+
+// close notes that the workload has left the device. What was never confirmed is not billed.
+func (a *account) close(now time.Time, s *splitter) {
+	s.unattribute(a.gpu, a.unconfirmed.spent.Energy.Value)
+	a.closed, a.justClosed, a.allocated, a.unconfirmed, a.unmetered = device.Some(now), true, false, run{}, 0
 }
 
 // begin starts the counters for which spent has a figure, and adds nothing to them.
@@ -29,7 +55,8 @@ func (a *account) begin(spent device.Spent) {
 
 // restart is for a workload whose attributes have changed. Its counters are then new series, which must not show again
 // what the old ones did.
-func (a *account) restart() {
+func (a *account) restart(since time.Time) {
+	a.since = since
 	for _, c := range []*counter{&a.gpuTime, &a.busyTime, &a.energy} {
 		c.total.Value -= c.reported.Value
 		c.reported = device.Opt[float64]{}

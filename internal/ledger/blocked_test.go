@@ -62,7 +62,8 @@ func TestNoBlockedFileHoldsUpTheStartACollectionOrTheStop(t *testing.T) {
 				requireSpent(t, holding(t, snapshot, "ml/a/main").Spent, second/2, second/4, second*50)
 			}
 			require.Equal(t, 1, h.blockedWarnings())
-			require.Len(t, tracker.Stop(t.Context()), 2)
+			tracker.Stop(t.Context())
+			require.Len(t, tracker.Interrupt(), 2)
 
 			release()
 			joinReads(t, tracker)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -57,9 +58,13 @@ func using(pid int, memory, utilization float64) device.Usage {
 	return device.Usage{PID: pid, Memory: device.Some(memory), Utilization: device.Some(device.Tasks{General: utilization})}
 }
 
+func timeAt(second float64) time.Time {
+	return time.Unix(1800000000, 0).Add(time.Duration(second * float64(time.Second)))
+}
+
 // observe runs a collection at a number of seconds from the start.
 func observe(tracker *Tracker, second float64, devices ...device.Device) *device.Snapshot {
-	snapshot := &device.Snapshot{Time: time.Unix(1800000000, 0).Add(time.Duration(second * float64(time.Second))), Devices: devices}
+	snapshot := &device.Snapshot{Time: timeAt(second), Devices: devices}
 	tracker.Observe(context.Background(), snapshot)
 	return snapshot
 }
@@ -79,6 +84,17 @@ func uidOf(pod string) string {
 
 // fixedSource is a scheduler whose answer does not change.
 type fixedSource map[device.Key][]allocation.Allocation
+
+func (fixedSource) Await(context.Context, time.Time) {}
+func (fixedSource) Time() time.Time                  { return time.Unix(1<<32, 0) }
+func (s fixedSource) Has(key device.WorkloadKey) bool {
+	for _, given := range s {
+		if slices.ContainsFunc(given, func(a allocation.Allocation) bool { return a.Workload.Key() == key }) {
+			return true
+		}
+	}
+	return false
+}
 
 func (fixedSource) Refresh()                                        {}
 func (fixedSource) Wait(context.Context)                            {}

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -11,11 +10,16 @@ import (
 )
 
 const (
-	// MaxWorkloads is how many workloads are kept apart, including those that have ended and are still reported.
+	// MaxWorkloads is how many workloads that hold a device are kept apart.
 	MaxWorkloads = 1000
-	// keepEnded is how long counters are reported after they end, so that a backend sees their last growth.
+	// keepEnded is how long counters are reported after they end, so that a backend sees their last growth. If more than
+	// maxEnded workloads have ended in that time, the oldest are dropped sooner.
 	keepEnded = 2 * time.Minute
-	// keepUnobserved is how long a workload is taken to still hold a device that cannot be read.
+	maxEnded  = 4 * MaxWorkloads
+	// checkAfter is how long a device must have been unreadable before its holders are looked for elsewhere: in /proc and
+	// in the schedulers' answers.
+	checkAfter = time.Minute
+	// keepUnobserved is how long a workload is taken to still hold a device when nothing can tell.
 	keepUnobserved = 15 * time.Minute
 )
 
@@ -24,72 +28,207 @@ var unattributed = device.WorkloadIdentity{Kind: device.WorkloadUnattributed, ID
 
 // ledger keeps each workload's totals from one collection to the next.
 type ledger struct {
-	workloads map[device.WorkloadKey]*workload
+	workloads map[workloadKey]*workload
+	// pods has the latest pod of each name, for when a pod's UID is not known.
+	pods map[device.WorkloadKey]*workload
+	// live counts the workloads that take room under MaxWorkloads.
+	live int
 	// overLimit has the workloads that this collection counted as unknown because there were too many.
 	overLimit map[device.WorkloadKey]bool
 }
 
+// workloadKey also tells a pod from an earlier one with the same name.
+type workloadKey struct {
+	device.WorkloadKey
+	podUID string
+}
+
+func keyOf(who *device.WorkloadIdentity) workloadKey {
+	if who.Kind == device.WorkloadPod {
+		return workloadKey{who.Key(), who.PodUID}
+	}
+	return workloadKey{WorkloadKey: who.Key()}
+}
+
 func newLedger() ledger {
-	return ledger{workloads: map[device.WorkloadKey]*workload{}, overLimit: map[device.WorkloadKey]bool{}}
+	return ledger{
+		workloads: map[workloadKey]*workload{}, pods: map[device.WorkloadKey]*workload{},
+		overLimit: map[device.WorkloadKey]bool{},
+	}
 }
 
 // admit makes room for a workload, and returns the one under which it is counted: itself, or unknown past the limit.
-func (l *ledger) admit(who *device.WorkloadIdentity) *device.WorkloadIdentity {
-	key := who.Key()
-	if l.workloads[key] != nil {
-		return who
+func (l *ledger) admit(who *device.WorkloadIdentity) *workload {
+	w := l.find(who)
+	if w != nil && w.live {
+		return w
 	}
-	if len(l.workloads) >= MaxWorkloads && who.Kind != device.WorkloadUnknown {
-		l.overLimit[key] = true
+	if l.live >= MaxWorkloads && who.Kind != device.WorkloadUnknown {
+		l.overLimit[who.Key()] = true
 		return l.admit(&allocation.Unknown)
 	}
-	l.workloads[key] = &workload{who: *who, accounts: map[device.Key]*account{}}
-	return who
+	if w == nil {
+		w = &workload{who: *who, accounts: map[device.Key]*account{}}
+	}
+	w.live = true
+	l.insert(w)
+	return w
 }
 
-// record adds one collection to the totals. Its workloads must have been admitted.
-func (l *ledger) record(processes []*process, uses *workloadUses, now time.Time) {
-	for _, p := range processes {
-		l.settle(p, now)
+// find returns a known workload, or nil. A pod whose UID is missing, now or until now, is matched by its names.
+func (l *ledger) find(who *device.WorkloadIdentity) *workload {
+	if w := l.workloads[keyOf(who)]; w != nil || who.Kind != device.WorkloadPod {
+		return w
+	}
+	w := l.pods[who.Key()]
+	switch {
+	case w == nil || who.PodUID == "":
+		return w
+	case w.who.PodUID != "" || !w.live:
+		return nil
+	}
+	delete(l.workloads, keyOf(&w.who))
+	w.who.PodUID = who.PodUID
+	l.workloads[keyOf(who)] = w
+	return w
+}
+
+func (l *ledger) insert(w *workload) {
+	l.workloads[keyOf(&w.who)] = w
+	if w.live {
+		l.live++
+	}
+	if w.who.Kind == device.WorkloadPod && (w.live || l.pods[w.who.Key()] == nil) {
+		l.pods[w.who.Key()] = w
+	}
+}
+
+func (l *ledger) remove(w *workload) {
+	delete(l.workloads, keyOf(&w.who))
+	if l.pods[w.who.Key()] == w {
+		delete(l.pods, w.who.Key())
+	}
+}
+
+// evidence is what one collection can tell about a workload that it has not seen on a device.
+type evidence struct {
+	now      time.Time
+	complete completeness
+	said     schedulers
+	splitter *splitter
+}
+
+// provesLeft reports whether a workload that has not been seen on a device no longer holds it.
+func (e evidence) provesLeft(w *workload, dev device.Key, a *account) bool {
+	if e.complete.provesAbsence(dev, a.gpu) {
+		return true
+	}
+	mayRemain := a.awaited || a.allocated && e.said.mayHaveAllocated(&w.who)
+	return !mayRemain && e.splitter.missedFor(dev, e.now) > checkAfter
+}
+
+// record adds one collection to the totals. It returns the ends of the runs that are followed by another at once.
+func (l *ledger) record(processes []*process, uses *workloadUses, e evidence) (ended []device.WorkloadEnd) {
+	goesOn := map[*workload]bool{}
+	for _, use := range uses.all {
+		goesOn[use.workload] = goesOn[use.workload] || use.continuing || !use.in.gap
 	}
 	for _, use := range uses.all {
-		l.workloads[use.who.Key()].record(use, now)
-	}
-}
-
-// report adds the workloads, and the ends of those that hold no device any more, to the snapshot.
-func (l *ledger) report(snapshot *device.Snapshot, complete completeness) {
-	for _, key := range l.sortedKeys() {
-		w := l.workloads[key]
-		holdings, open := w.holdings(snapshot.Time, complete)
-		if len(holdings) > 0 {
-			snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: w.who, Holdings: holdings})
-		}
-		if !open {
-			snapshot.Ended = w.appendEnd(snapshot.Ended, false)
-		}
-		if len(w.accounts) == 0 {
-			delete(l.workloads, key)
+		if w := use.workload; w.run.over || !goesOn[w] && w.endedInGap(e.complete) {
+			ended = w.appendEnd(ended, false)
 		}
 	}
-	snapshot.WorkloadsOverLimit, l.overLimit = len(l.overLimit), map[device.WorkloadKey]bool{}
-}
-
-// interrupt ends the run of every workload that has one.
-func (l *ledger) interrupt(processes map[int]*process) (ended []device.WorkloadEnd) {
 	for _, p := range processes {
-		l.settleAsLastNamed(p, p.lastListed)
+		l.settle(p, e.now)
 	}
-	for _, key := range l.sortedKeys() {
-		ended = l.workloads[key].appendEnd(ended, true)
+	for _, use := range uses.all {
+		use.workload.record(use, e.now)
 	}
 	return ended
 }
 
-func (l *ledger) sortedKeys() []device.WorkloadKey {
-	return slices.SortedFunc(maps.Keys(l.workloads), func(a, b device.WorkloadKey) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(a.User, b.User))
+// report adds the workloads, and the ends of those that hold no device any more, to the snapshot.
+func (l *ledger) report(snapshot *device.Snapshot, e evidence) {
+	l.live = 0
+	for _, w := range l.sorted(func(*workload) bool { return true }) {
+		var holdings []device.Holding
+		if holdings, w.live = w.holdings(e); len(holdings) > 0 {
+			snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: w.who, Holdings: holdings})
+		}
+		if w.live {
+			l.live++
+		} else {
+			snapshot.Ended = w.appendEnd(snapshot.Ended, false)
+		}
+		if len(w.accounts) == 0 {
+			l.remove(w)
+		}
+	}
+	l.dropOldestEnded()
+	snapshot.WorkloadsOverLimit, l.overLimit = len(l.overLimit), map[device.WorkloadKey]bool{}
+}
+
+func (l *ledger) dropOldestEnded() {
+	if len(l.workloads)-l.live <= maxEnded {
+		return
+	}
+	ended := l.sorted(func(w *workload) bool { return !w.live })
+	slices.SortStableFunc(ended, func(a, b *workload) int { return a.lastClosed().Compare(b.lastClosed()) })
+	for _, w := range ended[:len(ended)-maxEnded] {
+		l.remove(w)
+	}
+}
+
+// holds reports whether some workload may still be on a device.
+func (l *ledger) holds(dev device.Key) bool {
+	for _, w := range l.workloads {
+		if w.accounts[dev].open() {
+			return true
+		}
+	}
+	return false
+}
+
+// interrupt ends the run of every workload that has one.
+func (l *ledger) interrupt(processes map[int]*process, now time.Time) (ended []device.WorkloadEnd) {
+	for _, p := range processes {
+		l.settleAsLastNamed(p, now)
+	}
+	for _, w := range l.sorted(func(w *workload) bool { return w.run.begun() }) {
+		ended = w.appendEnd(ended, !w.run.over)
+	}
+	return ended
+}
+
+// endAll is for a reboot, which no process or allocation outlasts. The next collection reports the ends.
+func (l *ledger) endAll(processes map[int]*process, now time.Time, s *splitter) {
+	for _, p := range processes {
+		l.settleAsLastNamed(p, now)
+	}
+	for _, w := range l.workloads {
+		w.run.over, w.live = w.run.begun(), false
+		for _, a := range w.accounts {
+			if a.open() {
+				a.close(now, s)
+			}
+		}
+	}
+	l.live = 0
+}
+
+// sorted returns the wanted workloads in a fixed order.
+func (l *ledger) sorted(wanted func(*workload) bool) (workloads []*workload) {
+	for _, w := range l.workloads {
+		if wanted(w) {
+			workloads = append(workloads, w)
+		}
+	}
+	slices.SortFunc(workloads, func(v, w *workload) int {
+		a, b := &v.who, &w.who
+		return cmp.Or(
+			cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(a.User, b.User), cmp.Compare(a.PodUID, b.PodUID))
 	})
+	return workloads
 }
 
 // completeness says, for each device of a collection, whether everything on it was listed: its processes, or the MIG
@@ -100,7 +239,7 @@ func completeDevices(devices []device.Device) completeness {
 	complete := completeness{}
 	for i := range devices {
 		dev := &devices[i]
-		complete[dev.Key] = dev.ProcessesKnown() || dev.ChildrenKnown()
+		complete[dev.Key] = dev.ProcessesKnown() || dev.ChildrenKnown() && !dev.Pending
 	}
 	return complete
 }

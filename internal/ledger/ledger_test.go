@@ -59,7 +59,7 @@ func TestWorkloadFromItsFirstPointToItsEnd(t *testing.T) {
 	require.False(t, find(at(180), "ml/a/main").OK)
 }
 
-func TestUnobservedTimeIsNotBilledAndEndsNothing(t *testing.T) {
+func TestUnobservedTimeIsBilledAndEndsNothing(t *testing.T) {
 	h := newTree(t)
 	h.pod(1, "a")
 	tracker := h.tracker(testConfig())
@@ -72,8 +72,8 @@ func TestUnobservedTimeIsNotBilledAndEndsNothing(t *testing.T) {
 		require.Empty(t, snapshot.Ended)
 	}
 	snapshot := observe(tracker, 300, working(300))
-	requireSpent(t, holding(t, snapshot, "ml/a/main").Spent, 10, 10, 1000)
-	require.Equal(t, device.Some(29_000.0), holding(t, snapshot, "unattributed").Energy)
+	requireSpent(t, holding(t, snapshot, "ml/a/main").Spent, 300, 300, 30_000)
+	require.Equal(t, device.Some(0.0), holding(t, snapshot, "unattributed").Energy)
 }
 
 func TestAllocatedPodIsIdleOnlyIfItsProcessesCouldBeTold(t *testing.T) {
@@ -111,7 +111,7 @@ func TestMPSServerHoldsNothingAndNoSplitIsInvented(t *testing.T) {
 	snapshot := observe(tracker, 10, metered(gpuWith(0, usages...), 10, 0.9))
 	require.True(t, snapshot.Processes[0].MPSServer)
 	require.Len(t, snapshot.Workloads, 3)
-	require.Equal(t, device.Holding{Device: "GPU-0", Current: true, Spent: device.Spent{GPUTime: device.Some(5.0), Energy: device.Some(500.0)}}, holding(t, snapshot, "ml/a/main"))
+	require.Equal(t, device.Holding{Device: "GPU-0", Since: timeAt(0), Current: true, Spent: device.Spent{GPUTime: device.Some(5.0), Energy: device.Some(500.0)}}, holding(t, snapshot, "ml/a/main"))
 }
 
 // partitioned returns GPU 1 in MIG mode.
@@ -180,10 +180,10 @@ func TestJobKeepsItsUserWhileARootStepComesAndGoes(t *testing.T) {
 	tracker := h.tracker(testConfig())
 	observe(tracker, 0, gpuWith(0, using(1, 1, 0)))
 	require.Equal(t, "54321", observe(tracker, 10, gpuWith(0, using(1, 1, 0), using(2, 9, 0))).Workloads[0].User)
-	ended := tracker.Stop(t.Context())
+	ended := tracker.Interrupt()
 	require.True(t, ended[0].Interrupted)
 	require.Equal(t, device.Some(10.0), ended[0].GPUTime)
-	require.Empty(t, tracker.Stop(t.Context()))
+	require.Empty(t, tracker.Interrupt())
 }
 
 func TestPodIsOneHolderWhenItsSidecarDoesTheWork(t *testing.T) {
@@ -196,7 +196,7 @@ func TestPodIsOneHolderWhenItsSidecarDoesTheWork(t *testing.T) {
 	observe(tracker, 0, gpu0)
 	snapshot := observe(tracker, 10, gpu0)
 	require.Equal(t, device.Some(5.0), holding(t, snapshot, "ml/b/main").GPUTime)
-	require.Equal(t, device.Holding{Device: "GPU-0", Allocated: true, Current: true}, holding(t, snapshot, "ml/a/main"))
+	require.Equal(t, device.Holding{Device: "GPU-0", Since: timeAt(0), Allocated: true, Current: true}, holding(t, snapshot, "ml/a/main"))
 }
 
 func TestBusyTimeOnAComputeInstanceIsNoMoreThanItsShare(t *testing.T) {
@@ -239,5 +239,5 @@ func TestNewcomerIsBilledFromWhenTheLastHolderLeft(t *testing.T) {
 	both.Clients.Departed = []device.Departure{{PID: 1, Present: 0.75, Utilization: 0.75}}
 	requireSpent(t, holding(t, observe(tracker, 60, both), "ml/a/main").Spent, 45, 45, 4500)
 	requireSpent(t, holding(t, observe(tracker, 120, metered(gpuWith(0, using(2, 70, 1)), 120, 1)), "ml/b/main").Spent, 75, 75, 7500)
-	require.Equal(t, 75*time.Second, tracker.Stop(t.Context())[0].Duration)
+	require.Equal(t, 75*time.Second, tracker.Interrupt()[0].Duration)
 }

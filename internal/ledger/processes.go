@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -14,12 +16,36 @@ type process struct {
 	allocation.Process
 	// listed is true if this collection has it, and listedBefore if the last one had.
 	listed, listedBefore bool
-	// lastListed, uses and memory are of the latest collection that had it.
-	lastListed time.Time
-	uses       []processUse
-	memory     float64
+	// started is in ticks since boot. identified is true if this monitor has read it, and false if it was restored.
+	started    device.Opt[uint64]
+	identified bool
+	// places has the devices that have listed it and not been seen without it since.
+	places []place
+	// billed is the workload under which it was last counted, or nil.
+	billed *workload
+	// restoredAs is its workload before a restart. That stands until the lookups have been made again.
+	restoredAs *device.WorkloadIdentity
+	// uses and memory are of the latest collection that had it.
+	uses   []processUse
+	memory float64
 	// provisional is nil unless it has spent something under a name that is not final.
 	provisional *provisional
+}
+
+// place is a device that a process is on. counted is true once a complete list has had it.
+type place struct {
+	device, gpu device.Key
+	counted     bool
+}
+
+// wasOn reports whether the device's last complete list before this collection had the process.
+func (p *process) wasOn(dev device.Key) bool {
+	return slices.ContainsFunc(p.places, func(on place) bool { return on.device == dev && on.counted })
+}
+
+// billedAsItself reports whether the process's workload is known for good, and was not over the limit.
+func (p *process) billedAsItself() bool {
+	return p.billed != nil && p.Naming == allocation.Final && p.billed.who.Key() == p.Workload.Key()
 }
 
 // processUse is what one process uses of one device.
@@ -45,7 +71,7 @@ func (t *Tracker) listProcesses(snapshot *device.Snapshot) []*process {
 				p.PID, t.processes[usage.PID] = usage.PID, p
 			}
 			if !p.listed {
-				p.list(snapshot.Time)
+				p.list()
 				listed = append(listed, p)
 			}
 			if minor, known := dev.Minor.Get(); known {
@@ -58,31 +84,86 @@ func (t *Tracker) listProcesses(snapshot *device.Snapshot) []*process {
 	return listed
 }
 
-// list begins the collection at now for a process that it has.
-func (p *process) list(now time.Time) {
+// list begins the collection for a process that it has.
+func (p *process) list() {
 	if !p.listedBefore {
 		p.RestartCPUTime()
 	}
 	clear(p.uses)
-	p.listed, p.lastListed, p.uses, p.memory, p.GPUs = true, now, p.uses[:0], 0, proc.Minors{}
+	p.listed, p.uses, p.memory, p.GPUs = true, p.uses[:0], 0, proc.Minors{}
 }
 
-// forgetProcesses drops the processes that have left their devices. One whose device could not be read is kept as long
-// as its workload is, because it could not be named again if its files were blocked by then.
-func (t *Tracker) forgetProcesses(now time.Time, complete completeness) {
-	mayRemain := func(u processUse) bool { return !complete.provesAbsence(u.device.Key, u.device.GPUKey()) }
-	for pid, p := range t.processes {
-		if p.listed {
+// recognize checks that a PID that has just been looked up still belongs to the same process.
+func (t *Tracker) recognize(p *process, now time.Time) {
+	d := p.Details
+	if d == nil && p.identified || d != nil && p.started.OK && p.started.Value != d.Started {
+		t.ledger.settleAsLastNamed(p, now)
+		p.started, p.places, p.billed, p.restoredAs = device.Opt[uint64]{}, nil, nil, nil
+	}
+	if p.identified = d != nil; p.identified {
+		p.started = device.Some(d.Started)
+	}
+	if p.restoredAs == nil {
+		return
+	}
+	moved := d != nil && d.Cgroup.PodUID != "" && d.Cgroup.PodUID != p.restoredAs.PodUID
+	if p.Naming == allocation.Final || moved {
+		p.restoredAs = nil
+	} else {
+		p.Workload, p.Naming = *p.restoredAs, allocation.Final
+	}
+}
+
+// updatePlaces notes which devices the process may be on after this collection.
+func (p *process) updatePlaces(complete completeness) {
+	p.places = slices.DeleteFunc(p.places, func(on place) bool { return complete.provesAbsence(on.device, on.gpu) })
+	if !p.listed {
+		return
+	}
+	for _, u := range p.uses {
+		if !slices.ContainsFunc(p.places, func(on place) bool { return on.device == u.device.Key }) {
+			p.places = append(p.places, place{u.device.Key, u.device.GPUKey(), u.device.ProcessesKnown()})
+		}
+	}
+}
+
+// forgetProcesses drops the processes that have left their devices. One whose device cannot be read is kept for as long as
+// it is in /proc, and its workload with it.
+func (t *Tracker) forgetProcesses(ctx context.Context, e evidence) {
+	var doubtful []proc.ID
+	for _, p := range t.processes {
+		if p.updatePlaces(e.complete); p.listed {
 			continue
 		}
-		if !slices.ContainsFunc(p.uses, mayRemain) || now.Sub(p.lastListed) > keepUnobserved {
-			t.ledger.settleEnded(p, t.processes, now)
-			delete(t.processes, pid)
+		missedFor := time.Duration(math.MaxInt64)
+		for _, on := range p.places {
+			missedFor = min(missedFor, t.splitter.missedFor(on.device, e.now))
+		}
+		switch {
+		case len(p.places) == 0 || !p.started.OK && missedFor > keepUnobserved:
+			t.forget(p, e.now)
+		case p.started.OK && missedFor > checkAfter:
+			doubtful = append(doubtful, proc.ID{PID: p.PID, Started: p.started.Value})
+		}
+	}
+	for _, id := range t.host.Ended(ctx, doubtful) {
+		t.forget(t.processes[id.PID], e.now)
+	}
+	for _, p := range t.processes {
+		for _, on := range p.places {
+			if p.billed != nil && p.billed.accounts[on.device].open() {
+				p.billed.accounts[on.device].awaited = true
+			}
 		}
 	}
 	if len(t.processes) == 0 {
 		t.processes = map[int]*process{} // A map does not give its memory back.
 	}
+}
+
+func (t *Tracker) forget(p *process, now time.Time) {
+	t.ledger.settleEnded(p, t.processes, now)
+	delete(t.processes, p.PID)
 }
 
 // dropDoubtfulIdleness is for a monitor in a container. There some drivers list processes by the container's PIDs but

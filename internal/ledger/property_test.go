@@ -94,7 +94,7 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 				}
 			}
 			for series, spent := range last {
-				if b := tracker.ledger.workloads[device.WorkloadKey{Kind: kindOf(series[0]), ID: series[0]}]; series[0] == "unattributed" || b != nil && b.accounts[device.Key(series[1])] != nil {
+				if b := tracker.ledger.find(&device.WorkloadIdentity{Kind: kindOf(series[0]), ID: series[0]}); series[0] == "unattributed" || b != nil && b.accounts[device.Key(series[1])] != nil {
 					current[series] = cmp.Or(current[series], spent)
 				}
 			}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
-	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
 
 // maxWithheld is how long a process's figures are kept out of the counters while its workload is being looked up.
@@ -16,10 +15,9 @@ const maxWithheld = time.Minute
 // and goes to the workload that the process has when the name is final or the process ends. So the interim name gets no
 // end event of its own when the right one is found.
 type provisional struct {
-	// who and details are the process's workload and identity when it was last recorded.
-	who     *device.WorkloadIdentity
-	details *proc.Details
-	since   time.Time
+	// who is the process's workload when it was last recorded.
+	who   *device.WorkloadIdentity
+	since time.Time
 	// run is its part of the figures of an end event.
 	run run
 	// withheld is what has not been added to any counter yet.
@@ -33,7 +31,7 @@ type withheld struct {
 
 // recordByProcess records a use that has processes whose workload is not final. Each gets its own part.
 func (w *workload) recordByProcess(use *workloadUse, a *account, now time.Time) {
-	from, until := use.span(now)
+	from, until := use.span()
 	work := 0.0
 	for _, p := range use.processes {
 		work += p.usage.Utilization.Value.General
@@ -66,7 +64,7 @@ func (w *workload) recordByProcess(use *workloadUse, a *account, now time.Time) 
 			p.provisional = &provisional{since: now}
 		}
 		own := p.provisional
-		own.who, own.details = &use.who, p.Details
+		own.who = new(use.who)
 		own.run.extend(from, until, spent)
 		own.run.noteMemory(device.Opt[float64]{Value: p.memory, OK: p.usage.Memory.OK})
 		if p.withholds(now) {
@@ -110,14 +108,12 @@ func (l *ledger) settle(p *process, now time.Time) {
 	own := p.provisional
 	switch {
 	case own == nil:
-	case own.details != nil && (p.Details == nil || p.Details.Started != own.details.Started):
-		l.settleAsLastNamed(p, now) // The PID now belongs to another process.
 	case !slices.ContainsFunc(p.uses, processUse.counts):
 		// This collection opens no account for its workload, which would therefore end at once.
 	case p.Naming == allocation.Final:
 		l.settleAs(&p.Workload, p, now)
 	case len(own.withheld) > 0 && !p.withholds(now):
-		l.workloadOf(&p.Workload).addWithheld(own, now)
+		l.admit(&p.Workload).addWithheld(own, now)
 	}
 }
 
@@ -130,9 +126,8 @@ func (l *ledger) settleEnded(p *process, others map[int]*process, now time.Time)
 	}
 	for _, heir := range others {
 		theirs := heir.provisional
-		if heir.listed && theirs != nil && theirs.who.Key() == own.who.Key() && own.who.Kind != device.WorkloadUnknown {
-			theirs.run.extend(own.run.from, own.run.until, own.run.spent)
-			theirs.run.noteMemory(own.run.peakMemory)
+		if heir.listed && theirs != nil && keyOf(theirs.who) == keyOf(own.who) && own.who.Kind != device.WorkloadUnknown {
+			theirs.run.merge(own.run)
 			for _, kept := range own.withheld {
 				theirs.withhold(kept.device, kept.gpu, kept.spent)
 			}
@@ -151,15 +146,10 @@ func (l *ledger) settleAsLastNamed(p *process, now time.Time) {
 }
 
 func (l *ledger) settleAs(who *device.WorkloadIdentity, p *process, now time.Time) {
-	own, w := p.provisional, l.workloadOf(who)
+	own, w := p.provisional, l.admit(who)
 	p.provisional = nil
 	w.addWithheld(own, now)
-	w.run.extend(own.run.from, own.run.until, own.run.spent)
-	w.run.noteMemory(own.run.peakMemory)
-}
-
-func (l *ledger) workloadOf(who *device.WorkloadIdentity) *workload {
-	return l.workloads[l.admit(who).Key()]
+	w.run.merge(own.run)
 }
 
 func (w *workload) addWithheld(own *provisional, now time.Time) {

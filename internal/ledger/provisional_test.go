@@ -125,7 +125,7 @@ func TestProcessThatEndsBeforeItIsNamedIsBilledUnderTheNameItHad(t *testing.T) {
 		c := h.collections()
 		c.run(t, 3, 1)
 		if stopped {
-			c.ended = c.tracker.Stop(t.Context())
+			c.ended = c.tracker.Interrupt()
 		} else {
 			c.run(t, 1)
 			require.Equal(t, map[string]float64{"1000 1000": 20}, c.billed())

@@ -8,116 +8,92 @@ import (
 
 // splitter works out how much each device's totals grew in an interval, and splits that between its workloads.
 type splitter struct {
-	// previous has the devices whose processes the last collection knew.
-	previous map[device.Key]deviceTotals
-	// spare is the map that becomes previous next, kept so that no collection has to make one.
-	spare map[device.Key]deviceTotals
+	meters map[device.Key]*meter
 	// energy is by GPU.
-	energy map[device.Key]energyTotals
+	energy map[device.Key]*gpuEnergy
 }
 
-type deviceTotals struct {
-	at       time.Time
-	busyTime device.Opt[float64]
-}
-
-type energyTotals struct {
-	total, unattributed float64
-}
-
-// interval is the time since the last collection on a device that can be held: a whole GPU or a MIG device.
-type interval struct {
-	device *device.Device
-	uses   []*workloadUse
-	// share is the device's part of its GPU.
-	share device.Opt[float64]
-	// seconds is 0 unless the device's processes were known at both ends.
-	seconds  float64
-	busyTime device.Opt[float64]
+// gpuEnergy is a GPU's energy as it was read at one time, and how much of it nobody has held since another.
+type gpuEnergy struct {
+	total        total
+	at           time.Time
+	unattributed float64
+	since        time.Time
 }
 
 func newSplitter() splitter {
-	return splitter{
-		previous: map[device.Key]deviceTotals{}, spare: map[device.Key]deviceTotals{}, energy: map[device.Key]energyTotals{},
-	}
+	return splitter{meters: map[device.Key]*meter{}, energy: map[device.Key]*gpuEnergy{}}
 }
 
-// split sets what each use has spent, and returns the energy of each GPU that nobody has held so far.
-func (s *splitter) split(now time.Time, devices []device.Device, uses *workloadUses) (unheld []device.Holding) {
-	byGPU := s.intervals(now, devices, uses)
-	unheld = make([]device.Holding, 0, len(byGPU))
-	for i := range devices {
-		gpu := &devices[i]
+// split sets what each use has spent.
+func (s *splitter) split(snapshot *device.Snapshot, all []*interval) {
+	var intervals []*interval
+	for i := range snapshot.Devices {
+		gpu := &snapshot.Devices[i]
 		if gpu.Parent != "" {
 			continue
 		}
-		intervals := byGPU[gpu.Key]
-		splitBusyTime(intervals)
-		energy := s.energyGrowth(gpu)
-		left, shares := energy.Value, 0.0
-		for _, in := range intervals {
-			shares += in.share.Value
+		shares := 0.0
+		intervals = intervals[:0]
+		for _, in := range all {
+			if in.meter.gpu == gpu.Key {
+				in.place()
+				intervals, shares = append(intervals, in), shares+in.share.Value
+			}
 		}
+		splitBusyTime(intervals)
+		metered := s.readEnergy(snapshot, gpu)
 		for _, in := range intervals {
 			// Shares can add up to more than the GPU in a listing made while it was reconfigured.
 			in.share.Value /= max(shares, 1)
-			left -= in.splitTimeAndEnergy(energy)
-		}
-		if energy.OK {
-			totals := s.energy[gpu.Key]
-			totals.unattributed += max(left, 0)
-			s.energy[gpu.Key] = totals
-			spent := device.Spent{Energy: device.Some(totals.unattributed)}
-			unheld = append(unheld, device.Holding{Device: gpu.Key, Spent: spent})
+			s.unattribute(gpu.Key, in.splitTimeAndEnergy(metered))
 		}
 	}
-	return unheld
 }
 
-// intervals returns, by GPU, the interval of each device whose processes are known.
-func (s *splitter) intervals(now time.Time, devices []device.Device, uses *workloadUses) map[device.Key][]*interval {
-	byGPU, all, current := map[device.Key][]*interval{}, make([]interval, len(devices)), s.spare
-	clear(current)
+// readEnergy gives each of a GPU's meters its share of the joules since they were last read, and reports whether the
+// snapshot has them.
+func (s *splitter) readEnergy(snapshot *device.Snapshot, gpu *device.Device) bool {
+	if !gpu.Present().Has(device.Energy) {
+		return false
+	}
+	e, at := s.energy[gpu.Key], snapshot.TimeOf(gpu, device.Energy)
+	if e == nil {
+		e = &gpuEnergy{since: startTime(at, snapshot.Time)}
+		s.energy[gpu.Key] = e
+	}
+	growth, shares := e.total.advance(gpu, device.Energy, e.at).Value, 0.0
+	e.at = at
+	for _, m := range s.meters {
+		if m.gpu == gpu.Key {
+			shares += m.share
+		}
+	}
+	for _, m := range s.meters {
+		if m.gpu == gpu.Key {
+			m.energy += growth * m.share / max(shares, 1)
+		}
+	}
+	e.unattributed += growth * max(1-shares, 0)
+	return true
+}
+
+// unattribute notes joules of a GPU that go to no workload.
+func (s *splitter) unattribute(gpu device.Key, joules float64) {
+	if e := s.energy[gpu]; e != nil {
+		e.unattributed += joules
+	}
+}
+
+// unheld returns the energy that nobody has held so far, of each GPU whose energy has been read in this collection.
+func (s *splitter) unheld(devices []device.Device) (holdings []device.Holding) {
 	for i := range devices {
-		dev := &devices[i]
-		if !dev.ProcessesKnown() {
-			continue
+		if e := s.energy[devices[i].Key]; e != nil && devices[i].Present().Has(device.Energy) {
+			spent := device.Spent{Energy: device.Some(e.unattributed)}
+			holdings = append(holdings, device.Holding{Device: devices[i].Key, Since: e.since, Spent: spent})
 		}
-		in := &all[i]
-		in.device, in.uses, in.share = dev, uses.byDevice[dev.Key], device.Some(1.0)
-		if dev.Parent != "" {
-			in.share = dev.Opt(device.Share)
-		}
-		busyTime, since := dev.Opt(device.BusyTime), now
-		in.busyTime.OK = busyTime.OK
-		if before, ok := s.previous[dev.Key]; ok {
-			since, in.seconds = before.at, now.Sub(before.at).Seconds()
-			if busyTime.OK && before.busyTime.OK {
-				in.busyTime.Value = max(busyTime.Value-before.busyTime.Value, 0)
-			}
-		}
-		for _, use := range in.uses {
-			use.since = since
-		}
-		current[dev.Key] = deviceTotals{now, busyTime}
-		byGPU[dev.GPUKey()] = append(byGPU[dev.GPUKey()], in)
 	}
-	s.previous, s.spare = current, s.previous
-	return byGPU
-}
-
-// energyGrowth returns the joules that a GPU has used since its energy was last read.
-func (s *splitter) energyGrowth(gpu *device.Device) device.Opt[float64] {
-	total, ok := gpu.Get(device.Energy)
-	if !ok {
-		return device.Opt[float64]{}
-	}
-	before, known := s.energy[gpu.Key]
-	s.energy[gpu.Key] = energyTotals{total, before.unattributed}
-	if !known {
-		return device.Some(0.0)
-	}
-	return device.Some(total - before.total)
+	return holdings
 }
 
 // splitBusyTime takes the intervals of one GPU. Each workload gets its own utilization, scaled down where they add up
@@ -130,7 +106,7 @@ func splitBusyTime(intervals []*interval) {
 		}
 		sum := 0.0
 		for _, use := range in.uses {
-			sum += use.utilization.Value * in.seconds
+			sum += min(use.utilization.Value, use.mostBusy()) * in.seconds
 		}
 		scale := 1.0
 		if worked := min(in.busyTime.Value, in.seconds); sum > worked {
@@ -138,7 +114,7 @@ func splitBusyTime(intervals []*interval) {
 		}
 		for _, use := range in.uses {
 			if use.utilization.OK && in.busyTime.OK {
-				use.spent.BusyTime = device.Some(use.utilization.Value * in.seconds * scale)
+				use.spent.BusyTime = device.Some(min(use.utilization.Value, use.mostBusy()) * in.seconds * scale)
 			}
 		}
 	}
@@ -165,10 +141,10 @@ func (in *interval) splitInstanceBusyTime(sameGPU []*interval) {
 			}
 			if only == nil {
 				only = use
-			} else if use.who.Key() != only.who.Key() {
+			} else if use.workload != only.workload {
 				return
 			}
-			held += sibling.seconds * sibling.share.Value
+			held += use.mostBusy() * sibling.seconds * sibling.share.Value
 		}
 	}
 	if only != nil {
@@ -178,35 +154,56 @@ func (in *interval) splitInstanceBusyTime(sameGPU []*interval) {
 	}
 }
 
-// splitTimeAndEnergy divides the device's GPU-seconds and its share of the GPU's energy, and returns the energy that
-// went to workloads. Each gets the energy of its own busy time, and the holders split that of the idle time.
-func (in *interval) splitTimeAndEnergy(gpuEnergy device.Opt[float64]) (attributed float64) {
+// splitTimeAndEnergy divides the device's GPU-seconds and the joules on its meter, and returns the joules that went to no
+// workload. metered says whether this collection has read the GPU's energy.
+func (in *interval) splitTimeAndEnergy(metered bool) (unattributed float64) {
 	if !in.share.OK {
 		return 0
 	}
-	gpuTime, energy := in.seconds*in.share.Value, gpuEnergy.Value*in.share.Value
-	holders, busyTime, lastLeftAt := 0.0, 0.0, 0.0
-	for _, use := range in.uses {
-		lastLeftAt = max(lastLeftAt, use.leftAt())
+	m, gpuTime := in.meter, in.seconds*in.share.Value
+	metered = metered || m.energy > 0
+	watts, period := 0.0, m.unmetered+in.seconds
+	switch {
+	case !metered:
+		m.unmetered = period
+	case period > 0:
+		watts, unattributed, m.energy, m.unmetered = m.energy/period, m.energy, 0, 0
+	case in.first:
+		unattributed, m.energy = m.energy, 0
 	}
+	busyTime, held := 0.0, 0.0
 	for _, use := range in.uses {
-		busyTime += use.spent.BusyTime.Value
-		use.presence = use.presenceAfter(lastLeftAt)
-		holders += use.presence
+		busyTime, held = busyTime+use.spent.BusyTime.Value, held+use.portion
 	}
-	holders = max(holders, 1) // The time after the only holder has left goes to nobody.
 	for _, use := range in.uses {
 		if use.holder {
-			use.spent.GPUTime = device.Some(gpuTime * use.presence / holders)
+			use.spent.GPUTime = device.Some(gpuTime * use.portion)
 		}
-		var working, idle float64 // fractions of the energy
+		var working, idle float64 // fractions of the interval's energy
 		if gpuTime > 0 {
 			working = use.spent.BusyTime.Value / max(gpuTime, busyTime)
-			idle = max(1-busyTime/gpuTime, 0) * use.presence / holders
+			idle = idleFraction(busyTime/gpuTime, held, in.gap) * use.portion
 		}
-		use.busyEnergy = energy * working
-		use.spent.Energy = device.Opt[float64]{Value: energy * (working + idle), OK: gpuEnergy.OK}
-		attributed += use.spent.Energy.Value
+		seconds := (working + idle) * in.seconds
+		if a := use.account(); a.open() {
+			seconds += a.unmetered
+		}
+		if !metered {
+			use.unmetered = seconds
+			continue
+		}
+		use.busyEnergy, use.spent.Energy = watts*working*in.seconds, device.Some(min(watts*seconds, unattributed))
+		unattributed -= use.spent.Energy.Value
 	}
-	return attributed
+	return unattributed
+}
+
+// idleFraction returns how much of a holder's portion is charged as idle time, given the fractions of the interval in
+// which the workloads were busy and in which they held the device. Each gets the energy of its own busy time besides.
+func idleFraction(busy, held float64, gap bool) float64 {
+	// In a gap others may have worked unseen, so the holders get no more of the energy than of the time.
+	if gap && held > 0 {
+		return max(1-busy/held, 0)
+	}
+	return max(1-busy, 0)
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -40,6 +41,8 @@ type Tracker struct {
 	sources  []allocation.Source
 	// stopSources ends the background work of the sources.
 	stopSources context.CancelFunc
+	// silentSince is the last collection in which all sources had an answer, or else the first.
+	silentSince time.Time
 
 	processes map[int]*process
 	splitter  splitter
@@ -76,25 +79,28 @@ func (t *Tracker) Prepare() map[device.Key][]string {
 // and goes by what it knows.
 func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
 	listed := t.listProcesses(snapshot)
-	members := t.identify(ctx, listed)
+	members := t.identify(ctx, listed, snapshot.Time)
 	t.reportProcesses(snapshot, listed)
-	uses := t.groupByWorkload(ctx, snapshot.Devices, listed)
+	e := evidence{now: snapshot.Time, complete: completeDevices(snapshot.Devices), splitter: &t.splitter}
+	intervals := t.splitter.begin(snapshot, e.complete)
+	e.said = t.askSchedulers(ctx, e.now, intervals)
+	uses := t.groupByWorkload(ctx, intervals, listed, e.said)
 	if t.cfg.Quotas {
 		t.findQuotas(ctx, members, uses)
 	}
-	unheld := t.splitter.split(snapshot.Time, snapshot.Devices, uses)
-	t.ledger.record(listed, uses, snapshot.Time)
-	complete := completeDevices(snapshot.Devices)
-	t.forgetProcesses(snapshot.Time, complete)
-	t.ledger.report(snapshot, complete)
-	if len(unheld) > 0 {
+	t.splitter.split(snapshot, intervals)
+	snapshot.Ended = append(snapshot.Ended, t.ledger.record(listed, uses, e)...)
+	t.forgetProcesses(ctx, e)
+	t.ledger.report(snapshot, e)
+	t.splitter.forget(e.now, t.ledger.holds)
+	if unheld := t.splitter.unheld(snapshot.Devices); len(unheld) > 0 {
 		snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: unattributed, Holdings: unheld})
 	}
 }
 
-// Stop ends the background work, and waits for it until ctx ends or it proves to be blocked in a file. It returns the
-// figures of the workloads that still hold a GPU, so that none are lost when the monitor stops.
-func (t *Tracker) Stop(ctx context.Context) []device.WorkloadEnd {
+// Stop ends the background work, and waits for it until ctx ends or it proves to be blocked in a file. It ends no
+// workload: a later Tracker goes on from Save, or else Interrupt gives their figures.
+func (t *Tracker) Stop(ctx context.Context) {
 	t.stopSources()
 	for _, source := range t.sources {
 		source.Wait(ctx)
@@ -102,7 +108,12 @@ func (t *Tracker) Stop(ctx context.Context) []device.WorkloadEnd {
 	ctx, cancel := context.WithTimeout(ctx, blocking.FileTimeout)
 	defer cancel()
 	t.wait(ctx)
-	return t.ledger.interrupt(t.processes)
+}
+
+// Interrupt ends the runs of the workloads that still hold a GPU and returns their figures, so that none are lost when the
+// monitor stops and nothing could be saved.
+func (t *Tracker) Interrupt() []device.WorkloadEnd {
+	return t.ledger.interrupt(t.processes, time.Now())
 }
 
 // wait returns when no file is being read, or when ctx ends.
@@ -113,15 +124,16 @@ func (t *Tracker) wait(ctx context.Context) {
 }
 
 // identify finds out what each process is and which workload it belongs to.
-func (t *Tracker) identify(ctx context.Context, processes []*process) []*allocation.Process {
+func (t *Tracker) identify(ctx context.Context, processes []*process, now time.Time) []*allocation.Process {
 	bare, members := make([]*proc.Process, len(processes)), make([]*allocation.Process, len(processes))
 	for i, p := range processes {
 		bare[i], members[i] = &p.Process.Process, &p.Process
 	}
 	t.host.Refresh(ctx, bare)
 	t.resolver.Resolve(ctx, members)
-	if t.host.Foreign() {
-		for _, p := range processes {
+	for _, p := range processes {
+		t.recognize(p, now)
+		if t.host.Foreign() {
 			p.dropDoubtfulIdleness()
 		}
 	}

@@ -3,22 +3,26 @@ package ledger
 import (
 	"context"
 	"slices"
-	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 // workloadUse is what one workload has of one device in one collection.
 type workloadUse struct {
+	workload *workload
+	// who is the workload as this collection has found it.
 	who       device.WorkloadIdentity
+	in        *interval
 	device    *device.Device
 	processes []processUse
-	// departed has the last work of the processes that ended since the last collection.
+	// departed has the last work of the processes that ended in the interval.
 	departed []device.Departure
 	// allocated is true if a scheduler has given the device to the workload.
 	allocated bool
-	// continuing is true if the last collection saw one of its processes.
+	// unconfirmed is true if only an old answer of the scheduler says so, and confirms if one says so that was asked for
+	// after the interval began.
+	unconfirmed, confirms bool
+	// continuing is true if it had one of its processes, or its allocation, when the interval began.
 	continuing bool
 	// holder is true if it gets a part of the device's time and idle energy.
 	holder bool
@@ -26,131 +30,106 @@ type workloadUse struct {
 	memory, utilization device.Opt[float64]
 	quota               device.Quota
 
-	// The splitter sets the rest, for the interval that begins at since and ends with this collection.
-	since time.Time
-	// presence is the fraction of the interval for which it counts as a holder.
-	presence float64
-	spent    device.Spent
+	// The splitter sets the rest. from and until are the fractions of the interval between which it was on the device.
+	from, until float64
+	// portion is its fraction of the device over the whole interval.
+	portion float64
+	spent   device.Spent
 	// busyEnergy is the part of the energy in spent that is for its own work.
 	busyEnergy float64
+	// unmetered is its part of the seconds on the device's meter that wait for their joules.
+	unmetered float64
 }
 
-// gone reports whether the workload has left the device since the last collection.
+// gone reports whether the workload has left the device in the interval.
 func (u *workloadUse) gone() bool {
 	return len(u.departed) > 0 && len(u.processes) == 0 && !u.allocated
 }
 
-// leftAt returns the fraction of the interval after which the workload left the device, or 0 if it has not left.
-func (u *workloadUse) leftAt() (fraction float64) {
-	if !u.gone() {
-		return 0
-	}
-	for _, d := range u.departed {
-		fraction = max(fraction, d.Present)
-	}
-	return fraction
-}
+// seen reports whether the driver has shown one of the workload's processes on the device in the interval.
+func (u *workloadUse) seen() bool { return len(u.processes) > 0 || len(u.departed) > 0 }
 
-// presenceAfter returns the workload's presence, given the fraction of the interval after which the last of the others
-// left. A new workload is taken to have come at that moment, or earlier if it has worked for longer than was left.
-func (u *workloadUse) presenceAfter(othersLeftAt float64) float64 {
-	switch {
-	case !u.holder:
-		return 0
-	case u.gone():
-		return u.leftAt()
-	case u.continuing || u.allocated:
-		return 1
-	}
-	return max(1-othersLeftAt, u.utilization.Value)
-}
-
-// span returns when the workload was on the device in the interval that ends now. One that was there for a part of it
-// had the first part if it has gone, and else the last.
-func (u *workloadUse) span(now time.Time) (from, until time.Time) {
-	at := func(fraction float64) time.Time {
-		return u.since.Add(time.Duration(fraction * float64(now.Sub(u.since))))
-	}
-	switch {
-	case u.gone():
-		return u.since, at(u.leftAt())
-	case u.spent.GPUTime.OK:
-		return at(1 - u.presence), now
-	}
-	return u.since, now
-}
+// account returns the workload's account with the device, or nil.
+func (u *workloadUse) account() *account { return u.workload.accounts[u.device.Key] }
 
 // workloadUses is the uses of one collection, in a fixed order.
 type workloadUses struct {
-	all      []*workloadUse
-	byDevice map[device.Key][]*workloadUse
-	index    map[useKey]*workloadUse
+	all   []*workloadUse
+	index map[useKey]*workloadUse
+	// podUIDs has the pods that have a process on some device.
+	podUIDs map[device.WorkloadKey]string
 }
 
 type useKey struct {
-	device   device.Key
-	workload device.WorkloadKey
+	in       *interval
+	workload *workload
 }
 
 // get returns a workload's use of a device, and adds it if it is new.
-func (us *workloadUses) get(dev *device.Device, who *device.WorkloadIdentity) *workloadUse {
-	key := useKey{dev.Key, who.Key()}
-	use := us.index[key]
+func (us *workloadUses) get(in *interval, l *ledger, who *device.WorkloadIdentity) *workloadUse {
+	w := l.admit(who)
+	use := us.index[useKey{in, w}]
 	if use == nil {
-		use = &workloadUse{who: *who, device: dev, holder: true}
-		us.index[key], us.all, us.byDevice[dev.Key] = use, append(us.all, use), append(us.byDevice[dev.Key], use)
+		if w.who.Kind == device.WorkloadUnknown {
+			who = &w.who
+		}
+		use = &workloadUse{workload: w, who: *who, in: in, device: in.device, holder: true}
+		us.index[useKey{in, w}], us.all, in.uses = use, append(us.all, use), append(in.uses, use)
 	}
 	return use
 }
 
 // groupByWorkload groups the processes and allocations of each device whose process list is complete.
-func (t *Tracker) groupByWorkload(ctx context.Context, devices []device.Device, processes []*process) *workloadUses {
-	uses := &workloadUses{byDevice: map[device.Key][]*workloadUse{}, index: map[useKey]*workloadUse{}}
+func (t *Tracker) groupByWorkload(
+	ctx context.Context, intervals []*interval, processes []*process, said schedulers,
+) *workloadUses {
+	uses := &workloadUses{index: map[useKey]*workloadUse{}, podUIDs: map[device.WorkloadKey]string{}}
+	intervalOf := make(map[*device.Device]*interval, len(intervals))
+	for _, in := range intervals {
+		intervalOf[in.device] = in
+	}
 	for _, p := range processes {
 		for _, on := range p.uses {
 			if on.counts() {
-				use := uses.get(on.device, t.ledger.admit(&p.Workload))
-				use.processes, use.continuing = append(use.processes, on), use.continuing || p.listedBefore
+				use := uses.get(intervalOf[on.device], &t.ledger, &p.Workload)
+				use.processes, use.continuing = append(use.processes, on), use.continuing || p.wasOn(on.device.Key)
+				p.billed = use.workload
 			}
 		}
 	}
-	answers := make([]allocation.Answer, len(t.sources))
-	for i, source := range t.sources {
-		answers[i] = source.Latest()
+	for _, use := range uses.all {
+		if use.who.Kind == device.WorkloadPod {
+			uses.podUIDs[use.who.Key()] = use.who.PodUID
+		}
 	}
-	for i := range devices {
-		dev := &devices[i]
-		if !dev.ProcessesKnown() {
-			continue
+	for _, in := range intervals {
+		t.addDeparted(uses, in)
+		for _, answer := range said.answers {
+			t.addAllocated(ctx, uses, in, answer)
 		}
-		t.addDeparted(uses, dev)
-		for _, answer := range answers {
-			t.addAllocated(ctx, uses, dev, answer.Of(dev))
-		}
-		for _, use := range uses.byDevice[dev.Key] {
+	}
+	if said.awaited {
+		t.keepAllocated(uses, intervals)
+	}
+	for _, in := range intervals {
+		for _, use := range in.uses {
 			use.sum()
 		}
-		countPodsOnce(uses.byDevice[dev.Key])
+		countPodsOnce(in.uses)
 	}
 	return uses
 }
 
-func (t *Tracker) addDeparted(uses *workloadUses, dev *device.Device) {
+func (t *Tracker) addDeparted(uses *workloadUses, in *interval) {
+	if in.missed {
+		return // The driver's figures are then fractions of another interval.
+	}
+	dev := in.device
 	for _, d := range dev.Clients.Departed {
 		// A process that no collection saw while it ran can no longer be named.
-		if p := t.processes[d.PID]; p != nil && p.listedBefore && !(processUse{process: p, device: dev}).servesMPS() {
-			use := uses.get(dev, t.ledger.admit(&p.Workload))
+		if p := t.processes[d.PID]; p != nil && p.wasOn(dev.Key) && !(processUse{process: p, device: dev}).servesMPS() {
+			use := uses.get(in, &t.ledger, &p.Workload)
 			use.departed, use.continuing = append(use.departed, d), true
-		}
-	}
-}
-
-func (t *Tracker) addAllocated(ctx context.Context, uses *workloadUses, dev *device.Device, given []allocation.Allocation) {
-	for i := range given {
-		use := uses.get(dev, t.ledger.admit(&given[i].Workload))
-		use.allocated = use.who.Kind != device.WorkloadUnknown
-		if use.who.Kind == device.WorkloadPod && use.who.PodUID == "" {
-			use.who.PodUID = t.resolver.PodUID(ctx, use.who.PodNames)
 		}
 	}
 }

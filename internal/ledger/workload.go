@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"crypto/rand"
 	"maps"
 	"slices"
 	"strings"
@@ -16,20 +17,29 @@ type workload struct {
 	who      device.WorkloadIdentity
 	accounts map[device.Key]*account
 	run      run
+	// live is true while it may hold a device.
+	live bool
 }
 
 // run is the figures of a workload from when it takes its first GPU until it lets go of its last. They become its end
 // event. The zero run has not begun.
 type run struct {
+	// id is drawn when the run begins, so it has been saved by the time that the run ends.
+	id          string
 	from, until time.Time
 	spent       device.Spent
 	peakMemory  device.Opt[float64]
+	// over is true if a reboot has ended it, and its event is still to be reported.
+	over bool
 }
 
 func (r *run) begun() bool { return !r.from.IsZero() }
 
 // extend adds what was spent between two times.
 func (r *run) extend(from, until time.Time, spent device.Spent) {
+	if r.id == "" {
+		r.id = rand.Text()
+	}
 	if !r.begun() || from.Before(r.from) {
 		r.from = from
 	}
@@ -37,6 +47,18 @@ func (r *run) extend(from, until time.Time, spent device.Spent) {
 		r.until = until
 	}
 	addSpent(&r.spent, spent)
+}
+
+// merge adds another run. The id is that of the earlier one, so it does not depend on the order in which runs are merged.
+func (r *run) merge(other run) {
+	if !other.begun() {
+		return
+	}
+	if !r.begun() || cmp.Or(other.from.Compare(r.from), cmp.Compare(other.id, r.id)) < 0 {
+		r.id = other.id
+	}
+	r.extend(other.from, other.until, other.spent)
+	r.noteMemory(other.peakMemory)
 }
 
 func (r *run) noteMemory(memory device.Opt[float64]) {
@@ -53,30 +75,71 @@ func addSpent(sum *device.Spent, more device.Spent) {
 
 // record adds the workload's use of one device in the collection at now.
 func (w *workload) record(use *workloadUse, now time.Time) {
-	w.updateIdentity(use.who)
-	a := w.openAccount(use.device.Key, use.device.GPUKey(), now)
-	a.use = use
-	if slices.ContainsFunc(use.processes, func(p processUse) bool { return p.Naming != allocation.Final }) {
-		w.recordByProcess(use, a, now)
-		return
+	since := startTime(use.in.until, now)
+	w.updateIdentity(use.who, since)
+	a := w.openAccount(use.device.Key, use.device.GPUKey(), since)
+	a.use, a.allocated, a.unmetered = use, use.allocated, use.unmetered
+	if a.unconfirmed.begun() && (use.confirms || use.seen()) {
+		a.add(a.unconfirmed.spent)
+		w.run.merge(a.unconfirmed)
+		a.unconfirmed = run{}
 	}
-	a.add(use.spent)
-	from, until := use.span(now)
-	w.run.extend(from, until, use.spent)
+	from, until := use.span()
+	switch {
+	case use.unconfirmed:
+		a.begin(use.spent)
+		a.unconfirmed.extend(from, until, use.spent)
+	case slices.ContainsFunc(use.processes, func(p processUse) bool { return p.Naming != allocation.Final }):
+		w.recordByProcess(use, a, now)
+	default:
+		a.add(use.spent)
+		w.run.extend(from, until, use.spent)
+	}
 }
 
 // openAccount returns the workload's account with a device, made or opened again if need be.
 func (w *workload) openAccount(dev, gpu device.Key, now time.Time) *account {
 	a := w.accounts[dev]
 	if a == nil {
-		a = &account{gpu: gpu}
+		a = &account{gpu: gpu, since: nanosOf(now).time()}
 		w.accounts[dev] = a
 	}
-	a.lastSeen, a.closed = now, device.Opt[time.Time]{}
+	a.closed, a.justClosed = device.Opt[time.Time]{}, false
 	return a
 }
 
-func (w *workload) updateIdentity(who device.WorkloadIdentity) {
+// endedInGap is for a workload that has only new processes after a gap, and reports whether they begin another run. A pod
+// or a job is one life whatever its processes do.
+func (w *workload) endedInGap(complete completeness) bool {
+	for dev, a := range w.accounts {
+		if a.open() && !complete.provesAbsence(dev, a.gpu) {
+			return false
+		}
+	}
+	return w.who.Kind != device.WorkloadPod && w.who.Kind != device.WorkloadSlurmJob
+}
+
+// allocated reports whether the workload has some device from a scheduler.
+func (w *workload) allocated() bool {
+	for _, a := range w.accounts {
+		if a.allocated {
+			return true
+		}
+	}
+	return false
+}
+
+// lastClosed returns when the workload was found to have left the last of its devices.
+func (w *workload) lastClosed() (last time.Time) {
+	for _, a := range w.accounts {
+		if a.closed.Value.After(last) {
+			last = a.closed.Value
+		}
+	}
+	return last
+}
+
+func (w *workload) updateIdentity(who device.WorkloadIdentity, since time.Time) {
 	who.PodUID = cmp.Or(who.PodUID, w.who.PodUID)
 	// The user is an attribute of a job's series, so it changes only to one that is more likely to be right.
 	if who.Kind == device.WorkloadSlurmJob && userRank(who.User) <= userRank(w.who.User) {
@@ -84,7 +147,7 @@ func (w *workload) updateIdentity(who device.WorkloadIdentity) {
 	}
 	if who.User != w.who.User {
 		for _, a := range w.accounts {
-			a.restart()
+			a.restart(since)
 		}
 	}
 	w.who = who
@@ -110,36 +173,37 @@ func (w *workload) appendEnd(ended []device.WorkloadEnd, interrupted bool) []dev
 		return ended
 	}
 	return append(ended, device.WorkloadEnd{
-		Time: r.until, Workload: w.who, Duration: r.until.Sub(r.from),
+		ID: r.id, Time: r.until, Workload: w.who, Duration: r.until.Sub(r.from),
 		Spent: r.spent, PeakMemory: r.peakMemory, Interrupted: interrupted,
 	})
 }
 
 // holdings reports the accounts, closes those that have ended, and says whether any is still open.
-func (w *workload) holdings(now time.Time, complete completeness) (holdings []device.Holding, open bool) {
+func (w *workload) holdings(e evidence) (holdings []device.Holding, open bool) {
 	var memory device.Opt[float64]
 	for _, dev := range slices.Sorted(maps.Keys(w.accounts)) {
 		a := w.accounts[dev]
 		use := a.use
-		if a.use = nil; use != nil && !use.gone() {
+		left := a.open() && (use == nil || use.gone()) && e.provesLeft(w, dev, a)
+		if a.use, a.awaited, a.justClosed = nil, false, false; use != nil && !left {
 			open = true
 			device.Add(&memory, use.memory)
 			holdings = append(holdings, device.Holding{
-				Device: dev, Spent: a.reportMeasured(use.spent), Memory: use.memory, Utilization: use.utilization,
-				Quota: use.quota, Allocated: use.allocated, Current: true,
+				Device: dev, Since: a.since, Spent: a.reportMeasured(use.spent),
+				Memory: use.memory, Utilization: use.utilization, Quota: use.quota, Allocated: use.allocated, Current: true,
 			})
 			continue
 		}
-		if !a.closed.OK && (complete.provesAbsence(dev, a.gpu) || now.Sub(a.lastSeen) > keepUnobserved) {
-			a.closed = device.Some(now)
+		if left {
+			a.close(e.now, e.splitter)
 		}
 		switch {
-		case !a.closed.OK:
+		case a.open():
 			open = true
-		case !a.charged || now.Sub(a.closed.Value) > keepEnded:
+		case !a.charged || e.now.Sub(a.closed.Value) > keepEnded:
 			delete(w.accounts, dev)
 		default:
-			holdings = append(holdings, device.Holding{Device: dev, Spent: a.reportAll()})
+			holdings = append(holdings, device.Holding{Device: dev, Since: a.since, Spent: a.reportAll()})
 		}
 	}
 	w.run.noteMemory(memory)

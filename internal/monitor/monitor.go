@@ -117,7 +117,8 @@ func (m *Monitor) stopAll(ctx context.Context) {
 	if m.workloads != nil {
 		ctx, cancel := context.WithTimeout(ctx, workloadsGrace)
 		defer cancel()
-		for _, end := range m.workloads.stop(ctx) {
+		m.workloads.stop(ctx)
+		for _, end := range m.workloads.interrupt() {
 			m.cfg.OnEvent(end)
 		}
 	}

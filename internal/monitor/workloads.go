@@ -29,5 +29,14 @@ func (w *workloads) observe(ctx context.Context, snapshot *device.Snapshot) {
 	w.tracker.Observe(ctx, snapshot)
 }
 
-// stop waits for the background work until ctx ends, and returns the workloads that still hold a GPU.
-func (w *workloads) stop(ctx context.Context) []device.WorkloadEnd { return w.tracker.Stop(ctx) }
+// save returns what a later monitor needs to go on from the last observe. It shares no memory with w.
+func (w *workloads) save() *ledger.Saved { return w.tracker.Save() }
+
+// restore goes on from what an earlier monitor has saved. It must come before the first observe.
+func (w *workloads) restore(saved *ledger.Saved, past device.Past) { w.tracker.Restore(saved, past) }
+
+// stop waits for the background work until ctx ends. It ends no workload.
+func (w *workloads) stop(ctx context.Context) { w.tracker.Stop(ctx) }
+
+// interrupt ends the workloads that still hold a GPU. It is for a stop at which nothing could be saved.
+func (w *workloads) interrupt() []device.WorkloadEnd { return w.tracker.Interrupt() }

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -68,7 +69,20 @@ func readBootTime(r Root) func(*Host) {
 			boot = device.Some(time.Unix(int64(kernel.BootTime), 0))
 		}
 	}
-	return func(h *Host) { h.boot = boot }
+	exact := device.Opt[time.Time]{Value: r.exactBootTime(boot.Value), OK: boot.OK}
+	return func(h *Host) { h.boot, h.exactBoot = boot, exact }
+}
+
+// exactBootTime adds the fraction of a second that the kernel's boot time lacks, unless the uptime contradicts it, as it
+// does where lxcfs gives a container's. The result is on the monotonic clock, so setting the wall clock does not move it.
+func (r Root) exactBootTime(boot time.Time) time.Time {
+	seconds, _, _ := strings.Cut(string(ReadStart(r.Path("proc/uptime"), 64)), " ")
+	now := time.Now()
+	age := now.Sub(boot)
+	if uptime, err := time.ParseDuration(seconds + "s"); err == nil && (age-uptime).Abs() < 2*time.Second {
+		age = uptime
+	}
+	return now.Add(-age)
 }
 
 func readVisibility(r Root) func(*Host) {

@@ -2,7 +2,9 @@ package proc
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -25,7 +27,8 @@ type Host struct {
 	access access
 	// accessKnown is false until the PID namespace has been read. No process can be identified before that.
 	accessKnown bool
-	boot        device.Opt[time.Time]
+	// boot is the kernel's time of the boot, in whole seconds. exactBoot has the fraction too, and is on the monotonic clock.
+	boot, exactBoot device.Opt[time.Time]
 	// unread has the host's facts that are still to be read.
 	unread []fact
 	// noteRefusal logs that a process's details were refused, the first time.
@@ -33,6 +36,7 @@ type Host struct {
 
 	facts        Reader[string, func(*Host)]
 	processes    Reader[processKey, response]
+	ended        Reader[ID, bool]
 	users        users
 	commandLines Reader[*Details, string]
 }
@@ -74,6 +78,10 @@ func NewHost(root Root, commandLines bool, log *zap.Logger) *Host {
 		Limit: processReads, Log: log,
 		Missing: "That process has no CPU time or host memory, and if it is new its workload is unknown.",
 		Path:    func(key processKey) string { return root.processDir(key.pid) },
+	}
+	h.ended = Reader[ID, bool]{
+		Limit: processReads, Log: log, Missing: "That process is taken to be still running.",
+		Path: func(id ID) string { return root.processDir(id.PID) },
 	}
 	h.commandLines = Reader[*Details, string]{
 		Limit: MemoryReads, Log: log, Missing: "That process is reported without its command line.",
@@ -138,10 +146,36 @@ func (h *Host) readCommandLines(ctx context.Context, processes []*Process) {
 	}
 }
 
+// ID tells a process from all others of the same boot.
+type ID struct {
+	PID int
+	// Started is in ticks since boot.
+	Started uint64
+}
+
+// Ended returns those of the processes that are known to have ended.
+func (h *Host) Ended(ctx context.Context, ids []ID) (ended []ID) {
+	root := h.root
+	hasEnded := func(i int) bool {
+		if s, ok := root.Stat(ids[i].PID); ok {
+			return s.started != ids[i].Started
+		}
+		_, err := os.Stat(root.processDir(ids[i].PID))
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	for i, result := range h.ended.Read(ctx, ids, hasEnded) {
+		if result.Value {
+			ended = append(ended, ids[i])
+		}
+	}
+	return ended
+}
+
 // Wait returns when no read is under way, or when ctx ends.
 func (h *Host) Wait(ctx context.Context) {
 	h.facts.Wait(ctx)
 	h.processes.Wait(ctx)
+	h.ended.Wait(ctx)
 	h.users.reader.Wait(ctx)
 	h.commandLines.Wait(ctx)
 }

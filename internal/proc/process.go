@@ -22,7 +22,8 @@ type Process struct {
 	// Usage is absent if the last Refresh could not read it.
 	Usage device.Opt[Usage]
 
-	created device.Opt[time.Time]
+	// created is the start time that is reported, and started the more exact one.
+	created, started device.Opt[time.Time]
 	// commandLine was read for commandLineOf, and is read again when Details is another.
 	commandLine   string
 	commandLineOf *Details
@@ -60,8 +61,12 @@ func (h *Host) apply(p *Process, read response) {
 	}
 	if boot, ok := h.boot.Get(); ok {
 		p.created = device.Some(boot.Add(time.Duration(p.Details.Started) * tick))
+		p.started = device.Some(h.exactBoot.Value.Add(time.Duration(p.Details.Started) * tick))
 	}
 }
+
+// StartTime returns when the process started, for measuring intervals.
+func (p *Process) StartTime() device.Opt[time.Time] { return p.started }
 
 // RestartCPUTime makes the CPU time count from the next report, for a process whose series has had a gap.
 func (p *Process) RestartCPUTime() { p.cpuOrigin = device.Opt[float64]{} }
