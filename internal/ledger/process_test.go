@@ -33,7 +33,7 @@ func TestProcessOnEightGPUsIsReportedOnce(t *testing.T) {
 	require.Equal(t, device.Some(3.5), processes[0].CPUTime)
 	require.Equal(t, device.Some(float64(10*os.Getpagesize())), processes[0].Resident)
 	require.Equal(t, device.ProcessIdentity{
-		Started: device.Some(time.Unix(1700000002, 5e8)), InnerPID: device.Some(7),
+		Started: device.Some(time.Unix(1700000002, 5e8)), SinceBoot: device.Some(2500 * time.Millisecond), InnerPID: device.Some(7),
 		Name: "python3.12", Path: "/usr/bin/python3.12", Owner: "train",
 	}, processes[0].ProcessIdentity)
 }
