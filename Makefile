@@ -2,7 +2,7 @@
 
 TOOLS := $(CURDIR)/build/tools
 VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
-MODULES := . cmd/gpuwatch test
+MODULES := . cmd/gpuwatch extension/checkedstorage test
 # go-nvml's symbols resolve only once the driver is loaded, so binding must be lazy.
 GO_LDFLAGS := -s -w -extldflags=-Wl,-z,lazy
 SCENARIO ?= h100x8
@@ -11,7 +11,7 @@ SCENARIO ?= h100x8
 export CGO_CFLAGS := $(or $(CGO_CFLAGS),-O2 -g) -Wno-deprecated-declarations
 
 # Directories are listed too, so that deleting a file rebuilds the binary.
-SOURCES := $(shell find internal provider receiver \
+SOURCES := $(shell find extension internal provider receiver \
 	\( -path internal/tools -o -name testdata \) -prune -o \
 	\( -type d -o -name '*.go' ! -name '*_test.go' \) -print)
 
@@ -23,7 +23,7 @@ build: bin/otelcol-gpu bin/gpuwatch
 bin/gpuwatch: builder-config.yaml go.mod $(SOURCES) $(shell find cmd)
 	go -C cmd/gpuwatch build -trimpath -ldflags '$(GO_LDFLAGS) -X main.version=$(VERSION)' -o ../../$@ .
 
-bin/otelcol-gpu: builder-config.yaml go.mod go.sum $(SOURCES) build/tools/builder
+bin/otelcol-gpu: builder-config.yaml go.mod go.sum extension/checkedstorage/go.mod $(SOURCES) build/tools/builder
 	rm -rf build/otelcol-gpu
 	build/tools/builder --config builder-config.yaml --ldflags '$(GO_LDFLAGS)'
 	mkdir -p bin
@@ -45,6 +45,7 @@ scenario:
 test: build
 	go test -race -p 1 ./...
 	go -C cmd/gpuwatch test -race ./...
+	go -C extension/checkedstorage test -race ./...
 	go -C test test -race -p 1 -count=1 ./...
 
 SEED ?= 1

@@ -30,7 +30,9 @@ exporters:
 
 extensions:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
-  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
+  # This is contrib's file_storage, which first sets a damaged queue aside.
+  - gomod: github.com/otelcol-gpu/otelcol-gpu/extension/checkedstorage v0.0.0
+    path: ./extension/checkedstorage
 
 providers:
   - gomod: go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0

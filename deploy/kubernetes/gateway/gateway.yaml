@@ -39,6 +39,8 @@ extensions:
     create_directory: true
     # An agent forgets a batch once the gateway has taken it.
     fsync: true
+    # This sets a queue aside for some kinds of damage: see docs/kubernetes.md for the rest.
+    recreate: true
     compaction:
       on_rebound: true
       directory: /var/lib/otelcol/queue
