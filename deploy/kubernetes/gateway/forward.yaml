@@ -1,9 +1,7 @@
-# An overlay on the image's otlp.yaml: the agent waits out a gateway's restart in memory.
+# An overlay on the image's otlp.yaml: the agent waits out a gateway's restart in memory, of which a pod has less.
 
 exporters:
   otlp_http:
     sending_queue:
       sizer: bytes
       queue_size: 8388608
-    retry_on_failure:
-      max_elapsed_time: 0s
