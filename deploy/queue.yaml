@@ -7,6 +7,7 @@ extensions:
   file_storage:
     directory: ${env:OTELCOL_GPU_QUEUE_DIR:-/var/lib/otelcol-gpu/queue}
     create_directory: true
+    directory_permissions: "0700"
     compaction:
       on_rebound: true
       directory: ${env:OTELCOL_GPU_QUEUE_DIR:-/var/lib/otelcol-gpu/queue}

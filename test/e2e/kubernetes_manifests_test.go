@@ -25,6 +25,7 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/nvml"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -294,9 +295,12 @@ func TestDeployKubernetesDaemonSetHasOnlyWhatItNeeds(t *testing.T) {
 			assert.Empty(t, c.Security.AppArmor.Type)
 
 			for _, mount := range c.Mounts {
-				assert.True(t, mount.ReadOnly, mount.Path)
+				assert.Equal(t, mount.Path != state.SystemDirectory, mount.ReadOnly, mount.Path)
 			}
-			paths := map[string]string{"/run/otelcol-gpu": "/run/otelcol-gpu", "/var/run/nvidia-container-devices/all": "/dev/null"}
+			paths := map[string]string{
+				"/run/otelcol-gpu": "/run/otelcol-gpu", "/var/run/nvidia-container-devices/all": "/dev/null",
+				state.SystemDirectory: state.SystemDirectory,
+			}
 			for _, path := range []string{
 				"/proc", "/sys/bus/pci/devices", "/sys/devices", "/etc/passwd", "/var/log/containers", "/var/log/pods", "/var/lib/kubelet/pod-resources",
 			} {

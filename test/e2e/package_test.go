@@ -48,6 +48,7 @@ func TestDeployPackageUnitHidesNothingThatIsCollected(t *testing.T) {
 	}
 	assert.Equal(t, "yes", unit["ProtectControlGroups"], "private and strict hide the host's cgroups")
 	assert.Equal(t, "always", unit["Restart"])
+	assert.Equal(t, "0755", unit["StateDirectoryMode"], "every user reads the verdicts")
 	assert.Equal(t, "yes", unit["RuntimeDirectoryPreserve"])
 }
 

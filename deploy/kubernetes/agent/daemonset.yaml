@@ -65,7 +65,7 @@ spec:
             - {name: metrics, containerPort: 9464}
             - {name: health, containerPort: 13133}
             - {name: telemetry, containerPort: 8888}
-          # The health check does not depend on the driver: a restart would lose the counters and cure nothing.
+          # The health check does not depend on the driver: a restart would cure nothing.
           livenessProbe:
             httpGet: {path: /, port: health}
             periodSeconds: 20
@@ -100,6 +100,7 @@ spec:
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: pod-resources, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
             - {name: release, mountPath: /run/otelcol-gpu, readOnly: true}
+            - {name: state, mountPath: /var/lib/otelcol-gpu}
             # The same request as NVIDIA_VISIBLE_DEVICES, for a Container Toolkit that is set to take only this form.
             - {name: all-gpus, mountPath: /var/run/nvidia-container-devices/all, readOnly: true}
       volumes:
@@ -114,4 +115,6 @@ spec:
         # The directory, because the kubelet makes a new socket when it restarts.
         - {name: pod-resources, hostPath: {path: /var/lib/kubelet/pod-resources, type: Directory}}
         - {name: release, hostPath: {path: /run/otelcol-gpu, type: DirectoryOrCreate}}
+        # It outlasts the pod, and gpuwatch on the node looks there.
+        - {name: state, hostPath: {path: /var/lib/otelcol-gpu, type: DirectoryOrCreate}}
         - {name: all-gpus, hostPath: {path: /dev/null, type: CharDevice}}
