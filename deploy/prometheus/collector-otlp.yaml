@@ -9,7 +9,7 @@ exporters:
     sending_queue:
       # One at a time, or Prometheus refuses the backlog after an outage as out of order.
       num_consumers: 1
-      # In memory a batch takes about four times these bytes. A queue that grew to memory_limiter's limit would stop
+      # In memory a batch takes several times these bytes. A queue that grew to memory_limiter's limit would stop
       # the local endpoint too.
       sizer: bytes
       queue_size: 33554432

@@ -233,6 +233,14 @@ func TestDeployKubernetesGatewayLosesNothingInAnOutageAndACrash(t *testing.T) {
 	})
 }
 
+func TestDeployKubernetesAgentStaysWholeWhileTheGatewaysAreDown(t *testing.T) {
+	s, node := newSink(t), crowdedNode(t)
+	s.down.Store(true)
+	a := newKubeAgent(t, "gateway", s.httpURL)
+	a.env = append(a.env, node.env...)
+	requireWholeThroughOutage(t, a.start(t, node.config, quickOutage), s)
+}
+
 // A kubeRequest is one export as it crossed the network.
 type kubeRequest struct {
 	batch        pmetric.Metrics

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,24 +12,28 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
-// crowdedNode returns eight GPUs on which each of that many pods has one process.
-func crowdedNode(t *testing.T, pods int) driver {
+const crowdedPods = 256
+
+// crowdedNode returns eight GPUs on which each pod has one process.
+func crowdedNode(t *testing.T) driver {
 	t.Helper()
 	const firstPID = 100_000
 	root, scenario := t.TempDir(), "[process 4101-4108 on 0-7]\nremove = true\n"
 	require.NoError(t, os.CopyFS(root, os.DirFS(sim.HostRoot())))
 	require.NoError(t, os.MkdirAll(root+"/var/log/containers", 0o700))
-	for pod := range pods {
+	for pod := range crowdedPods {
 		dir := filepath.Join(root, "proc", strconv.Itoa(firstPID+pod))
 		require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(sim.HostRoot(), "proc/4105"))))
-		cgroup := fmt.Appendf(nil, "0::/kubepods/pod6f1c2b3a-0000-4000-8000-%012d/%064x\n", pod, pod+1)
+		container := sha256.Sum256([]byte(dir))
+		cgroup := fmt.Appendf(nil, "0::/kubepods/pod6f1c2b3a-0000-4000-8000-%012d/%x\n", pod, container)
 		require.NoError(t, os.WriteFile(dir+"/cgroup", cgroup, 0o600))
-		require.NoError(t, os.WriteFile(fmt.Sprintf("%s/var/log/containers/train-%d_ml_main-%064x.log", root, pod, pod+1), nil, 0o600))
+		require.NoError(t, os.WriteFile(fmt.Sprintf("%s/var/log/containers/train-%d_ml_main-%x.log", root, pod, container), nil, 0o600))
 		scenario += fmt.Sprintf("[process %d on %d]\nmemory = 100 MiB\nutilization.sm = 3\n", firstPID+pod, pod%8)
 	}
 	return driver{
@@ -48,14 +53,20 @@ func sumOf(t *testing.T, page, pattern string) (sum float64) {
 	return sum
 }
 
-// Only the interval is scaled down. The queue and the memory limit have their shipped sizes.
+// quickOutage scales down only the time. The queue and the memory limit keep their shipped sizes.
+const quickOutage = "receivers: {nvidia_gpu: {initial_delay: 0s, collection_interval: 100ms, timeout: 20s}}\n" +
+	"exporters: {otlp_http: {retry_on_failure: {initial_interval: 1s, max_interval: 1s}}}"
+
 func TestOutageThatFillsTheQueueLeavesTheLocalEndpointWhole(t *testing.T) {
 	t.Parallel()
-	const pods = 256
 	s := newSink(t)
 	s.down.Store(true)
-	c := start(t, fast(crowdedNode(t, pods), s,
-		"receivers: {nvidia_gpu: {collection_interval: 100ms}}\nexporters: {otlp_http: {retry_on_failure: {max_interval: 1s, initial_interval: 1s}}}"))
+	requireWholeThroughOutage(t, start(t, fast(crowdedNode(t), s, quickOutage)), s)
+}
+
+// requireWholeThroughOutage follows the Collector of a crowded node until its queue is full, and then ends the outage.
+func requireWholeThroughOutage(t *testing.T, c *collector, s *sink) {
+	t.Helper()
 	own := func(pattern string) float64 { return sumOf(t, c.get(c.telemetryURL), pattern) }
 	const refused, lost = `otelcol_processor_memory_limiter_refused`, `otelcol_exporter_enqueue_failed_metric_points`
 	c.until("a full queue", func() bool {
@@ -68,7 +79,7 @@ func TestOutageThatFillsTheQueueLeavesTheLocalEndpointWhole(t *testing.T) {
 	c.until("two more seconds of bills", func() bool { return sumOf(t, c.get(c.metricsURL), bills) > before+2*8 })
 	page := c.get(c.metricsURL)
 	assert.Equal(t, 8, strings.Count(page, "\nhw_power_watts{"))
-	assert.Len(t, regexp.MustCompile(`(?m)^`+bills+`.*"ml/train-`).FindAllString(page, -1), pods)
+	assert.Len(t, regexp.MustCompile(`(?m)^`+bills+`.*"ml/train-`).FindAllString(page, -1), crowdedPods)
 	assert.Zero(t, own(refused))
 	heap, queued := own(`otelcol_process_runtime_heap_alloc_bytes`), own(`otelcol_exporter_queue_size`)
 	t.Logf("%.0f MiB of heap, garbage included, with %.0f MiB queued", heap/(1<<20), queued/(1<<20))
@@ -76,6 +87,7 @@ func TestOutageThatFillsTheQueueLeavesTheLocalEndpointWhole(t *testing.T) {
 	s.down.Store(false)
 	c.until("the backlog", func() bool { return own(`otelcol_exporter_queue_size`) < queued/2 })
 	assert.Zero(t, own(`otelcol_exporter_send_failed`))
+	t.Logf("a batch has %d bytes", new(pmetric.ProtoMarshaler).MetricsSize(s.metrics.all()[len(s.metrics.all())/2]))
 }
 
 func TestEveryShippedQueueIsBoundedInBytesAndNeverGivesUp(t *testing.T) {

@@ -3,5 +3,4 @@
 exporters:
   otlp_http:
     sending_queue:
-      sizer: bytes
       queue_size: 8388608
