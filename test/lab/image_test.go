@@ -18,11 +18,17 @@ func documented(t *testing.T, pattern string) string {
 	return match[1]
 }
 
-// dockerRun runs the documented command with more flags, until the test ends.
-func dockerRun(t *testing.T, flags string) collector {
+// dockerStart runs the documented command with more flags.
+func dockerStart(t *testing.T, flags string) {
 	t.Helper()
 	sh(t, "docker run --detach --name collector "+flags+documented(t, "(?s)\ndocker run( .*?)\n```")+" "+quickly)
-	t.Cleanup(func() { sh(t, `docker rm --force collector`) })
+}
+
+// dockerRun is dockerStart until the test ends. Then its state goes too, so that no earlier bill can pass for a new one.
+func dockerRun(t *testing.T, flags string) collector {
+	t.Helper()
+	dockerStart(t, flags)
+	t.Cleanup(func() { sh(t, `docker rm --force collector; rm -r $1`, stateDirectory) })
 	return collector{"127.0.0.1", func(t *testing.T) string {
 		t.Helper()
 		return sh(t, `docker logs collector`)
@@ -45,6 +51,12 @@ func TestImage(t *testing.T) {
 		assert.Empty(t, linesWith(c.log(t), "\twarn\t"))
 		c.requireFatalXID(t, 1, "train.service")
 		assert.Empty(t, denials(t))
+
+		forgetXIDs(t)
+		sh(t, `docker rm --force collector`)
+		dockerStart(t, "")
+		c.requireFailed(t, 1)
+		requireOnlyVerdictsArePublic(t, 1)
 	})
 
 	t.Run("process-details", func(t *testing.T) {

@@ -83,7 +83,7 @@ func TestKernelLog(t *testing.T) {
 		write(t, "/sys/module/printk/parameters/time", timestamps)
 		write(t, dropIns+"/source.conf", dropIn)
 		fillKernelLog(t, 1.5)
-		restartService(t)
+		restartAfresh(t)
 		files := sh(t, `ls -l /proc/$1/fd`, property(t, "MainPID"))
 		require.Equal(t, dropIn == "", strings.Contains(files, "/dev/kmsg"))
 	}

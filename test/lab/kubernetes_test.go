@@ -20,9 +20,14 @@ func deploy(t *testing.T, components ...string) collector {
 		kustomization += "  - components/" + name + "\n"
 	}
 	write(t, dir+"/kustomization.yaml", kustomization)
-	pod := sh(t, `cp -R $1/deploy/kubernetes/. $2
-		{ kubectl apply --server-side --kustomize=$2; kubectl -n otelcol-gpu rollout status --timeout=5m daemonset/otelcol-gpu; } >/dev/null
-		kubectl -n otelcol-gpu get pods --output=jsonpath='{.items[*].metadata.name} {.items[*].status.podIP}'`, checkout, dir)
+	sh(t, `cp -R $1/deploy/kubernetes/. $2; kubectl apply --server-side --kustomize=$2`, checkout, dir)
+	return awaitRollout(t)
+}
+
+func awaitRollout(t *testing.T) collector {
+	t.Helper()
+	pod := sh(t, `kubectl -n otelcol-gpu rollout status --timeout=5m daemonset/otelcol-gpu >/dev/null
+		kubectl -n otelcol-gpu get pods --output=jsonpath='{.items[*].metadata.name} {.items[*].status.podIP}'`)
 	name, address, _ := strings.Cut(pod, " ")
 	return collector{address, func(t *testing.T) string {
 		t.Helper()
@@ -59,12 +64,25 @@ func TestKubernetes(t *testing.T) {
 		pod.requireFatalXID(t, busy, "ml/train/main")
 	})
 
+	t.Run("with no saved state it comes from the kernel log", func(t *testing.T) {
+		// The old pod goes on writing to the folder that it has open.
+		sh(t, `mv $1/state /var/lib/earlier-state; kubectl -n otelcol-gpu rollout restart daemonset/otelcol-gpu`, stateDirectory)
+		pod = awaitRollout(t)
+		pod.requireFailed(t, busy)
+	})
+
 	t.Run("each XID is heard once, also when the log wraps", func(t *testing.T) { pod.requireEachXIDOnce(t, idle) })
 
 	t.Run("AppArmor denies nothing", func(t *testing.T) { assert.Empty(t, denials(t)) })
 
+	t.Run("a fatal XID outlasts a rollout", func(t *testing.T) {
+		forgetXIDs(t)
+		pod = deploy(t, "process-details", "mig-monitor")
+		pod.requireFailed(t, busy)
+		requireOnlyVerdictsArePublic(t, busy)
+	})
+
 	t.Run("process-details and mig-monitor", func(t *testing.T) {
-		pod := deploy(t, "process-details", "mig-monitor")
 		pod.requireDetails(t, free[0], "render.service")
 		assert.Equal(t, quotaBytes, pod.awaitGPUs(t).count("nvidia_gpu_workload_memory_limit_bytes", "ml/train/main"))
 		assert.Empty(t, denials(t))
@@ -74,8 +92,21 @@ func TestKubernetes(t *testing.T) {
 		assert.Contains(t, process, "NVIDIA_MIG_MONITOR_DEVICES=all")
 	})
 
-	t.Run("the service warns once about the kubelet", func(t *testing.T) {
+	t.Run("a service beside the pod costs only the state, which it has once the pod is gone", func(t *testing.T) {
 		installQuickService(t)
+		service.after(t, 1)
+		pod.requireFailed(t, busy)
+		assert.Len(t, linesWith(service.log(t), "another Collector is using it"), 1)
+		assert.Len(t, linesWith(pod.log(t), "permission denied"), 1)
+
+		sh(t, `kubectl -n otelcol-gpu delete daemonset/otelcol-gpu`)
+		eventually(t, `[ "$(pgrep -x otelcol-gpu)" = $1 ]`, property(t, "MainPID"))
+		sh(t, `systemctl restart otelcol-gpu`)
+		service.requireFailed(t, busy)
+	})
+
+	t.Run("the service warns once about the kubelet", func(t *testing.T) {
+		restartAfresh(t)
 		service.requireBilled(t, busy, "pod", "ml/train/main")
 		assert.Empty(t, service.after(t, 2).values("nvidia_gpu_workload_gpu_time_seconds_total", "ml/idle/main"))
 		warnings := linesWith(service.log(t), "\twarn\t")

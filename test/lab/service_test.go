@@ -41,9 +41,10 @@ func installQuickService(t *testing.T) {
 	installService(t)
 }
 
-func restartService(t *testing.T) {
+// restartAfresh leaves the service no saved state, so that no earlier bill or verdict can pass for a new one.
+func restartAfresh(t *testing.T) {
 	t.Helper()
-	sh(t, `systemctl daemon-reload; systemctl restart otelcol-gpu`)
+	sh(t, `systemctl daemon-reload; systemctl stop otelcol-gpu; rm -rf $1/state; systemctl start otelcol-gpu`, stateDirectory)
 	service.awaitGPUs(t)
 }
 
@@ -52,7 +53,7 @@ func enableAddOn(t *testing.T, name string) {
 	t.Helper()
 	sh(t, `ln -s /usr/share/otelcol-gpu/add-ons/$1.conf $2`, name, dropIns)
 	t.Cleanup(func() { sh(t, `rm $2/$1.conf`, name, dropIns) })
-	restartService(t)
+	restartAfresh(t)
 }
 
 // serviceReads reports whether a process with the service's user, capabilities and sandbox can read a file.
@@ -107,7 +108,7 @@ func TestService(t *testing.T) {
 		assert.Equal(t, []string{"failed", "0"}, []string{property(t, "ActiveState"), property(t, "NRestarts")})
 
 		write(t, serviceConfig, good)
-		restartService(t)
+		restartAfresh(t)
 	})
 
 	t.Run("a config that comes late", func(t *testing.T) {
@@ -137,7 +138,7 @@ func TestService(t *testing.T) {
 
 	t.Run("hidepid hides nothing from it", func(t *testing.T) {
 		sh(t, `mount -o remount,hidepid=invisible /proc`)
-		restartService(t)
+		restartAfresh(t)
 		service.requireBilled(t, 1, "service", "train.service")
 	})
 
