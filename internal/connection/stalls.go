@@ -16,7 +16,7 @@ import (
 const (
 	// A worker has stalled when no call has returned for half of the timeout, and for at least shortestStall.
 	checksPerStall = checksPerTimeout / 2
-	shortestStall  = time.Second
+	shortestStall  = 400 * time.Millisecond
 	// callsAsProof is how many calls to another GPU must return during a stall to show that the driver works. A driver
 	// that serves its GPUs slowly and in turn gives each of the others about one.
 	callsAsProof = 10

@@ -20,8 +20,7 @@ func checkLost(o *observation) finding {
 	switch {
 	case o.timedOut():
 		return finding{}
-	// The list of GPUs can change in the middle of a collection, so one that is missing from it may only have moved.
-	case errors.Is(o.failure, device.ErrLost) && !o.unlisted:
+	case errors.Is(o.failure, device.ErrLost):
 		return finding{outcome: certain}
 	}
 	return presentIf(unreachable(o.failure))

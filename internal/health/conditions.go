@@ -13,13 +13,12 @@ type observation struct {
 	now time.Time
 	// dev has the readings that came.
 	dev *device.Device
-	// failure says why the GPU as a whole did not answer. missed is true if its answer is late and it has stalled again,
-	// and unlisted if the driver no longer lists it.
-	failure          error
-	missed, unlisted bool
-	node             *node
-	record           *record
-	memo             *memo
+	// failure says why the GPU as a whole did not answer. missed is true if its answer is late and it has stalled again.
+	failure error
+	missed  bool
+	node    *node
+	record  *record
+	memo    *memo
 }
 
 // memo is what the checks keep from one collection to the next.

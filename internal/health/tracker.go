@@ -239,7 +239,7 @@ func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
 				t.clearPlaceholder(a.Index)
 			}
 			g.conditions.observe(&observation{
-				now: snapshot.TimeOf(dev, device.Energy), dev: dev, failure: a.Err, missed: a.Missed, unlisted: a.Unlisted,
+				now: snapshot.TimeOf(dev, device.Energy), dev: dev, failure: a.Err, missed: a.Missed,
 				node: node, record: t.record(g),
 			})
 			dev.Health = t.publishVerdict(g)

@@ -88,7 +88,12 @@ func (v *View) AddUnlisted(snapshot *device.Snapshot, answers []device.Answer) [
 		return answers
 	}
 	v.inventory.forgetReplaced(answers)
-	lost := v.unlisted(answers)
+	// If the list changed in the middle of the collection, a GPU that is missing from it may only have moved.
+	cause := errUnlisted
+	if len(answers) != snapshot.GPUCount.Value || slices.ContainsFunc(answers, func(a device.Answer) bool { return a.Err != nil }) {
+		cause = errNotFound
+	}
+	lost := v.unlisted(answers, cause)
 	if len(answers) == 0 && len(lost) > 1 {
 		snapshot.Driver = device.DriverStatus{State: device.DriverError, Cause: "the driver no longer lists any GPU"}
 		return answers
@@ -96,9 +101,12 @@ func (v *View) AddUnlisted(snapshot *device.Snapshot, answers []device.Answer) [
 	return append(answers, lost...)
 }
 
-var errUnlisted = fmt.Errorf("%w: the driver no longer lists it", device.ErrLost)
+var (
+	errUnlisted = fmt.Errorf("%w: the driver no longer lists it", device.ErrLost)
+	errNotFound = errors.New("the GPU is not among those that answered")
+)
 
-func (v *View) unlisted(answers []device.Answer) (lost []device.Answer) {
+func (v *View) unlisted(answers []device.Answer, cause error) (lost []device.Answer) {
 	now := map[device.Key]bool{}
 	for i := range answers {
 		if a := &answers[i]; a.UUID != "" {
@@ -116,7 +124,7 @@ func (v *View) unlisted(answers []device.Answer) (lost []device.Answer) {
 		if id, known := v.inventory.Lookup(key); !known {
 			delete(v.listed, key)
 		} else if !v.bus.passedThrough(id.BusID) {
-			lost = append(lost, device.Answer{Identity: id, Devices: []device.Device{{Identity: id}}, Err: errUnlisted, Unlisted: true})
+			lost = append(lost, device.Answer{Identity: id, Devices: []device.Device{{Identity: id}}, Err: cause, Unlisted: true})
 		}
 	}
 	return lost

@@ -161,6 +161,9 @@ func (w *stateWriter) saveAll(s *save) (countersWritten bool) {
 }
 
 func (w *stateWriter) applyClearRequests() []state.ClearRequest {
+	if w.collected.IsZero() {
+		return nil // only a collection shows whether the GPU is still there
+	}
 	requests, err := w.folder.ClearRequests()
 	if err != nil {
 		w.log.Warn("A request of gpuwatch clear cannot be read", zap.Error(err))

@@ -97,7 +97,9 @@ func TestLostGPUKeepsItsIdentity(t *testing.T) {
 func TestGPUThatFailsFromTheStartIsNamedByIndex(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, "h100x8", "[gpu 0]\nfault.* = UNKNOWN\n[gpu 5]\nfault.* = GPU_IS_LOST\n[gpu 6]\nfault.* = RESET_REQUIRED").run(t, withMetrics)
-	c := n.awaitDriver("ok")
+	n.next()
+	n.next()
+	c := n.next() // an error that says nothing more must come three times
 	for _, index := range []int{0, 5, 6} {
 		assert.Equal(t, 1, c.count("hw.status", fmt.Sprint("index-", index), "failed"), index)
 	}

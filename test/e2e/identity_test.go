@@ -49,8 +49,8 @@ func TestGPUsThatGiveOneBusIDOrUUIDStayTwo(t *testing.T) {
 			overlay := "[gpu 0-1]\n" + c.line + "\n"
 			n := newNode(t, "h100x8", overlay).run(t, withMetrics)
 			n.await("every GPU", collection.healthy)
-			n.machine.Overlay(overlay + "[gpu 0]\nxid.a = 119")
-			n.awaitTold(119, 1)
+			n.machine.Overlay(overlay + "[gpu 0]\nxid.a = 48")
+			n.awaitTold(48, 1)
 			before := n.fresh()
 			n.next()
 			after := n.next()

@@ -57,8 +57,8 @@ func TestReleaseLetsGoAndKeepsCounters(t *testing.T) {
 
 	n.resume()
 	after := n.await("every GPU", func(c collection) bool { return len(c.find("hw.power")) == 8 })
-	assert.Equal(t, 1, after.count("hw.status", x8(3), "ok"), "its XID asked for a reset")
-	assert.Equal(t, 1, after.count("hw.status", x8(4), "failed"), "its XID asked for a reboot")
+	assert.Equal(t, 1, after.count("hw.status", x8(3), "failed"), "a release is no reset")
+	assert.Equal(t, 1, after.count("hw.status", x8(4), "failed"))
 	for _, counter := range []string{xidErrors, "hw.energy", "nvidia.gpu.workload.gpu.time"} {
 		assert.Positive(t, before.sum(counter), counter)
 		assert.GreaterOrEqual(t, after.sum(counter), before.sum(counter), counter)
