@@ -72,9 +72,7 @@ func (m *Monitor) announceChanges(snapshot *device.Snapshot, answers []device.An
 			m.sendEvent(change)
 		}
 	}
-	for _, end := range snapshot.Ended {
-		m.sendEvent(end)
-	}
+	m.sendEnds(snapshot.Ended)
 }
 
 // addWorkloads says who uses each device. It needs the totals, whose growth it divides.

@@ -97,6 +97,12 @@ func (m *Monitor) sendEvent(event device.Event) {
 	}
 }
 
+func (m *Monitor) sendEnds(ends []device.WorkloadEnd) {
+	for _, end := range ends {
+		m.sendEvent(end)
+	}
+}
+
 // workloadsGrace is how long Stop waits for the background work on workloads.
 const workloadsGrace = time.Second
 
@@ -111,15 +117,13 @@ func (m *Monitor) stopAll(ctx context.Context) {
 
 	m.collecting.Lock()
 	defer m.collecting.Unlock()
-	if m.keeper != nil {
-		m.keeper.saveLast(m.counters())
-	}
 	if m.workloads != nil {
 		ctx, cancel := context.WithTimeout(ctx, workloadsGrace)
 		defer cancel()
 		m.workloads.stop(ctx)
-		for _, end := range m.workloads.interrupt() {
-			m.cfg.OnEvent(end)
-		}
+	}
+	// If no later run can go on from here, the figures of the running workloads are given now, or they would be lost.
+	if goesOn := m.keeper != nil && m.keeper.saveLast(m.counters(nil)); !goesOn && m.workloads != nil {
+		m.sendEnds(m.workloads.interrupt())
 	}
 }

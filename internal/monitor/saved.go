@@ -6,6 +6,7 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/ledger"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/sampling"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
 )
@@ -19,6 +20,9 @@ var (
 // savedCounters is one file, since the ledger divides the growth of the devices' totals and must agree with them.
 type savedCounters struct {
 	Devices sampling.Saved `json:"devices"`
+	Ledger  *ledger.Saved  `json:"ledger,omitempty"`
+	// Ended has the events of the last collection. A kill may have come before they left the process, so they are sent again.
+	Ended ledger.SavedEnds `json:"ended,omitempty"`
 }
 
 // saved is what an earlier run has left. A part that it has not is nil.
@@ -48,12 +52,22 @@ func (m *Monitor) restoreCounters(from *saved) {
 		return
 	}
 	from.counters.Devices.Restore(m.totals, m.resets, from.countersPast)
+	m.sendEnds(from.counters.Ended.Events())
+	if m.workloads == nil {
+		m.sendEnds(from.counters.Ledger.Interrupted())
+	} else if from.counters.Ledger != nil {
+		m.workloads.restore(from.counters.Ledger, from.countersPast)
+	}
 }
 
 // adoptLate takes what it still can from state that could be read only after the start. It runs on the keeper's goroutine.
 func (m *Monitor) adoptLate(from *saved) {
 	if from.health != nil {
 		m.health.AdoptLatches(from.health, from.healthPast)
+	}
+	if from.counters != nil {
+		m.sendEnds(from.counters.Ended.Events())
+		m.sendEnds(from.counters.Ledger.Interrupted())
 	}
 }
 
@@ -62,10 +76,14 @@ func (m *Monitor) adoptLate(from *saved) {
 func (m *Monitor) save(ctx context.Context, snapshot *device.Snapshot) {
 	if m.keeper != nil {
 		m.keeper.history.collected(snapshot)
-		m.log.noteDisk(m.keeper.saveCollection(ctx, m.counters(), snapshot))
+		m.log.noteDisk(m.keeper.saveCollection(ctx, m.counters(snapshot.Ended), snapshot))
 	}
 }
 
-func (m *Monitor) counters() *savedCounters {
-	return &savedCounters{Devices: sampling.Save(m.totals, m.resets)}
+func (m *Monitor) counters(ended []device.WorkloadEnd) *savedCounters {
+	counters := &savedCounters{Devices: sampling.Save(m.totals, m.resets), Ended: ledger.SaveEnds(ended)}
+	if m.workloads != nil {
+		counters.Ledger = m.workloads.save()
+	}
+	return counters
 }
