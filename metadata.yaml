@@ -401,6 +401,10 @@ attributes:
     description: "The kind of workload: pod, container, slurm_job, service, user, unknown or unattributed."
     type: string
     requirement_level: required
+  nvidia.gpu.workload.since:
+    description: When the counter was 0, in ISO 8601. A counter that begins again gets a new value, so a series never falls.
+    type: string
+    requirement_level: conditionally_required
   nvidia.gpu.workloads:
     description: The ids of up to 32 workloads last seen on the device.
     type: slice
@@ -935,7 +939,7 @@ metrics:
     description: GPU-seconds of work.
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, nvidia.gpu.workload.since]
   nvidia.gpu.workload.compute.limit:
     enabled: true
     stability: development
@@ -949,14 +953,14 @@ metrics:
     description: The workload's part of hw.energy. An estimate on a shared GPU.
     unit: J
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, nvidia.gpu.workload.since]
   nvidia.gpu.workload.gpu.time:
     enabled: true
     stability: development
     description: GPU-seconds held, split evenly between the device's holders.
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, nvidia.gpu.workload.since]
   nvidia.gpu.workload.memory.limit:
     enabled: true
     stability: development

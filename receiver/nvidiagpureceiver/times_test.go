@@ -152,3 +152,35 @@ func TestNoStartIsAfterItsPoint(t *testing.T) {
 	live, _ := exported(t, testRecorder(defaultConfig()), snapshot)
 	assert.Equal(t, second(10), live["hw.energy"].StartTimestamp().AsTime())
 }
+
+func TestErrorCounterThatFellIsOldAgainAfterALongAbsence(t *testing.T) {
+	r := testRecorder(defaultConfig())
+	startAt := func(now int, replays float64) time.Time {
+		snapshot := busyNode(now, now)
+		snapshot.Devices[0].Put(device.PCIeReplays, replays)
+		live, _ := exported(t, r, snapshot)
+		return live["pcie.errors"].StartTimestamp().AsTime()
+	}
+	first := startAt(10, 7)
+	assert.WithinRange(t, startAt(20, 2), second(10).Add(1), second(19))
+	exported(t, r, &device.Snapshot{Time: second(30)})
+	again := startAt(4000, 9)
+	assert.WithinDuration(t, series.LongAgo, again, time.Minute)
+	assert.NotEqual(t, first, again, "the processor may remember the 7")
+	assert.Equal(t, again, startAt(4010, 9))
+}
+
+func TestEachLifeOfAWorkloadCounterIsASeries(t *testing.T) {
+	r, snapshot := testRecorder(defaultConfig()), busyNode(10, 10)
+	snapshot.Workloads[0].Holdings[0].Since = second(10)
+	exported(t, r, snapshot)
+
+	snapshot = busyNode(20, 20)
+	holding := &snapshot.Workloads[0].Holdings[0]
+	holding.Since, holding.GPUTime, holding.Memory = second(20), device.Some(0.0), device.Some(1.0)
+	live, ended := exported(t, r, snapshot)
+	const since = "nvidia.gpu.workload.since"
+	assert.Equal(t, "2027-01-15T08:00:10.000Z", ended["workload.gpu.time"].Attributes().AsRaw()[since])
+	assert.Equal(t, "2027-01-15T08:00:20.000Z", live["workload.gpu.time"].Attributes().AsRaw()[since])
+	assert.NotContains(t, live["workload.memory.usage"].Attributes().AsRaw(), since)
+}

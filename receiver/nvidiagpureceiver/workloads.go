@@ -1,6 +1,7 @@
 package nvidiagpureceiver
 
 import (
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -17,6 +18,15 @@ func (o pointOptions) with(option func(string) metadata.MetricAttributeOption, v
 		return o
 	}
 	return append(o, option(value))
+}
+
+// withSince makes each life of a counter a series of its own. Prometheus drops start times, and without them a query
+// cannot tell whether a series' first sample is new or was billed before.
+func (o pointOptions) withSince(since time.Time) pointOptions {
+	if since.IsZero() {
+		return o
+	}
+	return slices.Clip(o).with(metadata.WithNvidiaGpuWorkloadSinceMetricAttribute, iso8601(since))
 }
 
 func podOptions(pod device.PodNames) pointOptions {
@@ -115,15 +125,16 @@ func (r *recorder) recordWorkload(w *device.Workload) {
 		h := &w.Holdings[i]
 		at := r.times.ofProcesses(h.Device)
 		mb.SetStartTime(h.Since)
-		record := func(point recordHolding, value device.Opt[float64]) {
+		record := func(point recordHolding, value device.Opt[float64], options pointOptions) {
 			if value.OK {
 				point(at, value.Value, r.host, string(h.Device), kind, w.ID, options...)
 			}
 		}
-		record(mb.RecordNvidiaGpuWorkloadUtilizationDataPoint, h.Utilization)
-		record(mb.RecordNvidiaGpuWorkloadGpuTimeDataPoint, h.GPUTime)
-		record(mb.RecordNvidiaGpuWorkloadBusyTimeDataPoint, h.BusyTime)
-		record(mb.RecordNvidiaGpuWorkloadEnergyDataPoint, h.Energy)
+		record(mb.RecordNvidiaGpuWorkloadUtilizationDataPoint, h.Utilization, options)
+		counterOptions := options.withSince(h.Since)
+		record(mb.RecordNvidiaGpuWorkloadGpuTimeDataPoint, h.GPUTime, counterOptions)
+		record(mb.RecordNvidiaGpuWorkloadBusyTimeDataPoint, h.BusyTime, counterOptions)
+		record(mb.RecordNvidiaGpuWorkloadEnergyDataPoint, h.Energy, counterOptions)
 		if memory, ok := h.Memory.Get(); ok {
 			mb.RecordNvidiaGpuWorkloadMemoryUsageDataPoint(at, int64(memory), r.host, string(h.Device), kind, w.ID, options...)
 		}

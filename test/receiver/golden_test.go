@@ -40,10 +40,15 @@ var followsLoad = []string{
 	"nvidia.gpu.temperature.margin",
 }
 
-// steady returns a copy of the batch with 0 for each value that depends on time.
+// steady returns a copy of the batch with 0 for each value that depends on time, and one date for each that is an attribute.
 func steady(b batch) pmetric.Metrics {
 	metrics := pmetric.NewMetrics()
 	b.metrics.CopyTo(metrics)
+	for _, p := range newBatch(metrics).live {
+		if since, ok := p.data.Attributes().Get("nvidia.gpu.workload.since"); ok {
+			since.SetStr("2026-01-01T00:00:00.000Z")
+		}
+	}
 	changing := []string{x8(1), x8(2), x8(3), x8(4), x8(5), x8(6), x8(7)}
 	for _, p := range newBatch(metrics).find(followsLoad...) {
 		switch {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -192,7 +193,19 @@ func (b batch) expectAllBut(t *testing.T, baseline batch, gone ...string) {
 	assert.Empty(t, differences(baseline.values(gone...), b.values()))
 }
 
+// sinceValue matches the time at which a workload's counter began, which differs from one receiver to the next.
+var sinceValue = regexp.MustCompile(`(workload\.since:)[^ \]]+`)
+
+func maskSince(values map[string]float64) map[string]float64 {
+	masked := map[string]float64{}
+	for series, value := range values {
+		masked[sinceValue.ReplaceAllString(series, "$1")] = value
+	}
+	return masked
+}
+
 func differences(want, got map[string]float64) []string {
+	want, got = maskSince(want), maskSince(got)
 	var lines []string
 	for series, value := range want {
 		if other, ok := got[series]; !ok {

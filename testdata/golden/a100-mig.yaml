@@ -140,6 +140,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -182,6 +185,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -205,6 +211,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -272,6 +281,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -291,6 +303,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -317,6 +332,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -336,6 +354,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -791,7 +812,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -807,7 +828,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -1195,7 +1216,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1211,7 +1232,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -1231,7 +1252,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a1a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1244,7 +1265,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a1a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -1373,7 +1394,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a1a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1386,7 +1407,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a1a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1399,7 +1420,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a1a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1412,7 +1433,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a1a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1425,7 +1446,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a1a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1438,7 +1459,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a1a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.

@@ -140,6 +140,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -224,7 +227,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -240,7 +243,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -715,7 +718,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -731,7 +734,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -747,7 +750,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -763,7 +766,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -783,7 +786,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -796,7 +799,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -984,7 +987,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -997,7 +1000,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1010,7 +1013,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -1063,7 +1066,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1076,7 +1079,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1089,7 +1092,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1102,7 +1105,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1115,7 +1118,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1128,7 +1131,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -1302,7 +1305,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1315,7 +1318,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0a100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Time with the clocks held down, by reason, from the sampled flags.

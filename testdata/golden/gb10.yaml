@@ -140,6 +140,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -182,6 +185,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -205,6 +211,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -228,6 +237,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true

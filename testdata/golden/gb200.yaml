@@ -140,6 +140,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -156,6 +159,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -240,7 +246,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -256,7 +262,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -678,7 +684,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -694,7 +700,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -710,7 +716,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -726,7 +732,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -746,7 +752,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -759,7 +765,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -947,7 +953,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -960,7 +966,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -973,7 +979,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -986,7 +992,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -1039,7 +1045,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1052,7 +1058,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1065,7 +1071,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1078,7 +1084,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1091,7 +1097,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1104,7 +1110,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -1278,7 +1284,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1291,7 +1297,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.
@@ -1624,7 +1630,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1640,7 +1646,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -2062,7 +2068,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2078,7 +2084,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2094,7 +2100,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2110,7 +2116,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -2130,7 +2136,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2143,7 +2149,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -2331,7 +2337,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2344,7 +2350,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2357,7 +2363,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2370,7 +2376,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -2423,7 +2429,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2436,7 +2442,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2449,7 +2455,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2462,7 +2468,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2475,7 +2481,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2488,7 +2494,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -2662,7 +2668,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -2675,7 +2681,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a0b200-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.

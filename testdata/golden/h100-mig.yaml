@@ -140,6 +140,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -182,6 +185,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -208,6 +214,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -281,6 +290,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -307,6 +319,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -740,7 +755,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -756,7 +771,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -1091,7 +1106,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1107,7 +1122,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -1127,7 +1142,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a01100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1140,7 +1155,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a01100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -1269,7 +1284,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a01100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1282,7 +1297,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a01100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1295,7 +1310,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a01100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1308,7 +1323,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a01100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "9"
                   attributes:
                     - key: error.type
@@ -1321,7 +1336,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a01100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1334,7 +1349,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a01100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.

@@ -140,6 +140,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -156,6 +159,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -172,6 +178,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -188,6 +197,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -204,6 +216,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -220,6 +235,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -236,6 +254,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -252,6 +273,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -294,6 +318,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -310,6 +337,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -326,6 +356,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -342,6 +375,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -358,6 +394,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -374,6 +413,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -390,6 +432,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -406,6 +451,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -429,6 +477,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -445,6 +496,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -461,6 +515,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -477,6 +534,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -493,6 +553,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -509,6 +572,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -525,6 +591,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -541,6 +610,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -564,6 +636,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -580,6 +655,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -596,6 +674,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -612,6 +693,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -628,6 +712,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -644,6 +731,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -660,6 +750,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
                 - asDouble: 0
@@ -676,6 +769,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: container
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -985,6 +1081,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1004,6 +1103,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1023,6 +1125,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1042,6 +1147,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1061,6 +1169,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1080,6 +1191,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1099,6 +1213,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1118,6 +1235,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1144,6 +1264,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1163,6 +1286,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1182,6 +1308,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1201,6 +1330,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1220,6 +1352,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1239,6 +1374,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1258,6 +1396,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1277,6 +1418,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1303,6 +1447,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1322,6 +1469,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1341,6 +1491,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1360,6 +1513,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1379,6 +1535,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1398,6 +1557,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1417,6 +1579,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1436,6 +1601,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1799,6 +1967,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1818,6 +1989,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1837,6 +2011,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1856,6 +2033,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1875,6 +2055,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1894,6 +2077,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1913,6 +2099,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1932,6 +2121,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1958,6 +2150,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1977,6 +2172,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -1996,6 +2194,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2015,6 +2216,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2034,6 +2238,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2053,6 +2260,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2072,6 +2282,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2091,6 +2304,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2117,6 +2333,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2136,6 +2355,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2155,6 +2377,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2174,6 +2399,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2193,6 +2421,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2212,6 +2443,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2231,6 +2465,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2250,6 +2487,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: slurm_job
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: train
@@ -2613,6 +2853,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2632,6 +2875,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2651,6 +2897,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2670,6 +2919,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2689,6 +2941,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2708,6 +2963,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2727,6 +2985,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2746,6 +3007,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2772,6 +3036,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2791,6 +3058,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2810,6 +3080,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2829,6 +3102,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2848,6 +3124,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2867,6 +3146,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2886,6 +3168,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2905,6 +3190,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2931,6 +3219,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2950,6 +3241,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2969,6 +3263,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -2988,6 +3285,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -3007,6 +3307,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -3026,6 +3329,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -3045,6 +3351,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -3064,6 +3373,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -9644,7 +9956,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -9660,7 +9972,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -10082,7 +10394,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10098,7 +10410,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10114,7 +10426,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10130,7 +10442,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -10150,7 +10462,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10163,7 +10475,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -10351,7 +10663,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10364,7 +10676,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10377,7 +10689,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -10430,7 +10742,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10443,7 +10755,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10456,7 +10768,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10469,7 +10781,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "9"
                   attributes:
                     - key: error.type
@@ -10482,7 +10794,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10495,7 +10807,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -10669,7 +10981,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -10682,7 +10994,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.
@@ -11015,7 +11327,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11031,7 +11343,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -11453,7 +11765,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11469,7 +11781,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11485,7 +11797,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11501,7 +11813,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -11521,7 +11833,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11534,7 +11846,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -11722,7 +12034,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11735,7 +12047,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11748,7 +12060,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -11801,7 +12113,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11814,7 +12126,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11827,7 +12139,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11840,7 +12152,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "9"
                   attributes:
                     - key: error.type
@@ -11853,7 +12165,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -11866,7 +12178,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -12040,7 +12352,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -12053,7 +12365,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000001
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.
@@ -12386,7 +12698,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -12402,7 +12714,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -12824,7 +13136,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -12840,7 +13152,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -12856,7 +13168,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -12872,7 +13184,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -12892,7 +13204,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -12905,7 +13217,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -13093,7 +13405,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -13106,7 +13418,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -13119,7 +13431,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -13172,7 +13484,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -13185,7 +13497,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -13198,7 +13510,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -13211,7 +13523,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "9"
                   attributes:
                     - key: error.type
@@ -13224,7 +13536,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -13237,7 +13549,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -13411,7 +13723,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -13424,7 +13736,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000002
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.
@@ -13757,7 +14069,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -13773,7 +14085,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -14195,7 +14507,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14211,7 +14523,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14227,7 +14539,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14243,7 +14555,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -14263,7 +14575,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14276,7 +14588,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -14464,7 +14776,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14477,7 +14789,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14490,7 +14802,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -14543,7 +14855,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14556,7 +14868,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14569,7 +14881,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14582,7 +14894,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "9"
                   attributes:
                     - key: error.type
@@ -14595,7 +14907,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14608,7 +14920,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -14782,7 +15094,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -14795,7 +15107,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000003
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.
@@ -15128,7 +15440,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15144,7 +15456,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -15566,7 +15878,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15582,7 +15894,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15598,7 +15910,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15614,7 +15926,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -15634,7 +15946,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15647,7 +15959,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -15835,7 +16147,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15848,7 +16160,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15861,7 +16173,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -15914,7 +16226,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15927,7 +16239,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15940,7 +16252,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15953,7 +16265,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "9"
                   attributes:
                     - key: error.type
@@ -15966,7 +16278,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -15979,7 +16291,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -16153,7 +16465,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -16166,7 +16478,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000004
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.
@@ -16499,7 +16811,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -16515,7 +16827,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -16937,7 +17249,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -16953,7 +17265,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -16969,7 +17281,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -16985,7 +17297,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -17005,7 +17317,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -17018,7 +17330,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -17206,7 +17518,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -17219,7 +17531,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -17232,7 +17544,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -17285,7 +17597,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -17298,7 +17610,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -17311,7 +17623,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -17324,7 +17636,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "9"
                   attributes:
                     - key: error.type
@@ -17337,7 +17649,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -17350,7 +17662,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -17524,7 +17836,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -17537,7 +17849,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000005
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.
@@ -17870,7 +18182,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -17886,7 +18198,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -18308,7 +18620,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18324,7 +18636,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18340,7 +18652,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18356,7 +18668,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -18376,7 +18688,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18389,7 +18701,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -18577,7 +18889,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18590,7 +18902,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18603,7 +18915,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -18656,7 +18968,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18669,7 +18981,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18682,7 +18994,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18695,7 +19007,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "9"
                   attributes:
                     - key: error.type
@@ -18708,7 +19020,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18721,7 +19033,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -18895,7 +19207,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -18908,7 +19220,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000006
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.
@@ -19241,7 +19553,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -19257,7 +19569,7 @@ resourceMetrics:
                       value:
                         stringValue: gpu
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: GPU memory in all.
@@ -19679,7 +19991,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -19695,7 +20007,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -19711,7 +20023,7 @@ resourceMetrics:
                       value:
                         stringValue: dram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -19727,7 +20039,7 @@ resourceMetrics:
                       value:
                         stringValue: sram
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: ECC errors over the GPU's life.
@@ -19747,7 +20059,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -19760,7 +20072,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Always 1. Carries the device's resource attributes, for joins.
@@ -19948,7 +20260,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -19961,7 +20273,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -19974,7 +20286,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: Bytes over all NVLink links.
@@ -20027,7 +20339,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -20040,7 +20352,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -20053,7 +20365,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -20066,7 +20378,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "9"
                   attributes:
                     - key: error.type
@@ -20079,7 +20391,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -20092,7 +20404,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.
@@ -20266,7 +20578,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -20279,7 +20591,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a08100-0000-4000-8000-000000000007
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{row}'
           - description: Degrees left before the GPU slows down, negative past that point.

@@ -140,6 +140,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: unattributed
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
               isMonotonic: true
@@ -182,6 +185,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -208,6 +214,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -234,6 +243,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: user
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -331,6 +343,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -357,6 +372,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -383,6 +401,9 @@ resourceMetrics:
                     - key: nvidia.gpu.workload.kind
                       value:
                         stringValue: service
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
                     - key: user.name
                       value:
                         stringValue: media
@@ -1812,7 +1833,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1825,7 +1846,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1838,7 +1859,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1851,7 +1872,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1864,7 +1885,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
                 - asInt: "0"
                   attributes:
                     - key: error.type
@@ -1877,7 +1898,7 @@ resourceMetrics:
                       value:
                         stringValue: GPU-51a04080-0000-4000-8000-000000000000
                   startTimeUnixNano: "1000000"
-                  timeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
               isMonotonic: true
             unit: '{error}'
           - description: PCIe generation. An idle GPU may drop to a lower one.

@@ -919,7 +919,7 @@ var MetricsInfo = metricsInfo{
 	},
 	NvidiaGpuWorkloadBusyTime: metricInfo{
 		Name:       "nvidia.gpu.workload.busy.time",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "nvidia.gpu.workload.since"},
 	},
 	NvidiaGpuWorkloadComputeLimit: metricInfo{
 		Name:       "nvidia.gpu.workload.compute.limit",
@@ -927,11 +927,11 @@ var MetricsInfo = metricsInfo{
 	},
 	NvidiaGpuWorkloadEnergy: metricInfo{
 		Name:       "nvidia.gpu.workload.energy",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "nvidia.gpu.workload.since"},
 	},
 	NvidiaGpuWorkloadGpuTime: metricInfo{
 		Name:       "nvidia.gpu.workload.gpu.time",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "nvidia.gpu.workload.since"},
 	},
 	NvidiaGpuWorkloadMemoryLimit: metricInfo{
 		Name:       "nvidia.gpu.workload.memory.limit",
@@ -1156,6 +1156,12 @@ func WithNvidiaGpuPciBusIDMetricAttribute(nvidiaGpuPciBusIDAttributeValue string
 func WithNvidiaGpuUnifiedMemoryMetricAttribute(nvidiaGpuUnifiedMemoryAttributeValue bool) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutBool("nvidia.gpu.unified_memory", nvidiaGpuUnifiedMemoryAttributeValue)
+	})
+}
+
+func WithNvidiaGpuWorkloadSinceMetricAttribute(nvidiaGpuWorkloadSinceAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("nvidia.gpu.workload.since", nvidiaGpuWorkloadSinceAttributeValue)
 	})
 }
 

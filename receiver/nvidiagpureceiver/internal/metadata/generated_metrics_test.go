@@ -260,16 +260,16 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuWorkloadAllocationDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordNvidiaGpuWorkloadBusyTimeDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"))
+			mb.RecordNvidiaGpuWorkloadBusyTimeDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"), WithNvidiaGpuWorkloadSinceMetricAttribute("nvidia.gpu.workload.since-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuWorkloadComputeLimitDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", AttributeNvidiaGpuQuotaSourceCgroup, WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordNvidiaGpuWorkloadEnergyDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"))
+			mb.RecordNvidiaGpuWorkloadEnergyDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"), WithNvidiaGpuWorkloadSinceMetricAttribute("nvidia.gpu.workload.since-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordNvidiaGpuWorkloadGpuTimeDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"))
+			mb.RecordNvidiaGpuWorkloadGpuTimeDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"), WithNvidiaGpuWorkloadSinceMetricAttribute("nvidia.gpu.workload.since-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuWorkloadMemoryLimitDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.workload.kind-val", "nvidia.gpu.workload.id-val", AttributeNvidiaGpuQuotaSourceCgroup, WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithUserNameMetricAttribute("user.name-val"))
@@ -1799,6 +1799,9 @@ func TestMetricsBuilder(t *testing.T) {
 					userNameAttrVal, ok := dp.Attributes().Get("user.name")
 					assert.True(t, ok)
 					assert.Equal(t, "user.name-val", userNameAttrVal.Str())
+					nvidiaGpuWorkloadSinceAttrVal, ok := dp.Attributes().Get("nvidia.gpu.workload.since")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.workload.since-val", nvidiaGpuWorkloadSinceAttrVal.Str())
 				case "nvidia.gpu.workload.compute.limit":
 					assert.False(t, validatedMetrics["nvidia.gpu.workload.compute.limit"], "Found a duplicate in the metrics slice: nvidia.gpu.workload.compute.limit")
 					validatedMetrics["nvidia.gpu.workload.compute.limit"] = true
@@ -1876,6 +1879,9 @@ func TestMetricsBuilder(t *testing.T) {
 					userNameAttrVal, ok := dp.Attributes().Get("user.name")
 					assert.True(t, ok)
 					assert.Equal(t, "user.name-val", userNameAttrVal.Str())
+					nvidiaGpuWorkloadSinceAttrVal, ok := dp.Attributes().Get("nvidia.gpu.workload.since")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.workload.since-val", nvidiaGpuWorkloadSinceAttrVal.Str())
 				case "nvidia.gpu.workload.gpu.time":
 					assert.False(t, validatedMetrics["nvidia.gpu.workload.gpu.time"], "Found a duplicate in the metrics slice: nvidia.gpu.workload.gpu.time")
 					validatedMetrics["nvidia.gpu.workload.gpu.time"] = true
@@ -1914,6 +1920,9 @@ func TestMetricsBuilder(t *testing.T) {
 					userNameAttrVal, ok := dp.Attributes().Get("user.name")
 					assert.True(t, ok)
 					assert.Equal(t, "user.name-val", userNameAttrVal.Str())
+					nvidiaGpuWorkloadSinceAttrVal, ok := dp.Attributes().Get("nvidia.gpu.workload.since")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.workload.since-val", nvidiaGpuWorkloadSinceAttrVal.Str())
 				case "nvidia.gpu.workload.memory.limit":
 					assert.False(t, validatedMetrics["nvidia.gpu.workload.memory.limit"], "Found a duplicate in the metrics slice: nvidia.gpu.workload.memory.limit")
 					validatedMetrics["nvidia.gpu.workload.memory.limit"] = true
