@@ -216,8 +216,9 @@ exporters:
     endpoint: ${env:OTELCOL_GPU_DCGM_ADDRESS:-127.0.0.1:9400}
     translation_strategy: UnderscoreEscapingWithoutSuffixes
     without_scope_info: true
-    # Keep this above twice the collection_interval.
-    metric_expiration: 30s
+    # Keep this above twice the collection_interval, and above the time that a slow driver takes to answer.
+    # A series that ends is removed at once.
+    metric_expiration: 2m
 
 service:
   pipelines:

@@ -1,5 +1,6 @@
 # Needs recording.yml. critical is for paging, warning for a ticket, and info for a report: a healthy GPU can raise it.
 # keep_firing_for stops one failed scrape from resolving a page and sending it again.
+# last_over_time(...[3m]) bridges a restart or a slow driver, either of which would otherwise begin "for" again.
 groups:
   - name: gpu-health
     rules:
@@ -15,19 +16,20 @@ groups:
             For {{ .Labels.nvidia_gpu_condition }}: {{ .Labels.nvidia_gpu_action }}.{{ end }}
 
       - alert: GpuDegraded
-        expr: max by (host_name, hw_id) (hw_status{hw_type="gpu", hw_state=~"degraded|predicted_failure"}) == 1
+        expr: max by (host_name, hw_id) (last_over_time(hw_status{hw_type="gpu", hw_state=~"degraded|predicted_failure"}[3m])) == 1
         for: 5m
+        keep_firing_for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} is degraded or expected to fail."
           action: >-
-            Let running work finish and schedule no more.
+            Let running work finish and schedule no more, unless the only action is watch.
             {{- range printf "nvidia_gpu_health_condition{host_name=%q, hw_id=%q} == 1" $labels.host_name $labels.hw_id | query }}
             For {{ .Labels.nvidia_gpu_condition }}: {{ .Labels.nvidia_gpu_action }}.{{ end }}
 
       # increase() cannot see an XID that is in a series' first sample, so the second part takes any count that is new.
-      # The third sees a count that is the same as before a restart. It holds the alert until the GPU is reset or the
-      # Collector restarts, so an alert that resolves does not prove a reset.
+      # Counts outlast a restart, so after a long gap an old one looks new; it is left out if its GPU has not failed.
+      # The third part holds the alert until the GPU is reset or the fault is cleared.
       - alert: GpuFatalXid
         expr: |
           max by (host_name, hw_id) (increase(nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}[10m])) > 0
@@ -36,13 +38,15 @@ groups:
             unless
             max by (host_name, hw_id) (nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"})
             == max by (host_name, hw_id) (last_over_time(nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}[1h] offset 10m))
+            unless
+            max by (host_name, hw_id) (hw_status{hw_type="gpu", hw_state="failed"}) == 0
           )
           or max by (host_name, hw_id) (nvidia_gpu_health_condition{nvidia_gpu_condition="fatal_xid"}) == 1
         keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} has had a fatal XID."
-          action: Drain the GPU and reset it. Reboot the host if the reset fails or nvidia-smi does not list the GPU. nvidia_gpu_xid_occurrences_total has the code. A restart of the Collector also ends this alert.
+          action: Drain the GPU and reset it. Reboot the host if the reset fails or nvidia-smi does not list the GPU. nvidia_gpu_xid_occurrences_total has the code. If the alert outlasts the reset, run gpuwatch clear.
 
       # OTLP marks no series stale, so a last sample counts for 5 minutes, which would satisfy "for" by itself.
       # This rule and GpuFewerThanOnBus therefore take only samples from the last 2 minutes.
@@ -73,7 +77,7 @@ groups:
           action: Look for NVRM errors in the kernel log and reboot. If the GPU stays away, reseat or replace it.
 
       - alert: GpuFewerThanBefore
-        expr: max by (host_name) (max_over_time(nvidia_gpu_device_count[1d])) - max by (host_name) (nvidia_gpu_device_count) > 0
+        expr: max by (host_name) (max_over_time(nvidia_gpu_device_count[1d])) - max by (host_name) (last_over_time(nvidia_gpu_device_count[3m])) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -105,7 +109,7 @@ groups:
   - name: gpu-limits
     rules:
       - alert: GpuNearThermalLimit
-        expr: gpu:thermal_margin_celsius:min <= 5
+        expr: last_over_time(gpu:thermal_margin_celsius:min[3m]) <= 5
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -127,7 +131,7 @@ groups:
           action: Find the reason in gpu_reason:throttled:rate5m. Check the power supply for hw_power_brake, and cooling for the others.
 
       - alert: GpuMemoryNearlyFull
-        expr: gpu:memory:ratio > 0.9
+        expr: last_over_time(gpu:memory:ratio[3m]) > 0.9
         for: 15m
         labels: {severity: info}
         annotations:
@@ -135,7 +139,7 @@ groups:
           action: Unless the framework reserves its memory at start, lower the batch size or look for a leak.
 
       - alert: GpuAtPowerLimit
-        expr: max by (host_name, hw_id) (avg_over_time(hw_power_watts{hw_type="gpu"}[5m])) / max by (host_name, hw_id) (nvidia_gpu_power_limit_watts > 0) > 0.95
+        expr: max by (host_name, hw_id) (avg_over_time(hw_power_watts{hw_type="gpu"}[5m])) / max by (host_name, hw_id) (last_over_time(nvidia_gpu_power_limit_watts[3m]) > 0) > 0.95
         for: 1h
         labels: {severity: info}
         annotations:
@@ -154,7 +158,7 @@ groups:
           action: Ask its owner to let go of the GPU, or check whether it hangs. Video encoding and decoding do not count as work.
 
       - alert: GpuWorkloadNearMemoryQuota
-        expr: gpu_workload:memory_quota:ratio > 0.9
+        expr: last_over_time(gpu_workload:memory_quota:ratio[3m]) > 0.9
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -162,7 +166,7 @@ groups:
           action: Raise the quota or use less memory, before an allocation fails.
 
       - alert: GpuWorkloadNearComputeQuota
-        expr: gpu_workload:compute_quota:avg5m > 0.9
+        expr: last_over_time(gpu_workload:compute_quota:avg5m[3m]) > 0.9
         for: 1h
         labels: {severity: info}
         annotations:
