@@ -106,7 +106,7 @@ func addDevice(b *dashboard.DashboardBuilder) {
 		WithPanel(graph("Traffic", "Bps",
 			now("nvidia_gpu_pcie_throughput_bytes_per_second", "PCIe {{network_io_direction}}"),
 			perSecond("nvidia_gpu_nvlink_io_bytes_total", "NVLink {{network_io_direction}}"))).
-		WithPanel(graph("XIDs since the Collector started", number, now("nvidia_gpu_xid_errors_total", "{{nvidia_gpu_xid_class}}")))
+		WithPanel(graph("XIDs so far", number, now("nvidia_gpu_xid_errors_total", "{{nvidia_gpu_xid_class}}")))
 }
 
 func addWorkloads(b *dashboard.DashboardBuilder) {
@@ -121,9 +121,13 @@ func addWorkloads(b *dashboard.DashboardBuilder) {
 	top := func(expr string) query {
 		return query{"topk(20, sum by (" + workload + ") (" + expr + "))", "{{nvidia_gpu_workload_kind}} {{nvidia_gpu_workload_id}} {{user_name}}"}
 	}
-	total := func(metric, matchers string) string { return "increase(" + series(metric, matchers) + "[$__range])" }
+	// This is the query of docs/workloads.md: the last value, less the last before the range if there is one.
 	hoursBy := func(label string) string {
-		return "sum by (" + label + ") (" + total(held, hosts+", "+label+`!=""`) + ") / 3600"
+		last := func(window string) string {
+			return fmt.Sprintf("max by (host_name, hw_id, %s, k8s_namespace_name, nvidia_gpu_workload_since) (last_over_time(%s%s))",
+				workload, series(held, hosts+", "+label+`!="", nvidia_gpu_workload_since!=""`), window)
+		}
+		return fmt.Sprintf("sum by (%s) (%s - %s or %[2]s) / 3600", label, last("[$__range]"), last("[1d] offset $__range"))
 	}
 	quota := series(memory, hosts) + " / ignoring (nvidia_gpu_quota_source) " + series("nvidia_gpu_workload_memory_limit_bytes", hosts)
 	// Busy time has no points while it cannot be measured, so a window in which it lacks more than one is left out.

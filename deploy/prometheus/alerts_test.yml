@@ -205,6 +205,37 @@ tests:
       - {eval_time: 12m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFailed", severity="critical"}', value: 1}, {labels: '{alertname="GpuFatalXid", severity="critical"}', value: 1}, {labels: '{alertname="GpuDriverDown", severity="critical"}', value: 1}, {labels: '{alertname="GpuFewerThanOnBus", severity="critical"}', value: 1}]}
       - {eval_time: 14m, expr: *firing, exp_samples: [{labels: '{alertname="GpuFailed", severity="critical"}', value: 1}, {labels: '{alertname="GpuFatalXid", severity="critical"}', value: 1}, {labels: '{alertname="GpuDriverDown", severity="critical"}', value: 1}, {labels: '{alertname="GpuFewerThanOnBus", severity="critical"}', value: 1}]}
 
+  - name: a restart or a slow driver neither delays nor resolves a warning
+    input_series:
+      - {series: 'hw_status{host_name="a", hw_id="GPU-0", hw_type="gpu", hw_state="degraded"}', values: &gaps 1 1 stale _ 1 1 1 stale _ 1 1 stale _ 1 1 1 stale _ 1}
+      - {series: 'nvidia_gpu_temperature_margin_celsius{host_name="a", hw_id="GPU-0"}', values: *gaps}
+      - {series: 'nvidia_gpu_mig_memory_usage_bytes{host_name="a", hw_id="MIG-0"}', values: *gaps}
+      - {series: 'nvidia_gpu_mig_memory_limit_bytes{host_name="a", hw_id="MIG-0"}', values: *gaps}
+      - {series: 'nvidia_gpu_workload_memory_usage_bytes{host_name="a", hw_id="GPU-0", nvidia_gpu_workload_id="7312"}', values: *gaps}
+      - {series: 'nvidia_gpu_workload_memory_limit_bytes{host_name="a", hw_id="GPU-0", nvidia_gpu_workload_id="7312"}', values: *gaps}
+    promql_expr_test:
+      - eval_time: 18m
+        expr: sum by (alertname) (count_over_time(ALERTS{alertstate="firing"}[1h]))
+        exp_samples:
+          - {labels: '{alertname="GpuDegraded"}', value: 14}
+          - {labels: '{alertname="GpuNearThermalLimit"}', value: 14}
+          - {labels: '{alertname="GpuWorkloadNearMemoryQuota"}', value: 9}
+          - {labels: '{alertname="GpuMemoryNearlyFull"}', value: 4}
+
+  - name: the count of a fatal XID that was dealt with returns after two hours, from a new instance
+    input_series:
+      - {series: 'nvidia_gpu_xid_errors_total{host_name="a", hw_id="GPU-0", nvidia_gpu_xid_class="fatal", instance="old"}', values: 1x29 stale}
+      - {series: 'nvidia_gpu_xid_errors_total{host_name="a", hw_id="GPU-0", nvidia_gpu_xid_class="fatal", instance="new"}', values: _x150 1x20}
+      - {series: 'hw_status{host_name="a", hw_id="GPU-0", hw_type="gpu", hw_state="failed", instance="new"}', values: _x150 0x20}
+    promql_expr_test:
+      - {eval_time: 170m, expr: 'count_over_time(ALERTS[2h])', exp_samples: []}
+
+  - name: a total that returns after an hour is not taken for five minutes' use
+    input_series:
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{host_name="a", hw_id="GPU-0", nvidia_gpu_workload_since="then"}', values: 0+60x9 stale _x59 4200+60x20}
+    promql_expr_test:
+      - {eval_time: 90m, expr: 'round(max(max_over_time(gpu_workload:held:rate5m[90m])), 0.1)', exp_samples: [{labels: '{}', value: 1}]}
+
   - name: a rollout changes instance, on a host that is scraped and on one that also sends OTLP
     interval: 10s
     input_series:

@@ -77,15 +77,46 @@ groups:
   - name: gpu-workloads
     rules:
       # In GPUs, for each workload on each device.
+      # rate() misses what a series has at its first scrape, which is most of a short job. So held, busy and energy take
+      # the growth since the last sample before the window, or all of a series that began in it. rate() is left for an
+      # older series that has no such sample, whose whole total would otherwise show as five minutes' use.
       - record: gpu_workload:held:rate5m
         expr: |
-          max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (
-            sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_gpu_time_seconds_total[5m]))
+          sum without (nvidia_gpu_workload_since) (
+            (
+                max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (last_over_time(nvidia_gpu_workload_gpu_time_seconds_total{nvidia_gpu_workload_since!=""}[5m]))
+              - max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (last_over_time(nvidia_gpu_workload_gpu_time_seconds_total{nvidia_gpu_workload_since!=""}[5m] offset 5m))
+              or max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (last_over_time(nvidia_gpu_workload_gpu_time_seconds_total{nvidia_gpu_workload_since!=""}[5m]))
+              and max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (min_over_time(nvidia_gpu_workload_gpu_time_seconds_total[5m])) < 300
+            ) / 300
+            or
+            max without (job) (
+              sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                (rate(nvidia_gpu_workload_gpu_time_seconds_total[5m]))
+            )
           )
       - record: gpu_workload:busy:rate5m
         expr: |
-          max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (
-            sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_busy_time_seconds_total[5m]))
+          sum without (nvidia_gpu_workload_since) (
+            (
+                max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (last_over_time(nvidia_gpu_workload_busy_time_seconds_total{nvidia_gpu_workload_since!=""}[5m]))
+              - max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (last_over_time(nvidia_gpu_workload_busy_time_seconds_total{nvidia_gpu_workload_since!=""}[5m] offset 5m))
+              or max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (last_over_time(nvidia_gpu_workload_busy_time_seconds_total{nvidia_gpu_workload_since!=""}[5m]))
+              and max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (min_over_time(nvidia_gpu_workload_gpu_time_seconds_total[5m])) < 300
+            ) / 300
+            or
+            max without (job) (
+              sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                (rate(nvidia_gpu_workload_busy_time_seconds_total[5m]))
+            )
           )
       # On a shared GPU a holder can work for longer than its even part of the time.
       # Busy time has no points while it is not measured, so there is no result while it lacks more than one.
@@ -98,8 +129,22 @@ groups:
           ) > 1
       - record: gpu_workload:energy_joules:rate5m
         expr: |
-          max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (
-            sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (rate(nvidia_gpu_workload_energy_joules_total[5m]))
+          sum without (nvidia_gpu_workload_since) (
+            (
+                max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (last_over_time(nvidia_gpu_workload_energy_joules_total{nvidia_gpu_workload_since!=""}[5m]))
+              - max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (last_over_time(nvidia_gpu_workload_energy_joules_total{nvidia_gpu_workload_since!=""}[5m] offset 5m))
+              or max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (last_over_time(nvidia_gpu_workload_energy_joules_total{nvidia_gpu_workload_since!=""}[5m]))
+              and max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                  (min_over_time(nvidia_gpu_workload_gpu_time_seconds_total[5m])) < 300
+            ) / 300
+            or
+            max without (job) (
+              sum by (job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name, nvidia_gpu_workload_since)
+                (rate(nvidia_gpu_workload_energy_joules_total[5m]))
+            )
           )
       - record: gpu_workload:memory_quota:ratio
         expr: |

@@ -305,6 +305,7 @@ const fleetWindow = "[5s]"
 
 var (
 	fleetRange    = regexp.MustCompile(`\[\d+[mhd]\]`)
+	fleetOffset   = regexp.MustCompile(`offset \d+[mhd]`)
 	fleetSubquery = regexp.MustCompile(`\[\d+[mhd]:\d+m\]`)
 )
 
@@ -312,7 +313,9 @@ var (
 // A subquery's steps fall on the clock's minutes, which a test may not see, so both take one step of fleetWindow.
 func fleetChecks(name, promQL string, want fleetWant) []fleetCheck {
 	promQL = fleetSubquery.ReplaceAllString(promQL, "[5s:5s]")
-	checks := []fleetCheck{{promQL, fleetWant{want.rows, fleetUnchecked}}, {fleetRange.ReplaceAllString(promQL, fleetWindow), want}}
+	short := fleetOffset.ReplaceAllString(fleetRange.ReplaceAllString(promQL, fleetWindow), "offset 5s")
+	short = strings.ReplaceAll(short, ") / 300\n", ") / 5\n")
+	checks := []fleetCheck{{promQL, fleetWant{want.rows, fleetUnchecked}}, {short, want}}
 	if isRecorded := !strings.Contains(name, " "); isRecorded {
 		checks = append(checks, fleetCheck{name, fleetWant{want.rows, fleetUnchecked}})
 	}
