@@ -110,7 +110,7 @@ func (q *Quotas) Of(w *device.WorkloadIdentity, dev *device.Device, processes []
 	// The oldest process is the likeliest to have the environment that the workload was started with.
 	var oldest *Process
 	for _, p := range processes {
-		if p.hami == nil || p.hamiFor.Started != p.Details.Started {
+		if p.hami == nil || p.Details == nil || p.hamiFor.Started != p.Details.Started {
 			continue // It declares no quota, or that was an earlier process with its PID.
 		}
 		if oldest == nil || p.Details.Started < oldest.Details.Started {
@@ -131,9 +131,9 @@ func (q *Quotas) Of(w *device.WorkloadIdentity, dev *device.Device, processes []
 }
 
 // commonCgroups returns the cgroups that contain all of the processes. The limit of any other covers only a part of
-// the workload.
+// the workload. A process can have its workload from before a restart while its cgroups are still to be read.
 func (q *Quotas) commonCgroups(processes []*Process) (paths []string) {
-	if len(processes) == 0 {
+	if len(processes) == 0 || slices.ContainsFunc(processes, func(p *Process) bool { return p.Details == nil }) {
 		return nil
 	}
 	top, leaf := processes[0].Details.Cgroup.Top, processes[0].Details.Cgroup.Leaf
