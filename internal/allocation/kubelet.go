@@ -201,11 +201,11 @@ func deviceID(id string) string {
 	return id
 }
 
-// Has reports whether the container has any GPU.
-func (a kubeletAllocations) Has(workload device.WorkloadKey) bool {
+// Has reports whether a container with these names has any GPU.
+func (a kubeletAllocations) Has(workload *device.WorkloadIdentity) bool {
 	for _, given := range a {
 		for i := range given {
-			if given[i].Workload.Key() == workload {
+			if given[i].Workload.PodNames == workload.PodNames {
 				return true
 			}
 		}

@@ -30,7 +30,7 @@ type Answer interface {
 	// allocated.
 	Time() time.Time
 	// Has reports whether a workload has any device.
-	Has(workload device.WorkloadKey) bool
+	Has(workload *device.WorkloadIdentity) bool
 	// Of returns the allocations of a device.
 	Of(dev *device.Device) []Allocation
 }

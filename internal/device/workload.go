@@ -33,14 +33,20 @@ type WorkloadIdentity struct {
 type WorkloadKey struct {
 	Kind     WorkloadKind
 	ID, User string
+	// PodUID tells a pod from an earlier one with the same name. It is empty for other kinds.
+	PodUID string
 }
 
 // Key returns what tells this workload from others. A job's user is left out, since its steps may run as several users.
 func (w *WorkloadIdentity) Key() WorkloadKey {
-	if w.Kind == WorkloadSlurmJob {
+	switch w.Kind {
+	case WorkloadSlurmJob:
 		return WorkloadKey{Kind: w.Kind, ID: w.ID}
+	case WorkloadPod:
+		return WorkloadKey{Kind: w.Kind, ID: w.ID, PodUID: w.PodUID}
+	default:
+		return WorkloadKey{Kind: w.Kind, ID: w.ID, User: w.User}
 	}
-	return WorkloadKey{w.Kind, w.ID, w.User}
 }
 
 // PodNames names one container of a Kubernetes pod.
@@ -104,6 +110,6 @@ type WorkloadEnd struct {
 	Duration time.Duration
 	Spent
 	PeakMemory Opt[float64]
-	// Interrupted is true if the workload was still running when the monitor stopped.
+	// Interrupted is true if the workload was still running when the monitor stopped, and no later one could go on from there.
 	Interrupted bool
 }

@@ -21,6 +21,8 @@ type account struct {
 	allocated bool
 	// unconfirmed is what it has spent by an allocation that the scheduler has not confirmed since.
 	unconfirmed run
+	// displaced is true if another workload has come to the device since that confirmation.
+	displaced bool
 	// unmetered is its part of the seconds on the device's meter that wait for their joules.
 	unmetered float64
 	// awaited is true if the collection under way knows of a process of the workload that may still be on the device.
@@ -43,7 +45,8 @@ func (a *account) open() bool { return a != nil && !a.closed.OK }
 // close notes that the workload has left the device. What was never confirmed is not billed.
 func (a *account) close(now time.Time, s *splitter) {
 	s.unattribute(a.gpu, a.unconfirmed.spent.Energy.Value)
-	a.closed, a.justClosed, a.allocated, a.unconfirmed, a.unmetered = device.Some(now), true, false, run{}, 0
+	a.closed, a.justClosed = device.Some(now), true
+	a.allocated, a.unconfirmed, a.displaced, a.unmetered = false, run{}, false, 0
 }
 
 // begin starts the counters for which spent has a figure, and adds nothing to them.

@@ -19,7 +19,7 @@ type schedulers struct {
 
 // mayHaveAllocated reports whether a workload may still have a device from a scheduler.
 func (s schedulers) mayHaveAllocated(who *device.WorkloadIdentity) bool {
-	return s.awaited || slices.ContainsFunc(s.answers, func(a allocation.Answer) bool { return a.Has(who.Key()) })
+	return s.awaited || slices.ContainsFunc(s.answers, func(a allocation.Answer) bool { return a.Has(who) })
 }
 
 // askSchedulers returns the latest answers. After a gap it waits briefly for new ones, since much may have changed.
@@ -50,7 +50,7 @@ func (t *Tracker) addAllocated(ctx context.Context, uses *workloadUses, in *inte
 	for _, given := range answer.Of(in.device) {
 		who := given.Workload
 		if who.Kind == device.WorkloadPod && who.PodUID == "" {
-			if who.PodUID = uses.podUID(in, who.Key()); who.PodUID == "" {
+			if who.PodUID = uses.podUID(in, who.ID); who.PodUID == "" {
 				who.PodUID = t.resolver.PodUID(ctx, who.PodNames)
 			}
 		}
@@ -80,12 +80,12 @@ func (t *Tracker) keepAllocated(uses *workloadUses, intervals []*interval) {
 	}
 }
 
-// podUID returns the UID of the pod with this key that has a process on the device, or else on any, or "".
-func (us *workloadUses) podUID(in *interval, key device.WorkloadKey) string {
+// podUID returns the UID of the pod with this id that has a process on the device, or else on any, or "".
+func (us *workloadUses) podUID(in *interval, id string) string {
 	for _, use := range in.uses {
-		if len(use.processes) > 0 && use.who.Key() == key {
+		if len(use.processes) > 0 && use.who.Kind == device.WorkloadPod && use.who.ID == id {
 			return use.who.PodUID
 		}
 	}
-	return us.podUIDs[key]
+	return us.podUIDs[id]
 }

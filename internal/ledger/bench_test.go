@@ -1,9 +1,12 @@
 package ledger
 
 import (
+	"encoding/json"
 	"fmt"
 	"runtime"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
@@ -31,5 +34,53 @@ func BenchmarkObserve(b *testing.B) {
 				observe(tracker, second, devices...)
 			}
 		})
+	}
+}
+
+// busyTracker has seen this many processes on eight GPUs, in this many pods.
+func busyTracker(b *testing.B, processes, pods int) (*tree, *Tracker) {
+	b.Helper()
+	h, usages := newTree(b), make([][]device.Usage, 8)
+	for i := range processes {
+		h.pod(i+1, fmt.Sprint("p", i*pods/processes))
+		usages[i*8/processes] = append(usages[i*8/processes], using(i+1, 1, 0.0137))
+	}
+	tracker := h.tracker(testConfig())
+	for _, second := range []float64{0, 10.001, 20.003} {
+		var devices []device.Device
+		for n := range usages {
+			gpu := metered(gpuWith(n, usages[n]...), second, 0.77)
+			gpu.Key = device.Key(fmt.Sprintf("GPU-51a08100-0000-4000-8000-%012d", n))
+			devices = append(devices, gpu)
+		}
+		observe(tracker, second, devices...)
+	}
+	return h, tracker
+}
+
+func BenchmarkSave(b *testing.B) {
+	for _, pods := range []int{8, 64} {
+		b.Run(fmt.Sprint("processes=64/pods=", pods), func(b *testing.B) {
+			_, tracker := busyTracker(b, 64, pods)
+			b.ReportAllocs()
+			for b.Loop() {
+				text, err := json.Marshal(tracker.Save())
+				require.NoError(b, err)
+				b.SetBytes(int64(len(text)))
+			}
+		})
+	}
+}
+
+// BenchmarkRestore includes the decoding.
+func BenchmarkRestore(b *testing.B) {
+	h, tracker := busyTracker(b, MaxWorkloads, MaxWorkloads)
+	text, err := json.Marshal(tracker.Save())
+	require.NoError(b, err)
+	b.ReportAllocs()
+	for b.Loop() {
+		var saved Saved
+		require.NoError(b, json.Unmarshal(text, &saved))
+		h.tracker(testConfig()).Restore(&saved, pastOf(20, 30, true))
 	}
 }

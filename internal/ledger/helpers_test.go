@@ -87,9 +87,9 @@ type fixedSource map[device.Key][]allocation.Allocation
 
 func (fixedSource) Await(context.Context, time.Time) {}
 func (fixedSource) Time() time.Time                  { return time.Unix(1<<32, 0) }
-func (s fixedSource) Has(key device.WorkloadKey) bool {
+func (s fixedSource) Has(who *device.WorkloadIdentity) bool {
 	for _, given := range s {
-		if slices.ContainsFunc(given, func(a allocation.Allocation) bool { return a.Workload.Key() == key }) {
+		if slices.ContainsFunc(given, func(a allocation.Allocation) bool { return a.Workload.ID == who.ID }) {
 			return true
 		}
 	}

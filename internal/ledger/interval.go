@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
@@ -115,6 +117,9 @@ func (s *splitter) intervalOf(dev *device.Device, now time.Time) *interval {
 	}
 	in.meter, in.since, in.until = m, m.at, m.at
 	in.missed = !in.first && (!m.missedSince.IsZero() || m.share == 0 && in.share.OK)
+	if !in.share.OK && m.share > 0 {
+		in.share = device.Some(m.share) // A slow driver may not have come to it.
+	}
 	m.missedSince, m.share = time.Time{}, in.share.Value
 	lasted := now.Sub(m.at)
 	if lasted <= 0 && !in.first {
@@ -130,6 +135,27 @@ func (s *splitter) intervalOf(dev *device.Device, now time.Time) *interval {
 	return in
 }
 
+// withoutOvertaken returns the snapshot's devices, with those as pending whose answer is older than one that was billed.
+func (s *splitter) withoutOvertaken(snapshot *device.Snapshot) []device.Device {
+	var devices []device.Device
+	for i := range snapshot.Devices {
+		dev := &snapshot.Devices[i]
+		m, e := s.meters[dev.Key], s.energy[dev.Key]
+		oldList := m != nil && dev.ProcessesKnown() && snapshot.TimeOf(dev, device.ProcessCount).Before(m.at)
+		oldEnergy := e != nil && dev.Present().Has(device.Energy) && snapshot.TimeOf(dev, device.Energy).Before(e.at)
+		if oldList || oldEnergy {
+			if devices == nil {
+				devices = slices.Clone(snapshot.Devices)
+			}
+			devices[i] = device.Device{Identity: dev.Identity, Pending: true}
+		}
+	}
+	if devices == nil {
+		return snapshot.Devices
+	}
+	return devices
+}
+
 // missedFor returns for how long the collections of this monitor have gone without a device's processes.
 func (s *splitter) missedFor(dev device.Key, now time.Time) time.Duration {
 	switch m := s.meters[dev]; {
@@ -142,13 +168,21 @@ func (s *splitter) missedFor(dev device.Key, now time.Time) time.Duration {
 	}
 }
 
-// forget drops the meters of the devices that have long been missing and that nobody may still hold.
+// forget gives up on the devices that have long been missing and that nobody may still hold. The meter of a GPU stays for
+// much longer, so that a workload that begins in a long gap is billed from its start.
 func (s *splitter) forget(now time.Time, held func(device.Key) bool) {
-	for key := range s.meters {
-		if s.missedFor(key, now) > keepUnobserved && !held(key) {
+	for key, m := range s.meters {
+		if s.missedFor(key, now) <= keepUnobserved || held(key) {
+			continue
+		}
+		switch e := s.energy[m.gpu]; {
+		case key != m.gpu || now.Sub(m.at) > keepGPU:
 			s.drop(key)
+		case e != nil && e.at.Sub(m.at) > keepUnobserved:
+			e.unattributed, m.energy = e.unattributed+m.energy, 0
 		}
 	}
+	maps.DeleteFunc(s.energy, func(gpu device.Key, e *gpuEnergy) bool { return s.meters[gpu] == nil && now.Sub(e.at) > keepGPU })
 }
 
 func (s *splitter) drop(dev device.Key) {

@@ -21,6 +21,8 @@ const (
 	checkAfter = time.Minute
 	// keepUnobserved is how long a workload is taken to still hold a device when nothing can tell.
 	keepUnobserved = 15 * time.Minute
+	// keepGPU is how long a GPU that is no longer seen is remembered.
+	keepGPU = 30 * 24 * time.Hour
 )
 
 // unattributed is the workload that gets the energy of a device that nobody held.
@@ -28,31 +30,18 @@ var unattributed = device.WorkloadIdentity{Kind: device.WorkloadUnattributed, ID
 
 // ledger keeps each workload's totals from one collection to the next.
 type ledger struct {
-	workloads map[workloadKey]*workload
+	workloads map[device.WorkloadKey]*workload
 	// pods has the latest pod of each name, for when a pod's UID is not known.
-	pods map[device.WorkloadKey]*workload
+	pods map[string]*workload
 	// live counts the workloads that take room under MaxWorkloads.
 	live int
 	// overLimit has the workloads that this collection counted as unknown because there were too many.
 	overLimit map[device.WorkloadKey]bool
 }
 
-// workloadKey also tells a pod from an earlier one with the same name.
-type workloadKey struct {
-	device.WorkloadKey
-	podUID string
-}
-
-func keyOf(who *device.WorkloadIdentity) workloadKey {
-	if who.Kind == device.WorkloadPod {
-		return workloadKey{who.Key(), who.PodUID}
-	}
-	return workloadKey{WorkloadKey: who.Key()}
-}
-
 func newLedger() ledger {
 	return ledger{
-		workloads: map[workloadKey]*workload{}, pods: map[device.WorkloadKey]*workload{},
+		workloads: map[device.WorkloadKey]*workload{}, pods: map[string]*workload{},
 		overLimit: map[device.WorkloadKey]bool{},
 	}
 }
@@ -77,36 +66,36 @@ func (l *ledger) admit(who *device.WorkloadIdentity) *workload {
 
 // find returns a known workload, or nil. A pod whose UID is missing, now or until now, is matched by its names.
 func (l *ledger) find(who *device.WorkloadIdentity) *workload {
-	if w := l.workloads[keyOf(who)]; w != nil || who.Kind != device.WorkloadPod {
+	if who.Kind == device.WorkloadPod && who.PodUID == "" {
+		return l.pods[who.ID]
+	}
+	if w := l.workloads[who.Key()]; w != nil || who.Kind != device.WorkloadPod {
 		return w
 	}
-	w := l.pods[who.Key()]
-	switch {
-	case w == nil || who.PodUID == "":
-		return w
-	case w.who.PodUID != "" || !w.live:
+	w := l.pods[who.ID]
+	if w == nil || w.who.PodUID != "" || !w.live {
 		return nil
 	}
-	delete(l.workloads, keyOf(&w.who))
-	w.who.PodUID = who.PodUID
-	l.workloads[keyOf(who)] = w
+	delete(l.workloads, w.who.Key())
+	w.who.PodUID, w.renamed = who.PodUID, true
+	l.workloads[who.Key()] = w
 	return w
 }
 
 func (l *ledger) insert(w *workload) {
-	l.workloads[keyOf(&w.who)] = w
+	l.workloads[w.who.Key()] = w
 	if w.live {
 		l.live++
 	}
-	if w.who.Kind == device.WorkloadPod && (w.live || l.pods[w.who.Key()] == nil) {
-		l.pods[w.who.Key()] = w
+	if w.who.Kind == device.WorkloadPod && (w.live || l.pods[w.who.ID] == nil) {
+		l.pods[w.who.ID] = w
 	}
 }
 
 func (l *ledger) remove(w *workload) {
-	delete(l.workloads, keyOf(&w.who))
-	if l.pods[w.who.Key()] == w {
-		delete(l.pods, w.who.Key())
+	delete(l.workloads, w.who.Key())
+	if l.pods[w.who.ID] == w {
+		delete(l.pods, w.who.ID)
 	}
 }
 
@@ -123,8 +112,10 @@ func (e evidence) provesLeft(w *workload, dev device.Key, a *account) bool {
 	if e.complete.provesAbsence(dev, a.gpu) {
 		return true
 	}
-	mayRemain := a.awaited || a.allocated && e.said.mayHaveAllocated(&w.who)
-	return !mayRemain && e.splitter.missedFor(dev, e.now) > checkAfter
+	if a.awaited || e.splitter.missedFor(dev, e.now) <= checkAfter {
+		return false
+	}
+	return !a.allocated || !e.said.mayHaveAllocated(&w.who)
 }
 
 // record adds one collection to the totals. It returns the ends of the runs that are followed by another at once.

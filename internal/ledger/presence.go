@@ -25,8 +25,10 @@ func (in *interval) place() {
 	}
 	bounds := make([]float64, 0, 2*len(in.uses))
 	for _, use := range in.uses {
-		// A pod that may have ended in a gap has most likely made room for the newcomer.
-		if use.unconfirmed && in.gap {
+		// A pod that may have ended has most likely made room for the newcomer, and takes nothing from its bill.
+		if a := use.account(); use.unconfirmed && a.open() && a.displaced && !use.confirms {
+			use.until = use.from
+		} else if use.unconfirmed {
 			use.until = max(use.from, firstCameAt)
 		}
 		bounds = append(bounds, use.from, use.until)

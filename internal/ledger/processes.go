@@ -45,7 +45,7 @@ func (p *process) wasOn(dev device.Key) bool {
 
 // billedAsItself reports whether the process's workload is known for good, and was not over the limit.
 func (p *process) billedAsItself() bool {
-	return p.billed != nil && p.Naming == allocation.Final && p.billed.who.Key() == p.Workload.Key()
+	return p.billed != nil && p.Naming == allocation.Final && p.billed.who.Kind == p.Workload.Kind
 }
 
 // processUse is what one process uses of one device.

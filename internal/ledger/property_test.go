@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -68,37 +68,31 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 		h.Remove("proc/8/cgroup")
 		tracker, n := h.tracker(testConfig()), node{busy: map[string]float64{}}
 		// A backend sees the sum of each series' increases.
-		last := map[[2]string]device.Spent{}
+		last := map[series]device.Spent{}
 		var seen [2]struct{ held, busy, energy float64 }
 		var ended [3]float64
 		collect := func(devices ...device.Device) {
-			snapshot, current := observe(tracker, n.second, devices...), map[[2]string]device.Spent{}
+			snapshot := observe(tracker, n.second, devices...)
 			for _, w := range snapshot.Workloads {
 				for _, holding := range w.Holdings {
-					series, on := [2]string{w.ID, string(holding.Device)}, &seen[1]
+					key, on := series{id: w.ID, device: holding.Device, since: holding.Since}, &seen[1]
 					if holding.Device == "GPU-0" {
 						on = &seen[0]
 					}
-					spent := last[series]
+					spent := last[key]
 					increase := func(before *device.Opt[float64], now device.Opt[float64], sum *float64) {
 						if now.OK {
-							require.GreaterOrEqual(rt, now.Value, before.Value, "%s fell", series)
-							require.True(rt, before.OK || now.Value == 0, "%s did not begin at 0", series)
+							require.GreaterOrEqual(rt, now.Value, before.Value, "%v fell", key)
+							require.True(rt, before.OK || now.Value == 0, "%v did not begin at 0", key)
 							*sum, *before = *sum+now.Value-before.Value, now
 						}
 					}
 					increase(&spent.GPUTime, holding.GPUTime, &on.held)
 					increase(&spent.BusyTime, holding.BusyTime, &on.busy)
 					increase(&spent.Energy, holding.Energy, &on.energy)
-					current[series] = spent
+					last[key] = spent
 				}
 			}
-			for series, spent := range last {
-				if b := tracker.ledger.find(&device.WorkloadIdentity{Kind: kindOf(series[0]), ID: series[0]}); series[0] == "unattributed" || b != nil && b.accounts[device.Key(series[1])] != nil {
-					current[series] = cmp.Or(current[series], spent)
-				}
-			}
-			last = current
 			for _, end := range snapshot.Ended {
 				ended = [3]float64{ended[0] + end.GPUTime.Value, ended[1] + end.BusyTime.Value, ended[2] + end.Energy.Value}
 			}
@@ -119,21 +113,37 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 			if rapid.IntRange(0, 9).Draw(rt, "cgroup of 8") == 0 {
 				h.pod(8, "p0")
 			}
-			collect(n.next(rt)...)
+			saved, devices := n.second, n.next(rt)
+			switch rapid.IntRange(0, 11).Draw(rt, "gap") {
+			case 0, 1, 2:
+				state, sources := stored(rt, tracker), tracker.sources
+				tracker = h.tracker(testConfig())
+				tracker.sources = sources
+				tracker.Restore(state, pastOf(saved, n.second, rapid.IntRange(0, 3).Draw(rt, "boot") > 0))
+			case 3:
+				devices = nil
+			case 4:
+				devices[0].Drop(device.ProcessCount)
+			case 5:
+				devices[0].Drop(device.Energy)
+				devices[1].Drop(device.Energy)
+			}
+			if rapid.IntRange(0, 3).Draw(rt, "kubelet answers") == 0 {
+				tracker.sources = []allocation.Source{oldAnswer{}}
+			}
+			collect(devices...)
 		}
 		empty()
 		require.InDelta(rt, n.energy, seen[0].energy, 1e-3)
 		require.InDelta(rt, 700*n.second, seen[1].energy, 1e-3)
-		nobody := last[[2]string{"unattributed", "GPU-0"}].Energy.Value + last[[2]string{"unattributed", "GPU-1"}].Energy.Value
+		nobody := 0.0
+		for key, spent := range last {
+			if key.id == "unattributed" {
+				nobody += spent.Energy.Value
+			}
+		}
 		require.InDeltaSlice(rt, []float64{seen[0].held + seen[1].held, seen[0].busy + seen[1].busy, seen[0].energy + seen[1].energy - nobody}, ended[:], 1e-3, "the end events tell the same")
 	})
-}
-
-func kindOf(id string) device.WorkloadKind {
-	if id == "unknown" {
-		return device.WorkloadUnknown
-	}
-	return device.WorkloadPod
 }
 
 func TestMemoryIsBackAfterAHundredThousandProcesses(t *testing.T) {

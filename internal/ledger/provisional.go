@@ -126,7 +126,7 @@ func (l *ledger) settleEnded(p *process, others map[int]*process, now time.Time)
 	}
 	for _, heir := range others {
 		theirs := heir.provisional
-		if heir.listed && theirs != nil && keyOf(theirs.who) == keyOf(own.who) && own.who.Kind != device.WorkloadUnknown {
+		if heir.listed && theirs != nil && theirs.who.Key() == own.who.Key() && own.who.Kind != device.WorkloadUnknown {
 			theirs.run.merge(own.run)
 			for _, kept := range own.withheld {
 				theirs.withhold(kept.device, kept.gpu, kept.spent)

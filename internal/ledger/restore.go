@@ -68,7 +68,7 @@ func (r restorer) workload(saved *savedWorkload) *workload {
 	for _, s := range saved.Accounts {
 		totals, reported := s.spent(), cmp.Or(s.Reported, &s.savedSpent).spent()
 		a := &account{
-			gpu: s.gpu(), since: s.Since.time(), charged: !s.Uncharged, allocated: s.Allocated,
+			gpu: s.gpu(), since: s.Since.time(), charged: !s.Uncharged, allocated: s.Allocated, displaced: s.Displaced,
 			gpuTime: counter{totals.GPUTime, reported.GPUTime}, busyTime: counter{totals.BusyTime, reported.BusyTime},
 			energy: counter{totals.Energy, reported.Energy}, unmetered: s.Unmetered, unconfirmed: r.run(s.Unconfirmed),
 		}

@@ -50,7 +50,7 @@ func (s saver) workload(w *workload) savedWorkload {
 		account := savedAccount{
 			savedDevice: saveDevice(dev, a.gpu), Since: nanosOf(a.since), savedSpent: saveSpent(totals),
 			Closed: s.time(a.closed.Value), JustClosed: a.justClosed, Uncharged: !a.charged, Allocated: a.allocated,
-			Unmetered: a.unmetered, Unconfirmed: s.run(&a.unconfirmed),
+			Unmetered: a.unmetered, Displaced: a.displaced, Unconfirmed: s.run(&a.unconfirmed),
 		}
 		if reported != totals {
 			account.Reported = new(saveSpent(reported))

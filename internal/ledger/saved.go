@@ -106,6 +106,7 @@ type savedAccount struct {
 	Uncharged   bool        `json:"uncharged,omitempty"`
 	Allocated   bool        `json:"allocated,omitempty"`
 	Unmetered   float64     `json:"unmetered,omitempty"`
+	Displaced   bool        `json:"displaced,omitempty"`
 	Unconfirmed *savedRun   `json:"unconfirmed,omitempty"`
 }
 

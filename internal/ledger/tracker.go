@@ -78,22 +78,23 @@ func (t *Tracker) Prepare() map[device.Key][]string {
 // Observe adds the processes and workloads of the snapshot's devices to it. Once ctx has ended it reads no more files,
 // and goes by what it knows.
 func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
-	listed := t.listProcesses(snapshot)
+	read := &device.Snapshot{Time: snapshot.Time, Devices: t.splitter.withoutOvertaken(snapshot)}
+	listed := t.listProcesses(read)
 	members := t.identify(ctx, listed, snapshot.Time)
 	t.reportProcesses(snapshot, listed)
-	e := evidence{now: snapshot.Time, complete: completeDevices(snapshot.Devices), splitter: &t.splitter}
-	intervals := t.splitter.begin(snapshot, e.complete)
+	e := evidence{now: snapshot.Time, complete: completeDevices(read.Devices), splitter: &t.splitter}
+	intervals := t.splitter.begin(read, e.complete)
 	e.said = t.askSchedulers(ctx, e.now, intervals)
 	uses := t.groupByWorkload(ctx, intervals, listed, e.said)
 	if t.cfg.Quotas {
 		t.findQuotas(ctx, members, uses)
 	}
-	t.splitter.split(snapshot, intervals)
+	t.splitter.split(read, intervals)
 	snapshot.Ended = append(snapshot.Ended, t.ledger.record(listed, uses, e)...)
 	t.forgetProcesses(ctx, e)
 	t.ledger.report(snapshot, e)
 	t.splitter.forget(e.now, t.ledger.holds)
-	if unheld := t.splitter.unheld(snapshot.Devices); len(unheld) > 0 {
+	if unheld := t.splitter.unheld(read.Devices); len(unheld) > 0 {
 		snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: unattributed, Holdings: unheld})
 	}
 }

@@ -56,8 +56,8 @@ func (u *workloadUse) account() *account { return u.workload.accounts[u.device.K
 type workloadUses struct {
 	all   []*workloadUse
 	index map[useKey]*workloadUse
-	// podUIDs has the pods that have a process on some device.
-	podUIDs map[device.WorkloadKey]string
+	// podUIDs has, by id, the pods that have a process on some device.
+	podUIDs map[string]string
 }
 
 type useKey struct {
@@ -83,7 +83,7 @@ func (us *workloadUses) get(in *interval, l *ledger, who *device.WorkloadIdentit
 func (t *Tracker) groupByWorkload(
 	ctx context.Context, intervals []*interval, processes []*process, said schedulers,
 ) *workloadUses {
-	uses := &workloadUses{index: map[useKey]*workloadUse{}, podUIDs: map[device.WorkloadKey]string{}}
+	uses := &workloadUses{index: map[useKey]*workloadUse{}, podUIDs: map[string]string{}}
 	intervalOf := make(map[*device.Device]*interval, len(intervals))
 	for _, in := range intervals {
 		intervalOf[in.device] = in
@@ -99,7 +99,7 @@ func (t *Tracker) groupByWorkload(
 	}
 	for _, use := range uses.all {
 		if use.who.Kind == device.WorkloadPod {
-			uses.podUIDs[use.who.Key()] = use.who.PodUID
+			uses.podUIDs[use.who.ID] = use.who.PodUID
 		}
 	}
 	for _, in := range intervals {

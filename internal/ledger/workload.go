@@ -19,6 +19,8 @@ type workload struct {
 	run      run
 	// live is true while it may hold a device.
 	live bool
+	// renamed is true if the collection under way has changed one of the attributes of its series.
+	renamed bool
 }
 
 // run is the figures of a workload from when it takes its first GPU until it lets go of its last. They become its end
@@ -82,12 +84,13 @@ func (w *workload) record(use *workloadUse, now time.Time) {
 	if a.unconfirmed.begun() && (use.confirms || use.seen()) {
 		a.add(a.unconfirmed.spent)
 		w.run.merge(a.unconfirmed)
-		a.unconfirmed = run{}
+		a.unconfirmed, a.displaced = run{}, false
 	}
 	from, until := use.span()
 	switch {
 	case use.unconfirmed:
 		a.begin(use.spent)
+		a.displaced = use.until < 1
 		a.unconfirmed.extend(from, until, use.spent)
 	case slices.ContainsFunc(use.processes, func(p processUse) bool { return p.Naming != allocation.Final }):
 		w.recordByProcess(use, a, now)
@@ -145,12 +148,12 @@ func (w *workload) updateIdentity(who device.WorkloadIdentity, since time.Time) 
 	if who.Kind == device.WorkloadSlurmJob && userRank(who.User) <= userRank(w.who.User) {
 		who.User = w.who.User
 	}
-	if who.User != w.who.User {
+	if w.renamed || who.User != w.who.User {
 		for _, a := range w.accounts {
 			a.restart(since)
 		}
 	}
-	w.who = who
+	w.who, w.renamed = who, false
 }
 
 // userRank orders the users of a job's processes by how well they name its owner. A step may run as root, and an id in
