@@ -112,6 +112,7 @@ func (k *keeper) saveCollection(ctx context.Context, counters *savedCounters, sn
 
 // saveLast reports whether the next run can go on from these counters. If not, it will find none.
 func (k *keeper) saveLast(counters *savedCounters) bool {
+	k.history.stopping()
 	s := &save{counters: counters}
 	k.request(s)
 	ctx, cancel := context.WithTimeout(context.Background(), lastSaveTimeout)

@@ -1,0 +1,170 @@
+// Package history keeps what has happened on a node, for 30 days or 64 MiB: events, ended workloads, the totals of
+// each workload by the hour, and a GPU's samples from before its verdict got worse.
+//
+// The records are lines of JSON in the folder history of a receiver's private folder. They are only ever appended.
+package history
+
+import (
+	"math"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// The types in this file are the stored format. They are apart from those of the package device, so that a change
+// there cannot change what a file means, or bring something into it that must not be stored.
+
+// Device names a GPU or a MIG device.
+type Device struct {
+	Key device.Key `json:"id"`
+	// Parent is set for a MIG device. Index, Model and BusID are then those of its GPU.
+	Parent device.Key `json:"parent,omitempty"`
+	Index  int        `json:"index"`
+	Model  string     `json:"model,omitempty"`
+	BusID  string     `json:"pci_bus_id,omitempty"`
+	// Profile is set for a MIG device.
+	Profile string `json:"profile,omitempty"`
+}
+
+func deviceOf(id *device.Identity) Device {
+	return Device{id.Key, id.Parent, id.Index, id.Model, id.BusID, id.Instance.Profile}
+}
+
+// EventKind says what happened.
+type EventKind string
+
+// The kinds.
+const (
+	KindXID     EventKind = "xid"
+	KindHealth  EventKind = "health"
+	KindAdded   EventKind = "added"
+	KindRemoved EventKind = "removed"
+	KindCleared EventKind = "cleared"
+	// KindDropped says that Count records are missing, because the disk did not take them in time.
+	KindDropped EventKind = "dropped"
+)
+
+// Event is something that happened. What does not apply to its kind is empty.
+type Event struct {
+	Time   time.Time `json:"time"`
+	Kind   EventKind `json:"kind"`
+	Device Device    `json:"device,omitzero"`
+	XID    *XID      `json:"xid,omitempty"`
+	Count  int       `json:"count,omitempty"`
+	// Before is nil for a GPU's first verdict.
+	Before *device.HealthState `json:"previous_state,omitempty"`
+	State  *device.HealthState `json:"state,omitempty"`
+	Action device.Action       `json:"action,omitempty"`
+	// Conditions has those of a new verdict, or those that User has cleared.
+	Conditions []device.Condition `json:"conditions,omitempty"`
+	User       string             `json:"user,omitempty"`
+	// Workloads has the first few of those that were on the device.
+	Workloads []string `json:"workloads,omitempty"`
+}
+
+// mostWorkloadsNamed bounds the size of an event.
+const mostWorkloadsNamed = 32
+
+func firstFew(workloads []string) []string {
+	return workloads[:min(len(workloads), mostWorkloadsNamed)]
+}
+
+// XID is one error that the driver reported.
+type XID struct {
+	Code    int             `json:"code"`
+	Class   device.XIDClass `json:"class"`
+	Meaning string          `json:"meaning,omitempty"`
+	Detail  string          `json:"detail,omitempty"`
+}
+
+// Workload says who a workload is.
+type Workload struct {
+	Kind        device.WorkloadKind `json:"kind"`
+	ID          string              `json:"id"`
+	User        string              `json:"user,omitempty"`
+	Namespace   string              `json:"namespace,omitempty"`
+	Pod         string              `json:"pod,omitempty"`
+	Container   string              `json:"container,omitempty"`
+	PodUID      string              `json:"pod_uid,omitempty"`
+	ContainerID string              `json:"container_id,omitempty"`
+	SlurmJob    string              `json:"slurm_job,omitempty"`
+	SLUID       string              `json:"sluid,omitempty"`
+	Unit        string              `json:"unit,omitempty"`
+}
+
+func workloadOf(w *device.WorkloadIdentity) Workload {
+	return Workload{w.Kind, w.ID, w.User, w.Namespace, w.Pod, w.Container, w.PodUID, w.ContainerID, w.SlurmJob, w.SLUID, w.Unit}
+}
+
+// Identity returns the workload as a snapshot has it.
+func (w *Workload) Identity() *device.WorkloadIdentity {
+	return &device.WorkloadIdentity{
+		Kind: w.Kind, ID: w.ID, User: w.User, PodUID: w.PodUID, ContainerID: w.ContainerID,
+		PodNames: device.PodNames{Namespace: w.Namespace, Pod: w.Pod, Container: w.Container},
+		SlurmJob: w.SlurmJob, SLUID: w.SLUID, Unit: w.Unit,
+	}
+}
+
+// Spent is GPU-seconds held, GPU-seconds of work, and joules. A figure that is not known is nil.
+type Spent struct {
+	GPUTime  *float64 `json:"gpu_seconds"`
+	BusyTime *float64 `json:"busy_seconds"`
+	Energy   *float64 `json:"energy_joules"`
+}
+
+func spentOf(s device.Spent) Spent {
+	return Spent{figure(s.GPUTime), figure(s.BusyTime), figure(s.Energy)}
+}
+
+func (s *Spent) figures() [3]**float64 { return [...]**float64{&s.GPUTime, &s.BusyTime, &s.Energy} }
+
+// figure rounds to thousandths, which keeps lines short. It is nil for what JSON has no number for.
+func figure(v device.Opt[float64]) *float64 {
+	rounded := math.Round(v.Value*1e3) / 1e3
+	if !v.OK || math.IsNaN(rounded) || math.IsInf(rounded, 0) {
+		return nil
+	}
+	return &rounded
+}
+
+// End is a workload that has let go of its last GPU.
+type End struct {
+	Time time.Time `json:"time"`
+	// ID is that of the event.
+	ID       string   `json:"end_id"`
+	Workload Workload `json:"workload"`
+	Seconds  float64  `json:"duration_seconds"`
+	Spent
+	PeakMemory  *float64 `json:"memory_peak_bytes"`
+	Interrupted bool     `json:"interrupted,omitempty"`
+}
+
+// total is what a workload had spent on some devices by Time. The figures are cumulative, so one that is written twice
+// counts once, and one that is lost is made up for by the next.
+type total struct {
+	Time     time.Time      `json:"time"`
+	Workload Workload       `json:"workload"`
+	Holdings []holdingTotal `json:"holdings"`
+}
+
+type holdingTotal struct {
+	Device Device `json:"device"`
+	// Since is when the figures were 0.
+	Since time.Time `json:"since"`
+	Spent
+}
+
+// Sample is a GPU's readings at one moment. Those that were not read then are nil.
+type Sample struct {
+	Time              time.Time `json:"time"`
+	Device            Device    `json:"device"`
+	Utilization       *float64  `json:"utilization,omitempty"`
+	Bandwidth         *float64  `json:"memory_bandwidth_utilization,omitempty"`
+	MemoryUsed        *float64  `json:"memory_used_bytes,omitempty"`
+	Power             *float64  `json:"power_watts,omitempty"`
+	Temperature       *float64  `json:"temperature_celsius,omitempty"`
+	MemoryTemperature *float64  `json:"memory_temperature_celsius,omitempty"`
+	SMClock           *float64  `json:"sm_clock_hertz,omitempty"`
+	// ClockReasons is the driver's own mask.
+	ClockReasons *float64 `json:"clock_reasons,omitempty"`
+}
