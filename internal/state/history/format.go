@@ -49,17 +49,19 @@ func encode[R any](record *R) ([]byte, error) {
 // and not for a line's end, so damage costs no record that comes after it.
 func decode[R any](file []byte, found func(*R)) (damaged int) {
 	pieces := bytes.Split(file, []byte(recordStart))
-	// A line with no end is not counted: a kill has cut it short, or it is being written just now.
 	damaged = max(bytes.Count(pieces[0], []byte("\n"))-1, 0)
-	for _, piece := range pieces[1:] {
-		line, _, _ := bytes.Cut(piece, []byte("\n"))
+	for i, piece := range pieces[1:] {
+		line, rest, hasEnd := bytes.Cut(piece, []byte("\n"))
 		sum, inner, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("}")), []byte(recordMiddle))
-		damaged += bytes.Count(piece, []byte("\n"))
+		// A last line with no end is not counted, since it may be being written just now.
+		unfinished := !hasEnd && i == len(pieces)-2
 		var record R
 		if string(sum) == strconv.FormatUint(uint64(crc32.ChecksumIEEE(inner)), 10) && json.Unmarshal(inner, &record) == nil {
 			found(&record)
-			damaged -= min(len(piece)-len(line), 1)
+		} else if !unfinished {
+			damaged++
 		}
+		damaged += bytes.Count(rest, []byte("\n"))
 	}
 	return damaged
 }
