@@ -54,7 +54,7 @@ func runLive(ctx context.Context, src source, filter string, terminal ...tea.Pro
 func follow(ctx context.Context, src source, last report.Snapshot, filter string, send func(tea.Msg)) (err error) {
 	for {
 		period := report.Begin(last)
-		if last, err = src.Next(ctx, last.Time.Add(snapshotInterval)); err != nil {
+		if last, err = nextComplete(ctx, src, last.Time.Add(snapshotInterval)); err != nil {
 			return err
 		}
 		period.Add(last)
@@ -74,27 +74,28 @@ func runOnce(ctx context.Context, src source, o *options, stdout, stderr io.Writ
 		if end.Sub(next) < snapshotInterval/2 { // the last interval is stretched, so that none is very short
 			next = end
 		}
-		if last, err = src.Next(ctx, next); err != nil {
+		if last, err = nextComplete(ctx, src, next); err != nil {
 			return err
 		}
 		period.Add(last)
 	}
 	r := period.Report(o.filter())
 	if o.filter() != "" && len(r.Workloads) == 0 {
-		_, _ = fmt.Fprintf(stderr, "gpuwatch: no workload on these GPUs matches %q\n", o.filter()) // only a hint
+		warn(stderr, fmt.Sprintf("no workload on these GPUs matches %q", o.filter()))
 	}
-	return cmp.Or(write(stdout, o.format, r, view.Table), requireDriver(last, src.Vendor()))
+	if err := last.Collector.Err; err != nil {
+		warn(stderr, "the Collector's verdict cannot be read: "+oneLine(err))
+	}
+	return cmp.Or(write(stdout, o.output.value, r, view.Table), requireDriver(last, src.Vendor()))
 }
 
 // runDoctor prints a diagnosis, and returns its outcome as the exit status.
 func runDoctor(ctx context.Context, src source, f format, stdout io.Writer) error {
-	// The driver gives profiling figures only between two samples that are more than 100 ms apart.
-	const betweenSnapshots = 200 * time.Millisecond
-	first, err := src.First(ctx)
+	first, err := firstComplete(ctx, src)
 	if err != nil {
 		return err
 	}
-	second, err := src.Next(ctx, time.Now().Add(betweenSnapshots))
+	second, err := nextComplete(ctx, src, time.Now().Add(betweenCollections))
 	if err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func runDoctor(ctx context.Context, src source, f format, stdout io.Writer) erro
 	if err != nil {
 		return err
 	}
-	d := doctor.Diagnose(host, src.Vendor(), first.Snapshot, second.Snapshot)
+	d := doctor.Diagnose(host, src.Vendor(), first, second)
 	d.Version = version
 	if err := write(stdout, f, &d, (*doctor.Diagnosis).Text); err != nil || d.Outcome == doctor.Healthy {
 		return err
@@ -112,7 +113,7 @@ func runDoctor(ctx context.Context, src source, f format, stdout io.Writer) erro
 
 // firstUsable returns the first snapshot, or an error if there is nothing in it to show.
 func firstUsable(ctx context.Context, src source) (report.Snapshot, error) {
-	first, err := src.First(ctx)
+	first, err := firstComplete(ctx, src)
 	if err != nil {
 		return first, err
 	}

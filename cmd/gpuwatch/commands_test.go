@@ -70,7 +70,10 @@ func (fakeVendor) ReadingRemedy(fault device.Fault) string {
 }
 
 func healthyGPU(key device.Key, index int) device.Device {
-	return device.Device{Identity: device.Identity{Key: key, Index: index, Name: "Acme 1"}, Health: device.Some(device.Verdict{})}
+	return device.Device{
+		Identity: device.Identity{Key: key, Index: index, Name: "Acme 1"}, Health: device.Some(device.Verdict{}),
+		ReadTime: time.Millisecond,
+	}
 }
 
 // run runs gpuwatch on a source, with no terminal.
@@ -80,7 +83,7 @@ func run(t *testing.T, src source, args ...string) (stdout, stderr string, err e
 	cmd := newCommand(func(context.Context, *options, needs) (source, error) { return src, nil })
 	cmd.SetOut(&out)
 	cmd.SetErr(&errOut)
-	cmd.SetArgs(append([]string{}, args...))
+	cmd.SetArgs(append([]string{"--state-directory", t.TempDir()}, args...))
 	err = cmd.ExecuteContext(t.Context())
 	return out.String(), errOut.String(), err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,24 +16,26 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/monitor"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
 )
 
 // options is the command line.
 type options struct {
 	libraryPath, rootPath, releaseFile, kubeletSocket string
 	include, exclude                                  []string
-	workload                                          string
+	stateDirectory, workload                          string
 	once                                              bool
 	period                                            period
-	format                                            format
+	output                                            formatFlag
 }
 
 // filter returns the name of the workload to show, or "" for all.
 func (o *options) filter() string { return strings.TrimSpace(o.workload) }
 
-// newCommand returns gpuwatch with its subcommands. Each of them reads the source that open returns.
+// newCommand returns gpuwatch with its subcommands. Those that need the driver read the source that open returns.
 func newCommand(open func(context.Context, *options, needs) (source, error)) *cobra.Command {
-	o, defaults := &options{period: period(time.Second), format: formatTable}, monitor.DefaultConfig()
+	o := &options{period: period(time.Second), output: formatFlag{formatTable, []format{formatTable, formatJSON, formatYAML}}}
+	defaults := monitor.DefaultConfig()
 	root := &cobra.Command{
 		Use:   "gpuwatch",
 		Short: "Show NVIDIA GPUs, their health and who uses them",
@@ -40,7 +43,8 @@ func newCommand(open func(context.Context, *options, needs) (source, error)) *co
   gpuwatch --once --period 5s           one report, averaged over 5 s
   gpuwatch -o json | jq '.gpus[].power_watts'
   gpuwatch --devices 0,1 --workload 7312
-  gpuwatch doctor                       why is a reading missing?`,
+  gpuwatch doctor                       why is a reading missing?
+  gpuwatch history --since 2d           what has happened?`,
 		Version: version,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -62,13 +66,20 @@ func newCommand(open func(context.Context, *options, needs) (source, error)) *co
 	root.Flags().StringVar(&o.workload, "workload", "", "show one container, pod, job, service or user")
 
 	shared := root.PersistentFlags()
-	shared.VarP(&o.format, "output", "o", "table, json or yaml")
+	shared.VarP(&o.output, "output", "o", o.output.choices())
 	shared.StringSliceVar(&o.include, "devices", nil, "GPUs to show, by index, UUID or PCI bus id")
 	shared.StringSliceVar(&o.exclude, "exclude-devices", nil, "GPUs to leave out")
 	shared.StringVar(&o.libraryPath, "library-path", "", "the NVML library, if not the loader's libnvidia-ml.so.1")
 	shared.StringVar(&o.rootPath, "root-path", defaults.RootPath, "the host's root directory")
 	shared.StringVar(&o.releaseFile, "release-file", defaults.ReleaseFile, "let go of the driver while this file exists")
 	shared.StringVar(&o.kubeletSocket, "kubelet-socket", allocation.DefaultKubeletSocket, "the kubelet's pod-resources socket")
+	shared.StringVar(&o.stateDirectory, "state-directory", "",
+		"the Collector's state_directory (default $STATE_DIRECTORY, "+state.SystemDirectory+" or the user's own)")
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if !cmd.Flags().Changed("state-directory") {
+			o.stateDirectory = defaultStateDirectory(cmd.Context())
+		}
+	}
 
 	root.AddCommand(&cobra.Command{
 		Use:   "doctor",
@@ -83,9 +94,9 @@ func newCommand(open func(context.Context, *options, needs) (source, error)) *co
 			if err != nil {
 				return err
 			}
-			return runDoctor(cmd.Context(), src, o.format, cmd.OutOrStdout())
+			return runDoctor(cmd.Context(), src, o.output.value, cmd.OutOrStdout())
 		},
-	})
+	}, newHistoryCommand(o), newClearCommand(o))
 	return root
 }
 
@@ -115,23 +126,37 @@ func (p *period) Set(text string) error {
 	return nil
 }
 
-// format is the value of --output.
+// format is a form of output.
 type format string
 
 const (
 	formatTable format = "table"
 	formatJSON  format = "json"
 	formatYAML  format = "yaml"
+	formatCSV   format = "csv"
 )
 
-func (f *format) String() string { return string(*f) }
+// formatFlag is the value of --output, with the formats that its command has.
+type formatFlag struct {
+	value   format
+	allowed []format
+}
 
-func (*format) Type() string { return "format" }
+func (f *formatFlag) String() string { return string(f.value) }
 
-func (f *format) Set(text string) error {
-	*f = format(strings.ToLower(strings.TrimSpace(text)))
-	if *f != formatTable && *f != formatJSON && *f != formatYAML {
-		return fmt.Errorf("must be %s, %s or %s", formatTable, formatJSON, formatYAML)
+func (*formatFlag) Type() string { return "format" }
+
+func (f *formatFlag) Set(text string) error {
+	if f.value = format(strings.ToLower(strings.TrimSpace(text))); !slices.Contains(f.allowed, f.value) {
+		return errors.New("must be " + f.choices())
 	}
 	return nil
+}
+
+func (f *formatFlag) choices() (text string) {
+	last := len(f.allowed) - 1
+	for _, allowed := range f.allowed[:last] {
+		text += string(allowed) + ", "
+	}
+	return fmt.Sprint(strings.TrimSuffix(text, ", "), " or ", f.allowed[last])
 }

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/collector"
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/doctor"
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
@@ -28,6 +29,7 @@ type localSource struct {
 	monitor       *monitor.Monitor
 	cfg           monitor.Config
 	kubeletSocket string
+	collector     *collector.Watcher
 	// host is nil if the command does not need the host's counters.
 	host *report.HostReader
 }
@@ -49,6 +51,13 @@ func openLocal(ctx context.Context, o *options, n needs) (source, error) {
 	}
 	cfg.Want, cfg.Health, cfg.CountBus, cfg.ReleaseFile = n.readings, true, n.busCount, o.releaseFile
 	s := &localSource{library: nvml.New(o.libraryPath), kubeletSocket: o.kubeletSocket}
+	s.collector = &collector.Watcher{Directory: o.stateDirectory, Root: cfg.RootPath, Devices: cfg.Devices}
+	// The Collector knows which of this boot's XIDs have been dealt with. Without it, the evidence that one has been is
+	// a later process at work on the GPU, so the processes are needed even where they are not shown.
+	if cfg.IgnoreOldXIDs = s.collector.Read(ctx).Age.OK; !cfg.IgnoreOldXIDs {
+		cfg.Want = cfg.Want.Or(ledger.Readings)
+		cfg.Workloads = device.Some(monitor.WorkloadConfig{ProcessLimit: math.MaxInt})
+	}
 	if n.usage {
 		cfg.Want = cfg.Want.Or(ledger.Readings)
 		cfg.Workloads = device.Some(monitor.WorkloadConfig{ProcessLimit: math.MaxInt, Quotas: true, KubeletSocket: o.kubeletSocket})
@@ -80,6 +89,7 @@ func (s *localSource) Next(ctx context.Context, notBefore time.Time) (report.Sna
 	if s.host != nil {
 		reading.Go(func() { next.Host = s.host.Read(ctx) })
 	}
+	reading.Go(func() { next.Collector = s.collector.Read(ctx) })
 	next.Snapshot = s.monitor.Collect(ctx)
 	reading.Wait()
 	if next.Snapshot == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -21,6 +22,7 @@ const (
 	exitNoDriver    = 2
 	exitUsage       = 64
 	exitOutput      = 74
+	exitForbidden   = 77
 	exitInterrupted = 130
 )
 
@@ -34,6 +36,11 @@ func (e *exitError) Error() string { return e.message }
 
 var errInterrupted = &exitError{status: exitInterrupted}
 
+// warn prints one line that is safe for a terminal.
+func warn(stderr io.Writer, message string) {
+	_, _ = fmt.Fprintln(stderr, "gpuwatch:", device.Text(message, device.MaxPath)) // there is nowhere else to say it
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := newCommand(openLocal).ExecuteContext(ctx)
@@ -46,7 +53,7 @@ func main() {
 		exit = &exitError{exitUsage, err.Error()}
 	}
 	if exit.message != "" {
-		fmt.Fprintln(os.Stderr, "gpuwatch:", device.Text(exit.message, device.MaxPath))
+		warn(os.Stderr, exit.message)
 	}
 	os.Exit(exit.status)
 }

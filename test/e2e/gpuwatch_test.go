@@ -30,6 +30,7 @@ func gpuwatch(t *testing.T, scenario, overlay string, args ...string) output {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "../../bin/gpuwatch", append([]string{
 		"--library-path", sim.Library(t, sim.Omitted(t, scenario)...), "--root-path", sim.HostRoot(), "--release-file", "",
+		"--state-directory", t.TempDir(),
 	}, args...)...)
 	var stdout, stderr bytes.Buffer
 	cmd.Env, cmd.Stdout, cmd.Stderr = sim.New(t, scenario, overlay).Env(), &stdout, &stderr

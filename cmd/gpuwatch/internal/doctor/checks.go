@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/collector"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -34,6 +36,16 @@ func driverChecks(host Host, vendor device.Vendor, snapshot *device.Snapshot) []
 		check("library", nil, cmp.Or(host.Library, "not loaded yet"), ""),
 		check("driver", failure, version, vendor.Remedy(status.State)),
 	}
+}
+
+// collectorChecks says whether the Collector's verdicts could be read. There is no check if it has given none in this boot.
+func collectorChecks(verdicts *collector.Verdicts) []Check {
+	if verdicts.Err == nil && !verdicts.Age.OK {
+		return nil
+	}
+	detail := fmt.Sprint("its last collection was ", verdicts.Age.Value.Round(time.Second), " ago")
+	const fix = "Check --state-directory and the Collector's log. Faults that only the Collector knows of are not shown."
+	return []Check{check("Collector", verdicts.Err, detail, fix)}
 }
 
 // countCheck fails if the driver has no GPU, or fewer than the PCI bus. In a container fewer are no fault, since it may

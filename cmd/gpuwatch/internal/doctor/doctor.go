@@ -57,37 +57,39 @@ type Reading struct {
 
 // Diagnose needs two snapshots, because static readings are asked for only in the first, and means come only with the
 // second.
-func Diagnose(host Host, vendor device.Vendor, first, second *device.Snapshot) Diagnosis {
-	count := countCheck(host, vendor, second)
+func Diagnose(host Host, vendor device.Vendor, first, second report.Snapshot) Diagnosis {
+	count := countCheck(host, vendor, second.Snapshot)
 	d := Diagnosis{
-		Outcome: outcome(second, count),
-		Checks:  slices.Concat(driverChecks(host, vendor, second), []Check{count}, host.Access),
-		GPUs:    []GPU{},
+		Checks: slices.Concat(driverChecks(host, vendor, second.Snapshot), []Check{count}, host.Access, collectorChecks(&second.Collector)),
+		GPUs:   []GPU{},
 	}
 	earlier := map[device.Key]*device.Device{}
 	for i := range first.Devices {
 		earlier[first.Devices[i].Key] = &first.Devices[i]
 	}
-	for i := range second.Devices {
-		dev := &second.Devices[i]
-		listed := readings(vendor, cmp.Or(earlier[dev.Key], dev), dev)
-		d.GPUs = append(d.GPUs, GPU{dev.Index, dev.Key, dev.Name, report.HealthOf(dev), listed})
+	devices := second.AllDevices()
+	for i := range devices {
+		dev, listed := &devices[i], []Reading{}
+		if i < len(second.Devices) {
+			listed = readings(vendor, cmp.Or(earlier[dev.Key], dev), dev)
+		}
+		d.GPUs = append(d.GPUs, GPU{dev.Index, dev.Key, dev.Name, second.HealthOf(dev), listed})
 	}
+	d.Outcome = outcome(d.GPUs, second.Driver.State, count)
 	return d
 }
 
 // outcome puts a sick GPU before a driver that is down, since the one can be the cause of the other.
-func outcome(snapshot *device.Snapshot, count Check) Outcome {
+func outcome(gpus []GPU, driver device.DriverState, count Check) Outcome {
 	anyVerdict := false
-	for i := range snapshot.Devices {
-		verdict, ok := snapshot.Devices[i].Health.Get()
-		if verdict.State != device.HealthOK {
+	for _, g := range gpus {
+		if g.Health != nil && g.Health.State != device.HealthOK.String() {
 			return SickGPU
 		}
-		anyVerdict = anyVerdict || ok
+		anyVerdict = anyVerdict || g.Health != nil
 	}
 	switch {
-	case snapshot.Driver.State != device.DriverOK:
+	case driver != device.DriverOK:
 		return NoDriver
 	case !count.OK || !anyVerdict:
 		return SickGPU

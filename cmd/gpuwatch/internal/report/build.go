@@ -18,8 +18,9 @@ func (p *Period) Report(filter string) *Report {
 		GPUs:      []GPU{},
 		Workloads: p.workloads(filter),
 	}
-	for i := range p.last.Devices {
-		dev := &p.last.Devices[i]
+	devices := p.last.AllDevices()
+	for i := range devices {
+		dev := &devices[i]
 		r.Driver.Version = cmp.Or(r.Driver.Version, text(dev.DriverVersion))
 		if dev.Kind == device.GPU {
 			r.GPUs = append(r.GPUs, p.gpu(dev))
@@ -28,8 +29,16 @@ func (p *Period) Report(filter string) *Report {
 	return r
 }
 
+// seriesOf returns empty series for a GPU that only the Collector knows of.
+func (p *Period) seriesOf(dev *device.Device) *deviceSeries {
+	if found := p.devices[dev.Key]; found != nil {
+		return found
+	}
+	return &deviceSeries{}
+}
+
 func (p *Period) device(dev *device.Device) Device {
-	of := p.devices[dev.Key].of
+	of := p.seriesOf(dev).of
 	d := Device{
 		Key:            dev.Key,
 		Name:           text(dev.Name),
@@ -62,12 +71,12 @@ var throttleReasons = []struct {
 }
 
 func (p *Period) gpu(dev *device.Device) GPU {
-	of := p.devices[dev.Key].of
+	of := p.seriesOf(dev).of
 	g := GPU{
 		Index:             dev.Index,
 		Device:            p.device(dev),
 		BusID:             text(dev.BusID),
-		Health:            HealthOf(dev),
+		Health:            p.last.HealthOf(dev),
 		UtilizationPeak:   of(device.UtilizationPeak).highest(),
 		Bandwidth:         of(device.BandwidthUtilization).mean(),
 		Temperature:       of(device.Temperature).mean(),
@@ -78,7 +87,7 @@ func (p *Period) gpu(dev *device.Device) GPU {
 		Energy:            of(device.Energy).growth(),
 		SMClock:           integer(of(device.SMClock).mean()),
 		MemoryClock:       integer(of(device.MemoryClock).mean()),
-		Fans:              means(p.devices[dev.Key][device.Fan]),
+		Fans:              means(p.seriesOf(dev)[device.Fan]),
 		PCIeTransmit:      integer(of(device.PCIeTransmitRate).mean()),
 		PCIeReceive:       integer(of(device.PCIeReceiveRate).mean()),
 		Throttled:         of(device.ThrottleTime).rate(),
@@ -113,19 +122,6 @@ func (p *Period) migDevices(gpu device.Key) []MIG {
 		}
 	}
 	return all
-}
-
-// HealthOf returns a device's verdict as a report has it, or nil if it has none.
-func HealthOf(dev *device.Device) *Health {
-	verdict, ok := dev.Health.Get()
-	if !ok {
-		return nil
-	}
-	h := &Health{State: verdict.State.String(), Action: verdict.Action.String(), Conditions: []Condition{}}
-	for _, c := range verdict.Holding {
-		h.Conditions = append(h.Conditions, Condition{c.Name.String(), c.Detail})
-	}
-	return h
 }
 
 // text returns nil for a text that is not known.

@@ -15,12 +15,6 @@ var Readings = device.SetOf(
 	device.PCIeTransmitRate, device.PCIeReceiveRate, device.ProcessCount,
 ).Or(device.Where(func(s *device.Spec) bool { return s.Throttles != 0 }))
 
-// Snapshot is one collection of the GPUs, with the host's counters at that time.
-type Snapshot struct {
-	*device.Snapshot
-	Host HostCounters
-}
-
 // Period summarizes a run of snapshots. It forgets the devices, workloads and processes that the latest one no longer
 // has, so it stays small however long it is.
 type Period struct {
@@ -60,12 +54,13 @@ func (d *deviceSeries) of(r device.Reading) *series {
 	return &d[r][0]
 }
 
-func (d *deviceSeries) add(readings *device.Readings, over step) {
+func (d *deviceSeries) add(s *device.Snapshot, dev *device.Device, over step) {
 	for r := range Readings.All {
+		over.end = s.TimeOf(dev, r)
 		for index := range d[r] {
 			d[r][index].add(device.Opt[float64]{}, over)
 		}
-		for index, value := range readings.Each(r) {
+		for index, value := range dev.Each(r) {
 			for len(d[r]) <= index {
 				d[r] = append(d[r], series{})
 			}
@@ -104,7 +99,7 @@ func (p *Period) Add(s Snapshot) {
 		processUses: make(map[processUseKey]*processUseSeries, len(p.processUses)),
 	}
 	for i := range s.Devices {
-		carryOver(before.devices, p.devices, s.Devices[i].Key).add(&s.Devices[i].Readings, over)
+		carryOver(before.devices, p.devices, s.Devices[i].Key).add(s.Snapshot, &s.Devices[i], over)
 	}
 	for i := range s.Workloads {
 		for _, h := range s.Workloads[i].Holdings {
@@ -116,7 +111,7 @@ func (p *Period) Add(s Snapshot) {
 	for i := range s.Processes {
 		process := &s.Processes[i]
 		onHost := carryOver(before.processes, p.processes, keyOf(process))
-		onHost.cpuTime.add(process.CPUTime, over)
+		onHost.cpuTime.add(process.CPUTime, step{s.timeOfProcess(process), over.seconds})
 		onHost.resident.add(process.Resident, over)
 		for _, u := range process.Uses {
 			use := carryOver(before.processUses, p.processUses, processUseKey{keyOf(process), u.Device})

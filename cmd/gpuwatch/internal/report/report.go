@@ -97,6 +97,14 @@ type Health struct {
 type Condition struct {
 	Name   string `json:"name"`
 	Detail string `json:"detail"`
+	// Collector is set for a condition that only the Collector knows of.
+	Collector *Origin `json:"collector,omitempty"`
+}
+
+// Origin says how old the Collector's verdict is. Stale is true if it has stopped reading the GPUs.
+type Origin struct {
+	Age   float64 `json:"age_seconds"`
+	Stale bool    `json:"stale"`
 }
 
 // Throttle is a reason that held the clocks down for a fraction of the period.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -129,7 +130,8 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 			check(of.Elem())
 		case of.Kind() == reflect.Struct && of != reflect.TypeFor[time.Time]():
 			for field := range of.Fields() {
-				require.True(t, field.Anonymous || bytes.Contains(page, []byte("`"+field.Tag.Get("json")+"`")), field.Name)
+				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+				require.True(t, field.Anonymous || bytes.Contains(page, []byte("`"+name+"`")), field.Name)
 				check(field.Type)
 			}
 		}

@@ -21,6 +21,7 @@ type series struct {
 
 // step is the time between two snapshots. A value from the later one stands for all of it.
 type step struct {
+	// end is when the value was read. With a slow driver that is not the time of the snapshot.
 	end     time.Time
 	seconds float64
 }

@@ -26,7 +26,7 @@ func (p *Period) workloads(filter string) []Workload {
 				Workload: Workload{
 					Kind: id.Kind.String(), ID: id.ID, User: text(id.User), Devices: []Holding{}, Processes: []Process{},
 				},
-				selected: namesWorkload(filter, id),
+				selected: NamesWorkload(filter, id),
 			}
 		}
 		return entries[id.Key()]
@@ -98,8 +98,8 @@ func (p *Period) usesVideo(process *device.Process) bool {
 	})
 }
 
-// namesWorkload reports whether the filter is empty, or is one of the names that a person would know the workload by.
-func namesWorkload(filter string, w *device.WorkloadIdentity) bool {
+// NamesWorkload reports whether the filter is empty, or is one of the names that a person would know the workload by.
+func NamesWorkload(filter string, w *device.WorkloadIdentity) bool {
 	names := []string{
 		w.ID, w.User, w.Pod, w.Namespace + "/" + w.Pod, w.Container, w.PodUID, w.SlurmJob, w.SLUID,
 		strings.TrimSuffix(w.Unit, ".service"),

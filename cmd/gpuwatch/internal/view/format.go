@@ -130,9 +130,20 @@ func Conditions(h *report.Health, indent string) (lines []string) {
 		return nil
 	}
 	for _, c := range h.Conditions {
-		lines = append(lines, indent+alarm(c.Name)+": "+c.Detail)
+		lines = append(lines, indent+alarm(c.Name)+origin(c.Collector)+": "+c.Detail)
 	}
 	return append(lines, indent+"action: "+h.Action)
+}
+
+// origin goes before a condition's detail, which a narrow screen may cut off.
+func origin(o *report.Origin) string {
+	switch {
+	case o == nil:
+		return ""
+	case o.Stale:
+		return " (the Collector's last verdict, " + span(&o.Age) + " old)"
+	}
+	return " (the Collector's verdict)"
 }
 
 // flagWords shows each flag as a word, so that it stands out without colour too.

@@ -1,0 +1,87 @@
+package collector
+
+import (
+	"slices"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// FaultsOf returns the Collector's faults of a GPU, but for the stale ones that the GPU's readings refute.
+func (v *Verdicts) FaultsOf(dev *device.Device) (faults []Fault) {
+	for _, f := range v.Faults {
+		if refuted := f.Stale && refutes[f.Name](dev); isSameGPU(&f.GPU, &dev.Identity) && !refuted {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+// Unseen returns the GPUs with a fault that are not among the devices, as when one has left the bus.
+func (v *Verdicts) Unseen(devices []device.Device) (unseen []device.Device) {
+	for _, f := range v.Faults {
+		isIt := func(dev device.Device) bool { return isSameGPU(&f.GPU, &dev.Identity) }
+		if !slices.ContainsFunc(devices, isIt) && !slices.ContainsFunc(unseen, isIt) {
+			unseen = append(unseen, device.Device{Identity: f.GPU})
+		}
+	}
+	return unseen
+}
+
+// isSameGPU goes by the best name that both have. A GPU that no longer answers has only an index in a new process.
+func isSameGPU(a, b *device.Identity) bool {
+	switch {
+	case a.Kind != b.Kind:
+		return false
+	case a.UUID != "" && b.UUID != "":
+		// Two GPUs can give one UUID, and then have their bus ids in their keys.
+		return a.Key == b.Key || a.UUID == b.UUID && a.BusID == b.BusID
+	case a.BusID != "" && b.BusID != "":
+		return a.BusID == b.BusID
+	}
+	return a.Index == b.Index && a.Index >= 0
+}
+
+// refutes says, for each condition, whether a device's readings show that it has ended. A missing reading does not.
+var refutes = [device.NumConditions]func(*device.Device) bool{
+	device.ConditionLost:             Answered,
+	device.ConditionUnresponsive:     Answered,
+	device.ConditionRecoveryAction:   zero(device.RecoveryAction),
+	device.ConditionFatalXID:         func(*device.Device) bool { return false },
+	device.ConditionUncorrectedECC:   zero(device.ECCUncorrected, device.DRAMUncorrected),
+	device.ConditionRemapPending:     zero(device.RemapPending),
+	device.ConditionRemapFailed:      zero(device.RemapFailed),
+	device.ConditionPagesPending:     zero(device.RetirementPending),
+	device.ConditionHardwareSlowdown: hasClockReasons,
+	device.ConditionPowerBrake:       hasClockReasons,
+	device.ConditionPCIeNarrow: func(dev *device.Device) bool {
+		return dev.Present().Has(device.PCIeWidth) && dev.Opt(device.PCIeWidth) == dev.Opt(device.PCIeMaxWidth)
+	},
+	device.ConditionNVLinkDown: func(dev *device.Device) bool {
+		for _, up := range dev.Each(device.NVLinkUp) {
+			if up == 0 {
+				return false
+			}
+		}
+		return dev.Present().Has(device.NVLinkUp)
+	},
+	device.ConditionFabricUnhealthy: func(dev *device.Device) bool {
+		return dev.Opt(device.FabricHealth) == device.Some(float64(device.FabricHealthy))
+	},
+}
+
+// Answered reports whether the driver has read the whole GPU. Only then does it have a time for that.
+func Answered(gpu *device.Device) bool { return gpu.ReadTime > 0 }
+
+// hasClockReasons is enough, since gpuwatch raises the condition itself if the reasons show it.
+func hasClockReasons(dev *device.Device) bool { return dev.Present().Has(device.ClockReasons) }
+
+// zero tests that at least one of the readings is present, and that none is above 0.
+func zero(readings ...device.Reading) func(*device.Device) bool {
+	return func(dev *device.Device) bool {
+		var sum device.Opt[float64]
+		for _, r := range readings {
+			device.Add(&sum, dev.Opt(r))
+		}
+		return sum == device.Some(0.0)
+	}
+}

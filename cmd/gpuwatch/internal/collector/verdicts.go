@@ -1,0 +1,113 @@
+// Package collector reads what a Collector on this machine has left in its state directory about the health of the GPUs.
+package collector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
+)
+
+// Verdicts is what the Collector's receivers have said in this boot.
+type Verdicts struct {
+	// Age is the time since the newest collection. It is absent if no receiver has given verdicts in this boot.
+	Age device.Opt[time.Duration]
+	// Faults has the conditions that hold, but for those that an operator has cleared since.
+	Faults []Fault
+	// Err says what could not be read.
+	Err error
+}
+
+// Fault is one condition in a verdict of the Collector.
+type Fault struct {
+	GPU device.Identity
+	device.Condition
+	// Age is the time since the last collection, and Stale is true if the Collector has stopped reading the GPUs.
+	Age   time.Duration
+	Stale bool
+}
+
+// IdentityOf returns which GPU a verdict is about.
+func IdentityOf(v *state.GPUVerdict) device.Identity {
+	return device.Identity{Key: v.Key, UUID: v.UUID, BusID: v.BusID, Index: v.Index, Name: v.Name}
+}
+
+// HasStopped reports whether a receiver has missed more collections than a slow driver explains.
+func HasStopped(v *state.Verdicts, now state.Clock) bool {
+	const slowCollection = 5 * time.Second
+	return v.BootID != now.BootID || now.Time.Sub(v.Collected) > 2*v.Interval+slowCollection
+}
+
+// Watcher reads the verdicts again and again. One goroutine uses it at a time.
+type Watcher struct {
+	// Directory is the state directory, or "" for none. Root is the host's root directory.
+	Directory, Root string
+	Devices         device.Selection
+
+	runner blocking.Runner
+}
+
+// readTimeout is how long a snapshot waits for the state directory.
+const readTimeout = time.Second
+
+// Read returns the verdicts on the selected GPUs. A disk that blocks delays only the first call that meets it.
+func (w *Watcher) Read(ctx context.Context) Verdicts {
+	if w.Directory == "" {
+		return Verdicts{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	verdicts, answered := blocking.Call(ctx, &w.runner, w.read)
+	if !answered {
+		verdicts.Err = fmt.Errorf("%s does not answer", w.Directory)
+	}
+	return verdicts
+}
+
+func (w *Watcher) read() (all Verdicts) {
+	var receivers []*state.Receiver
+	receivers, all.Err = state.OpenReceivers(w.Directory)
+	for _, receiver := range receivers {
+		all.Err = errors.Join(all.Err, w.add(&all, receiver))
+		receiver.Close()
+	}
+	return all
+}
+
+func (w *Watcher) add(all *Verdicts, receiver *state.Receiver) error {
+	verdicts, err := receiver.Verdicts()
+	if verdicts == nil {
+		return err
+	}
+	now := state.Now(state.BootID(w.Root))
+	if verdicts.BootID != now.BootID {
+		return nil
+	}
+	age := max(now.Time.Sub(verdicts.Collected), 0)
+	if !all.Age.OK || age < all.Age.Value {
+		all.Age = device.Some(age)
+	}
+	requests, _ := receiver.ClearRequests() // other users than root and the Collector's cannot know of them
+	stale := HasStopped(verdicts, now) || verdicts.Driver != device.DriverOK
+	for i := range verdicts.GPUs {
+		gpu := IdentityOf(&verdicts.GPUs[i])
+		// A request from before the last collection has had its effect, and stays only if it cannot be removed.
+		waits := func(r state.ClearRequest) bool { return r.GPU == gpu.Key && r.Asked.Time.After(verdicts.Collected) }
+		if !w.Devices.Takes(gpu) || slices.ContainsFunc(requests, waits) {
+			continue
+		}
+		for _, id := range []*string{(*string)(&gpu.Key), &gpu.Name, &gpu.BusID} {
+			*id = device.Text(*id, device.MaxName)
+		}
+		for _, condition := range verdicts.GPUs[i].Conditions {
+			condition.Detail = device.Text(condition.Detail, device.MaxPath)
+			all.Faults = append(all.Faults, Fault{gpu, condition, age, stale})
+		}
+	}
+	return nil
+}

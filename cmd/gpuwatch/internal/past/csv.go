@@ -1,0 +1,128 @@
+package past
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state/history"
+)
+
+// cell is a value with the name of its column.
+type cell struct{ column, value string }
+
+// text keeps a spreadsheet from taking a name for a formula.
+func text(column, value string) cell {
+	value = device.Text(value, device.MaxPath)
+	if start := strings.TrimSpace(value); start != "" && strings.ContainsAny(start[:1], "=+-@") {
+		value = "'" + value
+	}
+	return cell{column, value}
+}
+
+func number(column string, value *float64) cell {
+	if value == nil {
+		return cell{column, ""}
+	}
+	return cell{column, strconv.FormatFloat(*value, 'f', -1, 64)}
+}
+
+func start(kind Kind, receiver string, at time.Time) []cell {
+	return []cell{{"time", at.UTC().Format(time.RFC3339)}, {"kind", string(kind)}, text("receiver", receiver)}
+}
+
+func deviceCells(d *history.Device) []cell {
+	var index *float64
+	if d.Key != "" && d.Index >= 0 {
+		index = new(float64(d.Index))
+	}
+	return []cell{number("gpu", index), text("hw_id", string(d.Key)), text("model", d.Model)}
+}
+
+func workloadCells(w *history.Workload, s history.Spent) []cell {
+	return []cell{
+		{"workload_kind", w.Kind.String()}, text("workload", w.ID), text("user", w.User), text("namespace", w.Namespace),
+		number("gpu_seconds", s.GPUTime), number("busy_seconds", s.BusyTime), number("energy_joules", s.Energy),
+	}
+}
+
+func (e Event) cells() []cell {
+	var code, count *float64
+	var state, detail string
+	if e.XID != nil {
+		code, detail = new(float64(e.XID.Code)), e.XID.Detail
+	}
+	if e.Count > 0 {
+		count = new(float64(e.Count))
+	}
+	if e.State != nil {
+		state = e.State.String()
+	}
+	return slices.Concat(start(Events, e.Receiver, e.Time), deviceCells(&e.Device), []cell{
+		text("event", string(e.Kind)), number("xid", code), number("count", count), {"state", state}, {"action", e.Advice()},
+		text("detail", e.Detail()), text("kernel_log", detail), text("workloads", strings.Join(e.Workloads, " ")),
+	})
+}
+
+func (e End) cells() []cell {
+	return slices.Concat(start(Workloads, e.Receiver, e.Time), workloadCells(&e.Workload, e.Spent), []cell{
+		number("duration_seconds", &e.Seconds), number("memory_peak_bytes", e.PeakMemory), text("end_id", e.ID),
+	})
+}
+
+func (h Hour) cells() []cell {
+	return slices.Concat(start(Totals, h.Receiver, h.Time), deviceCells(h.Device), workloadCells(h.Workload, h.Spent))
+}
+
+func (s Sample) cells() []cell {
+	return slices.Concat(start(Samples, s.Receiver, s.Time), deviceCells(&s.Device), []cell{
+		number("utilization", s.Utilization), number("memory_bandwidth_utilization", s.Bandwidth),
+		number("memory_used_bytes", s.MemoryUsed), number("power_watts", s.Power),
+		number("temperature_celsius", s.Temperature), number("memory_temperature_celsius", s.MemoryTemperature),
+		number("sm_clock_hertz", s.SMClock), number("clock_reasons", s.ClockReasons),
+	})
+}
+
+type row interface{ cells() []cell }
+
+// WriteCSV writes one table, with the columns of every kind that is wanted. A record leaves those of the others empty.
+func (h *History) WriteCSV(w io.Writer) error {
+	var columns []string
+	for _, example := range []struct {
+		kind Kind
+		row
+	}{
+		{Events, Event{Event: &history.Event{}}},
+		{Workloads, End{End: &history.End{}}},
+		{Totals, Hour{Hour: &history.Hour{Workload: &history.Workload{}, Device: &history.Device{}}}},
+		{Samples, Sample{Sample: &history.Sample{}}},
+	} {
+		for _, c := range example.cells() {
+			if h.Query.Wants(example.kind) && !slices.Contains(columns, c.column) {
+				columns = append(columns, c.column)
+			}
+		}
+	}
+	out := csv.NewWriter(w)
+	_ = out.Write(columns) // Error has the first failure
+	writeRows(out, columns, h.Events)
+	writeRows(out, columns, h.Workloads)
+	writeRows(out, columns, h.Totals)
+	writeRows(out, columns, h.Samples)
+	out.Flush()
+	return out.Error()
+}
+
+func writeRows[R row](out *csv.Writer, columns []string, rows []R) {
+	values := make([]string, len(columns))
+	for _, r := range rows {
+		for _, c := range r.cells() {
+			values[slices.Index(columns, c.column)] = c.value
+		}
+		_ = out.Write(values) // Error has the first failure
+	}
+}

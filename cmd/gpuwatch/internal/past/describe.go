@@ -1,0 +1,44 @@
+package past
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state/history"
+)
+
+// Detail says in words what an event's kind does not.
+func (e Event) Detail() string {
+	var conditions []string
+	for _, c := range e.Conditions {
+		conditions = append(conditions, c.Name.String()+": "+c.Detail)
+	}
+	switch {
+	case e.XID != nil:
+		text := fmt.Sprintf("XID %d (%s): %s", e.XID.Code, e.XID.Class, e.XID.Meaning)
+		if e.Count > 1 {
+			text += fmt.Sprintf(", %d times", e.Count)
+		}
+		return text
+	case e.State != nil:
+		change := e.State.String()
+		if e.Before != nil && *e.Before != *e.State {
+			change += ", was " + e.Before.String()
+		}
+		return strings.Join(append([]string{change}, conditions...), "; ")
+	case e.Kind == history.KindCleared:
+		return strings.Join(append([]string{"by " + e.User}, conditions...), "; ")
+	case e.Kind == history.KindDropped:
+		return fmt.Sprint(e.Count, " records are missing, because the disk did not take them in time")
+	}
+	return strings.Join(strings.Fields(fmt.Sprint(e.Device.Model, " ", e.Device.Profile, " ", e.Device.Key)), " ")
+}
+
+// Advice returns the event's action, or "" if it calls for none.
+func (e Event) Advice() string {
+	if e.Action == device.ActionNone {
+		return ""
+	}
+	return e.Action.String()
+}
