@@ -14,13 +14,13 @@ func (t *Tracker) Restore(saved *Saved, past device.Past) {
 	if saved == nil {
 		return
 	}
-	r := restorer{now: past.Now, rebase: past.Rebase}
+	r := restorer{now: past.Now, rebase: past.Rebase, devices: saved.Devices}
 	for _, g := range saved.GPUs {
-		t.splitter.energy[g.Key] = &gpuEnergy{g.Energy.total(), r.time(g.At), g.Unattributed, g.Since.time()}
+		t.splitter.energy[r.key(g.Device)] = &gpuEnergy{g.Energy.total(), r.time(g.At), g.Unattributed, g.Since.time()}
 	}
 	for _, m := range saved.Meters {
-		t.splitter.meters[m.Device] = &meter{
-			gpu: m.gpu(), share: m.Share, at: r.time(m.At), busyTime: m.BusyTime.total(), missedSince: past.Now,
+		t.splitter.meters[r.key(m.Device)] = &meter{
+			gpu: r.gpu(m.Device), share: m.Share, at: r.time(m.At), busyTime: m.BusyTime.total(), missedSince: past.Now,
 			energy: m.Energy, unmetered: m.Unmetered,
 		}
 	}
@@ -37,15 +37,31 @@ func (s *Saved) Interrupted() []device.WorkloadEnd {
 	if s == nil {
 		return nil
 	}
-	r := restorer{now: time.Now(), rebase: func(t time.Time) time.Time { return t }}
+	r := restorer{now: time.Now(), rebase: func(t time.Time) time.Time { return t }, devices: s.Devices}
 	l, processes := r.ledger(s)
 	return l.interrupt(processes, r.now)
 }
 
-// restorer reads the stored forms that have a time.
+// restorer reads the stored forms that have a time or a device.
 type restorer struct {
-	now    time.Time
-	rebase func(time.Time) time.Time
+	now     time.Time
+	rebase  func(time.Time) time.Time
+	devices []savedDevice
+}
+
+// key returns "" for a position at which there is no device.
+func (r restorer) key(position int) device.Key {
+	if position < 0 || position >= len(r.devices) {
+		return ""
+	}
+	return r.devices[position].Key
+}
+
+func (r restorer) gpu(position int) device.Key {
+	if r.key(position) == "" {
+		return ""
+	}
+	return cmp.Or(r.devices[position].GPU, r.devices[position].Key)
 }
 
 func (r restorer) time(n nanos) time.Time { return r.rebase(n.time()) }
@@ -68,7 +84,7 @@ func (r restorer) workload(saved *savedWorkload) *workload {
 	for _, s := range saved.Accounts {
 		totals, reported := s.spent(), cmp.Or(s.Reported, &s.savedSpent).spent()
 		a := &account{
-			gpu: s.gpu(), since: s.Since.time(), charged: !s.Uncharged, allocated: s.Allocated, displaced: s.Displaced,
+			gpu: r.gpu(s.Device), since: s.Since.time(), charged: !s.Uncharged, allocated: s.Allocated, displaced: s.Displaced,
 			gpuTime: counter{totals.GPUTime, reported.GPUTime}, busyTime: counter{totals.BusyTime, reported.BusyTime},
 			energy: counter{totals.Energy, reported.Energy}, unmetered: s.Unmetered, unconfirmed: r.run(s.Unconfirmed),
 		}
@@ -80,7 +96,7 @@ func (r restorer) workload(saved *savedWorkload) *workload {
 		default:
 			w.live = true
 		}
-		w.accounts[s.Device] = a
+		w.accounts[r.key(s.Device)] = a
 	}
 	return w
 }
@@ -105,12 +121,12 @@ func (r restorer) process(s *savedProcess, workloads []*workload) *process {
 		}
 	}
 	for _, on := range s.On {
-		p.places = append(p.places, place{on.Device, on.gpu(), true})
+		p.places = append(p.places, place{r.key(on), r.gpu(on), true})
 	}
 	if own := s.Provisional; own != nil {
 		p.provisional = &provisional{who: new(own.Workload.identity()), since: r.time(own.Since), run: r.run(own.Run)}
 		for _, kept := range own.Withheld {
-			p.provisional.withhold(kept.Device, kept.gpu(), kept.spent())
+			p.provisional.withhold(r.key(kept.Device), r.gpu(kept.Device), kept.spent())
 		}
 	}
 	return p
@@ -123,8 +139,6 @@ func (s *savedIdentity) identity() device.WorkloadIdentity {
 		PodUID:   s.PodUID, ContainerID: s.ContainerID, SlurmJob: s.SlurmJob, SLUID: s.SLUID, Unit: s.Unit,
 	}
 }
-
-func (s savedDevice) gpu() device.Key { return cmp.Or(s.GPU, s.Device) }
 
 func (s savedTotal) total() total { return total{optional(s.Value), s.Since.time()} }
 

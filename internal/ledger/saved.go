@@ -9,6 +9,8 @@ import (
 // Saved is the stored form of a Tracker. It shares no memory with the Tracker, and has no command line, environment
 // value or executable path.
 type Saved struct {
+	// Devices has each device's key once. All else refers to a device by its position here, which is much shorter.
+	Devices   []savedDevice   `json:"devices,omitempty"`
 	GPUs      []savedGPU      `json:"gpus,omitempty"`
 	Meters    []savedMeter    `json:"meters,omitempty"`
 	Workloads []savedWorkload `json:"workloads,omitempty"`
@@ -38,7 +40,7 @@ type savedTotal struct {
 }
 
 type savedGPU struct {
-	Key          device.Key `json:"key"`
+	Device       int        `json:"device"`
 	At           nanos      `json:"at"`
 	Energy       savedTotal `json:"energy"`
 	Unattributed float64    `json:"unattributed,omitempty"`
@@ -47,12 +49,12 @@ type savedGPU struct {
 
 // savedDevice names a device. GPU is left out for a whole GPU.
 type savedDevice struct {
-	Device device.Key `json:"device"`
-	GPU    device.Key `json:"gpu,omitempty"`
+	Key device.Key `json:"key"`
+	GPU device.Key `json:"gpu,omitempty"`
 }
 
 type savedMeter struct {
-	savedDevice
+	Device    int        `json:"device"`
 	Share     float64    `json:"share,omitempty"`
 	At        nanos      `json:"at"`
 	BusyTime  savedTotal `json:"busy"`
@@ -96,8 +98,8 @@ type savedRun struct {
 }
 
 type savedAccount struct {
-	savedDevice
-	Since nanos `json:"since"`
+	Device int   `json:"device"`
+	Since  nanos `json:"since"`
 	savedSpent
 	// Reported is left out where the latest points were the totals.
 	Reported    *savedSpent `json:"reported,omitempty"`
@@ -118,7 +120,7 @@ type savedProcess struct {
 	Workload int `json:"workload,omitempty"`
 	// Interim is true unless that workload is known to be the process's own.
 	Interim     bool              `json:"interim,omitempty"`
-	On          []savedDevice     `json:"on,omitempty"`
+	On          []int             `json:"on,omitempty"`
 	Provisional *savedProvisional `json:"provisional,omitempty"`
 }
 
@@ -130,6 +132,6 @@ type savedProvisional struct {
 }
 
 type savedWithheld struct {
-	savedDevice
+	Device int `json:"device"`
 	savedSpent
 }

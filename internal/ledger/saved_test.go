@@ -138,9 +138,9 @@ func TestNothingOfACommandIsStored(t *testing.T) {
 
 func TestStateThatContradictsItselfIsHarmless(t *testing.T) {
 	var saved *Saved
-	require.NoError(t, json.Unmarshal([]byte(`{"meters": [{"device": "GPU-0"}, {}], "gpus": [{}],
+	require.NoError(t, json.Unmarshal([]byte(`{"devices": [{"key": "GPU-0"}], "meters": [{}, {"device": 7}], "gpus": [{"device": -1}],
 		"workloads": [{"kind": "pod", "run": {}, "accounts": [{}]}, {"kind": "pod"}],
-		"processes": [{"pid": 1, "workload": 9, "on": [{"device": "GPU-0"}], "provisional": {}}, {"workload": -1}]}`), &saved))
+		"processes": [{"pid": 1, "workload": 9, "on": [0, 5], "provisional": {}}, {"workload": -1}]}`), &saved))
 	m := newMachine(t, newTree(t), 1)
 	m.restore(saved, 0, true)
 	m.collect(0, 10)
