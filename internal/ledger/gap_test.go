@@ -215,6 +215,29 @@ func TestEnergyThatComesLaterThanTheProcessesGoesToWhoHeldTheGPUThen(t *testing.
 	m.requireBilled("2", 7)
 }
 
+func TestPauseBetweenAGPUsEnergyAndItsProcessesBillsNobodyItsJoules(t *testing.T) {
+	for _, late := range []device.Reading{device.Energy, device.ProcessCount} {
+		m := newMachine(t, newTree(t), 1)
+		m.startJob(1, -5, 0)
+		m.collect(0, 10)
+		before := m.devices(20)[0]
+		m.end(1)
+		m.startJob(2, 77, 0)
+		gpu, firstJob := m.devices(82)[0], 10.0
+		if gpu.After[late] = 62; late == device.Energy {
+			gpu.Clients, firstJob = before.Clients, 20
+			m.startJob(1, -5)
+		} else {
+			gpu.Put(device.Energy, 20*watts)
+		}
+		m.observe(20, gpu)
+		m.collect(90, 100)
+		m.requireBilled("1", firstJob)
+		m.requireBilled("2", 23)
+		require.InDelta(t, 100*watts, m.billed("").Energy.Value, 1e-3)
+	}
+}
+
 func TestMIGDevicesKeepTheirSharesThroughAGap(t *testing.T) {
 	m := newMachine(t, newTree(t), 0)
 	m.startJob(1, -5)

@@ -134,6 +134,7 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 			collect(devices...)
 		}
 		empty()
+		empty() // A counter that has just had its first point shows its total in its second.
 		require.InDelta(rt, n.energy, seen[0].energy, 1e-3)
 		require.InDelta(rt, 700*n.second, seen[1].energy, 1e-3)
 		nobody := 0.0

@@ -42,20 +42,19 @@ func (s *splitter) split(snapshot *device.Snapshot, all []*interval) {
 			}
 		}
 		splitBusyTime(intervals)
-		metered := s.readEnergy(snapshot, gpu)
+		s.readEnergy(snapshot, gpu)
 		for _, in := range intervals {
 			// Shares can add up to more than the GPU in a listing made while it was reconfigured.
 			in.share.Value /= max(shares, 1)
-			s.unattribute(gpu.Key, in.splitTimeAndEnergy(metered))
+			s.unattribute(gpu.Key, in.splitTimeAndEnergy(s.energy[gpu.Key], gpu.Present().Has(device.Energy)))
 		}
 	}
 }
 
-// readEnergy gives each of a GPU's meters its share of the joules since they were last read, and reports whether the
-// snapshot has them.
-func (s *splitter) readEnergy(snapshot *device.Snapshot, gpu *device.Device) bool {
+// readEnergy gives each of a GPU's meters its share of the joules since they were last read.
+func (s *splitter) readEnergy(snapshot *device.Snapshot, gpu *device.Device) {
 	if !gpu.Present().Has(device.Energy) {
-		return false
+		return
 	}
 	e, at := s.energy[gpu.Key], snapshot.TimeOf(gpu, device.Energy)
 	if e == nil {
@@ -75,7 +74,6 @@ func (s *splitter) readEnergy(snapshot *device.Snapshot, gpu *device.Device) boo
 		}
 	}
 	e.unattributed += growth * max(1-shares, 0)
-	return true
 }
 
 // unattribute notes joules of a GPU that go to no workload.
@@ -154,23 +152,41 @@ func (in *interval) splitInstanceBusyTime(sameGPU []*interval) {
 	}
 }
 
+// takeEnergy takes from the meter the joules of the time up to the end of the interval. It returns them, the mean power,
+// and the fraction of the meter's unbilled seconds that they cover. A slow driver or a pause can put much time between
+// the reading of a GPU's energy and that of its processes, and what one has beyond the other waits for the next interval.
+func (in *interval) takeEnergy(energy *gpuEnergy) (joules, watts, covered float64) {
+	m := in.meter
+	period := m.unmetered + in.seconds
+	if energy == nil {
+		m.unmetered = period
+		return 0, 0, 0
+	}
+	behind := in.until.Sub(energy.at).Seconds()
+	switch {
+	case in.first:
+		joules, m.energy, m.unmetered = m.energy, 0, max(behind, 0)
+		return joules, 0, 0
+	case period <= max(behind, 0):
+		m.unmetered = period
+		return 0, 0, 0
+	}
+	joules, watts = m.energy, m.energy/(period-behind)
+	if behind < 0 {
+		joules = watts * period
+	}
+	m.energy, m.unmetered = max(m.energy-joules, 0), max(behind, 0)
+	return joules, watts, 1 - m.unmetered/period
+}
+
 // splitTimeAndEnergy divides the device's GPU-seconds and the joules on its meter, and returns the joules that went to no
-// workload. metered says whether this collection has read the GPU's energy.
-func (in *interval) splitTimeAndEnergy(metered bool) (unattributed float64) {
+// workload. energy is nil if the GPU has never given its own, and read says whether it has in this collection.
+func (in *interval) splitTimeAndEnergy(energy *gpuEnergy, read bool) (unattributed float64) {
 	if !in.share.OK {
 		return 0
 	}
-	m, gpuTime := in.meter, in.seconds*in.share.Value
-	metered = metered || m.energy > 0
-	watts, period := 0.0, m.unmetered+in.seconds
-	switch {
-	case !metered:
-		m.unmetered = period
-	case period > 0:
-		watts, unattributed, m.energy, m.unmetered = m.energy/period, m.energy, 0, 0
-	case in.first:
-		unattributed, m.energy = m.energy, 0
-	}
+	gpuTime := in.seconds * in.share.Value
+	unattributed, watts, covered := in.takeEnergy(energy)
 	busyTime, held := 0.0, 0.0
 	for _, use := range in.uses {
 		busyTime, held = busyTime+use.spent.BusyTime.Value, held+use.portion
@@ -188,11 +204,8 @@ func (in *interval) splitTimeAndEnergy(metered bool) (unattributed float64) {
 		if a := use.account(); a.open() {
 			seconds += a.unmetered
 		}
-		if !metered {
-			use.unmetered = seconds
-			continue
-		}
-		use.busyEnergy, use.spent.Energy = watts*working*in.seconds, device.Some(min(watts*seconds, unattributed))
+		use.busyEnergy, use.unmetered = watts*working*in.seconds*covered, seconds*(1-covered)
+		use.spent.Energy = device.Opt[float64]{Value: min(watts*seconds*covered, unattributed), OK: read || watts > 0}
 		unattributed -= use.spent.Energy.Value
 	}
 	return unattributed
