@@ -10,7 +10,7 @@ import (
 
 func TestWorkloadThatEndsIsAnEvent(t *testing.T) {
 	d, s := simulated(t, "h100x8"), newSink(t)
-	c := start(t, fast(d, s))
+	c := start(t, fast(d, s, `receivers: {nvidia_gpu: {state_directory: ""}}`))
 	c.batchWith(s, "time held", func(p point) bool { return p.name == "nvidia.gpu.workload.gpu.time" && p.value > 0 })
 	d.machine.Overlay("[process 4107-4108 on 0-7]\nremove = true")
 	end := c.recordWith(s, "nvidia.gpu.workload.end", map[string]string{
@@ -27,7 +27,7 @@ func TestWorkloadThatEndsIsAnEvent(t *testing.T) {
 	for _, r := range s.records("nvidia.gpu.workload.end") {
 		interrupted = append(interrupted, r.attributes["nvidia.gpu.workload.interrupted"])
 	}
-	assert.Equal(t, []string{"false", "true", "true", "true"}, interrupted, "the other three were running at the stop")
+	assert.Equal(t, []string{"false", "true", "true", "true"}, interrupted, "the other three were running at the stop, and nothing was saved")
 }
 
 func TestProcessesOverTheLimitAreCountedInTelemetry(t *testing.T) {
