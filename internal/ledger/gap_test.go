@@ -41,34 +41,34 @@ func meanwhile(m *machine, until float64, change func(*device.Device)) {
 	}
 }
 
-func forEachGap(t *testing.T, gpus int, test func(t *testing.T, m *machine, gapUntil func(float64))) {
+func forEachGap(t *testing.T, gpus int, test func(m *machine, gapUntil func(float64))) {
 	t.Helper()
 	for name, gap := range gaps {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t, newTree(t), gpus)
-			test(t, m, func(until float64) { gap(m, until) })
+			test(m, func(until float64) { gap(m, until) })
 		})
 	}
 }
 
 func TestPodOnFourGPUsIsBilledThroughAGapOf90Seconds(t *testing.T) {
-	forEachGap(t, 4, func(t *testing.T, m *machine, gapUntil func(float64)) {
+	forEachGap(t, 4, func(m *machine, gapUntil func(float64)) {
 		m.startPod(1, "a", -5, 0, 1, 2, 3)
 		m.collect(0, 10, 20, 30)
 		gapUntil(120)
 		m.collect(120, 130, 140, 150, 157)
 		m.requireBilled("ml/a/main", 628) // and 377 kJ
-		require.Zero(t, m.billed("ml/a/main").BusyTime.Value, "busy time is not guessed")
-		require.Len(t, m.points, 8, "the same series go on")
+		require.Zero(m.t, m.billed("ml/a/main").BusyTime.Value, "busy time is not guessed")
+		require.Len(m.t, m.points, 8, "the same series go on")
 		m.end(1)
 		m.collect(167)
 		m.requireEnds(628)
-		require.Equal(t, 157*time.Second, m.ended[0].Duration)
+		require.Equal(m.t, 157*time.Second, m.ended[0].Duration)
 	})
 }
 
 func TestJobThatBeginsFiveSecondsBeforeTheEndOfAGapIsBilledFive(t *testing.T) {
-	forEachGap(t, 1, func(t *testing.T, m *machine, gapUntil func(float64)) {
+	forEachGap(t, 1, func(m *machine, gapUntil func(float64)) {
 		m.startJob(1, -5, 0)
 		m.collect(0, 10, 20)
 		m.end(1)
@@ -80,13 +80,13 @@ func TestJobThatBeginsFiveSecondsBeforeTheEndOfAGapIsBilledFive(t *testing.T) {
 		m.requireBilled("1", 20)
 		m.requireBilled("2", 5)
 		m.requireEnds(20, 5)
-		require.True(t, m.ended[0].Time.Equal(timeAt(20)))
-		require.InDelta(t, 92*watts, m.billed("").Energy.Value, 1e-3)
+		require.True(m.t, m.ended[0].Time.Equal(timeAt(20)))
+		require.InDelta(m.t, 92*watts, m.billed("").Energy.Value, 1e-3)
 	})
 }
 
 func TestNewcomerSharesAGapOnlyFromItsStart(t *testing.T) {
-	forEachGap(t, 1, func(_ *testing.T, m *machine, gapUntil func(float64)) {
+	forEachGap(t, 1, func(m *machine, gapUntil func(float64)) {
 		m.startJob(1, -5, 0)
 		m.collect(0, 10)
 		gapUntil(110)
@@ -110,7 +110,7 @@ func TestNewcomerIsBilledFromItsStartInAnOrdinaryInterval(t *testing.T) {
 }
 
 func TestOneLifeOutlastsAGapOfHours(t *testing.T) {
-	forEachGap(t, 1, func(_ *testing.T, m *machine, gapUntil func(float64)) {
+	forEachGap(t, 1, func(m *machine, gapUntil func(float64)) {
 		m.start(task{PID: 1, UID: 1000}, -5, 0)
 		m.collect(0, 10)
 		gapUntil(7200)
@@ -123,7 +123,7 @@ func TestOneLifeOutlastsAGapOfHours(t *testing.T) {
 }
 
 func TestAnotherProcessWithTheSamePIDAfterAGapBeginsAnotherRun(t *testing.T) {
-	forEachGap(t, 1, func(t *testing.T, m *machine, gapUntil func(float64)) {
+	forEachGap(t, 1, func(m *machine, gapUntil func(float64)) {
 		m.start(task{PID: 1, UID: 1000}, -5, 0)
 		m.collect(0, 10)
 		gapUntil(100)
@@ -133,7 +133,7 @@ func TestAnotherProcessWithTheSamePIDAfterAGapBeginsAnotherRun(t *testing.T) {
 		m.end(1)
 		m.collect(110)
 		m.requireEnds(10, 30)
-		require.NotEqual(t, m.ended[0].ID, m.ended[1].ID)
+		require.NotEqual(m.t, m.ended[0].ID, m.ended[1].ID)
 	})
 }
 
@@ -263,7 +263,7 @@ func TestMIGDevicesKeepTheirSharesThroughAGap(t *testing.T) {
 }
 
 func TestIdlePodIsBilledThroughAGap(t *testing.T) {
-	forEachGap(t, 1, func(_ *testing.T, m *machine, gapUntil func(float64)) {
+	forEachGap(t, 1, func(m *machine, gapUntil func(float64)) {
 		m.kubeletGives("idle")
 		m.collect(0, 10)
 		gapUntil(2000)

@@ -185,6 +185,17 @@ func (s *splitter) forget(now time.Time, held func(device.Key) bool) {
 	maps.DeleteFunc(s.energy, func(gpu device.Key, e *gpuEnergy) bool { return s.meters[gpu] == nil && now.Sub(e.at) > keepGPU })
 }
 
+// settle gives the joules that wait on the meters to nobody, for when all who may have used them have ended.
+func (s *splitter) settle() {
+	for _, m := range s.meters {
+		if e := s.energy[m.gpu]; e != nil && e.at.After(m.at) {
+			m.at = e.at
+		}
+		s.unattribute(m.gpu, m.energy)
+		m.energy, m.unmetered = 0, 0
+	}
+}
+
 func (s *splitter) drop(dev device.Key) {
 	if m := s.meters[dev]; m != nil {
 		s.unattribute(m.gpu, m.energy)

@@ -205,6 +205,7 @@ func (l *ledger) endAll(processes map[int]*process, now time.Time, s *splitter) 
 		}
 	}
 	l.live = 0
+	s.settle()
 }
 
 // sorted returns the wanted workloads in a fixed order.

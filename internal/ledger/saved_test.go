@@ -64,6 +64,25 @@ func TestRebootEndsEveryRunWhenItWasLastSeen(t *testing.T) {
 	require.NotEqual(t, m.ended[0].ID, m.ended[1].ID)
 }
 
+func TestJoulesFromBeforeARebootGoToNobodyAfterIt(t *testing.T) {
+	m := newMachine(t, newTree(t), 1)
+	m.collect(0, 10)
+	for _, second := range []float64{20, 30} {
+		gpu := m.devices(second)[0]
+		gpu.Drop(device.ProcessCount)
+		gpu.Put(device.Energy, 10*watts+(second-10)*100)
+		m.observe(second, gpu)
+	}
+	m.restore(stored(t, m.tracker), 50, false)
+	m.startJob(1, 40, 0)
+	for _, second := range []float64{50, 60} {
+		gpu := m.devices(second)[0]
+		gpu.Put(device.Energy, 10*watts+2000+(second-30)*watts)
+		m.observe(second, gpu)
+	}
+	m.requireBilled("1", 20)
+}
+
 func TestTotalsThatBeginAgainAreNotBilledTwice(t *testing.T) {
 	m := newMachine(t, newTree(t), 1)
 	m.startJob(1, -5, 0)
