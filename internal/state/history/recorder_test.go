@@ -148,9 +148,27 @@ func TestAHoldingThatVanishesOrBeginsAgainKeepsItsBill(t *testing.T) {
 	n.Collected(running(job, at(0), at(20)))
 	n.Collected(running(job, at(25), at(30)))
 	n.Collected(&device.Snapshot{Time: at(40)})
+	n.Collected(&device.Snapshot{Time: at(400)})
 	n.flush()
 	assert.Equal(t, map[int]float64{12: 25}, secondsByHour(n.read()))
 	assert.Empty(t, n.totals.holdings)
+}
+
+func TestHoldingsThatASlowDriverLeavesOutAreNotRecordedEachTime(t *testing.T) {
+	n := newNode(t)
+	for i := range 100 {
+		s := running(job, noon, noon.Add(time.Duration(i)*10*time.Second))
+		idle := running(device.WorkloadIdentity{Kind: device.WorkloadUnattributed}, noon, s.Time).Workloads[0]
+		idle.Holdings[0].Current = false
+		if s.Workloads = append(s.Workloads, idle); i%2 == 1 {
+			s.Workloads = nil
+		}
+		n.Collected(s)
+		if i == 0 {
+			n.flush()
+		}
+	}
+	assert.False(t, n.hasWork())
 }
 
 func TestTotalsThatHaveBeenRemovedAreNotGuessed(t *testing.T) {

@@ -36,6 +36,10 @@ type totals struct {
 
 func (t *totals) isNewHour(now time.Time) bool { return !now.Truncate(time.Hour).Equal(t.hour) }
 
+// longestAbsence is how long a holding may be missing from the snapshots before its last figures are recorded. It is
+// missing whenever its GPU has not answered, which with a slow driver is every other collection.
+const longestAbsence = 5 * time.Minute
+
 // advance offers what is due to record. What that refuses is offered again after the next collection.
 func (t *totals) advance(snapshot *device.Snapshot, record func(*total) bool) {
 	if t.holdings == nil {
@@ -59,8 +63,8 @@ func (t *totals) advance(snapshot *device.Snapshot, record func(*total) bool) {
 				t.holdings[key] = f
 			}
 			f.grown = f.grown || h.Spent != f.holding.Spent
-			left := f.holding.Current && !h.Current
-			f.due = f.due || newHour || left && f.grown
+			left := f.holding.Current && !h.Current && w.Kind != device.WorkloadUnattributed
+			f.due = f.due || left && f.grown
 			f.workload, f.holding, f.seen, f.collection = &w.WorkloadIdentity, h, snapshot.Time, t.collection
 			if end, found := ended[key.workload]; found && left && end.After(h.Since) {
 				f.seen = end
@@ -68,6 +72,13 @@ func (t *totals) advance(snapshot *device.Snapshot, record func(*total) bool) {
 			if f.device == nil || f.device.Model == "" {
 				f.device = findDevice(snapshot, h.Device)
 			}
+		}
+	}
+	for _, f := range t.holdings {
+		if f.collection == t.collection {
+			f.due = f.due || newHour
+		} else if f.grown {
+			f.due = f.due || newHour || snapshot.Time.Sub(f.seen).Abs() > longestAbsence
 		}
 	}
 	t.recordDue(record)
@@ -83,13 +94,15 @@ func findDevice(snapshot *device.Snapshot, key device.Key) *Device {
 	return &Device{Key: key, Index: -1}
 }
 
-// finish treats every holding as gone.
+// finish records every figure that has not been.
 func (t *totals) finish(record func(*total) bool) {
-	t.collection++
+	for _, f := range t.holdings {
+		f.due = f.due || f.grown
+	}
 	t.recordDue(record)
 }
 
-// recordDue records the holdings that are due or gone, in one line for each workload, and forgets those that are gone.
+// recordDue records the holdings that are due, in one line for each workload, and forgets those that have gone.
 func (t *totals) recordDue(record func(*total) bool) {
 	type line struct {
 		workload *device.WorkloadIdentity
@@ -97,11 +110,11 @@ func (t *totals) recordDue(record func(*total) bool) {
 	}
 	lines := map[line][]*followed{}
 	for key, f := range t.holdings {
-		gone := f.collection != t.collection
-		if f.due || gone && f.grown {
+		if f.due {
 			lines[line{f.workload, f.seen}] = append(lines[line{f.workload, f.seen}], f)
 		}
-		if gone {
+		// One that has gone is not offered again, so that a disk that is blocked cannot make them pile up.
+		if gone := f.collection != t.collection; gone && (f.due || !f.grown) {
 			delete(t.holdings, key)
 		}
 	}
