@@ -80,7 +80,8 @@ func runClear(ctx context.Context, o *options, gpu string, stdout io.Writer) err
 		case c.running:
 			say("The Collector has not taken the request yet. It takes effect at its next collection or start.")
 		default:
-			say("The Collector is not running. The request takes effect at its next start.")
+			say("The Collector has not collected since %s. The request takes effect at its next start.",
+				c.verdicts.Collected.Format(time.DateTime))
 		}
 	}
 	return failure

@@ -146,6 +146,18 @@ func TestAVerdictFileThatCannotBeReadCostsOnlyAWarning(t *testing.T) {
 	}
 }
 
+func TestFaultsOutlastAReadThatDoesNotReturnInTime(t *testing.T) {
+	w := &collector.Watcher{Directory: t.TempDir(), Root: "/"}
+	leaveVerdicts(t, openFolder(t, w.Directory, "gpu"), thisBoot, 0, faulty("GPU-a", 0, device.ConditionFatalXID))
+	require.Len(t, w.Read(t.Context()).Faults, 1)
+	late, cancel := context.WithCancel(t.Context())
+	cancel()
+	verdicts := w.Read(late)
+	require.ErrorContains(t, verdicts.Err, "does not answer")
+	require.Len(t, verdicts.Faults, 1)
+	assert.True(t, verdicts.Faults[0].Stale)
+}
+
 func requestsIn(t *testing.T, folder *state.Folder) []state.ClearRequest {
 	t.Helper()
 	requests, err := folder.ClearRequests()

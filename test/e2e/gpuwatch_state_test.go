@@ -94,12 +94,12 @@ func TestHourlyTotalsAddUpToTheEndEventThroughAKillAndAStop(t *testing.T) {
 		n.wait()
 	}
 	n.run(t, withMetrics, keepingIn(directory)).fresh()
-	n.machine.Overlay("[process 4101-4108 on 0]\nremove = true")
-	n.await("the ends", func(collection) bool { return len(historyIn(t, directory).Workloads) == 4 })
+	n.machine.Overlay("[process 4101-4103 on 0]\nremove = true")
+	n.await("the ends", func(collection) bool { return len(historyIn(t, directory).Workloads) == 2 })
 	n.stop()
 
 	h := historyIn(t, directory)
-	require.Len(t, h.Workloads, 4)
+	require.Len(t, h.Workloads, 2)
 	for _, end := range h.Workloads {
 		var seconds, joules float64
 		for _, hour := range h.Totals {

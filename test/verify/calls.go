@@ -23,7 +23,7 @@ func (c *check) timeCalls(ctx context.Context) ([]call, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	cmd := command(ctx, c.nvml.env, filepath.Join(c.bin, "gpuwatch"), "doctor", "-o", "json",
-		"--library-path="+c.nvml.path, "--root-path="+c.rootPath, "--kubelet-socket=")
+		"--library-path="+c.nvml.path, "--root-path="+c.rootPath, "--kubelet-socket=", "--state-directory=")
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	// The status is also non-zero for an unhealthy GPU, which can be checked all the same.

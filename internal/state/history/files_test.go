@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -127,6 +128,14 @@ func withFileSizeLimit(t *testing.T, size int, f func()) {
 }
 
 func TestDiskThatFillsAtAnyByteLosesAndDoublesNothing(t *testing.T) {
+	// The limit holds for a whole process, and would also hit the log that go test keeps of this one.
+	if os.Getenv("HISTORY_TEST_CHILD") == "" {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), "HISTORY_TEST_CHILD=1")
+		output, err := child.CombinedOutput()
+		require.NoError(t, err, string(output))
+		return
+	}
 	n := newNode(t)
 	n.xids(1, 2)
 	for size := range len(n.content(firstMinor)) {

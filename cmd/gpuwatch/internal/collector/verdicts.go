@@ -50,12 +50,16 @@ type Watcher struct {
 	Devices         device.Selection
 
 	runner blocking.Runner
+	// last has the faults of the last read that returned, and lastRead its time.
+	last     []Fault
+	lastRead time.Time
 }
 
 // readTimeout is how long a snapshot waits for the state directory.
 const readTimeout = time.Second
 
 // Read returns the verdicts on the selected GPUs. A disk that blocks delays only the first call that meets it.
+// While it blocks, the faults that were last read are given as stale.
 func (w *Watcher) Read(ctx context.Context) Verdicts {
 	if w.Directory == "" {
 		return Verdicts{}
@@ -63,9 +67,15 @@ func (w *Watcher) Read(ctx context.Context) Verdicts {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	verdicts, answered := blocking.Call(ctx, &w.runner, w.read)
-	if !answered {
-		verdicts.Err = fmt.Errorf("%s does not answer", w.Directory)
+	if answered {
+		w.last, w.lastRead = verdicts.Faults, time.Now()
+		return verdicts
 	}
+	for _, f := range w.last {
+		f.Age, f.Stale = f.Age+time.Since(w.lastRead), true
+		verdicts.Faults = append(verdicts.Faults, f)
+	}
+	verdicts.Err = fmt.Errorf("%s does not answer", w.Directory)
 	return verdicts
 }
 
