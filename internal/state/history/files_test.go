@@ -27,7 +27,7 @@ func TestKillAtAnyByteLosesOnlyTheLineThatWasCut(t *testing.T) {
 	n.xids(1, 2)
 	whole := n.content(firstMinor)
 	endOfFirst := len(header) + bytes.IndexByte(whole[len(header):], '\n')
-	for size := range len(whole) {
+	for size := range whole {
 		require.NoError(t, os.WriteFile(n.path(firstMinor), whole[:size], 0o600))
 		_, skipped := n.codes()
 		assert.Empty(t, skipped, "a line may be being written")

@@ -143,7 +143,7 @@ func TestEachHourHasItsOwnWork(t *testing.T) {
 
 func TestAHoldingThatVanishesOrBeginsAgainKeepsItsBill(t *testing.T) {
 	n := newNode(t)
-	at := func(seconds time.Duration) time.Time { return noon.Add(seconds * time.Second) }
+	at := func(seconds int) time.Time { return noon.Add(time.Duration(seconds) * time.Second) }
 	n.Collected(running(job, at(0), at(10)))
 	n.Collected(running(job, at(0), at(20)))
 	n.Collected(running(job, at(25), at(30)))

@@ -45,7 +45,8 @@ func deviceCells(d *history.Device) []cell {
 
 func workloadCells(w *history.Workload, s history.Spent) []cell {
 	return []cell{
-		{"workload_kind", w.Kind.String()}, text("workload", w.ID), text("user", w.User), text("namespace", w.Namespace),
+		{"workload_kind", w.Kind.String()},
+		text("workload", w.ID), text("user", w.User), text("namespace", w.Namespace),
 		number("gpu_seconds", s.GPUTime), number("busy_seconds", s.BusyTime), number("energy_joules", s.Energy),
 	}
 }
@@ -63,7 +64,9 @@ func (e Event) cells() []cell {
 		state = e.State.String()
 	}
 	return slices.Concat(start(Events, e.Receiver, e.Time), deviceCells(&e.Device), []cell{
-		text("event", string(e.Kind)), number("xid", code), number("count", count), {"state", state}, {"action", e.Advice()},
+		text("event", string(e.Kind)), number("xid", code), number("count", count),
+		{"state", state},
+		{"action", e.Advice()},
 		text("detail", e.Detail()), text("kernel_log", detail), text("workloads", strings.Join(e.Workloads, " ")),
 	})
 }

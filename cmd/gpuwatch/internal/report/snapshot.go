@@ -69,7 +69,9 @@ func fillWorkloads(present, earlier []device.Workload, taken map[device.Key]bool
 }
 
 // fillProcesses is fillWorkloads for processes. It also returns the times of those that only the earlier snapshot has.
-func fillProcesses(present []device.Process, earlier *Snapshot, taken map[device.Key]bool) ([]device.Process, map[processKey]time.Time) {
+func fillProcesses(
+	present []device.Process, earlier *Snapshot, taken map[device.Key]bool,
+) ([]device.Process, map[processKey]time.Time) {
 	var all []device.Process
 	places, times := map[processKey]int{}, map[processKey]time.Time{}
 	for i, p := range slices.Concat(present, earlier.Processes) {
