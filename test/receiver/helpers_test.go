@@ -78,6 +78,8 @@ func (p point) matches(selector string) bool {
 type batch struct {
 	metrics     pmetric.Metrics
 	live, ended []point
+	// awaited has the series that have no point because their GPU is pending.
+	awaited []point
 }
 
 func newBatch(metrics pmetric.Metrics) batch {
@@ -328,7 +330,7 @@ func (r *running) next() batch {
 	if len(r.seen) > 0 {
 		before = r.seen[len(r.seen)-1]
 	}
-	checkRules(r.t, before, b)
+	b.awaited = checkRules(r.t, before, b)
 	r.seen = append(r.seen, b)
 	return b
 }
@@ -381,11 +383,14 @@ func (r *running) endings(selector string) int {
 	return count
 }
 
-// checkRules holds a batch to what is promised of every one.
-func checkRules(t *testing.T, before, b batch) {
+// checkRules holds a batch to what is promised of every one. It returns the series that are still to go on or to end.
+func checkRules(t *testing.T, before, b batch) (awaited []point) {
 	t.Helper()
 	require.Regexp(t, `^[a-z_]+$`, b.state(), "exactly one driver state holds")
 	previous, present := before.values(), map[string]bool{}
+	for _, p := range before.awaited {
+		previous[p.series()] = p.value()
+	}
 	for _, p := range slices.Concat(b.live, b.ended) {
 		series := p.series()
 		require.False(t, present[series], "two points for %s", series)
@@ -400,9 +405,21 @@ func checkRules(t *testing.T, before, b batch) {
 		_, wasLive := previous[series]
 		require.True(t, wasLive || !p.ended(), "%s is flagged but was not live", series)
 	}
-	for series := range previous {
-		require.True(t, present[series], "%s ended without a flagged point", series)
+	for _, p := range slices.Concat(before.live, before.awaited) {
+		if !present[p.series()] {
+			require.True(t, b.pending(p.attributes["hw.id"]), "%s ended without a flagged point", p.series())
+			awaited = append(awaited, p)
+		}
 	}
+	return awaited
+}
+
+// pending reports whether a GPU has neither readings nor a verdict of failed. With no id, any GPU will do.
+func (b batch) pending(id string) bool {
+	return slices.ContainsFunc(b.find("hw.status failed "+id), func(verdict point) bool {
+		gpu := verdict.attributes["hw.id"]
+		return verdict.value() == 0 && len(b.find("hw.gpu.* "+gpu, "hw.power "+gpu, "hw.temperature "+gpu)) == 0
+	})
 }
 
 // runChild runs one top-level test in a new process, which has not loaded a library yet.
