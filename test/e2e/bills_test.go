@@ -5,6 +5,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -229,30 +230,33 @@ service: {pipelines: {logs/gpu: {exporters: [otlp_http/events]}}}`, scaled(10), 
 		time.Sleep(scaled(27))
 	}
 
-	var ended map[string]float64
+	var held, used map[string]float64
 	c.until("every end event", func() bool {
 		var count int
-		ended, count = endedGPUSeconds(events)
+		held, count = endedTotals(events, "nvidia.gpu.workload.gpu.time")
+		used, _ = endedTotals(events, "nvidia.gpu.workload.energy")
 		return count == 24
 	})
 	queries := fleetQueries(t)
 	for feed, p := range servers {
 		for _, q := range billQueries {
-			got, tolerance := 0.0, 1e-6
+			got, want := 0.0, held[q.kind]
 			if strings.Contains(queries[q.name], joules) {
-				tolerance = 0.02 // The driver counts the joules a moment after the collection's time.
+				want = used[q.kind] / billWatts
 			}
-			assert.EventuallyWithT(t, func(t *assert.CollectT) {
+			c.until(fmt.Sprintf("%s by %s to give %v", q.name, feed, want), func() bool {
 				got = sumOfRows(p.query(queries[q.name])) * q.factor
-				assert.InEpsilon(t, ended[q.kind], got, tolerance)
-			}, patience, 200*time.Millisecond, "%s by %s", q.name, feed)
-			t.Logf("by %s, %s: %.1f GPU-seconds of %.1f", feed, q.name, got*float64(*speedup), ended[q.kind]*float64(*speedup))
+				return math.Abs(got-want) < 1e-6*want
+			})
+			t.Logf("by %s, %s: %.1f GPU-seconds", feed, q.name, got*float64(*speedup))
 		}
 		old := sumOfRows(p.query("increase(" + gpuSeconds + `{nvidia_gpu_workload_kind="slurm_job"}[1d])`))
 		t.Logf("by %s, increase(): %.1f", feed, old*float64(*speedup))
 	}
-	for kind, seconds := range ended {
-		assert.InDelta(t, 12*scaled(40).Seconds(), seconds, 12*scaled(10).Seconds(), "%s: an interval for each job", kind)
+	// Each job is right to an interval.
+	for kind := range held {
+		assert.InDelta(t, 12*scaled(40).Seconds(), held[kind], 12*scaled(10).Seconds(), kind)
+		assert.InDelta(t, 12*scaled(40).Seconds(), used[kind]/billWatts, 12*scaled(10).Seconds(), kind)
 	}
 }
 
@@ -263,19 +267,20 @@ func sumOfRows(samples []sample) (sum float64) {
 	return sum
 }
 
-// endedGPUSeconds adds up the end events by the kind of workload, and counts them.
-func endedGPUSeconds(s *sink) (byKind map[string]float64, count int) {
-	byKind = map[string]float64{}
+// endedTotals adds up a figure of the end events by the kind of workload, and counts them. It drops repeats.
+func endedTotals(s *sink, figure string) (byKind map[string]float64, count int) {
+	byKind, seen := map[string]float64{}, map[string]bool{}
 	for _, logs := range s.logs.all() {
 		for _, rl := range logs.ResourceLogs().All() {
 			for _, record := range rl.ScopeLogs().At(0).LogRecords().All() {
-				if seconds, ok := record.Attributes().Get("nvidia.gpu.workload.gpu.time"); ok {
+				value, isEnd := record.Attributes().Get(figure)
+				if id, _ := record.Attributes().Get("log.record.uid"); isEnd && !seen[id.Str()] {
 					kind, _ := rl.Resource().Attributes().Get("nvidia.gpu.workload.kind")
-					byKind[kind.Str()] += seconds.Double()
-					count++
+					byKind[kind.Str()] += value.Double()
+					seen[id.Str()] = true
 				}
 			}
 		}
 	}
-	return byKind, count
+	return byKind, len(seen)
 }
