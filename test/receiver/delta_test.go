@@ -13,7 +13,7 @@ import (
 )
 
 // toDeltas starts a cumulativetodelta processor. The result passes batches through it, and adds up the matching deltas.
-func toDeltas(t *testing.T, staleness time.Duration) func(selector string, batches ...batch) float64 {
+func toDeltas(t *testing.T, staleness time.Duration) func(selector string, batches ...batch) int64 {
 	t.Helper()
 	factory, sink := cumulativetodeltaprocessor.NewFactory(), new(consumertest.MetricsSink)
 	cfg := factory.CreateDefaultConfig().(*cumulativetodeltaprocessor.Config)
@@ -21,7 +21,7 @@ func toDeltas(t *testing.T, staleness time.Duration) func(selector string, batch
 	processor, err := factory.CreateMetrics(t.Context(), processortest.NewNopSettings(factory.Type()), cfg, sink)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, processor.Shutdown(t.Context())) })
-	return func(selector string, batches ...batch) (sum float64) {
+	return func(selector string, batches ...batch) (sum int64) {
 		sink.Reset()
 		for _, b := range batches {
 			metrics := pmetric.NewMetrics()
@@ -30,7 +30,7 @@ func toDeltas(t *testing.T, staleness time.Duration) func(selector string, batch
 		}
 		for _, metrics := range sink.AllMetrics() {
 			for _, p := range newBatch(metrics).find(selector) {
-				sum += p.value()
+				sum += p.data.IntValue()
 			}
 		}
 		return sum
