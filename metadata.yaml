@@ -394,7 +394,7 @@ attributes:
     type: string
     requirement_level: required
   nvidia.gpu.workload.interrupted:
-    description: True if the receiver stopped while the workload still held a GPU.
+    description: True if the workload still held a GPU when the receiver stopped, and its bill could not be saved.
     type: bool
     requirement_level: required
   nvidia.gpu.workload.kind:
@@ -470,7 +470,7 @@ events:
     attributes: [cleared_conditions, cleared_by]
   nvidia.gpu.workload.end:
     enabled: true
-    description: A workload has let go of its last GPU, or the receiver has stopped. The figures are those since it last took one.
+    description: A workload has let go of its last GPU, or the receiver has stopped and cannot save its bill. The figures are those since it last took one.
     attributes: [event_duration, nvidia.gpu.workload.interrupted, event_gpu_time, event_busy_time, event_energy, event_memory_peak, log.record.uid]
   nvidia.gpu.xid:
     enabled: true
@@ -985,7 +985,7 @@ metrics:
   nvidia.gpu.xid.errors:
     enabled: true
     stability: development
-    description: XIDs since the receiver started, by class.
+    description: XIDs by class. With a state directory, the counts go on across a restart.
     unit: "{error}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, nvidia.gpu.xid.class]
@@ -999,7 +999,7 @@ metrics:
   nvidia.gpu.xid.occurrences:
     enabled: true
     stability: development
-    description: XIDs since the receiver started, by code.
+    description: XIDs by code. With a state directory, the counts go on across a restart.
     unit: "{error}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, nvidia.gpu.xid.code]

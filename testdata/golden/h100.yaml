@@ -2316,7 +2316,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: XIDs since the receiver started, by class.
+          - description: XIDs by class. With a state directory, the counts go on across a restart.
             name: nvidia.gpu.xid.errors
             sum:
               aggregationTemporality: 2

@@ -11201,7 +11201,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: XIDs since the receiver started, by class.
+          - description: XIDs by class. With a state directory, the counts go on across a restart.
             name: nvidia.gpu.xid.errors
             sum:
               aggregationTemporality: 2
@@ -12572,7 +12572,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: XIDs since the receiver started, by class.
+          - description: XIDs by class. With a state directory, the counts go on across a restart.
             name: nvidia.gpu.xid.errors
             sum:
               aggregationTemporality: 2
@@ -13943,7 +13943,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: XIDs since the receiver started, by class.
+          - description: XIDs by class. With a state directory, the counts go on across a restart.
             name: nvidia.gpu.xid.errors
             sum:
               aggregationTemporality: 2
@@ -15314,7 +15314,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: XIDs since the receiver started, by class.
+          - description: XIDs by class. With a state directory, the counts go on across a restart.
             name: nvidia.gpu.xid.errors
             sum:
               aggregationTemporality: 2
@@ -16685,7 +16685,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: XIDs since the receiver started, by class.
+          - description: XIDs by class. With a state directory, the counts go on across a restart.
             name: nvidia.gpu.xid.errors
             sum:
               aggregationTemporality: 2
@@ -18056,7 +18056,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: XIDs since the receiver started, by class.
+          - description: XIDs by class. With a state directory, the counts go on across a restart.
             name: nvidia.gpu.xid.errors
             sum:
               aggregationTemporality: 2
@@ -19427,7 +19427,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: XIDs since the receiver started, by class.
+          - description: XIDs by class. With a state directory, the counts go on across a restart.
             name: nvidia.gpu.xid.errors
             sum:
               aggregationTemporality: 2
@@ -20798,7 +20798,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
-          - description: XIDs since the receiver started, by class.
+          - description: XIDs by class. With a state directory, the counts go on across a restart.
             name: nvidia.gpu.xid.errors
             sum:
               aggregationTemporality: 2

@@ -5121,7 +5121,7 @@ type metricNvidiaGpuXidErrors struct {
 // init fills nvidia.gpu.xid.errors metric with initial data.
 func (m *metricNvidiaGpuXidErrors) init() {
 	m.data.SetName("nvidia.gpu.xid.errors")
-	m.data.SetDescription("XIDs since the receiver started, by class.")
+	m.data.SetDescription("XIDs by class. With a state directory, the counts go on across a restart.")
 	m.data.SetUnit("{error}")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)
@@ -5232,7 +5232,7 @@ type metricNvidiaGpuXidOccurrences struct {
 // init fills nvidia.gpu.xid.occurrences metric with initial data.
 func (m *metricNvidiaGpuXidOccurrences) init() {
 	m.data.SetName("nvidia.gpu.xid.occurrences")
-	m.data.SetDescription("XIDs since the receiver started, by code.")
+	m.data.SetDescription("XIDs by code. With a state directory, the counts go on across a restart.")
 	m.data.SetUnit("{error}")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)
