@@ -11,6 +11,8 @@ type Past struct {
 	Saved time.Time
 	Ago   time.Duration
 	Now   time.Time
+	// Booted is when the present boot began.
+	Booted time.Time
 }
 
 // Rebase turns a saved time into one on the present clock, from which intervals can be measured.

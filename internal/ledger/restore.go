@@ -28,6 +28,13 @@ func (t *Tracker) Restore(saved *Saved, past device.Past) {
 	if !past.SameBoot {
 		t.ledger.endAll(t.processes, past.Now, &t.splitter)
 		clear(t.processes)
+		// What the driver counts next is from the boot on, and none of it from the time in which the machine was down.
+		for _, gpu := range t.splitter.energy {
+			gpu.at = later(gpu.at, past.Booted)
+		}
+		for _, m := range t.splitter.meters {
+			m.at = later(m.at, past.Booted)
+		}
 	}
 }
 
@@ -151,4 +158,11 @@ func optional[T any](p *T) device.Opt[T] {
 		return device.Opt[T]{}
 	}
 	return device.Some(*p)
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

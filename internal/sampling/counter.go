@@ -12,8 +12,6 @@ type counter struct {
 	// raw is the last value of the raw counter, which it had at the time at.
 	raw float64
 	at  time.Time
-	// rawUnrelated is true if the next raw value is not from the same count, as after a reboot.
-	rawUnrelated bool
 	// deferred is growth that is left for the next collection, to stay under the ceiling. The driver is not read at
 	// the very instant of the snapshot, so its counter can run a little ahead.
 	deferred float64
@@ -30,8 +28,6 @@ func (c *counter) advance(raw float64, now, resetSeen time.Time, ceiling, share 
 	elapsed := now.Sub(c.at).Seconds()
 	growth, fell := raw-c.raw, raw < c.raw
 	switch from, fallen := c.fallenFrom.Get(); {
-	case c.rawUnrelated:
-		growth, fell = 0, false
 	case fell && resetSeen.After(c.at), farBelow(raw, c.raw):
 		growth = raw // it started again from 0, with its GPU or by wrapping round
 	case fell:
@@ -50,7 +46,7 @@ func (c *counter) advance(raw float64, now, resetSeen time.Time, ceiling, share 
 		// A counter of time needs no guard against a bad answer, since its ceiling of 1 is exact.
 		c.fallenFrom = device.Opt[float64]{Value: c.raw, OK: fell && ceiling > 1}
 	}
-	c.total, c.raw, c.at, c.rawUnrelated = c.total+added, raw, now, false
+	c.total, c.raw, c.at = c.total+added, raw, now
 	c.deferred = min(growth-added, share*ceiling*readSlack)
 	return known
 }

@@ -52,7 +52,7 @@ func Save(totals *Totals, resets *Resets) Saved {
 // keepSavedGPU is how long the totals of a GPU are kept that is no longer seen.
 const keepSavedGPU = 30 * 24 * time.Hour
 
-// Restore makes new totals go on from saved ones. In the same boot, what the driver counted in between is added too.
+// Restore makes new totals go on from saved ones. What the driver has counted in between is added too.
 func (saved Saved) Restore(totals *Totals, resets *Resets, past device.Past) {
 	resets.mu.Lock()
 	defer resets.mu.Unlock()
@@ -66,9 +66,11 @@ func (saved Saved) Restore(totals *Totals, resets *Resets, past device.Past) {
 		}
 		for reading, c := range s.Counters {
 			at := d.seen.Add(-time.Duration(c[3] * float64(time.Second)))
-			// The raw counters that samples make have started again with this process.
-			unrelated := !past.SameBoot || !reading.Spec().From.Empty()
-			d.counters[reading] = &counter{total: c[0], raw: c[1], deferred: c[2], at: at, rawUnrelated: unrelated}
+			d.counters[reading] = &counter{total: c[0], raw: c[1], deferred: c[2], at: at}
+			// The driver's counters start from 0 at a boot, and those that samples make with each process.
+			if !past.SameBoot || !reading.Spec().From.Empty() {
+				d.counters[reading].raw = 0
+			}
 		}
 		totals.devices[key] = d
 		// After a config reload, the detector itself knows better.

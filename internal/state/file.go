@@ -33,7 +33,7 @@ type Clock struct {
 
 // Since relates an earlier clock to this one.
 func (now Clock) Since(then Clock) device.Past {
-	past := device.Past{Saved: then.Time, Now: now.Time, Ago: max(now.Time.Sub(then.Time), 0)}
+	past := device.Past{Saved: then.Time, Now: now.Time, Booted: now.Time.Add(-now.Uptime), Ago: max(now.Time.Sub(then.Time), 0)}
 	if past.SameBoot = now.BootID == then.BootID && now.Uptime >= then.Uptime; past.SameBoot {
 		past.Ago = now.Uptime - then.Uptime
 	}
