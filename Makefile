@@ -49,8 +49,9 @@ test: build
 	go -C test test -race -p 1 -count=1 ./...
 
 SEED ?= 1
-soak:
+soak: build
 	go -C test test -count=1 -v -timeout 30m ./soak -collections 10000 -seed $(SEED)
+	go -C test test -count=1 -v -timeout 30m ./e2e -run TestKillsAtAnyMoment -kills 200 -seed $(SEED)
 
 verify-gpu: build
 	@go -C test build -trimpath -ldflags '$(GO_LDFLAGS)' -o ../build/verify-gpu ./verify

@@ -44,6 +44,8 @@ type Config struct {
 
 	// clock replaces the machine's boot id and uptime in tests.
 	clock func() state.Clock
+	// beforeDisk is called before the state directory is opened or written. Tests block in it, as a disk can.
+	beforeDisk func()
 }
 
 // DefaultConfig has the settings that the receiver and gpuwatch share.

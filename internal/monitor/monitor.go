@@ -45,6 +45,9 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	if cfg.OnEvent == nil {
 		cfg.OnEvent = func(device.Event) {}
 	}
+	if cfg.beforeDisk == nil {
+		cfg.beforeDisk = func() {}
+	}
 	m := &Monitor{cfg: cfg, resets: &shared.resets, totals: sampling.NewTotals(shared.vendor)}
 	m.running, m.stop = context.WithCancel(context.Background())
 	m.log = newStateLog(shared.vendor, &m.cfg, log)

@@ -96,6 +96,7 @@ func (w *stateWriter) run() {
 }
 
 func (w *stateWriter) open() (saved, error) {
+	w.cfg.beforeDisk()
 	folder, err := state.Open(w.cfg.StateDirectory, w.cfg.Name)
 	if w.inUse = errors.Is(err, state.ErrInUse); err != nil {
 		return saved{}, err
@@ -136,6 +137,7 @@ func (w *stateWriter) saveAll(s *save) (countersWritten bool) {
 		}
 		w.monitor.adoptLate(&from)
 	}
+	w.cfg.beforeDisk()
 	if s != nil && !s.isLast() {
 		w.collected, w.driver = s.collected, s.driver
 	}

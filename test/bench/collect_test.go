@@ -24,7 +24,7 @@ var (
 )
 
 // watch starts a monitor in this process that wants every reading, and lets it learn the devices.
-func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Duration) *monitor.Monitor {
+func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Duration, more ...func(*monitor.Config)) *monitor.Monitor {
 	tb.Helper()
 	machine.Setenv()
 	accessOnce.Do(func() { access = monitor.NewShared(nvml.New(sim.Library(tb))) })
@@ -32,6 +32,9 @@ func watch(tb testing.TB, s size, machine *sim.Driver, sampleInterval time.Durat
 	cfg.Want, cfg.Health, cfg.XIDs, cfg.SampleInterval = device.Everything(), true, true, sampleInterval
 	cfg.RootPath, cfg.ReleaseFile, cfg.Timeout = s.host(tb), "", time.Minute
 	cfg.Workloads = device.Some(monitor.WorkloadConfig{ProcessLimit: 256, Quotas: true})
+	for _, change := range more {
+		change(&cfg)
+	}
 	m := monitor.Start(access, cfg, zap.NewNop())
 	tb.Cleanup(func() { m.Stop(context.Background()) })
 	for range 3 {

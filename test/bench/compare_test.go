@@ -64,6 +64,7 @@ func BenchmarkWholeProcess(b *testing.B) {
 				ours("our", "{}"),
 				ours("allcores", "{}").with(fmt.Sprint("GOMAXPROCS=", runtime.NumCPU())),
 				ours("gzip1", "exporters: {otlp_http: {compression_params: {level: 1}}}"),
+				ours("stateless", "receivers: {nvidia_gpu: {state_directory: ''}}"),
 				ours("unsampled", "receivers: {nvidia_gpu: {sample_interval: 0}}"),
 			}
 			if *baseline != "" {
