@@ -219,6 +219,7 @@ func (l *lifetime) reboot() {
 	time.Sleep(time.Minute) // the boot takes this long
 	clear(l.fault)
 	clear(l.cured)
+	clear(l.energy)
 	l.boot()
 }
 

@@ -41,10 +41,13 @@ func TestFaultsAndCountersOutlastAStopOrAKillButNotAReboot(t *testing.T) {
 				end(m)
 
 				d.set(func() { d.gpus[0].err = nil })
+				d.reset(3)
+				time.Sleep(time.Minute)
 				m.boot()
 				rebooted := m.run().after(interval)
 				require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "ok", "GPU-2": "failed", "GPU-3": "ok"}, states(rebooted))
-				require.InDelta(t, value(t, snapshot, 3, device.Energy), value(t, rebooted, 3, device.Energy), 1e-3)
+				require.InDelta(t, 300*70, value(t, rebooted, 3, device.Energy), 1e-3, "it counts from the boot")
+				require.True(t, m.booted.Equal(rebooted.Devices[3].TotalsSince))
 			})
 		})
 	}

@@ -14,7 +14,7 @@ import (
 // There are two private files, because health changes seldom and at any moment, and the counters at each collection.
 var (
 	healthFormat   = state.Format{Name: "health", Version: 1}
-	countersFormat = state.Format{Name: "counters", Version: 1}
+	countersFormat = state.Format{Name: "counters", Version: 1, Frequent: true}
 )
 
 // savedCounters is one file, since the ledger divides the growth of the devices' totals and must agree with them.

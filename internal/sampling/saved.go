@@ -66,10 +66,15 @@ func (saved Saved) Restore(totals *Totals, resets *Resets, past device.Past) {
 		}
 		for reading, c := range s.Counters {
 			at := d.seen.Add(-time.Duration(c[3] * float64(time.Second)))
-			d.counters[reading] = &counter{total: c[0], raw: c[1], deferred: c[2], at: at}
-			// The driver's counters start from 0 at a boot, and those that samples make with each process.
-			if !past.SameBoot || !reading.Spec().From.Empty() {
-				d.counters[reading].raw = 0
+			switch {
+			case !past.SameBoot:
+				// The driver's counters start from 0 at a boot, and so do these. If the power was cut, what was saved may
+				// be less than what was exported, and a backend would take that small fall for a whole new count.
+				d.since, d.counters[reading] = past.Booted.Round(0), &counter{at: past.Booted}
+			case reading.Spec().From.Empty():
+				d.counters[reading] = &counter{total: c[0], raw: c[1], deferred: c[2], at: at}
+			default:
+				d.counters[reading] = &counter{total: c[0], at: at} // the samples' own count starts with the process
 			}
 		}
 		totals.devices[key] = d

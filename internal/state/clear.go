@@ -4,7 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"strings"
 
@@ -46,12 +46,17 @@ func (r *Receiver) ClearRequests() ([]ClearRequest, error) {
 		return nil, err
 	}
 	defer closeFolder(private)
-	return clearRequests(private, func(string) {})
+	open, err := private.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer open.Close()
+	return clearRequests(private, open, func(string) {})
 }
 
 // ClearRequests returns the waiting requests. One that cannot be read is set aside, and named in the error.
 func (f *Folder) ClearRequests() ([]ClearRequest, error) {
-	return clearRequests(f.private, func(name string) { _, _ = SetAside(f.private, name) }) // else it is named again
+	return clearRequests(f.private, f.lock, func(name string) { _, _ = SetAside(f.private, name) }) // else it is named again
 }
 
 // Done removes a request. Call it when its effect has been saved.
@@ -59,10 +64,13 @@ func (f *Folder) Done(request ClearRequest) error {
 	return unlessMissing(f.private.Remove(request.File))
 }
 
-func clearRequests(private *os.Root, unreadable func(name string)) (requests []ClearRequest, errs error) {
-	entries, errs := fs.ReadDir(private.FS(), ".")
-	for _, entry := range entries {
-		name := entry.Name()
+// clearRequests lists the folder through open, which costs a Collector less than opening it at each collection.
+func clearRequests(private *os.Root, open *os.File, unreadable func(name string)) (requests []ClearRequest, errs error) {
+	if _, err := open.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	names, errs := open.Readdirnames(-1)
+	for _, name := range names {
 		if !strings.HasPrefix(name, "clear-") || !strings.HasSuffix(name, ".json") {
 			continue
 		}

@@ -19,6 +19,9 @@ type Format struct {
 	Version int
 	// Public is true if every user may read it.
 	Public bool
+	// Frequent is true for a private file that is written at every collection. It is written in a way that costs a fifth
+	// of the CPU, and is as safe against a kill. After a power cut it can be half a minute old.
+	Frequent bool
 }
 
 func (f Format) file() string { return f.Name + ".json" }

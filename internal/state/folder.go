@@ -84,7 +84,9 @@ func closeFolder(folder *os.Root) {
 // Close unlocks the folder.
 func (f *Folder) Close() {
 	if f.lock != nil {
+		f.removeUnfinished()
 		f.lock.Close()
+		f.lock = nil
 	}
 	closeFolder(f.private)
 	closeFolder(f.public)
@@ -100,7 +102,7 @@ func (f *Folder) of(format Format) *os.Root {
 	return f.private
 }
 
-// removeUnfinished removes what a kill in the middle of a write has left.
+// removeUnfinished removes the temporary files of writes, such as a kill leaves.
 func (f *Folder) removeUnfinished() {
 	for _, dir := range []*os.Root{f.public, f.private} {
 		names, _ := fs.Glob(dir.FS(), ".*.json[0-9]*") // the pattern is valid
@@ -112,6 +114,9 @@ func (f *Folder) removeUnfinished() {
 
 // Write replaces a file atomically.
 func (f *Folder) Write(file Encoded) error {
+	if file.format.Frequent {
+		return exchange(f.private, f.lock, file.format.file(), file.bytes)
+	}
 	mode := fs.FileMode(0o600)
 	if file.format.Public {
 		mode = 0o644
