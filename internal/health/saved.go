@@ -25,9 +25,11 @@ type savedGPU struct {
 	Latches          []savedLatch       `json:"latches,omitempty"`
 	LoggedRecovery   float64            `json:"logged_recovery,omitempty"`
 	LinksUp          uint64             `json:"links_up,omitempty"`
-	LinkEnds         map[int]savedEnd   `json:"link_ends,omitempty"`
-	Widest           float64            `json:"widest,omitempty"`
-	XIDs             savedXIDs          `json:"xids"`
+	// LinksToSwitches has a bit for each link that leads to a switch, and LinkPeers the bus id at the end of the others.
+	LinksToSwitches uint64         `json:"links_to_switches,omitempty"`
+	LinkPeers       map[int]string `json:"link_peers,omitempty"`
+	Widest          float64        `json:"widest,omitempty"`
+	XIDs            savedXIDs      `json:"xids"`
 }
 
 type savedLatch struct {
@@ -38,11 +40,6 @@ type savedLatch struct {
 	Logged     *time.Duration `json:"logged_since_boot_ns,omitempty"`
 	ResetAsked bool           `json:"reset_asked,omitempty"`
 	Stalled    bool           `json:"stalled,omitempty"`
-}
-
-type savedEnd struct {
-	Switch bool   `json:"switch,omitempty"`
-	BusID  string `json:"bus_id,omitempty"`
 }
 
 type savedXIDs struct {
@@ -89,9 +86,13 @@ func (t *Tracker) Save() *Saved {
 func (r *record) save(s *savedGPU) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s.LoggedRecovery, s.LinksUp, s.Widest, s.LinkEnds = r.recovery, r.linksUp, r.widest, make(map[int]savedEnd, len(r.linkEnds))
+	s.LoggedRecovery, s.LinksUp, s.Widest, s.LinkPeers = r.recovery, r.linksUp, r.widest, map[int]string{}
 	for link, end := range r.linkEnds {
-		s.LinkEnds[link] = savedEnd(end)
+		if end.Switch {
+			s.LinksToSwitches |= 1 << link
+		} else {
+			s.LinkPeers[link] = end.BusID
+		}
 	}
 	for _, l := range r.latches {
 		saved := savedLatch{Code: l.code, Action: l.Action, At: l.at, Unwatched: l.unwatched, ResetAsked: l.resetAsked, Stalled: l.stalled}
@@ -174,8 +175,10 @@ func (r *record) restore(s *savedGPU, vendor device.Vendor, past device.Past, la
 	if past.SameBoot {
 		r.recovery, r.recoveryAt = s.LoggedRecovery, past.Rebase(past.Saved)
 		r.linksUp, r.widest, r.linkEnds = s.LinksUp, s.Widest, map[int]device.NVLinkEnd{}
-		for link, end := range s.LinkEnds {
-			r.linkEnds[link] = device.NVLinkEnd(end)
+		for link := range 64 {
+			if peer, known := s.LinkPeers[link]; known || s.LinksToSwitches>>link&1 != 0 {
+				r.linkEnds[link] = device.NVLinkEnd{Switch: !known, BusID: peer}
+			}
 		}
 	}
 }

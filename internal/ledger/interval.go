@@ -36,7 +36,7 @@ type total struct {
 func (t *total) advance(dev *device.Device, reading device.Reading, last time.Time) device.Opt[float64] {
 	before, now := *t, dev.Opt(reading)
 	*t = total{now, dev.TotalsSince}
-	beganAgain := !dev.TotalsSince.Equal(before.since) && dev.TotalsSince.After(last)
+	beganAgain := !dev.TotalsSince.Equal(before.since) && !dev.TotalsSince.Before(last)
 	switch {
 	case !now.OK || !before.value.OK:
 		return device.Opt[float64]{OK: now.OK}

@@ -3,9 +3,9 @@
 package monitor
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -25,7 +25,7 @@ func TestUnusableStateCostsOneLogLineAndNoMetric(t *testing.T) {
 			path := filepath.Join(m.cfg.StateDirectory, private, "counters.json")
 			content, err := os.ReadFile(path)
 			require.NoError(m.t, err)
-			require.NoError(m.t, os.WriteFile(path, slices.Replace(content, len(content)-4, len(content)-4, ' '), 0o600))
+			require.NoError(m.t, os.WriteFile(path, bytes.Replace(content, []byte("GPU-0"), []byte("GPU-1"), 1), 0o600))
 		},
 		"cut short": func(m *machine) {
 			require.NoError(m.t, os.Truncate(filepath.Join(m.cfg.StateDirectory, private, "health.json"), 90))

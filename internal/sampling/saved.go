@@ -39,7 +39,10 @@ func Save(totals *Totals, resets *Resets) Saved {
 			Counters: make(map[device.Reading][4]float64, len(d.counters)),
 		}
 		for reading, c := range d.counters {
-			s.Counters[reading] = [4]float64{c.total, c.raw, c.deferred, d.seen.Sub(c.at).Seconds()}
+			// Most times of throttling are 0, and those start from 0 again by themselves.
+			if c.total > 0 || reading.Spec().From.Empty() {
+				s.Counters[reading] = [4]float64{c.total, c.raw, c.deferred, d.seen.Sub(c.at).Seconds()}
+			}
 		}
 		if t := resets.gpus[key]; t != nil {
 			s.Energy = &savedEnergy{t.joules, t.at, t.fellFrom, t.seen, t.confirmed}

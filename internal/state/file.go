@@ -39,6 +39,8 @@ func (now Clock) Since(then Clock) device.Past {
 	past := device.Past{Saved: then.Time, Now: now.Time, Booted: now.Time.Add(-now.Uptime), Ago: max(now.Time.Sub(then.Time), 0)}
 	if past.SameBoot = now.BootID == then.BootID && now.Uptime >= then.Uptime; past.SameBoot {
 		past.Ago = now.Uptime - then.Uptime
+	} else if past.Booted.Before(then.Time) {
+		past.Booted = now.Time // a clock is wrong, so nothing is known of the time since the boot
 	}
 	return past
 }

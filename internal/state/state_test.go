@@ -117,7 +117,7 @@ func TestClockThatIsSetDoesNotChangeAGap(t *testing.T) {
 	assert.True(t, past.SameBoot)
 	assert.Equal(t, 70*time.Second, now.Time.Sub(past.Rebase(noon.Add(-10*time.Second))))
 	now.BootID = "b"
-	assert.Equal(t, device.Past{Saved: noon, Now: now.Time, Booted: now.Time.Add(-now.Uptime)}, now.Since(then))
+	assert.Equal(t, device.Past{Saved: noon, Now: now.Time, Booted: now.Time}, now.Since(then))
 }
 
 func TestVerdictsHaveTheTimeOfTheLastCollection(t *testing.T) {
