@@ -52,9 +52,10 @@ func openLocal(ctx context.Context, o *options, n needs) (source, error) {
 	cfg.Want, cfg.Health, cfg.CountBus, cfg.ReleaseFile = n.readings, true, n.busCount, o.releaseFile
 	s := &localSource{library: nvml.New(o.libraryPath), kubeletSocket: o.kubeletSocket}
 	s.collector = &collector.Watcher{Directory: o.stateDirectory, Root: cfg.RootPath, Devices: cfg.Devices}
-	// The Collector knows which of this boot's XIDs have been dealt with. Without it, the evidence that one has been is
+	// The Collector knows which of this boot's XIDs have been dealt with. For later ones, the evidence of that is
 	// a later process at work on the GPU, so the processes are needed even where they are not shown.
-	if cfg.IgnoreOldXIDs = s.collector.Read(ctx).Age.OK; !cfg.IgnoreOldXIDs {
+	cfg.OldXIDsWithin = s.collector.Read(ctx).Age
+	if age, known := cfg.OldXIDsWithin.Get(); !known || age > time.Minute {
 		cfg.Want = cfg.Want.Or(ledger.Readings)
 		cfg.Workloads = device.Some(monitor.WorkloadConfig{ProcessLimit: math.MaxInt})
 	}

@@ -28,8 +28,8 @@ type Config struct {
 	// PortWidth returns the most lanes that the PCIe port above a bus id allows, if the host shows that, and
 	// whether the host has answered.
 	PortWidth func(busID string) (device.Opt[float64], bool)
-	// IgnoreOldXIDs leaves out those that the kernel log has from before the start.
-	IgnoreOldXIDs bool
+	// OldXIDsAfter is the time since the boot from which the XIDs in the kernel log count, if no state is saved.
+	OldXIDsAfter time.Duration
 	// Saved is the state of an earlier run, or nil, and Past says when that was.
 	Saved *Saved
 	Past  device.Past
@@ -115,8 +115,8 @@ func (t *Tracker) logPosition(last handover) kernellog.Position {
 	case saved != nil && saved.Log != nil && t.cfg.Past.SameBoot:
 		t.logMark, t.resumesLog, t.savedAt = *saved.Log, true, t.cfg.Past.Rebase(t.cfg.Past.Saved)
 		return kernellog.After(*saved.Log)
-	case first && !t.cfg.IgnoreOldXIDs:
-		return kernellog.After(kernellog.Mark{})
+	case first:
+		return kernellog.After(kernellog.Mark{SinceBoot: t.cfg.OldXIDsAfter})
 	}
 	return kernellog.Position{}
 }

@@ -23,9 +23,9 @@ type Config struct {
 	StateDirectory string
 	// Interval is the time between collections. It tells those who read the state how old that may be.
 	Interval time.Duration
-	// IgnoreOldXIDs leaves out the XIDs that the kernel logged before the start. It is for a caller who has the verdict of
-	// a Collector, which knows whether they have been dealt with.
-	IgnoreOldXIDs bool
+	// OldXIDsWithin, if set, is how far before the start the kernel log is searched for fatal XIDs. It is for a caller who
+	// has a Collector's verdict of that age, which knows whether the earlier ones have been dealt with.
+	OldXIDsWithin device.Opt[time.Duration]
 	// Timeout is how long a collection waits for the driver.
 	Timeout time.Duration
 	// SampleInterval is the time between samples. 0 turns them off, and the readings that need them.
@@ -54,4 +54,12 @@ func DefaultConfig() Config {
 		Timeout: 5 * time.Second, SampleInterval: time.Second, PressureThreshold: 0.9,
 		RootPath: "/", ReleaseFile: "/run/otelcol-gpu/release",
 	}
+}
+
+// oldXIDsAfter returns the time since the boot from which old XIDs count.
+func (c *Config) oldXIDsAfter() time.Duration {
+	if !c.OldXIDsWithin.OK {
+		return 0
+	}
+	return max(state.Now("").Uptime-c.OldXIDsWithin.Value, 0)
 }

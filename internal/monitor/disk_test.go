@@ -133,7 +133,8 @@ func TestStateOfFormatVersion1GoesOn(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, device.ConditionNVLinkDown, verdicts.GPUs[1].Conditions[0].Name)
 
-		m.run().after(time.Minute)
+		time.Sleep(time.Minute)
+		m.run().after(0)
 		snapshot := m.after(interval)
 		require.Zero(t, m.logs.FilterMessageSnippet("state").Len())
 		require.Equal(t, map[string]string{"GPU-0": "failed", "GPU-1": "degraded", "GPU-2": "ok"}, states(snapshot))

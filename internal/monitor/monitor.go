@@ -63,7 +63,7 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	}
 	m.restoreCounters(&from)
 	m.health = health.Start(shared.health, health.Config{
-		Saved: from.health, Past: from.healthPast, IgnoreOldXIDs: cfg.IgnoreOldXIDs,
+		Saved: from.health, Past: from.healthPast, OldXIDsAfter: cfg.oldXIDsAfter(),
 		Name: cfg.Name, Verdicts: cfg.Health, XIDs: cfg.XIDs, Devices: cfg.Devices,
 		RootPath: cfg.RootPath, PortWidth: m.bus.PortWidth, OnEvent: m.sendEvent, Log: log,
 	})

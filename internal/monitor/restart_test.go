@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
 )
 
 func TestFaultsAndCountersOutlastAStopOrAKillButNotAReboot(t *testing.T) {
@@ -140,4 +141,16 @@ func TestClearEndsALatchAndDismissesAGPUThatIsGone(t *testing.T) {
 			require.Equal(t, want, states(m.run().after(interval)), "the kernel log does not bring it back")
 		})
 	}
+}
+
+func TestOnlyXIDsNewerThanACollectorsVerdictComeFromTheLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMachine(t, 2)
+		m.cfg.StateDirectory, m.cfg.OldXIDsWithin = "", device.Some(time.Duration(0))
+		m.booted = time.Now().Add(-state.Now("").Uptime / 2)
+		m.logXID(0, 48)
+		time.Sleep(state.Now("").Uptime)
+		m.logXID(1, 48)
+		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "failed"}, states(m.run().after(0)))
+	})
 }

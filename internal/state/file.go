@@ -37,8 +37,9 @@ type Clock struct {
 // Since relates an earlier clock to this one.
 func (now Clock) Since(then Clock) device.Past {
 	past := device.Past{Saved: then.Time, Now: now.Time, Booted: now.Time.Add(-now.Uptime), Ago: max(now.Time.Sub(then.Time), 0)}
-	if past.SameBoot = now.BootID == then.BootID && now.Uptime >= then.Uptime; past.SameBoot {
-		past.Ago = now.Uptime - then.Uptime
+	// With no boot id, an uptime that has gone back is all that shows a reboot.
+	if past.SameBoot = now.BootID == then.BootID && (now.BootID != "" || now.Uptime >= then.Uptime); past.SameBoot {
+		past.Ago = max(now.Uptime-then.Uptime, 0)
 	} else if past.Booted.Before(then.Time) {
 		past.Booted = now.Time // a clock is wrong, so nothing is known of the time since the boot
 	}
