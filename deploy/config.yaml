@@ -49,8 +49,9 @@ processors:
 exporters:
   prometheus:
     endpoint: 127.0.0.1:${env:OTELCOL_GPU_PROMETHEUS_PORT:-9464}
-    # Keep this above twice the longest collection_interval.
-    metric_expiration: 30s
+    # Keep this above twice the longest collection_interval, and above the time that a slow driver takes to answer.
+    # A series that ends is removed at once.
+    metric_expiration: 2m
     without_scope_info: true
 
 extensions:
