@@ -80,6 +80,7 @@ func TestKubernetes(t *testing.T) {
 		pod = deploy(t, "process-details", "mig-monitor")
 		pod.requireFailed(t, busy)
 		requireOnlyVerdictsArePublic(t, busy)
+		assert.Contains(t, sh(t, `$1/bin/gpuwatch history`, checkout), "XID 79", "gpuwatch on the node finds the pod's state")
 	})
 
 	t.Run("process-details and mig-monitor", func(t *testing.T) {
@@ -99,7 +100,8 @@ func TestKubernetes(t *testing.T) {
 		assert.Len(t, linesWith(service.log(t), "another Collector is using it"), 1)
 		assert.Len(t, linesWith(pod.log(t), "permission denied"), 1)
 
-		sh(t, `kubectl -n otelcol-gpu delete daemonset/otelcol-gpu`)
+		// The cluster has no garbage collector to remove a deleted DaemonSet's pod.
+		sh(t, `kubectl -n otelcol-gpu delete daemonset/otelcol-gpu; kubectl -n otelcol-gpu delete pods --all`)
 		eventually(t, `[ "$(pgrep -x otelcol-gpu)" = $1 ]`, property(t, "MainPID"))
 		sh(t, `systemctl restart otelcol-gpu`)
 		service.requireFailed(t, busy)

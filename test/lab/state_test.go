@@ -87,6 +87,24 @@ func TestState(t *testing.T) {
 		assert.Greater(t, bill(service.requireFailed(t, 1)), before)
 	})
 
+	t.Run("another user's gpuwatch shows it, and only root clears one", func(t *testing.T) {
+		const gpuwatch = "LD_LIBRARY_PATH=" + simulator + " NVML_SIM_SCENARIO=" + simulator + "/scenario.ini gpuwatch "
+		logXID(t, 2, 79)
+		service.await(t, "a second failed GPU", func(p page) bool { return p.is(2, "failed") })
+		assert.Regexp(t, `fatal_xid \(the Collector's`, asAlice(t, "! "+gpuwatch+"doctor 2>&1"))
+		for _, command := range []string{"clear 2", "history"} {
+			assert.Contains(t, asAlice(t, "! "+gpuwatch+command+" 2>&1"), "only root and the Collector's user may")
+		}
+		require.True(t, service.after(t, 2).is(2, "failed"))
+
+		sh(t, `gpuwatch clear 2`)
+		service.await(t, "the cleared GPU", func(p page) bool { return p.is(2, "ok") })
+		assert.Regexp(t, `(?i)clear.*root`, sh(t, `gpuwatch history`))
+		// The XID is still in the kernel log, and must not come back from there.
+		sh(t, `systemctl restart otelcol-gpu`)
+		service.requireFailed(t, 1)
+	})
+
 	t.Run("an upgrade keeps it, and opens only the verdicts of a directory that was private", func(t *testing.T) {
 		// This is the service as version 0.1.0 left it: the mode 0700, and a queue with no directory_permissions.
 		backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
