@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -67,15 +68,30 @@ type Encoded struct {
 
 // Encode makes a file's bytes. It is apart from writing so that data need not stay unchanged while the disk is waited for.
 func Encode[T any](format Format, now Clock, data *T) (Encoded, error) {
-	inner, err := json.Marshal(content[T]{now, data})
-	if err != nil {
+	file := envelopeWriter{format: format}
+	if err := json.NewEncoder(&file).Encode(content[T]{now, data}); err != nil {
 		return Encoded{}, fmt.Errorf("encoding %s: %w", format.file(), err)
 	}
-	// The envelope is written by hand, because encoding/json would parse the content once more.
-	const form = `{"format":"otelcol-gpu/%s","version":%d,"crc32":%d,"content":%s}` + "\n"
-	bytes := fmt.Appendf(make([]byte, 0, len(inner)+128), form, format.Name, format.Version, crc32.ChecksumIEEE(inner), inner)
-	return Encoded{format, bytes}, nil
+	return Encoded{format, file.bytes}, nil
 }
+
+// envelopeWriter wraps the one write of a json.Encoder in its envelope. encoding/json would copy the content twice more
+// and parse it again, which with 1,000 workloads is over a megabyte at every collection.
+type envelopeWriter struct {
+	format Format
+	bytes  []byte
+}
+
+func (w *envelopeWriter) Write(line []byte) (int, error) {
+	inner := bytes.TrimSuffix(line, []byte("\n"))
+	w.bytes = fmt.Appendf(make([]byte, 0, len(inner)+128+paddedTo), `{"format":"otelcol-gpu/%s","version":%d,"crc32":%d,"content":`,
+		w.format.Name, w.format.Version, crc32.ChecksumIEEE(inner))
+	w.bytes = append(append(w.bytes, inner...), "}\n"...)
+	return len(line), nil
+}
+
+// paddedTo is what the length of a Frequent file is a multiple of.
+const paddedTo = 8 << 10
 
 // longestFile is far above the state of 1,000 workloads.
 const longestFile = 64 << 20
@@ -90,12 +106,12 @@ func read[T any](dir *os.Root, name string, format Format) (found content[T], mo
 	if info, err := file.Stat(); err == nil {
 		modified = info.ModTime()
 	}
-	bytes, err := io.ReadAll(io.LimitReader(file, longestFile))
+	whole, err := io.ReadAll(io.LimitReader(file, longestFile))
 	if err != nil {
 		return found, modified, err
 	}
 	var outer envelope
-	switch err := json.Unmarshal(bytes, &outer); {
+	switch err := json.Unmarshal(whole, &outer); {
 	case err != nil:
 		return found, modified, fmt.Errorf("it is cut short or damaged: %w", err)
 	case outer.Format != "otelcol-gpu/"+format.Name:

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -37,7 +36,9 @@ func exchange(dir *os.Root, open *os.File, name string, data []byte) error {
 	}
 	// Blanks keep the length the same from one write to the next. A length that changed could reach the disk before the
 	// content does, and a power cut would then leave the file damaged.
-	data = append(data, bytes.Repeat([]byte{' '}, -len(data)&(paddedTo-1))...)
+	for len(data)%paddedTo != 0 {
+		data = append(data, ' ')
+	}
 	_, err = file.Write(data)
 	if length, _ := file.Seek(0, io.SeekEnd); err == nil && length != int64(len(data)) {
 		err = file.Truncate(int64(len(data)))
@@ -51,8 +52,6 @@ func exchange(dir *os.Root, open *os.File, name string, data []byte) error {
 	}
 	return nil
 }
-
-const paddedTo = 8 << 10
 
 // lockFolder returns the open folder that holds the lock. The kernel lets go of it however the process ends.
 func lockFolder(folder *os.Root) (*os.File, error) {
