@@ -121,6 +121,9 @@ func failure(index int, err error, r *read) device.Answer {
 	if r != nil && !r.partialTaken {
 		r.partialTaken = true
 		answer.Devices[0].Result, answer.Devices[0].Time = r.partial.Result(), r.request.Began
+		// The list of processes comes only with a whole answer. With these, the empty one would count as complete.
+		answer.Devices[0].Drop(device.ProcessCount)
+		answer.Devices[0].Drop(device.ProcessUtilization)
 	}
 	return answer
 }

@@ -7,9 +7,6 @@ type Request struct {
 	Began time.Time
 	// Cgroups lists, by GPU, the cgroups whose memory limits are wanted.
 	Cgroups map[Key][]string
-	// AvoidDriverLock has the GPUs to which no call may be made that holds the driver-wide lock. Those are the calls for
-	// processes and for buffered utilization. On a GPU whose firmware has hung they would stall all the others.
-	AvoidDriverLock map[Key]bool
 }
 
 // Answer is what one GPU gave in a collection, by its deadline.

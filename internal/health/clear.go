@@ -38,7 +38,7 @@ func (t *Tracker) Verdicts(yield func(*device.Identity, *device.Verdict) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, key := range slices.Sorted(maps.Keys(t.gpus)) {
-		if g := t.gpus[key]; g.verdict.OK && !g.awaitsVerdict && t.cfg.Devices.Takes(g.id) && !yield(&g.id, &g.verdict.Value) {
+		if g := t.gpus[key]; g.verdict.OK && !g.awaitsVerdict && !g.quiet && t.cfg.Devices.Takes(g.id) && !yield(&g.id, &g.verdict.Value) {
 			return
 		}
 	}

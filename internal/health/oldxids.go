@@ -48,3 +48,28 @@ func (t *Tracker) noteNewerWork(snapshot *device.Snapshot) {
 		}
 	}
 }
+
+// followLatches gives a state to each GPU that so far has only a latch, from before the start.
+func (t *Tracker) followLatches() {
+	for _, key := range t.store.latchedKeys() {
+		if id, known := t.store.inventory.Lookup(key); known && t.gpus[key] == nil {
+			t.gpu(&id).quiet = true
+		}
+	}
+}
+
+// assessUnlisted fails each GPU that has had a fatal XID and that the driver does not list at all. It waits until every
+// GPU that is listed has given its bus id, since until then the XID may be one of theirs.
+func (t *Tracker) assessUnlisted(snapshot *device.Snapshot, answers []device.Answer) {
+	busIDMissing := func(a device.Answer) bool { return a.BusID == "" }
+	if !t.cfg.Verdicts || snapshot.Driver.State != device.DriverOK || slices.ContainsFunc(answers, busIDMissing) {
+		return
+	}
+	t.followLatches()
+	for _, g := range t.gpus {
+		if g.onlyInKernelLog() && t.cfg.Devices.Takes(g.id) && (g.faulty() || t.record(g).hasFatalXID()) {
+			g.quiet = false
+			t.publishVerdict(g)
+		}
+	}
+}

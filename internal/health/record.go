@@ -40,8 +40,8 @@ type latch struct {
 	device.XIDEntry
 	// at is when it came. Only a reset that is seen later clears it.
 	at time.Time
-	// unwatched is true for an XID that came while the GPU was not being read, until the next answer. A reset that
-	// this answer shows may have come before the XID.
+	// unwatched is true for an XID that came while the GPU was not being read, until its energy is next read. A reset
+	// that this reading shows may have come before the XID.
 	unwatched bool
 	// logged is how long after the boot the XID came, if it was found in the kernel log from before the start.
 	logged device.Opt[time.Duration]
@@ -85,16 +85,21 @@ func (r *record) dropLatches(cleared func(latch) bool) {
 	r.latches = slices.DeleteFunc(r.latches, cleared)
 }
 
-// merge takes over what the kernel log said of this GPU while its bus id was not known.
+// merge takes over another record of this GPU: from while its bus id was not known, or from state that was read late.
 func (r *record) merge(from *record) {
 	from.mu.Lock()
 	latches, recovery, recoveryAt := slices.Clone(from.latches), from.recovery, from.recoveryAt
+	linksUp, linkEnds, widest := from.linksUp, maps.Clone(from.linkEnds), from.widest
 	from.mu.Unlock()
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, l := range latches {
 		r.addLatch(l)
+	}
+	if r.linksUp, r.widest = r.linksUp|linksUp, max(r.widest, widest); linkEnds != nil {
+		maps.Copy(linkEnds, r.linkEnds)
+		r.linkEnds = linkEnds
 	}
 	if recoveryAt.After(r.recoveryAt) {
 		r.recovery, r.recoveryAt = recovery, recoveryAt
@@ -156,14 +161,14 @@ func (r *record) noteAnswer(now time.Time, dev *device.Device, vendor device.Ven
 	recovery := dev.Opt(device.RecoveryAction)
 	for i := range r.latches {
 		l := &r.latches[i]
-		if l.unwatched {
+		if l.unwatched && dev.Opt(device.Energy).Value > 0 {
 			l.at, l.unwatched = now, false
 		}
 		l.resetAsked = l.resetAsked || recovery.OK && vendor.Recovery(recovery.Value).Value.Action >= device.ActionReset
 	}
 	r.dropLatches(func(l latch) bool {
 		withdrawn := l.resetAsked && recovery == device.Some(0.0)
-		return curedByReset(l.Action) && (withdrawn || dev.ResetConfirmed.After(l.at))
+		return curedByReset(l.Action) && (withdrawn || !l.unwatched && dev.ResetConfirmed.After(l.at))
 	})
 	if recovery.OK || dev.ResetConfirmed.After(r.recoveryAt) {
 		r.recovery = 0
@@ -185,7 +190,8 @@ func (r *record) noteDriverLoad() {
 	r.dropLatches(func(l latch) bool { return l.logged.OK })
 }
 
-// clear forgets the faults from before an operator's word, and what the links had been.
+// clear forgets the XIDs from before an operator's word. It keeps what the links have been, so that one which a reset
+// has not mended is still a fault.
 func (r *record) clear(asked time.Time, sinceBoot time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -195,7 +201,6 @@ func (r *record) clear(asked time.Time, sinceBoot time.Duration) {
 	if !r.recoveryAt.After(asked) {
 		r.recovery = 0
 	}
-	r.linksUp, r.widest = 0, 0
 }
 
 func (r *record) loggedRecovery() float64 {

@@ -19,6 +19,9 @@ type Saved struct {
 
 type savedGPU struct {
 	inventory.SavedGPU
+	// Unseen is true for a GPU that the driver has not shown in this boot.
+	Unseen           bool               `json:"unseen,omitempty"`
+	Outages          uint32             `json:"outages,omitempty"`
 	Conditions       []device.Condition `json:"conditions,omitempty"`
 	IndirectRecovery bool               `json:"indirect_recovery,omitempty"`
 	JoiningSince     time.Time          `json:"joining_since,omitzero"`
@@ -58,12 +61,7 @@ func (t *Tracker) Save() *Saved {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.followInventory()
-	// A fatal XID from before the start has only a record, until the driver shows its GPU.
-	for _, key := range t.store.latchedKeys() {
-		if id, known := t.store.inventory.Lookup(key); known && t.gpus[key] == nil {
-			t.gpu(&id).quiet = true
-		}
-	}
+	t.followLatches()
 	saved := &Saved{}
 	if t.kernelLog.IsOpen() {
 		saved.Log = new(t.logMark)
@@ -71,8 +69,16 @@ func (t *Tracker) Save() *Saved {
 	for _, key := range slices.Sorted(maps.Keys(t.gpus)) {
 		g := t.gpus[key]
 		s := savedGPU{
-			SavedGPU: inventory.Save(&g.id), Conditions: g.verdict.Value.Holding, XIDs: g.xids.save(),
-			IndirectRecovery: g.conditions.memo.indirectRecovery,
+			SavedGPU: inventory.Save(&g.id), Unseen: g.quiet, XIDs: g.xids.save(),
+			IndirectRecovery: g.conditions.memo.indirectRecovery, Outages: g.conditions.memo.outages,
+		}
+		for _, holding := range g.conditions.holding {
+			if holding.OK {
+				s.Conditions = append(s.Conditions, holding.Value)
+			}
+		}
+		if g.quiet && len(s.Conditions) == 0 && !t.record(g).hasFatalXID() {
+			continue
 		}
 		if since, joining := g.conditions.memo.joiningSince.Get(); joining {
 			s.JoiningSince = since
@@ -119,12 +125,27 @@ func (c *xidCounter) save() savedXIDs {
 	return saved
 }
 
-// restore takes over a saved tracker. After a reboot it keeps only the faults that a reboot does not cure.
+// lasts reports whether a fault with this action is still there. After a reboot, only those that it does not cure are.
+func lasts(action device.Action, past device.Past) bool {
+	return past.SameBoot || !curedByReboot(action)
+}
+
+func lasting(all []device.Condition, past device.Past) []device.Condition {
+	return slices.DeleteFunc(slices.Clone(all), func(c device.Condition) bool { return !lasts(c.Action, past) })
+}
+
+func (c *conditions) restore(holding []device.Condition, past device.Past) {
+	for _, condition := range holding {
+		if !c.holding[condition.Name].OK {
+			c.holding[condition.Name], c.lastShown[condition.Name] = device.Some(condition), past.Rebase(past.Saved)
+		}
+	}
+}
+
+// restore takes over a saved tracker.
 func (t *Tracker) restore(saved *Saved, past device.Past) {
 	for i := range saved.GPUs {
 		s := &saved.GPUs[i]
-		lasts := func(action device.Action) bool { return past.SameBoot || !curedByReboot(action) }
-		holding := slices.DeleteFunc(slices.Clone(s.Conditions), func(c device.Condition) bool { return !lasts(c.Action) })
 		if !past.SameBoot && len(s.Conditions) == 0 {
 			continue
 		}
@@ -132,28 +153,28 @@ func (t *Tracker) restore(saved *Saved, past device.Past) {
 		if !known {
 			continue
 		}
-		g := t.gpu(&id)
-		t.record(g).restore(s, t.store.vendor, past, lasts)
-		for _, c := range holding {
-			g.conditions.holding[c.Name], g.conditions.lastShown[c.Name] = device.Some(c), past.Rebase(past.Saved)
-		}
+		g, holding := t.gpu(&id), lasting(s.Conditions, past)
+		t.record(g).restore(s, t.store.vendor, past)
+		g.conditions.restore(holding, past)
 		// The last verdict has been given out already, so only a change of it is an event.
 		g.verdict = device.Opt[device.Verdict]{OK: len(s.Conditions) > 0, Value: device.Verdict{Holding: s.Conditions}}
 		for _, c := range s.Conditions {
-			g.verdict.Value.State = max(g.verdict.Value.State, c.State)
+			g.verdict.Value.State, g.verdict.Value.Action = max(g.verdict.Value.State, c.State), max(g.verdict.Value.Action, c.Action)
 		}
-		if past.SameBoot {
-			g.conditions.raised = holding
-			g.conditions.memo.indirectRecovery = s.IndirectRecovery
-			g.conditions.memo.joiningSince = device.Opt[time.Time]{Value: past.Rebase(s.JoiningSince), OK: !s.JoiningSince.IsZero()}
-			g.conditions.memo.stuck = g.conditions.holding[device.ConditionUnresponsive].Value.State == device.HealthFailed
-			g.xids.restore(&s.XIDs, past)
-			g.watched, g.quiet = len(s.XIDs.ByCode) > 0, len(s.XIDs.ByCode) == 0 && g.onlyInKernelLog()
+		// After a reboot that verdict is out of date, and the GPU may have been taken out.
+		if g.quiet = s.Unseen || !past.SameBoot; !past.SameBoot {
+			continue
 		}
+		memo := &g.conditions.memo
+		memo.indirectRecovery, memo.outages = s.IndirectRecovery, s.Outages
+		memo.joiningSince = device.Opt[time.Time]{Value: past.Rebase(s.JoiningSince), OK: !s.JoiningSince.IsZero()}
+		memo.stuck = g.conditions.holding[device.ConditionUnresponsive].Value.State == device.HealthFailed
+		g.conditions.raised, g.watched = holding, len(s.XIDs.ByCode) > 0
+		g.xids.restore(&s.XIDs, past)
 	}
 }
 
-func (r *record) restore(s *savedGPU, vendor device.Vendor, past device.Past, lasts func(device.Action) bool) {
+func (r *record) restore(s *savedGPU, vendor device.Vendor, past device.Past) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.assessed {
@@ -168,7 +189,7 @@ func (r *record) restore(s *savedGPU, vendor device.Vendor, past device.Past, la
 				l.logged = device.Some(*saved.Logged)
 			}
 		}
-		if lasts(l.Action) {
+		if lasts(l.Action, past) {
 			r.addLatch(l)
 		}
 	}
@@ -197,15 +218,21 @@ func (c *xidCounter) restore(saved *savedXIDs, past device.Past) {
 	}
 }
 
-// AdoptLatches takes the fatal XIDs of saved state that could be read only after the start.
-func (t *Tracker) AdoptLatches(saved *Saved, past device.Past) {
+// Adopt takes the faults of saved state that could be read only after the start. The next collection ends those for
+// which it has evidence.
+func (t *Tracker) Adopt(saved *Saved, past device.Past) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	for i := range saved.GPUs {
 		s, late := &saved.GPUs[i], &record{}
-		late.restore(s, t.store.vendor, past, func(action device.Action) bool { return past.SameBoot || !curedByReboot(action) })
-		if late.hasFatalXID() {
-			if id, known := t.store.inventory.Restore(&s.SavedGPU, past.SameBoot); known {
-				t.store.record(id.Key).merge(late)
-			}
+		id, known := t.store.inventory.Restore(&s.SavedGPU, past.SameBoot)
+		if !known || id.UUID == "" {
+			continue
+		}
+		late.restore(s, t.store.vendor, past)
+		t.store.record(id.Key).merge(late)
+		if g := t.gpus[id.Key]; g != nil {
+			g.conditions.restore(lasting(s.Conditions, past), past)
 		}
 	}
 }

@@ -76,18 +76,16 @@ func (s *Store) firstToReadLog(root string) bool {
 	return first
 }
 
-func (s *Store) keysWhere(matches func(*record) bool) (keys []device.Key) {
+func (s *Store) latchedKeys() (keys []device.Key) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, r := range s.records {
-		if matches(r) {
+		if r.hasFatalXID() {
 			keys = append(keys, key)
 		}
 	}
 	return keys
 }
-
-func (s *Store) latchedKeys() []device.Key { return s.keysWhere((*record).hasFatalXID) }
 
 func (s *Store) each(do func(*record)) {
 	s.mu.Lock()

@@ -127,26 +127,16 @@ func (t *Tracker) Faulty() (keys []device.Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for key, g := range t.gpus {
-		if t.cfg.Past.SameBoot && g.id.UUID != "" && (g.faulty() || t.record(g).hasFatalXID()) {
+		if !g.quiet && g.id.UUID != "" && (g.faulty() || t.record(g).hasFatalXID()) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
 }
 
-// MayStallDriver returns the GPUs that are to be spared the calls which hold the driver's lock.
-func (t *Tracker) MayStallDriver() map[device.Key]bool {
-	t.store.followInventory()
-	keys := t.store.keysWhere((*record).mayStallDriver)
-	if len(keys) == 0 {
-		return nil
-	}
-	avoid := map[device.Key]bool{}
-	for _, key := range keys {
-		avoid[key] = true
-	}
-	return avoid
-}
+// MayStallDriver reports whether a GPU is to be spared the calls that hold the driver's lock. It may be called from any
+// goroutine.
+func (t *Tracker) MayStallDriver(gpu device.Key) bool { return t.store.record(gpu).mayStallDriver() }
 
 // Stop gives out the XIDs that are still waiting, and leaves for the next tracker the counts that no collection has
 // reported. It may be called again.
@@ -251,6 +241,7 @@ func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
 		}
 		t.addLasting(g, dev, snapshot.Time)
 	}
+	t.assessUnlisted(snapshot, answers)
 	t.addAbsent(snapshot)
 	// This comes last, so that the event of a fault names the workloads that the fault has just ended.
 	t.noteUsers(snapshot)
@@ -283,15 +274,19 @@ func (t *Tracker) addLasting(g *gpuState, dev *device.Device, now time.Time) {
 	}
 }
 
-// addAbsent reports a GPU that only the kernel log knows, and keeps reporting a faulty one while the driver is down.
+// addAbsent reports a GPU that only the kernel log knows, and keeps reporting a faulty one while the driver is down
+// or released.
 func (t *Tracker) addAbsent(snapshot *device.Snapshot) {
-	driverDown := snapshot.Driver.State != device.DriverOK && snapshot.Driver.State != device.DriverReleased
+	driverDown := snapshot.Driver.State != device.DriverOK
 	for _, key := range slices.Sorted(maps.Keys(t.gpus)) {
 		g := t.gpus[key]
-		if driverDown && t.cfg.Verdicts && !g.onlyInKernelLog() && !g.awaitsVerdict && t.cfg.Devices.Takes(g.id) {
-			t.publishVerdict(g) // it may be from before a reboot, or lack an XID from before the start
+		if g.quiet {
+			continue
 		}
-		worthReporting := g.onlyInKernelLog() && !g.quiet || driverDown && g.faulty()
+		if driverDown && t.cfg.Verdicts && !g.onlyInKernelLog() && !g.awaitsVerdict && t.cfg.Devices.Takes(g.id) {
+			t.publishVerdict(g) // it may lack an XID from before the start
+		}
+		worthReporting := g.onlyInKernelLog() || driverDown && g.faulty()
 		if worthReporting && t.cfg.Devices.Takes(g.id) && find(snapshot, key) == nil {
 			dev := device.Device{Identity: g.id, ChildrenFault: device.Failed}
 			t.addLasting(g, &dev, snapshot.Time)

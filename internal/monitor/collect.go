@@ -37,7 +37,7 @@ func (m *Monitor) readDriver(ctx context.Context, began time.Time) connection.Re
 	defer cancel()
 	defer context.AfterFunc(m.running, cancel)()
 
-	request := device.Request{Began: began, AvoidDriverLock: m.health.MayStallDriver()}
+	request := device.Request{Began: began}
 	if m.workloads != nil {
 		request.Cgroups = m.workloads.prepare()
 	}

@@ -98,7 +98,8 @@ func TestFatalXIDIsToldAtOnceOutlastsAReloadAndEndsWithAReset(t *testing.T) {
 		d.set(func() { require.Equal(t, []int{0, 0}, []int{d.live, d.sets}) })
 		snapshot := m.after(0)
 		require.Equal(t, device.DriverReleased, snapshot.Driver.State)
-		require.Empty(t, snapshot.Devices)
+		require.Len(t, snapshot.Devices, 1)
+		require.Equal(t, map[string]string{"GPU-1": "failed"}, states(snapshot))
 
 		require.NoError(t, os.Remove(m.release))
 		snapshot = m.after(8 * time.Second)

@@ -78,6 +78,7 @@ func (m *Monitor) connectionConfig(vendor device.Vendor, log *zap.Logger) connec
 		want = want.Or(health.Evidence)
 	}
 	samples := sampling.Config{Want: want, Interval: m.cfg.SampleInterval, PressureThreshold: m.cfg.PressureThreshold}
+	samples.AvoidDriverLock = m.health.MayStallDriver
 	if m.keeper != nil {
 		samples.OnSample = m.keeper.history.sample
 	}

@@ -94,12 +94,13 @@ func TestWithNoSavedStateLatchesComeFromTheKernelLog(t *testing.T) {
 		m.startJob(103, 4, 0)
 
 		want := map[string]string{"GPU-0": "ok", "GPU-1": "failed", "GPU-2": "failed", "GPU-3": "ok", "GPU-4": "failed", "GPU-5": "ok"}
+		want["pci-00000000:0A:00.0"] = "failed" // the driver does not list this one
 		for range 2 {
 			snapshot := m.run().after(time.Second)
 			require.Equal(t, want, states(snapshot))
-			require.Len(t, snapshot.Devices, 6)
+			require.Len(t, snapshot.Devices, 7)
 			require.Empty(t, sent[device.XIDEvent](m))
-			require.Len(t, sent[device.HealthChange](m), 3)
+			require.Len(t, sent[device.HealthChange](m), 4)
 			m.endJob(102)
 			m.stop()
 		}
@@ -152,5 +153,77 @@ func TestOnlyXIDsNewerThanACollectorsVerdictComeFromTheLog(t *testing.T) {
 		time.Sleep(state.Now("").Uptime)
 		m.logXID(1, 48)
 		require.Equal(t, map[string]string{"GPU-0": "ok", "GPU-1": "failed"}, states(m.run().after(0)))
+	})
+}
+
+func TestGPUThatIsTakenOutAtARebootLeavesNoFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMachine(t, 3)
+		m.driver.gpus[2].values[device.RemapFailed] = constant(1)
+		m.run().after(0)
+		m.logXID(1, 79)
+		m.after(interval)
+		m.stop()
+		m.driver.set(func() { m.driver.gpus = m.driver.gpus[:1] })
+		m.boot()
+		for range 2 {
+			require.Equal(t, []device.Key{"GPU-0"}, keys(m.run().after(interval)))
+			verdicts, err := m.receiver().Verdicts()
+			require.NoError(t, err)
+			require.Len(t, verdicts.GPUs, 1)
+			m.stop()
+		}
+	})
+}
+
+func TestResetThatMayHaveComeFirstClearsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMachine(t, 1)
+		m.run().after(0)
+		require.NoError(t, os.WriteFile(m.cfg.ReleaseFile, nil, 0o600))
+		m.after(interval)
+		m.logXID(0, 95)
+		m.driver.set(func() { delete(m.driver.gpus[0].values, device.Energy) })
+		time.Sleep(time.Second)
+		require.NoError(t, os.Remove(m.cfg.ReleaseFile))
+		m.after(interval)
+		m.driver.reset(0)
+		for range 3 {
+			require.Equal(t, "failed", states(m.after(interval))["GPU-0"])
+		}
+	})
+}
+
+func TestLinkThatIsStillDownOutlastsAClearAndAHandover(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMachine(t, 1)
+		m.driver.gpus[0].linksUp = []float64{1, 1}
+		old := m.run().rig
+		m.after(0)
+		m.driver.set(func() { m.driver.gpus[0].linksUp[1] = 0 })
+		m.after(interval)
+		m.clear("GPU-0")
+		m.after(interval)
+		require.Equal(t, "degraded", states(m.after(interval))["GPU-0"])
+
+		m.run().after(0) // while the first still has the folder
+		old.Stop(t.Context())
+		m.after(interval)
+		require.Equal(t, "degraded", states(m.after(interval))["GPU-0"])
+	})
+}
+
+func TestStateThatIsRemovedIsMadeAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMachine(t, 1)
+		m.run().after(0)
+		m.logXID(0, 48)
+		m.after(interval)
+		require.NoError(t, os.RemoveAll(m.cfg.StateDirectory))
+		m.after(interval)
+		m.after(interval)
+		m.kill()
+		m.write("dev/kmsg", "")
+		require.Equal(t, "failed", states(m.run().after(0))["GPU-0"])
 	})
 }

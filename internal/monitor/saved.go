@@ -63,7 +63,7 @@ func (m *Monitor) restoreCounters(from *saved) {
 // adoptLate takes what it still can from state that could be read only after the start. It runs on the keeper's goroutine.
 func (m *Monitor) adoptLate(from *saved) {
 	if from.health != nil {
-		m.health.AdoptLatches(from.health, from.healthPast)
+		m.health.Adopt(from.health, from.healthPast)
 	}
 	if from.counters != nil {
 		m.sendEnds(from.counters.Ended.Events())

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"errors"
+	"io/fs"
 	"reflect"
 	"time"
 
@@ -159,6 +160,11 @@ func (w *stateWriter) saveAll(s *save) (countersWritten bool) {
 	}
 	countersErr := w.saveCounters(s)
 	w.noteOutcome(errors.Join(err, countersErr))
+	// The folder has been removed, so it is made anew at the next collection.
+	if errors.Is(countersErr, fs.ErrNotExist) {
+		w.folder.Close()
+		w.folder, w.health, w.verdicts = nil, nil, nil
+	}
 	return countersErr == nil
 }
 

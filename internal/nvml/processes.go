@@ -54,6 +54,11 @@ func (d *handle) Clients(want device.Set, out *device.ResultWriter) device.Clien
 		if i == 0 || fault > device.Missing {
 			worst = max(worst, fault)
 		}
+		// Each further call would hold the driver's lock, and so every other GPU, until it has timed out too.
+		if fault == device.Failed && d.read.lastReturn == nvml.ERROR_TIMEOUT {
+			out.Fail(want.And(processReadings), fault)
+			return device.Clients{}
+		}
 		for _, e := range entries {
 			if !validPID(e.Pid) {
 				invalid = true

@@ -12,8 +12,8 @@ import (
 // so only the differences between them are used.
 type buffer struct {
 	of device.Reading
-	// off is true while the buffer may not be read.
-	off bool
+	// off, if set, reports whether the buffer may not be read now.
+	off func() bool
 	// cursor is the stamp of the newest sample seen.
 	cursor  uint64
 	drained time.Time
@@ -38,7 +38,7 @@ func (b *buffer) fullBefore(t time.Time) bool { return b.filling() && b.fullAt()
 // drain takes in the samples that are new. With whole it reads the old ones too, which costs no extra call,
 // to learn the buffer's size and to notice a clock set back.
 func (b *buffer) drain(handle device.Handle, whole bool) {
-	if b.off {
+	if b.off != nil && b.off() {
 		b.span = 0
 		return
 	}

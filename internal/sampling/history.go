@@ -37,13 +37,17 @@ var summarized = device.Derived().Or(device.OfKind(device.Mean))
 var throttleTimes = slices.Collect(device.Where(func(s *device.Spec) bool { return s.Throttles != 0 }).All)
 
 func newHistory(plan *Plan, gpu device.Key, kind device.Kind) *history {
-	return &history{
+	h := &history{
 		plan: plan, gpu: gpu, kind: kind, throttled: make([]integral, len(throttleTimes)),
 		utilization: mean{buffer: buffer{of: device.Utilization}},
 		bandwidth:   mean{buffer: buffer{of: device.BandwidthUtilization}},
 		power:       buffer{of: device.Power},
 	}
+	h.utilization.buffer.off, h.bandwidth.buffer.off = h.avoidLock, h.avoidLock
+	return h
 }
+
+func (h *history) avoidLock() bool { return h.plan.cfg.AvoidDriverLock(h.gpu) }
 
 // sampleWriters saves each sample some kilobytes of garbage.
 var sampleWriters = sync.Pool{New: func() any { return new(device.ResultWriter) }}

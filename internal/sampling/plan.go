@@ -16,6 +16,9 @@ type Config struct {
 	Interval time.Duration
 	// PressureThreshold is the fraction of memory in use from which time counts as pressure.
 	PressureThreshold float64
+	// AvoidDriverLock is asked before each call that holds the driver-wide lock: those for processes and for buffered
+	// utilization. On a GPU whose firmware has hung they would stall all the others.
+	AvoidDriverLock func(gpu device.Key) bool
 	// OnSample, if set, is given the readings of each sample of a GPU, on its worker's goroutine. It must not block, or
 	// keep the readings.
 	OnSample func(gpu device.Key, at time.Time, readings *device.Readings)

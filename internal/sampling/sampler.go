@@ -11,6 +11,7 @@ import (
 type Sampler struct {
 	plan *Plan
 	gpu  device.Handle
+	key  device.Key
 	// histories has the devices of the last Read that succeeded.
 	histories map[historyKey]*history
 	samples   ticker
@@ -32,10 +33,6 @@ func (p *Plan) NewSampler() *Sampler { return &Sampler{plan: p} }
 // Read returns the GPU, then its MIG devices. The GPU's own readings are also written to out as they come.
 func (s *Sampler) Read(gpu device.Handle, id device.Identity, request device.Request, out *device.ResultWriter) ([]device.Device, error) {
 	began, histories := time.Now(), map[historyKey]*history{}
-	want, avoidLock := s.plan.collected, request.AvoidDriverLock[id.Key]
-	if avoidLock {
-		want = want.Without(device.SetOf(device.ProcessCount, device.ProcessUtilization))
-	}
 	read := func(handle device.Handle, dev *device.Device, out *device.ResultWriter) error {
 		key := historyKey{id.Key, dev.UUID, dev.Instance.GPUInstance, dev.Instance.ComputeInstance}
 		h := s.histories[key]
@@ -43,11 +40,13 @@ func (s *Sampler) Read(gpu device.Handle, id device.Identity, request device.Req
 			h = newHistory(s.plan, id.Key, dev.Kind)
 		}
 		h.handle, histories[key] = handle, h
-		h.utilization.buffer.off, h.bandwidth.buffer.off, dev.Time = avoidLock, avoidLock, request.Began
-		if err := handle.Read(want, out); err != nil {
+		dev.Time = request.Began
+		if err := handle.Read(s.plan.collected, out); err != nil {
 			return err
 		}
-		dev.Clients = handle.Clients(want, out)
+		if !h.avoidLock() {
+			dev.Clients = handle.Clients(s.plan.collected, out)
+		}
 		dev.Result = out.Result()
 		h.summarize(dev)
 		return nil
@@ -73,11 +72,11 @@ func (s *Sampler) Read(gpu device.Handle, id device.Identity, request device.Req
 	}
 	devices[0].ReadTime = time.Since(began)
 
-	s.gpu, s.histories = gpu, histories
+	s.gpu, s.key, s.histories = gpu, id.Key, histories
 	if !s.plan.sampled.Empty() {
 		s.samples = newTicker(request.Began, s.plan.cfg.Interval)
 	}
-	if s.activity = (ticker{}); want.Has(device.ProcessUtilization) {
+	if s.plan.collected.Has(device.ProcessUtilization) {
 		s.activity = newTicker(request.Began, device.ActivitySpan)
 	}
 	return devices, nil
@@ -99,7 +98,7 @@ func (s *Sampler) NextSample() device.Opt[time.Time] {
 
 // Sample does what is due between two collections.
 func (s *Sampler) Sample(now time.Time) {
-	if s.activity.due(now) {
+	if s.activity.due(now) && !s.plan.cfg.AvoidDriverLock(s.key) {
 		s.gpu.DrainActivity()
 	}
 	if !s.samples.next.OK {

@@ -99,3 +99,16 @@ func TestPauseInTheMiddleOfACollectionChangesNoVerdict(t *testing.T) {
 	assert.Empty(t, n.sink.records(healthChange))
 	require.NotContains(t, n.log(), "driver cannot be used")
 }
+
+func TestCallThatIsStuckAfterTheListOfProcessesEndsNoJob(t *testing.T) {
+	t.Parallel()
+	const held = "nvidia.gpu.workload.gpu.time"
+	n := healthyNode(t, "h100x8", impatient)
+	before := n.fresh()
+	n.machine.Overlay("[gpu 3]\nfault.nvmlDeviceGetProcessUtilization = hang")
+	n.await("the verdict", func(c collection) bool { return c.count("hw.status", x8(3), "failed") == 1 })
+	n.machine.Overlay("")
+	after := n.await("its return", collection.healthy)
+	assert.InDelta(t, after.time.Sub(before.time).Seconds(), after.sum(held, x8(3))-before.sum(held, x8(3)), 0.1)
+	assert.Empty(t, n.sink.records("nvidia.gpu.workload.end"))
+}

@@ -26,6 +26,9 @@ type Tracker struct {
 	mostKnown int
 	// descriptions has each metric without its points, by name.
 	descriptions map[string]pmetric.Metric
+	// lastEnds has, by hw.id, when a series of a device last ended. A late point from before that is of a series that
+	// may have been forgotten, and would come after its own end.
+	lastEnds map[string]pcommon.Timestamp
 	// now is the time of the latest batch.
 	now pcommon.Timestamp
 }
@@ -66,12 +69,14 @@ type series struct {
 func (t *Tracker) Follow(batch pmetric.Metrics, now pcommon.Timestamp, delays map[string]Delay) {
 	if t.known == nil {
 		t.known, t.descriptions = map[uint64]*series{}, map[string]pmetric.Metric{}
+		t.lastEnds = map[string]pcommon.Timestamp{}
 	}
 	if now < t.now {
 		// The clock was set back. Keeping the order would drop every point until it has caught up.
 		for _, s := range t.known {
 			s.last = 0
 		}
+		clear(t.lastEnds)
 	}
 	t.now = now
 	present := make(map[uint64]pmetric.MetricSlice, batch.ResourceMetrics().Len())
@@ -94,12 +99,14 @@ func (t *Tracker) Follow(batch pmetric.Metrics, now pcommon.Timestamp, delays ma
 		if !s.ended {
 			// An end that is stamped with the batch's time could be later than the device's next readings.
 			s.end(batch, present, cmp.Or(delays[s.device()].Asked, now))
+			t.lastEnds[s.device()] = max(t.lastEnds[s.device()], s.last)
 		}
 		deviceCounter := s.origin.isDevice && monotonic(s.metric)
 		if !deviceCounter || now.AsTime().Sub(s.seen.AsTime()) > longestAbsence {
 			delete(t.known, key)
 		}
 	}
+	maps.DeleteFunc(t.lastEnds, func(_ string, at pcommon.Timestamp) bool { return now.AsTime().Sub(at.AsTime()) > time.Hour })
 	t.shrink()
 }
 
@@ -111,6 +118,9 @@ func (t *Tracker) followResource(rm pmetric.ResourceMetrics, hash uint64) {
 			key := hashAttributes(name, point.Attributes())
 			s := t.known[key]
 			if s == nil {
+				if id, ok := point.Attributes().Get(deviceAttribute); ok && point.Timestamp() < min(t.lastEnds[id.Str()], t.now) {
+					return true
+				}
 				s = &series{metric: t.describe(metric), attributes: pcommon.NewMap()}
 				s.isInt = point.ValueType() == pmetric.NumberDataPointValueTypeInt
 				point.Attributes().CopyTo(s.attributes)

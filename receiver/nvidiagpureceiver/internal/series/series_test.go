@@ -69,3 +69,22 @@ func TestSeriesThatChangesResourceStartsAnewAndIsThenForgotten(t *testing.T) {
 	follow(t, &tracker, 3, "", "", nil)
 	require.Empty(t, tracker.known)
 }
+
+func TestLatePointFromBeforeItsSeriesEndedIsDropped(t *testing.T) {
+	var tracker Tracker
+	count := func(now, at pcommon.Timestamp) int {
+		batch := pmetric.NewMetrics()
+		if at != 0 {
+			metric := batch.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty().Metrics().AppendEmpty()
+			point := metric.SetEmptyGauge().DataPoints().AppendEmpty()
+			point.Attributes().PutStr(deviceAttribute, "GPU-0")
+			point.SetTimestamp(at)
+		}
+		tracker.Follow(batch, now, nil)
+		return batch.DataPointCount()
+	}
+	require.Equal(t, 1, count(10, 10))
+	require.Equal(t, 1, count(30, 0), "the end")
+	require.Zero(t, count(40, 20))
+	require.Equal(t, 1, count(50, 45))
+}
