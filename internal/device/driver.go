@@ -53,8 +53,9 @@ type Handle interface {
 	// the device as a whole does.
 	Read(want Set, out *ResultWriter) error
 	// Clients lists the device's processes, with their utilization if
-	// ProcessUtilization is wanted, and records the readings about them.
-	Clients(want Set, out *ResultWriter) Clients
+	// ProcessUtilization is wanted, and records the readings about them. Its calls hold the driver-wide lock. It asks
+	// giveUp before each, and makes no more once that says so.
+	Clients(want Set, out *ResultWriter, giveUp func() bool) Clients
 	// DrainActivity keeps the processes' utilization for the next call of Clients. The driver forgets it after ActivitySpan.
 	DrainActivity()
 	// NVLinkEnds returns the far ends of the links that Read has found up, now or earlier.

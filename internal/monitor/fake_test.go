@@ -236,8 +236,8 @@ func (g *fakeGPU) makeCalls(want device.Set) {
 	}
 }
 
-func (g *fakeGPU) Clients(want device.Set, out *device.ResultWriter) (clients device.Clients) {
-	if want.Has(device.ProcessCount) {
+func (g *fakeGPU) Clients(want device.Set, out *device.ResultWriter, giveUp func() bool) (clients device.Clients) {
+	if want.Has(device.ProcessCount) && !giveUp() {
 		g.driver.set(func() { g.lockingCalls, clients.List = g.lockingCalls+1, slices.Clone(g.clients) })
 		out.Put(device.ProcessCount, float64(len(clients.List)))
 	}

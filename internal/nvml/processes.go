@@ -28,7 +28,7 @@ var processLists = []struct {
 func validPID(pid uint32) bool { return pid > 0 && pid <= 1<<22 }
 
 // Clients implements device.Handle.
-func (d *handle) Clients(want device.Set, out *device.ResultWriter) device.Clients {
+func (d *handle) Clients(want device.Set, out *device.ResultWriter, giveUp func() bool) device.Clients {
 	want = want.Without(d.excluded)
 	if !want.Has(device.ProcessCount) {
 		return device.Clients{}
@@ -41,6 +41,9 @@ func (d *handle) Clients(want device.Set, out *device.ResultWriter) device.Clien
 		began    = time.Now()
 	)
 	for i, list := range processLists {
+		if giveUp() {
+			return device.Clients{}
+		}
 		symbol := list.symbols[0]
 		if !d.lib.binding.Exports(symbol) {
 			symbol = list.symbols[1]
@@ -85,7 +88,7 @@ func (d *handle) Clients(want device.Set, out *device.ResultWriter) device.Clien
 	} else {
 		out.Fail(device.SetOf(device.ProcessCount), worst)
 	}
-	if want.Has(device.ProcessUtilization) {
+	if want.Has(device.ProcessUtilization) && !giveUp() {
 		d.addActivity(&clients, out)
 	}
 	return clients

@@ -22,7 +22,7 @@ const (
 
 func clientsOf(h device.Handle, want device.Set) (device.Clients, *device.Result) {
 	var out device.ResultWriter
-	clients := h.Clients(want, &out)
+	clients := h.Clients(want, &out, func() bool { return false })
 	return clients, new(out.Result())
 }
 
@@ -153,4 +153,12 @@ func TestCgroupLimitsAreReadAFewAtATimeAndKept(t *testing.T) {
 	assert.Zero(t, limits["/0"])
 	assert.InDelta(t, 100, limits[last], 0)
 	assert.Len(t, gpu.GetMemoryLimits_v1Calls(), len(paths))
+}
+
+func TestNoFurtherListIsAskedForOnceTheGPUIsGivenUp(t *testing.T) {
+	var out device.ResultWriter
+	asked := 0
+	openOne(t, newFakeGPU("GPU-a", 1)).Clients(onlyCount, &out, func() bool { asked++; return asked > 1 })
+	assert.Equal(t, 2, asked)
+	assert.False(t, out.Present().Has(device.ProcessCount))
 }

@@ -78,7 +78,7 @@ func TestDevicesThatAnswerEverythingGiveEveryReading(t *testing.T) {
 		ageGPMSample(h)
 		var out device.ResultWriter
 		require.NoError(t, h.Read(Readings(), &out))
-		h.Clients(Readings(), &out)
+		h.Clients(Readings(), &out, func() bool { return false })
 		got = got.Or(out.Present())
 	}
 	for _, number := range []uint64{1, 50} {

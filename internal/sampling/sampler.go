@@ -44,9 +44,7 @@ func (s *Sampler) Read(gpu device.Handle, id device.Identity, request device.Req
 		if err := handle.Read(s.plan.collected, out); err != nil {
 			return err
 		}
-		if !h.avoidLock() {
-			dev.Clients = handle.Clients(s.plan.collected, out)
-		}
+		dev.Clients = handle.Clients(s.plan.collected, out, h.avoidLock)
 		dev.Result = out.Result()
 		h.summarize(dev)
 		return nil

@@ -59,7 +59,7 @@ func (c comparison) calls(symbol string, during func()) int64 {
 func TestListShimHalvesTheDriverCalls(t *testing.T) {
 	c := openBothWays(t, "")
 	clients := func() {
-		c.ourGPU.Clients(device.SetOf(device.ProcessCount, device.ProcessUtilization), &device.ResultWriter{})
+		c.ourGPU.Clients(device.SetOf(device.ProcessCount, device.ProcessUtilization), &device.ResultWriter{}, func() bool { return false })
 	}
 	for symbol, read := range map[string]struct{ ours, theirs func() }{
 		"nvmlDeviceGetComputeRunningProcesses_v3": {clients, func() { _, _ = c.theirGPU.GetComputeRunningProcesses() }},
@@ -78,7 +78,7 @@ func TestListShimReadsTheLongProcessEntriesOfR535(t *testing.T) {
 	// For three processes go-nvml makes room for six, so the long entries stay inside its buffer.
 	c := openBothWays(t, "[driver]\nversion = 535.54.03\nprocess_entry_size = 32")
 	var ours, theirs []int
-	for _, usage := range c.ourGPU.Clients(device.SetOf(device.ProcessCount), &device.ResultWriter{}).List {
+	for _, usage := range c.ourGPU.Clients(device.SetOf(device.ProcessCount), &device.ResultWriter{}, func() bool { return false }).List {
 		ours = append(ours, usage.PID)
 	}
 	entries, ret := c.theirGPU.GetComputeRunningProcesses()
