@@ -63,7 +63,7 @@ func against(pkg, imported string) string {
 // The files are parsed and not built, so that those for other systems are checked too. Tests may import anything.
 func TestImportsFollowTheLayout(t *testing.T) {
 	seen := map[string]bool{}
-	for _, top := range []string{"internal", "receiver", "provider", "cmd"} {
+	for _, top := range []string{"internal", "receiver", "provider", "extension", "cmd"} {
 		require.NoError(t, filepath.WalkDir(filepath.Join("..", top), func(file string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") {
 				return err
