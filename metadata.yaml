@@ -32,7 +32,7 @@ resource_attributes:
     type: string
     enabled: true
   hw.id:
-    description: The UUID of the GPU or MIG device. It is index-N or pci-BUSID for a GPU that has never given its UUID, and UUID@BUSID where two GPUs give the same.
+    description: The UUID of the GPU or MIG device. It is index-N or pci-BUSID for a GPU that has never given its UUID, and UUID@BUSID where two GPUs give the same. For a network port it is the adapter and the port, such as mlx5_0:1.
     type: string
     enabled: true
   hw.model:
@@ -52,7 +52,7 @@ resource_attributes:
     type: string
     enabled: false
   hw.vendor:
-    description: Always NVIDIA.
+    description: NVIDIA. A network port has none.
     type: string
     enabled: true
   k8s.container.name:
@@ -165,6 +165,12 @@ resource_attributes:
     enabled: true
 
 attributes:
+  aer_error:
+    name_override: error.type
+    description: The severity that the kernel gave the error.
+    type: string
+    enum: [correctable, non_fatal, fatal]
+    requirement_level: required
   cleared_by:
     name_override: user.name
     description: The user who cleared the faults.
@@ -173,6 +179,11 @@ attributes:
   cleared_conditions:
     name_override: nvidia.gpu.health.conditions
     description: The conditions that were cleared.
+    type: slice
+    requirement_level: required
+  dependent_gpus:
+    name_override: nvidia.gpu.ids
+    description: The hw.id of the GPUs that are known to depend on the switch or its port.
     type: slice
     requirement_level: required
   ecc_error:
@@ -224,7 +235,7 @@ attributes:
     enum: [general, encoder, decoder, jpeg, ofa]
     requirement_level: required
   hw.id:
-    description: The UUID of the GPU or MIG device. It is index-N or pci-BUSID for a GPU that has never given its UUID, and UUID@BUSID where two GPUs give the same.
+    description: The UUID of the GPU or MIG device. It is index-N or pci-BUSID for a GPU that has never given its UUID, and UUID@BUSID where two GPUs give the same. For a network port it is the adapter and the port, such as mlx5_0:1.
     type: string
     requirement_level: required
   hw.limit_type:
@@ -256,12 +267,17 @@ attributes:
   hw.type:
     description: The kind of hardware.
     type: string
-    enum: [gpu]
+    enum: [gpu, network]
     requirement_level: required
   hw.vendor:
-    description: Always NVIDIA.
+    description: NVIDIA. A network port has none.
     type: string
     requirement_level: conditionally_required
+  hw_error:
+    name_override: error.type
+    description: For a GPU, corrected or uncorrected. For a port, the name of its counter in sysfs.
+    type: string
+    requirement_level: required
   k8s.container.name:
     description: The container's name in its pod.
     type: string
@@ -278,8 +294,13 @@ attributes:
     description: The same whenever this event is sent again, and that of no other. A backend can drop a repeat by it.
     type: string
     requirement_level: conditionally_required
+  nearest_gpus:
+    name_override: nvidia.gpu.ids
+    description: For a network port, the hw.id of the GPUs that are nearest to it over PCIe.
+    type: slice
+    requirement_level: conditionally_required
   network.io.direction:
-    description: The direction, seen from the GPU.
+    description: The direction, seen from the device.
     type: string
     enum: [transmit, receive]
     requirement_level: required
@@ -366,6 +387,14 @@ attributes:
     description: The N of /dev/nvidiaN.
     type: int
     requirement_level: conditionally_required
+  nvidia.gpu.nvswitch.bus_id:
+    description: The PCI address of the NVSwitch.
+    type: string
+    requirement_level: required
+  nvidia.gpu.nvswitch.link:
+    description: The switch's port, if the kernel's line names one.
+    type: int
+    requirement_level: conditionally_required
   nvidia.gpu.pci.bus_id:
     description: The PCI address as nvidia-smi prints it.
     type: string
@@ -374,6 +403,23 @@ attributes:
     description: Where the quota is declared.
     type: string
     enum: [cgroup, hami, flexai]
+    requirement_level: required
+  nvidia.gpu.sxid.code:
+    description: The SXid.
+    type: int
+    requirement_level: required
+  nvidia.gpu.sxid.count:
+    description: How many SXids the record stands for.
+    type: int
+    requirement_level: required
+  nvidia.gpu.sxid.detail:
+    description: What follows the code on the kernel's line.
+    type: string
+    requirement_level: required
+  nvidia.gpu.sxid.severity:
+    description: Whether the switch or its port has stopped.
+    type: string
+    enum: [non_fatal, fatal]
     requirement_level: required
   nvidia.gpu.throttle.reason:
     description: Why the clocks were held down. Reasons overlap.
@@ -436,6 +482,11 @@ attributes:
     type: string
     enum: [replay, recovery, crc, receive, link_integrity, symbol]
     requirement_level: required
+  pci_function:
+    name_override: nvidia.gpu.pcie.address
+    description: The PCI address of a device, or of a bridge above it.
+    type: string
+    requirement_level: required
   pcie_error:
     name_override: error.type
     description: The kind of PCIe error.
@@ -462,12 +513,16 @@ events:
     attributes: [nvidia.gpu.device.change, nvidia.gpu.device.first_seen]
   nvidia.gpu.health.change:
     enabled: true
-    description: A GPU's verdict or its conditions changed.
-    attributes: [hw.state, nvidia.gpu.health.conditions, nvidia.gpu.action, nvidia.gpu.workloads, nvidia.gpu.health.previous_state]
+    description: The verdict on a GPU or a network port changed, or its conditions did.
+    attributes: [hw.state, nvidia.gpu.health.conditions, nvidia.gpu.action, nvidia.gpu.workloads, nvidia.gpu.health.previous_state, nearest_gpus]
   nvidia.gpu.health.clear:
     enabled: true
-    description: An operator cleared a GPU's latched faults with gpuwatch clear.
+    description: An operator cleared the latched faults of a GPU or a network port with gpuwatch clear.
     attributes: [cleared_conditions, cleared_by]
+  nvidia.gpu.sxid:
+    enabled: true
+    description: The driver reported an error of an NVSwitch.
+    attributes: [nvidia.gpu.sxid.code, nvidia.gpu.sxid.severity, nvidia.gpu.sxid.count, nvidia.gpu.sxid.detail, nvidia.gpu.nvswitch.bus_id, nvidia.gpu.action, dependent_gpus, nvidia.gpu.workloads, nvidia.gpu.nvswitch.link]
   nvidia.gpu.workload.end:
     enabled: true
     description: A workload has let go of its last GPU, or the receiver has stopped and cannot save its bill. The figures are those since it last took one.
@@ -488,10 +543,10 @@ metrics:
   hw.errors:
     enabled: true
     stability: development
-    description: ECC errors since the driver was loaded.
+    description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
     unit: "{error}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [host.name, hw.id, hw.type, ecc_error]
+    attributes: [host.name, hw.id, hw.type, hw_error]
   hw.fan.speed_ratio:
     enabled: true
     stability: development
@@ -536,6 +591,27 @@ metrics:
     unit: "1"
     gauge: {value_type: double}
     attributes: [host.name, hw.id, hw.gpu.task]
+  hw.network.bandwidth.limit:
+    enabled: true
+    stability: development
+    description: The speed of a network port's link.
+    unit: By/s
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
+  hw.network.io:
+    enabled: true
+    stability: development
+    description: Bytes through a network port, as its adapter counts them.
+    unit: By
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, network.io.direction]
+  hw.network.up:
+    enabled: true
+    stability: development
+    description: 1 while a network port can carry traffic, else 0.
+    unit: "1"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id]
   hw.power:
     enabled: true
     stability: development
@@ -547,7 +623,7 @@ metrics:
   hw.status:
     enabled: true
     stability: development
-    description: 1 for the GPU's verdict, 0 for the other states.
+    description: 1 for the verdict on a GPU or a network port, 0 for the other states.
     unit: "1"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, hw.type, hw.state]
@@ -649,7 +725,7 @@ metrics:
     description: 1 while the condition holds, 0 once it has cleared.
     unit: "{condition}"
     gauge: {value_type: int}
-    attributes: [host.name, hw.id, nvidia.gpu.condition, nvidia.gpu.action]
+    attributes: [host.name, hw.id, hw.type, nvidia.gpu.condition, nvidia.gpu.action]
   nvidia.gpu.info:
     enabled: true
     stability: development
@@ -769,6 +845,13 @@ metrics:
     unit: By/s
     gauge: {value_type: double}
     attributes: [host.name, hw.id, network.io.direction]
+  nvidia.gpu.nvswitch.errors:
+    enabled: true
+    stability: development
+    description: SXids, of each NVSwitch that has had one. With a state directory, the counts go on across a restart.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, nvidia.gpu.nvswitch.bus_id, nvidia.gpu.sxid.severity]
   nvidia.gpu.pci.device.count:
     enabled: true
     stability: development
@@ -776,6 +859,13 @@ metrics:
     unit: "{gpu}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [host.name]
+  nvidia.gpu.pcie.aer.errors:
+    enabled: true
+    stability: development
+    description: PCIe errors that the kernel has counted since the boot at a GPU, a network adapter or a bridge above one. A count of 0 has no point.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, pci_function, aer_error]
   nvidia.gpu.pcie.errors:
     enabled: true
     stability: development
@@ -797,6 +887,20 @@ metrics:
     unit: "{lane}"
     gauge: {value_type: int}
     attributes: [host.name, hw.id, nvidia.gpu.link.bound]
+  nvidia.gpu.pcie.path.generation:
+    enabled: false
+    stability: development
+    description: PCIe generation of each link from a GPU or a network port up to its root, by the address of the link's upper end. The most is what both ends allow.
+    unit: "{generation}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, pci_function, nvidia.gpu.link.bound]
+  nvidia.gpu.pcie.path.width:
+    enabled: false
+    stability: development
+    description: Lanes of each link from a GPU or a network port up to its root, by the address of the link's upper end. The most is what both ends allow.
+    unit: "{lane}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, pci_function, nvidia.gpu.link.bound]
   nvidia.gpu.pcie.throughput:
     enabled: true
     stability: development

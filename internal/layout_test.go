@@ -27,11 +27,13 @@ var mayImport = map[string][]string{
 	"sampling":   {"connection"},
 	"kernellog":  nil,
 	"health":     {"inventory", "kernellog"},
+	"pcie":       nil,
+	"network":    nil,
 	"proc":       nil,
 	"allocation": {"proc"},
 	"ledger":     {"proc", "allocation"},
 	"state":      nil,
-	"monitor":    {"connection", "inventory", "sampling", "health", "proc", "allocation", "ledger", "state"},
+	"monitor":    {"connection", "inventory", "sampling", "health", "proc", "allocation", "ledger", "state", "pcie", "network"},
 }
 
 // against returns why a package must not have an import, or "". The package is a directory of the repository.

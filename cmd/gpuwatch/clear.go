@@ -52,7 +52,7 @@ const (
 type clearing struct {
 	receiver *state.Receiver
 	verdicts *state.Verdicts
-	gpu      *state.GPUVerdict
+	gpu      *state.DeviceVerdict
 	running  bool
 }
 

@@ -32,8 +32,11 @@ type options struct {
 // filter returns the name of the workload to show, or "" for all.
 func (o *options) filter() string { return strings.TrimSpace(o.workload) }
 
+// opener returns the source of snapshots for a command that needs the driver.
+type opener func(context.Context, *options, needs) (source, error)
+
 // newCommand returns gpuwatch with its subcommands. Those that need the driver read the source that open returns.
-func newCommand(open func(context.Context, *options, needs) (source, error)) *cobra.Command {
+func newCommand(open opener) *cobra.Command {
 	o := &options{period: period(time.Second), output: formatFlag{formatTable, []format{formatTable, formatJSON, formatYAML}}}
 	defaults := monitor.DefaultConfig()
 	root := &cobra.Command{
@@ -96,7 +99,7 @@ func newCommand(open func(context.Context, *options, needs) (source, error)) *co
 			}
 			return runDoctor(cmd.Context(), src, o.output.value, cmd.OutOrStdout())
 		},
-	}, newHistoryCommand(o), newClearCommand(o))
+	}, newHistoryCommand(o), newClearCommand(o), newCheckCommand(o, open), newBundleCommand(o, open))
 	return root
 }
 

@@ -33,7 +33,7 @@ func openFolder(t *testing.T, directory, receiver string) *state.Folder {
 }
 
 // leaveVerdicts writes what a receiver would have at a collection of some time ago.
-func leaveVerdicts(t *testing.T, folder *state.Folder, bootID string, ago time.Duration, gpus ...state.GPUVerdict) {
+func leaveVerdicts(t *testing.T, folder *state.Folder, bootID string, ago time.Duration, gpus ...state.DeviceVerdict) {
 	t.Helper()
 	file, err := state.Encode(state.VerdictsFormat, state.Now(bootID), &state.Verdicts{Interval: 10 * time.Second, GPUs: gpus})
 	require.NoError(t, err)
@@ -43,9 +43,9 @@ func leaveVerdicts(t *testing.T, folder *state.Folder, bootID string, ago time.D
 
 var thisBoot = state.BootID("/")
 
-func faulty(key device.Key, index int, name device.ConditionName) state.GPUVerdict {
+func faulty(key device.Key, index int, name device.ConditionName) state.DeviceVerdict {
 	condition := device.Condition{Name: name, State: device.HealthFailed, Action: device.ActionReset, Detail: "bad\x1b[2J"}
-	return state.GPUVerdict{
+	return state.DeviceVerdict{
 		Key: key, UUID: string(key), Index: index, BusID: "00000000:" + strings.ToUpper(string(key[4:])) + "0:00.0",
 		State: condition.State, Action: condition.Action, Conditions: []device.Condition{condition},
 	}
@@ -191,7 +191,7 @@ func TestClearRefusesANameThatIsNotOfOneGPU(t *testing.T) {
 
 	folder := openFolder(t, directory, "gpu")
 	leaveVerdicts(t, folder, thisBoot, time.Hour,
-		faulty("GPU-a", 0, device.ConditionLost), faulty("GPU-b", 0, device.ConditionLost), state.GPUVerdict{Key: "index-5", Index: 5})
+		faulty("GPU-a", 0, device.ConditionLost), faulty("GPU-b", 0, device.ConditionLost), state.DeviceVerdict{Key: "index-5", Index: 5})
 	for name, says := range map[string]string{"0": "more than one GPU", "7": "no verdict on", "": "no verdict on", "../x": "GPU-b"} {
 		_, _, err := run(t, nil, "--state-directory", directory, "clear", name)
 		require.ErrorContains(t, err, says)

@@ -17,6 +17,8 @@ const (
 	GPU Kind = iota
 	// MIG is one compute instance of a GPU in MIG mode. Its parent is that GPU.
 	MIG
+	// NetworkPort is a port of an InfiniBand or RoCE adapter. It is only ever the kind of a Port.
+	NetworkPort
 )
 
 // Identity says which device this is. A string that the driver does not give is empty.
@@ -41,6 +43,8 @@ type Identity struct {
 	Unified     bool // shares the host's memory, and has no PCIe link
 	BareMetal   bool // the driver has said that this is no virtual machine
 	Partitioned bool // a GPU in MIG mode
+	// RackFabric is true for a GPU whose NVLinks lead to switches outside the node, which other nodes share.
+	RackFabric bool
 	// Instance is set for a MIG device.
 	Instance Instance
 }
@@ -78,6 +82,8 @@ type Device struct {
 	CgroupLimits map[string]float64
 	// NVLinkEnds has the far end of each link for which it is known. Nothing changes the map.
 	NVLinkEnds map[int]NVLinkEnd
+	// PCIePath is set for a GPU.
+	PCIePath PCIePath
 	// ResetSeen is the time of the reading that last seemed to show a reset of the GPU. ResetConfirmed is the same once a
 	// second reading has agreed. Each is zero if there has been none.
 	ResetSeen, ResetConfirmed time.Time
@@ -88,10 +94,12 @@ type Device struct {
 	ReadTime time.Duration
 }
 
-// NVLinkEnd is what an NVLink leads to: a switch, or the device with a bus id.
+// NVLinkEnd is what an NVLink leads to: a switch or a GPU, with its bus id and its own number for the link if the
+// driver gives those.
 type NVLinkEnd struct {
 	Switch bool
 	BusID  string
+	Link   Opt[int]
 }
 
 // Load returns the utilization of the busiest of the compute and video engines, or 0 if none is known.

@@ -8,6 +8,7 @@ type Event interface{ event() }
 func (WorkloadEnd) event()    {}
 func (Clearance) event()      {}
 func (XIDEvent) event()       {}
+func (SXIDEvent) event()      {}
 func (HealthChange) event()   {}
 func (PresenceChange) event() {}
 
@@ -20,13 +21,15 @@ type XIDEvent struct {
 	Workloads []string
 }
 
-// HealthChange is a new verdict on a GPU, or new conditions.
+// HealthChange is a new verdict on a GPU or a network port, or new conditions.
 type HealthChange struct {
-	Time      time.Time
-	Device    Identity
-	Before    Opt[HealthState]
-	Verdict   Verdict
-	Workloads []string
+	Time    time.Time
+	Device  Identity
+	Before  Opt[HealthState]
+	Verdict Verdict
+	// NearestGPUs is set for a port, and Workloads then has those on these GPUs.
+	NearestGPUs []Identity
+	Workloads   []string
 }
 
 // PresenceChange is a GPU or MIG device coming or going.

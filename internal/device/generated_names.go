@@ -257,16 +257,17 @@ func _() {
 	_ = x[ActionCheckCooling-3]
 	_ = x[ActionCheckPower-4]
 	_ = x[ActionCheckFabric-5]
-	_ = x[ActionReseat-6]
-	_ = x[ActionDrain-7]
-	_ = x[ActionReset-8]
-	_ = x[ActionReboot-9]
-	_ = x[ActionReplace-10]
+	_ = x[ActionCheckNetwork-6]
+	_ = x[ActionReseat-7]
+	_ = x[ActionDrain-8]
+	_ = x[ActionReset-9]
+	_ = x[ActionReboot-10]
+	_ = x[ActionReplace-11]
 }
 
-const _Action_name = "nonewatchrestart_applicationcheck_coolingcheck_powercheck_fabricreseat_gpudrain_gpureset_gpureboot_nodereplace_gpu"
+const _Action_name = "nonewatchrestart_applicationcheck_coolingcheck_powercheck_fabriccheck_networkreseat_gpudrain_gpureset_gpureboot_nodereplace_gpu"
 
-var _Action_index = [...]uint8{0, 4, 9, 28, 41, 52, 64, 74, 83, 92, 103, 114}
+var _Action_index = [...]uint8{0, 4, 9, 28, 41, 52, 64, 77, 87, 96, 105, 116, 127}
 
 func (i Action) String() string {
 	idx := int(i) - 0
@@ -292,12 +293,30 @@ func _() {
 	_ = x[ConditionPCIeNarrow-10]
 	_ = x[ConditionNVLinkDown-11]
 	_ = x[ConditionFabricUnhealthy-12]
-	_ = x[NumConditions-13]
+	_ = x[ConditionNVLinkErrors-13]
+	_ = x[ConditionNVLinkFlapping-14]
+	_ = x[ConditionNVLinkDiscovery-15]
+	_ = x[ConditionSwitchFault-16]
+	_ = x[ConditionFabricManagerDown-17]
+	_ = x[ConditionPCIeErrors-18]
+	_ = x[ConditionPCIeSlow-19]
+	_ = x[ConditionUnrepairable-20]
+	_ = x[ConditionSRAMErrors-21]
+	_ = x[ConditionRepairPending-22]
+	_ = x[ConditionSparesExhausted-23]
+	_ = x[ConditionCorrectedECC-24]
+	_ = x[ConditionInfoROMCorrupt-25]
+	_ = x[ConditionRepeatedFault-26]
+	_ = x[ConditionPortDown-27]
+	_ = x[ConditionPortFlapping-28]
+	_ = x[ConditionPortErrors-29]
+	_ = x[ConditionPortSlow-30]
+	_ = x[NumConditions-31]
 }
 
-const _ConditionName_name = "lostunresponsiverecovery_actionfatal_xiduncorrected_eccrow_remap_pendingrow_remap_failedpage_retirement_pendinghardware_slowdownpower_brakepcie_link_narrownvlink_downfabric_unhealthyNumConditions"
+const _ConditionName_name = "lostunresponsiverecovery_actionfatal_xiduncorrected_eccrow_remap_pendingrow_remap_failedpage_retirement_pendinghardware_slowdownpower_brakepcie_link_narrownvlink_downfabric_unhealthynvlink_errorsnvlink_flappingnvlink_discovery_failednvswitch_faultfabric_manager_downpcie_errorspcie_link_slowmemory_unrepairablesram_errorsrepair_pendingspare_rows_exhaustedcorrected_eccinforom_corruptrepeated_faultport_downport_flappingport_errorsport_slowNumConditions"
 
-var _ConditionName_index = [...]uint8{0, 4, 16, 31, 40, 55, 72, 88, 111, 128, 139, 155, 166, 182, 195}
+var _ConditionName_index = [...]uint16{0, 4, 16, 31, 40, 55, 72, 88, 111, 128, 139, 155, 166, 182, 195, 210, 233, 247, 266, 277, 291, 310, 321, 335, 355, 368, 383, 397, 406, 419, 430, 439, 452}
 
 func (i ConditionName) String() string {
 	idx := int(i) - 0

@@ -1,6 +1,6 @@
 package device
 
-// HealthState is the verdict on a GPU, in order of gravity.
+// HealthState is the verdict on a device, in order of gravity.
 type HealthState uint8
 
 // The states.
@@ -22,6 +22,7 @@ const (
 	ActionCheckCooling                     // check_cooling
 	ActionCheckPower                       // check_power
 	ActionCheckFabric                      // check_fabric
+	ActionCheckNetwork                     // check_network
 	ActionReseat                           // reseat_gpu
 	ActionDrain                            // drain_gpu
 	ActionReset                            // reset_gpu
@@ -29,24 +30,42 @@ const (
 	ActionReplace                          // replace_gpu
 )
 
-// ConditionName says what is wrong with a GPU.
+// ConditionName says what is wrong with a GPU or a network port.
 type ConditionName uint8
 
 // The conditions.
 const (
-	ConditionLost             ConditionName = iota // lost
-	ConditionUnresponsive                          // unresponsive
-	ConditionRecoveryAction                        // recovery_action
-	ConditionFatalXID                              // fatal_xid
-	ConditionUncorrectedECC                        // uncorrected_ecc
-	ConditionRemapPending                          // row_remap_pending
-	ConditionRemapFailed                           // row_remap_failed
-	ConditionPagesPending                          // page_retirement_pending
-	ConditionHardwareSlowdown                      // hardware_slowdown
-	ConditionPowerBrake                            // power_brake
-	ConditionPCIeNarrow                            // pcie_link_narrow
-	ConditionNVLinkDown                            // nvlink_down
-	ConditionFabricUnhealthy                       // fabric_unhealthy
+	ConditionLost              ConditionName = iota // lost
+	ConditionUnresponsive                           // unresponsive
+	ConditionRecoveryAction                         // recovery_action
+	ConditionFatalXID                               // fatal_xid
+	ConditionUncorrectedECC                         // uncorrected_ecc
+	ConditionRemapPending                           // row_remap_pending
+	ConditionRemapFailed                            // row_remap_failed
+	ConditionPagesPending                           // page_retirement_pending
+	ConditionHardwareSlowdown                       // hardware_slowdown
+	ConditionPowerBrake                             // power_brake
+	ConditionPCIeNarrow                             // pcie_link_narrow
+	ConditionNVLinkDown                             // nvlink_down
+	ConditionFabricUnhealthy                        // fabric_unhealthy
+	ConditionNVLinkErrors                           // nvlink_errors
+	ConditionNVLinkFlapping                         // nvlink_flapping
+	ConditionNVLinkDiscovery                        // nvlink_discovery_failed
+	ConditionSwitchFault                            // nvswitch_fault
+	ConditionFabricManagerDown                      // fabric_manager_down
+	ConditionPCIeErrors                             // pcie_errors
+	ConditionPCIeSlow                               // pcie_link_slow
+	ConditionUnrepairable                           // memory_unrepairable
+	ConditionSRAMErrors                             // sram_errors
+	ConditionRepairPending                          // repair_pending
+	ConditionSparesExhausted                        // spare_rows_exhausted
+	ConditionCorrectedECC                           // corrected_ecc
+	ConditionInfoROMCorrupt                         // inforom_corrupt
+	ConditionRepeatedFault                          // repeated_fault
+	ConditionPortDown                               // port_down
+	ConditionPortFlapping                           // port_flapping
+	ConditionPortErrors                             // port_errors
+	ConditionPortSlow                               // port_slow
 	NumConditions
 )
 
@@ -57,9 +76,11 @@ type Condition struct {
 	Action Action        `json:"action"`
 	// Detail says it in words. It changes only when there is news.
 	Detail string `json:"detail"`
+	// Drains is true if the node should take no new work while the condition holds.
+	Drains bool `json:"drains,omitempty"`
 }
 
-// Verdict is a GPU's state, and why.
+// Verdict is the state of a GPU or a network port, and why.
 type Verdict struct {
 	State HealthState
 	// Action is the most drastic that a condition calls for.

@@ -14,6 +14,9 @@ type Snapshot struct {
 	Unmatched []Selector
 	// Devices has each GPU, in index order, followed by its MIG devices.
 	Devices []Device
+	Ports   []Port
+	// Switches has the NVSwitches that have had an SXid.
+	Switches []SwitchErrors
 	// Processes has the largest users of GPU memory, largest first.
 	Processes []Process
 	// ProcessesOverLimit counts the processes that Processes leaves out.

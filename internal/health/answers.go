@@ -44,7 +44,7 @@ func checkUnresponsive(o *observation) finding {
 	case m.stuck:
 		return finding{outcome: certain}
 	case bits.OnesCount32(m.outages) >= mostOutages:
-		return finding{certain, device.HealthDegraded, device.ActionWatch, "it misses collections again and again"}
+		return finding{outcome: certain, state: device.HealthDegraded, action: device.ActionWatch, detail: "it misses collections again and again"}
 	}
 	return finding{outcome: absent}
 }
@@ -60,10 +60,13 @@ func checkRecovery(o *observation) finding {
 	case asked.OK:
 		o.memo.indirectRecovery = !o.dev.Present().Has(device.RecoveryAction)
 		condition, holds := o.node.vendor.Recovery(asked.Value).Get()
-		return finding{presentIf(holds).outcome, condition.State, condition.Action, condition.Detail}
+		return finding{
+			outcome: presentIf(holds).outcome, state: condition.State, action: condition.Action, detail: condition.Detail,
+			manyNodes: condition.Action == device.ActionCheckFabric,
+		}
 	case errors.Is(o.failure, device.ErrNeedsReset):
 		o.memo.indirectRecovery = true
-		return finding{present, device.HealthFailed, device.ActionReset, "the driver asks for a GPU reset"}
+		return finding{outcome: present, state: device.HealthFailed, action: device.ActionReset, detail: "the driver asks for a GPU reset"}
 	case o.failure == nil && wasIndirect:
 		o.memo.indirectRecovery = false
 		return finding{outcome: absent}

@@ -13,6 +13,9 @@ import (
 func (t *Tracker) Clear(key device.Key, user string, asked time.Time, sinceBoot time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.clearPort(key, user, asked) {
+		return
+	}
 	id, known := t.store.inventory.Lookup(key)
 	g := t.gpus[id.Key]
 	if !known || g == nil {
@@ -21,7 +24,7 @@ func (t *Tracker) Clear(key device.Key, user string, asked time.Time, sinceBoot 
 	before, record := g.verdict.Value.Holding, t.record(g)
 	record.clear(asked, sinceBoot)
 	g.conditions.forget()
-	remaining := g.conditions.verdict(record).Value.Holding
+	remaining := g.conditions.verdict(record, &t.cfg.Ignored).Value.Holding
 	cleared := slices.DeleteFunc(slices.Clone(before), func(c device.Condition) bool { return slices.ContainsFunc(remaining, like(c)) })
 	t.cfg.OnEvent(device.Clearance{Time: asked, Device: g.id, User: user, Cleared: cleared})
 	// The GPU has no verdict until the next collection gives one, on what it then finds.
@@ -33,7 +36,7 @@ func (t *Tracker) Clear(key device.Key, user string, asked time.Time, sinceBoot 
 	}
 }
 
-// Verdicts calls yield with the last verdict on each GPU that has one. It may be called from any goroutine.
+// Verdicts calls yield with the last verdict on each GPU that has one, and then on each port. It may be called from any goroutine.
 func (t *Tracker) Verdicts(yield func(*device.Identity, *device.Verdict) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -42,4 +45,5 @@ func (t *Tracker) Verdicts(yield func(*device.Identity, *device.Verdict) bool) {
 			return
 		}
 	}
+	t.portVerdicts(yield)
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// observation is one collection's evidence about one GPU.
+// observation is one collection's evidence about one GPU or one network port.
 type observation struct {
 	now time.Time
-	// dev has the readings that came.
-	dev *device.Device
+	// dev has the readings that came from a GPU. For a port it is nil, as are node and record, and port is set.
+	dev  *device.Device
+	port *device.Port
 	// failure says why the GPU as a whole did not answer. missed is true if its answer is late and it has stalled again.
 	failure error
 	missed  bool
@@ -31,15 +32,22 @@ type memo struct {
 	silent, stuck bool
 	// indirectRecovery is true while the driver's request for recovery comes from an error or a line, and not from its reading.
 	indirectRecovery bool
+
+	memory memoryMemo
+	pcie   pcieMemo
+	nvlink nvlinkMemo
+	port   portMemo
 }
 
-// conditions follows which conditions hold on one GPU.
+// conditions follows which conditions hold on one GPU or port.
 type conditions struct {
 	// holding has those that hold, by name. inARow counts the collections in a row that have shown each, and lastShown
 	// has the time of the last.
 	holding   [device.NumConditions]device.Opt[device.Condition]
 	inARow    [device.NumConditions]int
 	lastShown [device.NumConditions]time.Time
+	// since has the time at which each was raised, and quietSince that from which one that is held has not been shown.
+	since, quietSince [device.NumConditions]time.Time
 	// raised has every condition that has ever held, once for each action.
 	raised []device.Condition
 	// answered is true once the GPU has, without which there is no verdict of ok.
@@ -50,53 +58,72 @@ type conditions struct {
 // observe applies every rule to one collection.
 func (c *conditions) observe(o *observation) {
 	o.memo = &c.memo
-	if o.failure == nil {
-		c.answered = true
+	c.answered = c.answered || o.failure == nil
+	of := ofGPU
+	if o.port != nil {
+		of = ofPort
+	} else if o.failure == nil {
 		o.record.noteAnswer(o.now, o.dev, o.node.vendor)
 	}
 	for name := range device.NumConditions {
-		c.apply(name, o)
+		if rules[name].check != nil && rules[name].of.includes(of) {
+			c.apply(name, o)
+		}
 	}
 }
 
 func (c *conditions) apply(name device.ConditionName, o *observation) {
 	rule := &rules[name]
 	found := rule.check(o)
+	// A reset, if that is enough, ends what was shown before it. That matters where a reading has gone for good, as in
+	// MIG mode, and for a condition that is held.
+	cured := o.dev != nil && curedByReset(c.holding[name].Value.Action) && o.dev.ResetConfirmed.After(c.lastShown[name])
 	switch found.outcome {
 	case noEvidence:
-		// A reading can go for good, as in MIG mode. Then only a reset, if that is enough, ends what it showed.
-		if curedByReset(c.holding[name].Value.Action) && o.dev.ResetConfirmed.After(c.lastShown[name]) {
+		if cured {
 			c.holding[name].OK, c.inARow[name] = false, 0
 		}
-		return
 	case absent:
-		c.inARow[name] = 0
+		if c.inARow[name] = 0; c.quietSince[name].IsZero() {
+			c.quietSince[name] = o.now
+		}
+		if cured || o.now.Sub(c.quietSince[name]) >= rule.holdsFor {
+			c.holding[name].OK = false
+		}
 	case present, certain:
 		c.inARow[name]++
-		c.lastShown[name] = o.now
+		c.lastShown[name], c.quietSince[name] = o.now, time.Time{}
+		// One that holds already, as after a restart, need not wait for its threshold again.
+		if c.holding[name].OK || found.outcome == certain || c.inARow[name] >= rule.inARow {
+			if !c.holding[name].OK {
+				c.since[name] = o.now
+			}
+			c.holding[name] = device.Some(rule.condition(name, &found))
+		}
 	}
-	condition := device.Condition{
-		Name:   name,
-		State:  cmp.Or(found.state, rule.state),
-		Action: cmp.Or(found.action, rule.action),
-		Detail: cmp.Or(found.detail, rule.detail),
-	}
-	// One that holds already, as after a restart, need not wait for its threshold again.
-	continues := found.outcome == present && c.holding[name] == device.Some(condition)
-	c.holding[name] = device.Opt[device.Condition]{
-		Value: condition, OK: found.outcome == certain || continues || c.inARow[name] >= max(rule.inARow, 1),
+}
+
+func (r *rule) condition(name device.ConditionName, found *finding) device.Condition {
+	action := cmp.Or(found.action, r.action)
+	return device.Condition{
+		Name: name, State: cmp.Or(found.state, r.state), Action: action, Detail: cmp.Or(found.detail, r.detail),
+		Drains: r.drains && action != device.ActionWatch && !found.manyNodes,
 	}
 }
 
 // forget ends every condition. One whose evidence is still there is raised again.
 func (c *conditions) forget() { *c = conditions{raised: c.raised, answered: c.answered} }
 
-// verdict is absent until there is something to go by.
-func (c *conditions) verdict(record *record) device.Opt[device.Verdict] {
-	c.apply(device.ConditionFatalXID, &observation{record: record}) // XIDs come between collections too
+// verdict is absent until there is something to go by. record is nil for a port.
+func (c *conditions) verdict(record *record, ignored *device.Ignored) device.Opt[device.Verdict] {
+	if record != nil {
+		for name := range latchRules { // their evidence comes between collections too
+			c.apply(name, &observation{record: record})
+		}
+	}
 	var v device.Verdict
 	for _, holding := range c.holding {
-		if condition, holds := holding.Get(); holds {
+		if condition, holds := holding.Get(); holds && !ignored.Has(condition.Name) {
 			v.State, v.Action = max(v.State, condition.State), max(v.Action, condition.Action)
 			v.Holding = append(v.Holding, condition)
 			if !slices.ContainsFunc(c.raised, like(condition)) {

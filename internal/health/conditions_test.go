@@ -55,7 +55,7 @@ func noteCode(record *record, code int) {
 }
 
 func summary(g *testGPU) string {
-	verdict, ok := g.conditions.verdict(&g.record).Get()
+	verdict, ok := g.conditions.verdict(&g.record, &device.Ignored{}).Get()
 	if !ok {
 		return "no verdict"
 	}
@@ -121,7 +121,7 @@ func TestGPUThatDoesNotAnswer(t *testing.T) {
 		g.observe(time.Time{}, &device.Device{}, step.failure)
 		require.Equal(t, step.want, summary(&g))
 	}
-	require.Len(t, g.conditions.verdict(&g.record).Value.Cleared, 3)
+	require.Len(t, g.conditions.verdict(&g.record, &device.Ignored{}).Value.Cleared, 3)
 }
 
 func TestOnlyAFatalXIDFailsAGPUUntilItIsReset(t *testing.T) {

@@ -3,8 +3,6 @@ package health
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -24,10 +22,7 @@ type record struct {
 	// gives none.
 	recovery   float64
 	recoveryAt time.Time
-	// linksUp has a bit for each NVLink that has been up. linkEnds is kept because a link that is down does not say
-	// where it leads.
-	linksUp  uint64
-	linkEnds map[int]device.NVLinkEnd
+	links      linkHistory
 	// widest is the most PCIe lanes that the GPU has had.
 	widest float64
 	// assessed is true once this process has assessed the GPU, after which it knows better than any saved state.
@@ -89,7 +84,7 @@ func (r *record) dropLatches(cleared func(latch) bool) {
 func (r *record) merge(from *record) {
 	from.mu.Lock()
 	latches, recovery, recoveryAt := slices.Clone(from.latches), from.recovery, from.recoveryAt
-	linksUp, linkEnds, widest := from.linksUp, maps.Clone(from.linkEnds), from.widest
+	links, widest := from.links.save(), from.widest
 	from.mu.Unlock()
 
 	r.mu.Lock()
@@ -97,10 +92,8 @@ func (r *record) merge(from *record) {
 	for _, l := range latches {
 		r.addLatch(l)
 	}
-	if r.linksUp, r.widest = r.linksUp|linksUp, max(r.widest, widest); linkEnds != nil {
-		maps.Copy(linkEnds, r.linkEnds)
-		r.linkEnds = linkEnds
-	}
+	r.links.restore(&links)
+	r.widest = max(r.widest, widest)
 	if recoveryAt.After(r.recoveryAt) {
 		r.recovery, r.recoveryAt = recovery, recoveryAt
 	}
@@ -227,23 +220,4 @@ func (r *record) noteWidth(lanes float64) float64 {
 	defer r.mu.Unlock()
 	r.widest = max(r.widest, lanes)
 	return r.widest
-}
-
-// noteLinks returns the NVLinks that have been up and are not. Those that are off on purpose are forgotten.
-func (r *record) noteLinks(up uint64, ends map[int]device.NVLinkEnd, offOnPurpose func(device.NVLinkEnd) bool) (down []int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.linkEnds == nil {
-		r.linkEnds = map[int]device.NVLinkEnd{}
-	}
-	maps.Copy(r.linkEnds, ends)
-	r.linksUp |= up
-	for gone := r.linksUp &^ up; gone != 0; gone &= gone - 1 {
-		if link := bits.TrailingZeros64(gone); offOnPurpose(r.linkEnds[link]) {
-			r.linksUp &^= 1 << link
-		} else {
-			down = append(down, link)
-		}
-	}
-	return down
 }

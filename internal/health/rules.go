@@ -1,6 +1,8 @@
 package health
 
 import (
+	"time"
+
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -12,11 +14,44 @@ type rule struct {
 	check func(*observation) finding
 	// inARow is how many collections in a row must show the condition, if one is not enough.
 	inARow int
+	// holdsFor is how long the collections must show that the condition has ended before it clears. It makes a part that
+	// fails again and again one lasting condition.
+	holdsFor time.Duration
+	// of says which devices the rule is for.
+	of subject
 
 	state  device.HealthState
 	action device.Action
 	detail string
+	// drains is true if the condition makes the node unfit for new work. It never does with the action watch.
+	drains bool
+	// hardware is true if the condition, while it drains, is a fault of the GPU's own hardware that a reset may cure.
+	// Those count towards repeated_fault.
+	hardware bool
 }
+
+type subject uint8
+
+const (
+	ofGPU subject = iota
+	ofPort
+	ofGPUAndPort
+)
+
+func (s subject) includes(other subject) bool { return s == other || s == ofGPUAndPort }
+
+// table is a part of the table of conditions.
+type table map[device.ConditionName]rule
+
+// rules is the table of conditions. Each part stands beside its checks.
+var rules = func() (all [device.NumConditions]rule) {
+	for _, part := range []table{gpuRules, latchRules, memoryRules, pcieRules, nvlinkRules, portRules} {
+		for name, rule := range part {
+			all[name] = rule
+		}
+	}
+	return all
+}()
 
 // finding is the result of a check. Its state, action and detail replace the rule's where they are set.
 type finding struct {
@@ -24,6 +59,9 @@ type finding struct {
 	state   device.HealthState
 	action  device.Action
 	detail  string
+	// manyNodes is true if the cause may lie outside this node and strike many at once, as a switch that reboots does.
+	// Such a finding does not drain.
+	manyNodes bool
 }
 
 type outcome uint8
@@ -44,35 +82,19 @@ func presentIf(holds bool) finding {
 	return finding{outcome: absent}
 }
 
-var rules = [device.NumConditions]rule{
+var gpuRules = table{
 	// One bad call is no fault, and nor are two. The driver's own word that the GPU is lost counts at once.
 	device.ConditionLost: {
 		check: checkLost, inARow: 3,
-		state: device.HealthFailed, action: device.ActionReboot, detail: "the driver cannot reach it",
+		state: device.HealthFailed, action: device.ActionReboot, detail: "the driver cannot reach it", drains: true,
 	},
 	// It takes two missed collections in a row, since one can be a GPU that is slow to wake.
 	device.ConditionUnresponsive: {
 		check: checkUnresponsive,
-		state: device.HealthFailed, action: device.ActionReset, detail: "a driver call to it has not returned",
+		state: device.HealthFailed, action: device.ActionReset, detail: "a driver call to it has not returned", drains: true,
 	},
 	// The state, the action and the detail depend on what the driver asks for.
-	device.ConditionRecoveryAction: {evidence: device.SetOf(device.RecoveryAction), check: checkRecovery},
-	// The action and the detail are the XIDs'. The evidence is that of a reset, which clears them.
-	device.ConditionFatalXID: {
-		evidence: device.SetOf(device.Energy, device.RecoveryAction),
-		check:    func(o *observation) finding { return o.record.checkFatalXIDs() },
-		state:    device.HealthFailed,
-	},
-
-	device.ConditionUncorrectedECC: aboveZero(device.SetOf(device.ECCUncorrected, device.DRAMUncorrected),
-		device.HealthDegraded, device.ActionReset, "memory has had errors that ECC could not correct"),
-	device.ConditionRemapPending: aboveZero(device.SetOf(device.RemapPending),
-		device.HealthPredictedFailure, device.ActionReset, "a bad memory row stays in use until a reset"),
-	device.ConditionRemapFailed: aboveZero(device.SetOf(device.RemapFailed),
-		device.HealthFailed, device.ActionReplace, "a bad memory row could not be replaced"),
-	device.ConditionPagesPending: aboveZero(device.SetOf(device.RetirementPending),
-		device.HealthPredictedFailure, device.ActionReset, "a bad memory page stays in use until a reset"),
-
+	device.ConditionRecoveryAction: {evidence: device.SetOf(device.RecoveryAction), check: checkRecovery, drains: true},
 	// The general flag also shows for a moment whenever the clocks change (nvml.h).
 	device.ConditionHardwareSlowdown: {
 		evidence: device.SetOf(device.ClockReasons), check: checkSlowdown, inARow: 2,
@@ -81,20 +103,6 @@ var rules = [device.NumConditions]rule{
 	device.ConditionPowerBrake: {
 		evidence: device.SetOf(device.ClockReasons), check: checkPowerBrake,
 		state: device.HealthDegraded, action: device.ActionCheckPower, detail: "the system's power brake is cutting its clocks",
-	},
-
-	device.ConditionPCIeNarrow: {
-		evidence: device.SetOf(device.PCIeWidth, device.PCIeMaxWidth, device.ClockReasons,
-			device.Utilization, device.EncoderUtilization, device.DecoderUtilization),
-		check: checkPCIeWidth, state: device.HealthDegraded, action: device.ActionReseat,
-	},
-	device.ConditionNVLinkDown: {
-		evidence: device.SetOf(device.NVLinkUp), check: checkNVLinks,
-		state: device.HealthDegraded, action: device.ActionReset,
-	},
-	device.ConditionFabricUnhealthy: {
-		evidence: device.SetOf(device.FabricHealth), check: checkFabric,
-		state: device.HealthDegraded, action: device.ActionCheckFabric,
 	},
 }
 
@@ -105,21 +113,6 @@ var Evidence = func() (all device.Set) {
 	}
 	return all
 }()
-
-// aboveZero returns the rule of a condition that holds while any of some counts or flags is above 0.
-func aboveZero(readings device.Set, state device.HealthState, action device.Action, detail string) rule {
-	check := func(o *observation) finding {
-		var sum device.Opt[float64]
-		for r := range readings.All {
-			device.Add(&sum, o.dev.Opt(r))
-		}
-		if !sum.OK {
-			return finding{}
-		}
-		return presentIf(sum.Value > 0)
-	}
-	return rule{evidence: readings, check: check, state: state, action: action, detail: detail}
-}
 
 func (o *observation) throttles() (device.Throttles, bool) {
 	mask, known := o.dev.Get(device.ClockReasons)

@@ -13,8 +13,9 @@ import (
 // Saved is the stored form of a tracker and its GPUs' records. It stays the same while nothing happens.
 type Saved struct {
 	// Log is the place after the last line about the driver that has been dealt with. It is nil if the log is not read.
-	Log  *kernellog.Mark `json:"kernel_log,omitempty"`
-	GPUs []savedGPU      `json:"gpus"`
+	Log   *kernellog.Mark `json:"kernel_log,omitempty"`
+	GPUs  []savedGPU      `json:"gpus"`
+	Ports []savedPort     `json:"ports,omitempty"`
 }
 
 type savedGPU struct {
@@ -27,12 +28,9 @@ type savedGPU struct {
 	JoiningSince     time.Time          `json:"joining_since,omitzero"`
 	Latches          []savedLatch       `json:"latches,omitempty"`
 	LoggedRecovery   float64            `json:"logged_recovery,omitempty"`
-	LinksUp          uint64             `json:"links_up,omitempty"`
-	// LinksToSwitches has a bit for each link that leads to a switch, and LinkPeers the bus id at the end of the others.
-	LinksToSwitches uint64         `json:"links_to_switches,omitempty"`
-	LinkPeers       map[int]string `json:"link_peers,omitempty"`
-	Widest          float64        `json:"widest,omitempty"`
-	XIDs            savedXIDs      `json:"xids"`
+	savedLinks
+	Widest float64   `json:"widest,omitempty"`
+	XIDs   savedXIDs `json:"xids"`
 }
 
 type savedLatch struct {
@@ -62,7 +60,7 @@ func (t *Tracker) Save() *Saved {
 	defer t.mu.Unlock()
 	t.followInventory()
 	t.followLatches()
-	saved := &Saved{}
+	saved := &Saved{Ports: t.savePorts()}
 	if t.kernelLog.IsOpen() {
 		saved.Log = new(t.logMark)
 	}
@@ -92,14 +90,7 @@ func (t *Tracker) Save() *Saved {
 func (r *record) save(s *savedGPU) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s.LoggedRecovery, s.LinksUp, s.Widest, s.LinkPeers = r.recovery, r.linksUp, r.widest, map[int]string{}
-	for link, end := range r.linkEnds {
-		if end.Switch {
-			s.LinksToSwitches |= 1 << link
-		} else {
-			s.LinkPeers[link] = end.BusID
-		}
-	}
+	s.LoggedRecovery, s.savedLinks, s.Widest = r.recovery, r.links.save(), r.widest
 	for _, l := range r.latches {
 		saved := savedLatch{Code: l.code, Action: l.Action, At: l.at, Unwatched: l.unwatched, ResetAsked: l.resetAsked, Stalled: l.stalled}
 		if l.logged.OK {
@@ -144,11 +135,9 @@ func (c *conditions) restore(holding []device.Condition, past device.Past) {
 
 // restore takes over a saved tracker.
 func (t *Tracker) restore(saved *Saved, past device.Past) {
+	t.restorePorts(saved.Ports, past)
 	for i := range saved.GPUs {
 		s := &saved.GPUs[i]
-		if !past.SameBoot && len(s.Conditions) == 0 {
-			continue
-		}
 		id, known := t.store.inventory.Restore(&s.SavedGPU, past.SameBoot)
 		if !known {
 			continue
@@ -195,12 +184,10 @@ func (r *record) restore(s *savedGPU, vendor device.Vendor, past device.Past) {
 	}
 	if past.SameBoot {
 		r.recovery, r.recoveryAt = s.LoggedRecovery, past.Rebase(past.Saved)
-		r.linksUp, r.widest, r.linkEnds = s.LinksUp, s.Widest, map[int]device.NVLinkEnd{}
-		for link := range 64 {
-			if peer, known := s.LinkPeers[link]; known || s.LinksToSwitches>>link&1 != 0 {
-				r.linkEnds[link] = device.NVLinkEnd{Switch: !known, BusID: peer}
-			}
-		}
+		r.widest = s.Widest
+		r.links.restore(&s.savedLinks)
+	} else {
+		r.links.restoreAfterReboot(&s.savedLinks)
 	}
 }
 
@@ -223,6 +210,7 @@ func (c *xidCounter) restore(saved *savedXIDs, past device.Past) {
 func (t *Tracker) Adopt(saved *Saved, past device.Past) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.restorePorts(saved.Ports, past)
 	for i := range saved.GPUs {
 		s, late := &saved.GPUs[i], &record{}
 		id, known := t.store.inventory.Restore(&s.SavedGPU, past.SameBoot)

@@ -23,6 +23,7 @@ type Config struct {
 	// Verdicts asks for a verdict on each GPU, and XIDs for its XID counts. Either one brings XID events.
 	Verdicts, XIDs bool
 	Devices        device.Selection
+	Ignored        device.Ignored
 	// RootPath is the host's root directory, which has the kernel log.
 	RootPath string
 	// PortWidth returns the most lanes that the PCIe port above a bus id allows, if the host shows that, and
@@ -54,8 +55,9 @@ type Tracker struct {
 	notingLine sync.Mutex
 	stopOnce   sync.Once
 
-	mu   sync.Mutex // guards all following fields, and every gpuState
-	gpus map[device.Key]*gpuState
+	mu    sync.Mutex // guards all following fields, and every gpuState
+	gpus  map[device.Key]*gpuState
+	ports portStates
 	// logMark is the place after the last line about the driver.
 	logMark kernellog.Mark
 	stopped bool
@@ -245,6 +247,7 @@ func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
 	t.addAbsent(snapshot)
 	// This comes last, so that the event of a fault names the workloads that the fault has just ended.
 	t.noteUsers(snapshot)
+	t.assessPorts(snapshot)
 }
 
 // isEvidence reports whether the outcome of reading a GPU says something about that GPU. A failure does not if this
@@ -306,7 +309,7 @@ func find(snapshot *device.Snapshot, key device.Key) *device.Device {
 
 // publishVerdict returns the GPU's verdict, and sends an event if its conditions have changed.
 func (t *Tracker) publishVerdict(g *gpuState) device.Opt[device.Verdict] {
-	verdict := g.conditions.verdict(t.record(g))
+	verdict := g.conditions.verdict(t.record(g), &t.cfg.Ignored)
 	if !verdict.OK {
 		g.awaitsVerdict = g.verdict.OK // all that was wrong has ended, but the GPU has not answered since
 		return verdict

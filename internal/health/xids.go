@@ -33,12 +33,15 @@ func (t *Tracker) readKernelLog() bool {
 // noteLine takes a record of the kernel log.
 func (t *Tracker) noteLine(line kernellog.Record) {
 	report, busID, isXID := lineReport(t.store.vendor, line, time.Now())
-	if !isXID && !t.store.vendor.IsDriverLoad(line.Text) {
+	isOfPort := isAdapterLine(line.Text)
+	if !isXID && !isOfPort && !t.store.vendor.IsDriverLoad(line.Text) {
 		return
 	}
 	t.notingLine.Lock()
 	defer t.notingLine.Unlock()
-	if line.Old {
+	if isOfPort {
+		t.noteAdapterLine(line)
+	} else if line.Old {
 		t.noteOldLine(line, report, busID, isXID)
 	} else if isXID {
 		t.noteOnBus(busID, report)

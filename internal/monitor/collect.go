@@ -24,6 +24,8 @@ func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	m.resets.Detect(snapshot)
 	m.totals.Advance(snapshot)
 	m.addWorkloads(snapshot)
+	m.ports.add(snapshot)
+	m.pcie.add(snapshot)
 	m.health.Assess(snapshot, answers)
 	m.announceChanges(snapshot, answers)
 	m.log.note(snapshot, answers)

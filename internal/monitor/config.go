@@ -17,6 +17,9 @@ type Config struct {
 	CountBus bool
 	// Health asks for verdicts, and XIDs for XID counts and events.
 	Health, XIDs bool
+	Ignored      device.Ignored
+	// Ports asks for the network ports, and PCIePaths for the links above each GPU and port. Health brings both.
+	Ports, PCIePaths bool
 	// ReleaseFile is a path. While it exists the driver is let go.
 	ReleaseFile string
 	// StateDirectory is where what outlasts the process is kept. If it is empty, nothing is.

@@ -37,6 +37,8 @@ type Monitor struct {
 	totals     *sampling.Totals
 	// workloads is nil when nothing about processes is wanted.
 	workloads *workloads
+	ports     *ports
+	pcie      *pciePaths
 	log       *stateLog
 }
 
@@ -56,6 +58,7 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	if workloads, wanted := cfg.Workloads.Get(); wanted {
 		m.workloads = startWorkloads(m.running, cfg.RootPath, workloads, log)
 	}
+	m.ports, m.pcie = startPorts(m.running, shared, &m.cfg, log), startPCIePaths(m.running, shared, &m.cfg, log)
 	var from saved
 	if cfg.StateDirectory != "" {
 		m.keeper, from = startKeeper(m, log)
@@ -64,7 +67,7 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	m.restoreCounters(&from)
 	m.health = health.Start(shared.health, health.Config{
 		Saved: from.health, Past: from.healthPast, OldXIDsAfter: cfg.oldXIDsAfter(),
-		Name: cfg.Name, Verdicts: cfg.Health, XIDs: cfg.XIDs, Devices: cfg.Devices,
+		Name: cfg.Name, Verdicts: cfg.Health, XIDs: cfg.XIDs, Devices: cfg.Devices, Ignored: cfg.Ignored,
 		RootPath: cfg.RootPath, PortWidth: m.bus.PortWidth, OnEvent: m.sendEvent, Log: log,
 	})
 	m.view.Expect(m.health.Faulty())
@@ -118,6 +121,8 @@ func (m *Monitor) stopAll(ctx context.Context) {
 	m.stop()
 	m.connection.Wait(ctx)
 	m.health.Stop()
+	m.ports.stop(ctx)
+	m.pcie.stop(ctx)
 
 	m.collecting.Lock()
 	defer m.collecting.Unlock()

@@ -15,6 +15,8 @@ type Shared struct {
 	inventory  *inventory.Inventory
 	resets     sampling.Resets
 	health     *health.Store
+	ports      sharedPorts
+	pcie       sharedPCIe
 }
 
 // NewShared makes no driver call. Make one for each process.

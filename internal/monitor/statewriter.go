@@ -222,9 +222,13 @@ func (w *stateWriter) saveVerdicts() error {
 	if !w.cfg.Health || w.collected.IsZero() {
 		return nil
 	}
-	now := &state.Verdicts{Interval: w.cfg.Interval, Driver: w.driver, GPUs: []state.GPUVerdict{}}
+	now := &state.Verdicts{Interval: w.cfg.Interval, Driver: w.driver, GPUs: []state.DeviceVerdict{}, Ignored: w.cfg.Ignored}
 	for id, verdict := range w.monitor.health.Verdicts {
-		now.GPUs = append(now.GPUs, state.GPUVerdict{
+		list := &now.GPUs
+		if id.Kind == device.NetworkPort {
+			list = &now.Ports
+		}
+		*list = append(*list, state.DeviceVerdict{
 			Key: id.Key, UUID: id.UUID, BusID: id.BusID, Index: id.Index, Name: id.Name,
 			State: verdict.State, Action: verdict.Action, Conditions: verdict.Holding,
 		})

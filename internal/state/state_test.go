@@ -123,7 +123,7 @@ func TestClockThatIsSetDoesNotChangeAGap(t *testing.T) {
 func TestVerdictsHaveTheTimeOfTheLastCollection(t *testing.T) {
 	directory, collected := t.TempDir(), time.Unix(1.8e9, 0)
 	folder := open(t, directory)
-	save(t, folder, VerdictsFormat, Verdicts{GPUs: []GPUVerdict{{Key: "GPU-0", State: device.HealthFailed}}})
+	save(t, folder, VerdictsFormat, Verdicts{GPUs: []DeviceVerdict{{Key: "GPU-0", State: device.HealthFailed}}})
 	require.NoError(t, folder.NoteCollection(collected))
 	receivers, err := OpenReceivers(directory)
 	require.NoError(t, err)

@@ -16,15 +16,18 @@ type Verdicts struct {
 	// Interval is the time between collections.
 	Interval time.Duration      `json:"interval_ns"`
 	Driver   device.DriverState `json:"driver"`
-	GPUs     []GPUVerdict       `json:"gpus"`
+	GPUs     []DeviceVerdict    `json:"gpus"`
+	Ports    []DeviceVerdict    `json:"ports,omitempty"`
+	// Ignored is the receiver's health.ignore, for whoever must look at the GPUs in its place.
+	Ignored device.Ignored `json:"ignored,omitzero"`
 
 	// Collected is the time of the last collection, and BootID the boot that it was in. Reading the file sets them.
 	Collected time.Time `json:"-"`
 	BootID    string    `json:"-"`
 }
 
-// GPUVerdict is the last verdict on one GPU.
-type GPUVerdict struct {
+// DeviceVerdict is the last verdict on one GPU or network port.
+type DeviceVerdict struct {
 	Key        device.Key         `json:"id"`
 	UUID       string             `json:"uuid,omitempty"`
 	BusID      string             `json:"bus_id,omitempty"`

@@ -13,17 +13,7 @@ import (
 // recordHealth records a GPU's verdict, its conditions and its counts of XIDs.
 func (r *recorder) recordHealth(now pcommon.Timestamp, dev *device.Device) {
 	mb, id := r.mb, string(dev.Key)
-	if verdict, ok := dev.Health.Get(); ok {
-		for state := range device.HealthFailed + 1 {
-			current := device.OneIf[int64](state == verdict.State)
-			mb.RecordHwStatusDataPoint(now, current, r.host, id,
-				metadata.AttributeHwTypeGpu, metadata.MapAttributeHwState[state.String()])
-		}
-		for i, c := range slices.Concat(verdict.Holding, verdict.Cleared) {
-			holds := device.OneIf[int64](i < len(verdict.Holding))
-			mb.RecordNvidiaGpuHealthConditionDataPoint(now, holds, r.host, id, c.Name.String(), c.Action.String())
-		}
-	}
+	r.recordVerdict(now, dev.Key, metadata.AttributeHwTypeGpu, dev.Health)
 	if xids, ok := dev.XIDs.Get(); ok {
 		r.setDeviceStart(xids.Since)
 		for class, count := range xids.ByClass {
@@ -38,5 +28,30 @@ func (r *recorder) recordHealth(now pcommon.Timestamp, dev *device.Device) {
 			meaning = r.vendor.XID(xids.Last).Meaning
 		}
 		mb.RecordNvidiaGpuXidLastDataPoint(now, int64(xids.Last), r.host, id, int64(xids.Last), meaning)
+	}
+}
+
+// recordVerdict records the verdict on a GPU or a network port, and its conditions.
+func (r *recorder) recordVerdict(now pcommon.Timestamp, key device.Key, kind metadata.AttributeHwType, health device.Opt[device.Verdict]) {
+	verdict, ok := health.Get()
+	if !ok {
+		return
+	}
+	for state := range device.HealthFailed + 1 {
+		current := device.OneIf[int64](state == verdict.State)
+		r.mb.RecordHwStatusDataPoint(now, current, r.host, string(key), kind, metadata.MapAttributeHwState[state.String()])
+	}
+	for i, c := range slices.Concat(verdict.Holding, verdict.Cleared) {
+		holds := device.OneIf[int64](i < len(verdict.Holding))
+		r.mb.RecordNvidiaGpuHealthConditionDataPoint(now, holds, r.host, string(key), kind, c.Name.String(), c.Action.String())
+	}
+}
+
+// recordSwitches records the counts of SXids, for the host's resource.
+func (r *recorder) recordSwitches(now pcommon.Timestamp, switches []device.SwitchErrors) {
+	for _, s := range switches {
+		r.mb.SetStartTime(s.Since)
+		r.mb.RecordNvidiaGpuNvswitchErrorsDataPoint(now, int64(s.NonFatal), r.host, s.BusID, metadata.AttributeNvidiaGpuSxidSeverityNonFatal)
+		r.mb.RecordNvidiaGpuNvswitchErrorsDataPoint(now, int64(s.Fatal), r.host, s.BusID, metadata.AttributeNvidiaGpuSxidSeverityFatal)
 	}
 }

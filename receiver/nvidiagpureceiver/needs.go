@@ -48,8 +48,10 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 	}
 
 	cfg.Health = m.HwStatus.Enabled || m.NvidiaGpuHealthCondition.Enabled || e.NvidiaGpuHealthChange.Enabled
+	cfg.Ports = m.HwNetworkUp.Enabled || m.HwNetworkIo.Enabled || m.HwNetworkBandwidthLimit.Enabled
+	cfg.PCIePaths = m.NvidiaGpuPcieAerErrors.Enabled || m.NvidiaGpuPciePathGeneration.Enabled || m.NvidiaGpuPciePathWidth.Enabled
 	cfg.XIDs = m.NvidiaGpuXidErrors.Enabled || m.NvidiaGpuXidOccurrences.Enabled || m.NvidiaGpuXidLast.Enabled ||
-		e.NvidiaGpuXid.Enabled
+		e.NvidiaGpuXid.Enabled || m.NvidiaGpuNvswitchErrors.Enabled || e.NvidiaGpuSxid.Enabled
 
 	processes := m.NvidiaGpuProcessMemoryUsage.Enabled || m.NvidiaGpuProcessUtilization.Enabled ||
 		m.NvidiaGpuProcessCPUTime.Enabled || m.NvidiaGpuProcessHostMemoryUsage.Enabled

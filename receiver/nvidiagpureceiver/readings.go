@@ -125,7 +125,8 @@ func commonRows(mb *md.MetricsBuilder, m *md.MetricsConfig) []row {
 			device.NVLinkSymbolErrors:    md.AttributeNvlinkErrorSymbol,
 		}),
 
-		byTwo(m.HwErrors.Enabled, mb.RecordHwErrorsDataPoint, md.AttributeHwTypeGpu, eccTypes(device.ECCCorrected, device.ECCUncorrected)),
+		byTwo(m.HwErrors.Enabled, mb.RecordHwErrorsDataPoint, md.AttributeHwTypeGpu,
+			of[string]{device.ECCCorrected: "corrected", device.ECCUncorrected: "uncorrected"}),
 		byTwo(m.NvidiaGpuEccErrors.Enabled, mb.RecordNvidiaGpuEccErrorsDataPoint, md.AttributeEccErrorCorrected,
 			eccLocations(device.L1Corrected, device.L2Corrected, device.DRAMCorrected, device.SRAMCorrected)),
 		byTwo(m.NvidiaGpuEccErrors.Enabled, mb.RecordNvidiaGpuEccErrorsDataPoint, md.AttributeEccErrorUncorrected,

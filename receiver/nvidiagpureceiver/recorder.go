@@ -56,6 +56,7 @@ func (r *recorder) record(snapshot *device.Snapshot) pmetric.Metrics {
 	for i := range snapshot.Devices {
 		r.recordDevice(now, snapshot, &snapshot.Devices[i])
 	}
+	r.recordPorts(now, snapshot)
 	for i := range snapshot.Processes {
 		r.recordProcess(now, &snapshot.Processes[i])
 	}
@@ -78,6 +79,8 @@ func (r *recorder) recordHost(now pcommon.Timestamp, snapshot *device.Snapshot) 
 	if count, ok := snapshot.PCICount.Get(); ok {
 		r.mb.RecordNvidiaGpuPciDeviceCountDataPoint(now, int64(count), r.host)
 	}
+	r.recordAER(snapshot)
+	r.recordSwitches(now, snapshot.Switches)
 	r.mb.EmitForResource(metadata.WithResource(r.resources.host()))
 }
 
@@ -102,6 +105,7 @@ func (r *recorder) recordDevice(now pcommon.Timestamp, snapshot *device.Snapshot
 			row.record(at, index, value, r.host, string(dev.Key))
 		}
 	}
+	r.recordPCIePath(dev.Key, dev.PCIePath)
 	r.recordHealth(now, dev)
 	r.mb.EmitForResource(metadata.WithResource(resource), metadata.WithPointAttributes(podOptions(r.pods[dev.Key])))
 }

@@ -133,6 +133,9 @@ func (w *eventWriter) healthChange(ctx context.Context, e *device.HealthChange) 
 	if before, ok := e.Before.Get(); ok {
 		options = append(options, metadata.WithNvidiaGpuHealthPreviousStateEventAttribute(before.String()))
 	}
+	if len(e.NearestGPUs) > 0 {
+		options = append(options, metadata.WithNearestGpusEventAttribute(listAttribute(keysOf(e.NearestGPUs))))
+	}
 	w.lb.RecordNvidiaGpuHealthChangeEvent(ctx, pcommon.NewTimestampFromTime(e.Time), metadata.MapAttributeHwState[state.String()],
 		listAttribute(conditionNames(e.Verdict.Holding)), e.Verdict.Action.String(), listAttribute(e.Workloads), options...)
 	return summary{w.resources.device(&e.Device), healthSeverities[state], healthText(e)}
@@ -146,6 +149,9 @@ func healthText(e *device.HealthChange) string {
 	separator := ": "
 	for _, c := range e.Verdict.Holding {
 		text, separator = text+separator+c.Detail, "; "
+	}
+	if len(e.NearestGPUs) > 0 {
+		return text + "." + adviceOnGPUs(e.Verdict.Action, "Nearest to it", e.NearestGPUs, e.Workloads)
 	}
 	return text + "." + advice(e.Verdict.Action, e.Workloads)
 }
@@ -185,6 +191,8 @@ func (w *eventWriter) deviceChange(ctx context.Context, e *device.PresenceChange
 // title names a device for a person. A GPU that the driver does not list has no index, and is named by its bus id.
 func title(id *device.Identity) string {
 	switch {
+	case id.Kind == device.NetworkPort:
+		return "network port " + string(id.Key)
 	case id.Kind == device.MIG:
 		return fmt.Sprintf("MIG device %s (%s) of GPU %d", id.Instance.Profile, id.Key, id.Index)
 	case id.Index >= 0:
@@ -204,6 +212,29 @@ func advice(action device.Action, workloads []string) (text string) {
 		text += " Workloads on it: " + strings.Join(workloads, ", ") + "."
 	}
 	return text
+}
+
+// adviceOnGPUs is advice for the fault of a part that serves GPUs. relation says what they are to it.
+func adviceOnGPUs(action device.Action, relation string, gpus []device.Identity, workloads []string) string {
+	text := advice(action, nil)
+	if len(gpus) > 0 {
+		titles := make([]string, len(gpus))
+		for i := range gpus {
+			titles[i] = title(&gpus[i])
+		}
+		text += " " + relation + ": " + strings.Join(titles, ", ") + "."
+	}
+	if len(workloads) > 0 {
+		text += " Workloads on them: " + strings.Join(workloads, ", ") + "."
+	}
+	return text
+}
+
+func keysOf(devices []device.Identity) (keys []string) {
+	for i := range devices {
+		keys = append(keys, string(devices[i].Key))
+	}
+	return keys
 }
 
 // listAttribute converts texts to the type that the generated builder takes for a list.

@@ -39,7 +39,9 @@ func (r resources) host() pcommon.Resource {
 func (r resources) device(id *device.Identity) pcommon.Resource {
 	rb := r.rb
 	setText(rb.SetHwID, string(id.Key))
-	rb.SetHwVendor(r.vendor.Name())
+	if id.Kind != device.NetworkPort {
+		rb.SetHwVendor(r.vendor.Name())
+	}
 	setText(rb.SetHwName, id.Name)
 	setText(rb.SetHwModel, id.Model)
 	setText(rb.SetHwDriverVersion, id.DriverVersion)

@@ -9,7 +9,7 @@ import (
 // FaultsOf returns the Collector's faults of a GPU, but for the stale ones that the GPU's readings refute.
 func (v *Verdicts) FaultsOf(dev *device.Device) (faults []Fault) {
 	for _, f := range v.Faults {
-		if refuted := f.Stale && refutes[f.Name](dev); isSameGPU(&f.GPU, &dev.Identity) && !refuted {
+		if refuted := f.Stale && refutes[f.Name] != nil && refutes[f.Name](dev); isSameGPU(&f.GPU, &dev.Identity) && !refuted {
 			faults = append(faults, f)
 		}
 	}

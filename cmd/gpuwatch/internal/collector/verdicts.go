@@ -33,7 +33,7 @@ type Fault struct {
 }
 
 // IdentityOf returns which GPU a verdict is about.
-func IdentityOf(v *state.GPUVerdict) device.Identity {
+func IdentityOf(v *state.DeviceVerdict) device.Identity {
 	return device.Identity{Key: v.Key, UUID: v.UUID, BusID: v.BusID, Index: v.Index, Name: v.Name}
 }
 

@@ -167,6 +167,66 @@ func (ms *HwGpuUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// HwNetworkBandwidthLimitMetricConfig provides config for the hw.network.bandwidth.limit metric.
+type HwNetworkBandwidthLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwNetworkBandwidthLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwNetworkIoMetricConfig provides config for the hw.network.io metric.
+type HwNetworkIoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwNetworkIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwNetworkUpMetricConfig provides config for the hw.network.up metric.
+type HwNetworkUpMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwNetworkUpMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwPowerMetricConfig provides config for the hw.power metric.
 type HwPowerMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -827,6 +887,26 @@ func (ms *NvidiaGpuNvlinkThroughputMetricConfig) Unmarshal(parser *confmap.Conf)
 	return nil
 }
 
+// NvidiaGpuNvswitchErrorsMetricConfig provides config for the nvidia.gpu.nvswitch.errors metric.
+type NvidiaGpuNvswitchErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuNvswitchErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuPciDeviceCountMetricConfig provides config for the nvidia.gpu.pci.device.count metric.
 type NvidiaGpuPciDeviceCountMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -834,6 +914,26 @@ type NvidiaGpuPciDeviceCountMetricConfig struct {
 }
 
 func (ms *NvidiaGpuPciDeviceCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuPcieAerErrorsMetricConfig provides config for the nvidia.gpu.pcie.aer.errors metric.
+type NvidiaGpuPcieAerErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuPcieAerErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -894,6 +994,46 @@ type NvidiaGpuPcieLinkWidthMetricConfig struct {
 }
 
 func (ms *NvidiaGpuPcieLinkWidthMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuPciePathGenerationMetricConfig provides config for the nvidia.gpu.pcie.path.generation metric.
+type NvidiaGpuPciePathGenerationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuPciePathGenerationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuPciePathWidthMetricConfig provides config for the nvidia.gpu.pcie.path.width metric.
+type NvidiaGpuPciePathWidthMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuPciePathWidthMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -1497,6 +1637,9 @@ type MetricsConfig struct {
 	HwGpuMemoryUsage                        HwGpuMemoryUsageMetricConfig                        `mapstructure:"hw.gpu.memory.usage"`
 	HwGpuMemoryUtilization                  HwGpuMemoryUtilizationMetricConfig                  `mapstructure:"hw.gpu.memory.utilization"`
 	HwGpuUtilization                        HwGpuUtilizationMetricConfig                        `mapstructure:"hw.gpu.utilization"`
+	HwNetworkBandwidthLimit                 HwNetworkBandwidthLimitMetricConfig                 `mapstructure:"hw.network.bandwidth.limit"`
+	HwNetworkIo                             HwNetworkIoMetricConfig                             `mapstructure:"hw.network.io"`
+	HwNetworkUp                             HwNetworkUpMetricConfig                             `mapstructure:"hw.network.up"`
 	HwPower                                 HwPowerMetricConfig                                 `mapstructure:"hw.power"`
 	HwStatus                                HwStatusMetricConfig                                `mapstructure:"hw.status"`
 	HwTemperature                           HwTemperatureMetricConfig                           `mapstructure:"hw.temperature"`
@@ -1530,10 +1673,14 @@ type MetricsConfig struct {
 	NvidiaGpuNvlinkErrors                   NvidiaGpuNvlinkErrorsMetricConfig                   `mapstructure:"nvidia.gpu.nvlink.errors"`
 	NvidiaGpuNvlinkIo                       NvidiaGpuNvlinkIoMetricConfig                       `mapstructure:"nvidia.gpu.nvlink.io"`
 	NvidiaGpuNvlinkThroughput               NvidiaGpuNvlinkThroughputMetricConfig               `mapstructure:"nvidia.gpu.nvlink.throughput"`
+	NvidiaGpuNvswitchErrors                 NvidiaGpuNvswitchErrorsMetricConfig                 `mapstructure:"nvidia.gpu.nvswitch.errors"`
 	NvidiaGpuPciDeviceCount                 NvidiaGpuPciDeviceCountMetricConfig                 `mapstructure:"nvidia.gpu.pci.device.count"`
+	NvidiaGpuPcieAerErrors                  NvidiaGpuPcieAerErrorsMetricConfig                  `mapstructure:"nvidia.gpu.pcie.aer.errors"`
 	NvidiaGpuPcieErrors                     NvidiaGpuPcieErrorsMetricConfig                     `mapstructure:"nvidia.gpu.pcie.errors"`
 	NvidiaGpuPcieLinkGeneration             NvidiaGpuPcieLinkGenerationMetricConfig             `mapstructure:"nvidia.gpu.pcie.link.generation"`
 	NvidiaGpuPcieLinkWidth                  NvidiaGpuPcieLinkWidthMetricConfig                  `mapstructure:"nvidia.gpu.pcie.link.width"`
+	NvidiaGpuPciePathGeneration             NvidiaGpuPciePathGenerationMetricConfig             `mapstructure:"nvidia.gpu.pcie.path.generation"`
+	NvidiaGpuPciePathWidth                  NvidiaGpuPciePathWidthMetricConfig                  `mapstructure:"nvidia.gpu.pcie.path.width"`
 	NvidiaGpuPcieThroughput                 NvidiaGpuPcieThroughputMetricConfig                 `mapstructure:"nvidia.gpu.pcie.throughput"`
 	NvidiaGpuPerformanceState               NvidiaGpuPerformanceStateMetricConfig               `mapstructure:"nvidia.gpu.performance_state"`
 	NvidiaGpuPowerLimit                     NvidiaGpuPowerLimitMetricConfig                     `mapstructure:"nvidia.gpu.power.limit"`
@@ -1589,6 +1736,15 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwGpuUtilization: HwGpuUtilizationMetricConfig{
+			Enabled: true,
+		},
+		HwNetworkBandwidthLimit: HwNetworkBandwidthLimitMetricConfig{
+			Enabled: true,
+		},
+		HwNetworkIo: HwNetworkIoMetricConfig{
+			Enabled: true,
+		},
+		HwNetworkUp: HwNetworkUpMetricConfig{
 			Enabled: true,
 		},
 		HwPower: HwPowerMetricConfig{
@@ -1690,7 +1846,13 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuNvlinkThroughput: NvidiaGpuNvlinkThroughputMetricConfig{
 			Enabled: false,
 		},
+		NvidiaGpuNvswitchErrors: NvidiaGpuNvswitchErrorsMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuPciDeviceCount: NvidiaGpuPciDeviceCountMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuPcieAerErrors: NvidiaGpuPcieAerErrorsMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuPcieErrors: NvidiaGpuPcieErrorsMetricConfig{
@@ -1701,6 +1863,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		},
 		NvidiaGpuPcieLinkWidth: NvidiaGpuPcieLinkWidthMetricConfig{
 			Enabled: true,
+		},
+		NvidiaGpuPciePathGeneration: NvidiaGpuPciePathGenerationMetricConfig{
+			Enabled: false,
+		},
+		NvidiaGpuPciePathWidth: NvidiaGpuPciePathWidthMetricConfig{
+			Enabled: false,
 		},
 		NvidiaGpuPcieThroughput: NvidiaGpuPcieThroughputMetricConfig{
 			Enabled: true,
@@ -1816,6 +1984,7 @@ type EventsConfig struct {
 	NvidiaGpuDeviceChange EventConfig `mapstructure:"nvidia.gpu.device.change"`
 	NvidiaGpuHealthChange EventConfig `mapstructure:"nvidia.gpu.health.change"`
 	NvidiaGpuHealthClear  EventConfig `mapstructure:"nvidia.gpu.health.clear"`
+	NvidiaGpuSxid         EventConfig `mapstructure:"nvidia.gpu.sxid"`
 	NvidiaGpuWorkloadEnd  EventConfig `mapstructure:"nvidia.gpu.workload.end"`
 	NvidiaGpuXid          EventConfig `mapstructure:"nvidia.gpu.xid"`
 }
@@ -1829,6 +1998,9 @@ func DefaultEventsConfig() EventsConfig {
 			Enabled: true,
 		},
 		NvidiaGpuHealthClear: EventConfig{
+			Enabled: true,
+		},
+		NvidiaGpuSxid: EventConfig{
 			Enabled: true,
 		},
 		NvidiaGpuWorkloadEnd: EventConfig{

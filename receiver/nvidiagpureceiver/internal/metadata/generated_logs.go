@@ -52,6 +52,12 @@ func WithLogRecordUIDEventAttribute(logRecordUIDAttributeValue string) EventAttr
 	})
 }
 
+func WithNearestGpusEventAttribute(nearestGpusAttributeValue []any) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutEmptySlice("nvidia.gpu.ids").FromRaw(nearestGpusAttributeValue)
+	})
+}
+
 func WithNvidiaGpuHealthPreviousStateEventAttribute(nvidiaGpuHealthPreviousStateAttributeValue string) EventAttributeOption {
 	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
 		dp.Attributes().PutStr("nvidia.gpu.health.previous_state", nvidiaGpuHealthPreviousStateAttributeValue)
@@ -61,6 +67,12 @@ func WithNvidiaGpuHealthPreviousStateEventAttribute(nvidiaGpuHealthPreviousState
 func WithNvidiaGpuMigGpuInstanceIDEventAttribute(nvidiaGpuMigGpuInstanceIDAttributeValue int64) EventAttributeOption {
 	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
 		dp.Attributes().PutInt("nvidia.gpu.mig.gpu_instance_id", nvidiaGpuMigGpuInstanceIDAttributeValue)
+	})
+}
+
+func WithNvidiaGpuNvswitchLinkEventAttribute(nvidiaGpuNvswitchLinkAttributeValue int64) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutInt("nvidia.gpu.nvswitch.link", nvidiaGpuNvswitchLinkAttributeValue)
 	})
 }
 
@@ -186,6 +198,52 @@ func newEventNvidiaGpuHealthClear(cfg EventConfig) eventNvidiaGpuHealthClear {
 	return e
 }
 
+type eventNvidiaGpuSxid struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventNvidiaGpuSxid) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, nvidiaGpuSxidCodeAttributeValue int64, nvidiaGpuSxidSeverityAttributeValue string, nvidiaGpuSxidCountAttributeValue int64, nvidiaGpuSxidDetailAttributeValue string, nvidiaGpuNvswitchBusIDAttributeValue string, nvidiaGpuActionAttributeValue string, dependentGpusAttributeValue []any, nvidiaGpuWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("nvidia.gpu.sxid")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutInt("nvidia.gpu.sxid.code", nvidiaGpuSxidCodeAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.sxid.severity", nvidiaGpuSxidSeverityAttributeValue)
+	dp.Attributes().PutInt("nvidia.gpu.sxid.count", nvidiaGpuSxidCountAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.sxid.detail", nvidiaGpuSxidDetailAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.nvswitch.bus_id", nvidiaGpuNvswitchBusIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.action", nvidiaGpuActionAttributeValue)
+	dp.Attributes().PutEmptySlice("nvidia.gpu.ids").FromRaw(dependentGpusAttributeValue)
+	dp.Attributes().PutEmptySlice("nvidia.gpu.workloads").FromRaw(nvidiaGpuWorkloadsAttributeValue)
+
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventNvidiaGpuSxid) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventNvidiaGpuSxid(cfg EventConfig) eventNvidiaGpuSxid {
+	e := eventNvidiaGpuSxid{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventNvidiaGpuWorkloadEnd struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
@@ -282,6 +340,7 @@ type LogsBuilder struct {
 	eventNvidiaGpuDeviceChange     eventNvidiaGpuDeviceChange
 	eventNvidiaGpuHealthChange     eventNvidiaGpuHealthChange
 	eventNvidiaGpuHealthClear      eventNvidiaGpuHealthClear
+	eventNvidiaGpuSxid             eventNvidiaGpuSxid
 	eventNvidiaGpuWorkloadEnd      eventNvidiaGpuWorkloadEnd
 	eventNvidiaGpuXid              eventNvidiaGpuXid
 }
@@ -300,6 +359,7 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 		eventNvidiaGpuDeviceChange:     newEventNvidiaGpuDeviceChange(lbc.Events.NvidiaGpuDeviceChange),
 		eventNvidiaGpuHealthChange:     newEventNvidiaGpuHealthChange(lbc.Events.NvidiaGpuHealthChange),
 		eventNvidiaGpuHealthClear:      newEventNvidiaGpuHealthClear(lbc.Events.NvidiaGpuHealthClear),
+		eventNvidiaGpuSxid:             newEventNvidiaGpuSxid(lbc.Events.NvidiaGpuSxid),
 		eventNvidiaGpuWorkloadEnd:      newEventNvidiaGpuWorkloadEnd(lbc.Events.NvidiaGpuWorkloadEnd),
 		eventNvidiaGpuXid:              newEventNvidiaGpuXid(lbc.Events.NvidiaGpuXid),
 		resourceAttributeIncludeFilter: make(map[string]filter.Filter),
@@ -573,6 +633,7 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	lb.eventNvidiaGpuDeviceChange.emit(ils.LogRecords())
 	lb.eventNvidiaGpuHealthChange.emit(ils.LogRecords())
 	lb.eventNvidiaGpuHealthClear.emit(ils.LogRecords())
+	lb.eventNvidiaGpuSxid.emit(ils.LogRecords())
 	lb.eventNvidiaGpuWorkloadEnd.emit(ils.LogRecords())
 	lb.eventNvidiaGpuXid.emit(ils.LogRecords())
 
@@ -624,6 +685,11 @@ func (lb *LogsBuilder) RecordNvidiaGpuHealthChangeEvent(ctx context.Context, tim
 // RecordNvidiaGpuHealthClearEvent adds a log record of nvidia.gpu.health.clear event.
 func (lb *LogsBuilder) RecordNvidiaGpuHealthClearEvent(ctx context.Context, timestamp pcommon.Timestamp, clearedConditionsAttributeValue []any, clearedByAttributeValue string) {
 	lb.eventNvidiaGpuHealthClear.recordEvent(ctx, timestamp, clearedConditionsAttributeValue, clearedByAttributeValue)
+}
+
+// RecordNvidiaGpuSxidEvent adds a log record of nvidia.gpu.sxid event.
+func (lb *LogsBuilder) RecordNvidiaGpuSxidEvent(ctx context.Context, timestamp pcommon.Timestamp, nvidiaGpuSxidCodeAttributeValue int64, nvidiaGpuSxidSeverityAttributeValue AttributeNvidiaGpuSxidSeverity, nvidiaGpuSxidCountAttributeValue int64, nvidiaGpuSxidDetailAttributeValue string, nvidiaGpuNvswitchBusIDAttributeValue string, nvidiaGpuActionAttributeValue string, dependentGpusAttributeValue []any, nvidiaGpuWorkloadsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventNvidiaGpuSxid.recordEvent(ctx, timestamp, nvidiaGpuSxidCodeAttributeValue, nvidiaGpuSxidSeverityAttributeValue.String(), nvidiaGpuSxidCountAttributeValue, nvidiaGpuSxidDetailAttributeValue, nvidiaGpuNvswitchBusIDAttributeValue, nvidiaGpuActionAttributeValue, dependentGpusAttributeValue, nvidiaGpuWorkloadsAttributeValue, options...)
 }
 
 // RecordNvidiaGpuWorkloadEndEvent adds a log record of nvidia.gpu.workload.end event.

@@ -167,10 +167,13 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordNvidiaGpuDeviceChangeEvent(ctx, timestamp, AttributeNvidiaGpuDeviceChangeAdded, "nvidia.gpu.device.first_seen-val")
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordNvidiaGpuHealthChangeEvent(ctx, timestamp, AttributeHwStateOk, []any{"nvidia.gpu.health.conditions-item1", "nvidia.gpu.health.conditions-item2"}, "nvidia.gpu.action-val", []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuHealthPreviousStateEventAttribute("nvidia.gpu.health.previous_state-val"))
+			lb.RecordNvidiaGpuHealthChangeEvent(ctx, timestamp, AttributeHwStateOk, []any{"nvidia.gpu.health.conditions-item1", "nvidia.gpu.health.conditions-item2"}, "nvidia.gpu.action-val", []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuHealthPreviousStateEventAttribute("nvidia.gpu.health.previous_state-val"), WithNearestGpusEventAttribute([]any{"nearest_gpus-item1", "nearest_gpus-item2"}))
 			defaultEventsCount++
 			allEventsCount++
 			lb.RecordNvidiaGpuHealthClearEvent(ctx, timestamp, []any{"cleared_conditions-item1", "cleared_conditions-item2"}, "cleared_by-val")
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordNvidiaGpuSxidEvent(ctx, timestamp, 20, AttributeNvidiaGpuSxidSeverityNonFatal, 21, "nvidia.gpu.sxid.detail-val", "nvidia.gpu.nvswitch.bus_id-val", "nvidia.gpu.action-val", []any{"dependent_gpus-item1", "dependent_gpus-item2"}, []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuNvswitchLinkEventAttribute(24))
 			defaultEventsCount++
 			allEventsCount++
 			lb.RecordNvidiaGpuWorkloadEndEvent(ctx, timestamp, 14.100000, false, WithEventGpuTimeEventAttribute(14.100000), WithEventBusyTimeEventAttribute(15.100000), WithEventEnergyEventAttribute(12.100000), WithEventMemoryPeakEventAttribute(17), WithLogRecordUIDEventAttribute("log.record.uid-val"))
@@ -273,6 +276,9 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("nvidia.gpu.health.previous_state")
 					assert.True(t, ok)
 					assert.Equal(t, "nvidia.gpu.health.previous_state-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.ids")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"nearest_gpus-item1", "nearest_gpus-item2"}, attrVal.Slice().AsRaw())
 				case "nvidia.gpu.health.clear":
 					assert.False(t, validatedEvents["nvidia.gpu.health.clear"], "Found a duplicate in the events slice: nvidia.gpu.health.clear")
 					validatedEvents["nvidia.gpu.health.clear"] = true
@@ -286,6 +292,40 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("user.name")
 					assert.True(t, ok)
 					assert.Equal(t, "cleared_by-val", attrVal.Str())
+				case "nvidia.gpu.sxid":
+					assert.False(t, validatedEvents["nvidia.gpu.sxid"], "Found a duplicate in the events slice: nvidia.gpu.sxid")
+					validatedEvents["nvidia.gpu.sxid"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("nvidia.gpu.sxid.code")
+					assert.True(t, ok)
+					assert.EqualValues(t, 20, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.sxid.severity")
+					assert.True(t, ok)
+					assert.Equal(t, "non_fatal", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.sxid.count")
+					assert.True(t, ok)
+					assert.EqualValues(t, 21, attrVal.Int())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.sxid.detail")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.sxid.detail-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.nvswitch.bus_id")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.nvswitch.bus_id-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.action")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.action-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.ids")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"dependent_gpus-item1", "dependent_gpus-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workloads")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.nvswitch.link")
+					assert.True(t, ok)
+					assert.EqualValues(t, 24, attrVal.Int())
 				case "nvidia.gpu.workload.end":
 					assert.False(t, validatedEvents["nvidia.gpu.workload.end"], "Found a duplicate in the events slice: nvidia.gpu.workload.end")
 					validatedEvents["nvidia.gpu.workload.end"] = true

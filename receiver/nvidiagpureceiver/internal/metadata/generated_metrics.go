@@ -18,6 +18,36 @@ const (
 	AggregationStrategyMax = "max"
 )
 
+// AttributeAerError specifies the value aer_error attribute.
+type AttributeAerError int
+
+const (
+	_ AttributeAerError = iota
+	AttributeAerErrorCorrectable
+	AttributeAerErrorNonFatal
+	AttributeAerErrorFatal
+)
+
+// String returns the string representation of the AttributeAerError.
+func (av AttributeAerError) String() string {
+	switch av {
+	case AttributeAerErrorCorrectable:
+		return "correctable"
+	case AttributeAerErrorNonFatal:
+		return "non_fatal"
+	case AttributeAerErrorFatal:
+		return "fatal"
+	}
+	return ""
+}
+
+// MapAttributeAerError is a helper map of string to AttributeAerError attribute value.
+var MapAttributeAerError = map[string]AttributeAerError{
+	"correctable": AttributeAerErrorCorrectable,
+	"non_fatal":   AttributeAerErrorNonFatal,
+	"fatal":       AttributeAerErrorFatal,
+}
+
 // AttributeEccError specifies the value ecc_error attribute.
 type AttributeEccError int
 
@@ -148,6 +178,7 @@ type AttributeHwType int
 const (
 	_ AttributeHwType = iota
 	AttributeHwTypeGpu
+	AttributeHwTypeNetwork
 )
 
 // String returns the string representation of the AttributeHwType.
@@ -155,13 +186,16 @@ func (av AttributeHwType) String() string {
 	switch av {
 	case AttributeHwTypeGpu:
 		return "gpu"
+	case AttributeHwTypeNetwork:
+		return "network"
 	}
 	return ""
 }
 
 // MapAttributeHwType is a helper map of string to AttributeHwType attribute value.
 var MapAttributeHwType = map[string]AttributeHwType{
-	"gpu": AttributeHwTypeGpu,
+	"gpu":     AttributeHwTypeGpu,
+	"network": AttributeHwTypeNetwork,
 }
 
 // AttributeNetworkIoDirection specifies the value network.io.direction attribute.
@@ -466,6 +500,32 @@ var MapAttributeNvidiaGpuQuotaSource = map[string]AttributeNvidiaGpuQuotaSource{
 	"flexai": AttributeNvidiaGpuQuotaSourceFlexai,
 }
 
+// AttributeNvidiaGpuSxidSeverity specifies the value nvidia.gpu.sxid.severity attribute.
+type AttributeNvidiaGpuSxidSeverity int
+
+const (
+	_ AttributeNvidiaGpuSxidSeverity = iota
+	AttributeNvidiaGpuSxidSeverityNonFatal
+	AttributeNvidiaGpuSxidSeverityFatal
+)
+
+// String returns the string representation of the AttributeNvidiaGpuSxidSeverity.
+func (av AttributeNvidiaGpuSxidSeverity) String() string {
+	switch av {
+	case AttributeNvidiaGpuSxidSeverityNonFatal:
+		return "non_fatal"
+	case AttributeNvidiaGpuSxidSeverityFatal:
+		return "fatal"
+	}
+	return ""
+}
+
+// MapAttributeNvidiaGpuSxidSeverity is a helper map of string to AttributeNvidiaGpuSxidSeverity attribute value.
+var MapAttributeNvidiaGpuSxidSeverity = map[string]AttributeNvidiaGpuSxidSeverity{
+	"non_fatal": AttributeNvidiaGpuSxidSeverityNonFatal,
+	"fatal":     AttributeNvidiaGpuSxidSeverityFatal,
+}
+
 // AttributeNvidiaGpuThrottleReason specifies the value nvidia.gpu.throttle.reason attribute.
 type AttributeNvidiaGpuThrottleReason int
 
@@ -667,7 +727,7 @@ var MetricsInfo = metricsInfo{
 	},
 	HwErrors: metricInfo{
 		Name:       "hw.errors",
-		Attributes: []string{"host.name", "hw.id", "hw.type", "ecc_error"},
+		Attributes: []string{"host.name", "hw.id", "hw.type", "hw_error"},
 	},
 	HwFanSpeedRatio: metricInfo{
 		Name:       "hw.fan.speed_ratio",
@@ -692,6 +752,18 @@ var MetricsInfo = metricsInfo{
 	HwGpuUtilization: metricInfo{
 		Name:       "hw.gpu.utilization",
 		Attributes: []string{"host.name", "hw.id", "hw.gpu.task"},
+	},
+	HwNetworkBandwidthLimit: metricInfo{
+		Name:       "hw.network.bandwidth.limit",
+		Attributes: []string{"host.name", "hw.id"},
+	},
+	HwNetworkIo: metricInfo{
+		Name:       "hw.network.io",
+		Attributes: []string{"host.name", "hw.id", "network.io.direction"},
+	},
+	HwNetworkUp: metricInfo{
+		Name:       "hw.network.up",
+		Attributes: []string{"host.name", "hw.id"},
 	},
 	HwPower: metricInfo{
 		Name:       "hw.power",
@@ -755,7 +827,7 @@ var MetricsInfo = metricsInfo{
 	},
 	NvidiaGpuHealthCondition: metricInfo{
 		Name:       "nvidia.gpu.health.condition",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.condition", "nvidia.gpu.action"},
+		Attributes: []string{"host.name", "hw.id", "hw.type", "nvidia.gpu.condition", "nvidia.gpu.action"},
 	},
 	NvidiaGpuInfo: metricInfo{
 		Name:       "nvidia.gpu.info",
@@ -825,9 +897,17 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.nvlink.throughput",
 		Attributes: []string{"host.name", "hw.id", "network.io.direction"},
 	},
+	NvidiaGpuNvswitchErrors: metricInfo{
+		Name:       "nvidia.gpu.nvswitch.errors",
+		Attributes: []string{"host.name", "nvidia.gpu.nvswitch.bus_id", "nvidia.gpu.sxid.severity"},
+	},
 	NvidiaGpuPciDeviceCount: metricInfo{
 		Name:       "nvidia.gpu.pci.device.count",
 		Attributes: []string{"host.name"},
+	},
+	NvidiaGpuPcieAerErrors: metricInfo{
+		Name:       "nvidia.gpu.pcie.aer.errors",
+		Attributes: []string{"host.name", "pci_function", "aer_error"},
 	},
 	NvidiaGpuPcieErrors: metricInfo{
 		Name:       "nvidia.gpu.pcie.errors",
@@ -840,6 +920,14 @@ var MetricsInfo = metricsInfo{
 	NvidiaGpuPcieLinkWidth: metricInfo{
 		Name:       "nvidia.gpu.pcie.link.width",
 		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.link.bound"},
+	},
+	NvidiaGpuPciePathGeneration: metricInfo{
+		Name:       "nvidia.gpu.pcie.path.generation",
+		Attributes: []string{"host.name", "hw.id", "pci_function", "nvidia.gpu.link.bound"},
+	},
+	NvidiaGpuPciePathWidth: metricInfo{
+		Name:       "nvidia.gpu.pcie.path.width",
+		Attributes: []string{"host.name", "hw.id", "pci_function", "nvidia.gpu.link.bound"},
 	},
 	NvidiaGpuPcieThroughput: metricInfo{
 		Name:       "nvidia.gpu.pcie.throughput",
@@ -968,6 +1056,9 @@ type metricsInfo struct {
 	HwGpuMemoryUsage                        metricInfo
 	HwGpuMemoryUtilization                  metricInfo
 	HwGpuUtilization                        metricInfo
+	HwNetworkBandwidthLimit                 metricInfo
+	HwNetworkIo                             metricInfo
+	HwNetworkUp                             metricInfo
 	HwPower                                 metricInfo
 	HwStatus                                metricInfo
 	HwTemperature                           metricInfo
@@ -1001,10 +1092,14 @@ type metricsInfo struct {
 	NvidiaGpuNvlinkErrors                   metricInfo
 	NvidiaGpuNvlinkIo                       metricInfo
 	NvidiaGpuNvlinkThroughput               metricInfo
+	NvidiaGpuNvswitchErrors                 metricInfo
 	NvidiaGpuPciDeviceCount                 metricInfo
+	NvidiaGpuPcieAerErrors                  metricInfo
 	NvidiaGpuPcieErrors                     metricInfo
 	NvidiaGpuPcieLinkGeneration             metricInfo
 	NvidiaGpuPcieLinkWidth                  metricInfo
+	NvidiaGpuPciePathGeneration             metricInfo
+	NvidiaGpuPciePathWidth                  metricInfo
 	NvidiaGpuPcieThroughput                 metricInfo
 	NvidiaGpuPerformanceState               metricInfo
 	NvidiaGpuPowerLimit                     metricInfo
@@ -1242,7 +1337,7 @@ type metricHwErrors struct {
 // init fills hw.errors metric with initial data.
 func (m *metricHwErrors) init() {
 	m.data.SetName("hw.errors")
-	m.data.SetDescription("ECC errors since the driver was loaded.")
+	m.data.SetDescription("A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.")
 	m.data.SetUnit("{error}")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)
@@ -1250,7 +1345,7 @@ func (m *metricHwErrors) init() {
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricHwErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue string, eccErrorAttributeValue string) {
+func (m *metricHwErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue string, hwErrorAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
@@ -1261,7 +1356,7 @@ func (m *metricHwErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Tim
 	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
 	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
 	dp.Attributes().PutStr("hw.type", hwTypeAttributeValue)
-	dp.Attributes().PutStr("error.type", eccErrorAttributeValue)
+	dp.Attributes().PutStr("error.type", hwErrorAttributeValue)
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -1617,6 +1712,172 @@ func newMetricHwGpuUtilization(cfg HwGpuUtilizationMetricConfig) metricHwGpuUtil
 	return m
 }
 
+type metricHwNetworkBandwidthLimit struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   HwNetworkBandwidthLimitMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills hw.network.bandwidth.limit metric with initial data.
+func (m *metricHwNetworkBandwidthLimit) init() {
+	m.data.SetName("hw.network.bandwidth.limit")
+	m.data.SetDescription("The speed of a network port's link.")
+	m.data.SetUnit("By/s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwNetworkBandwidthLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwNetworkBandwidthLimit) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwNetworkBandwidthLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwNetworkBandwidthLimit(cfg HwNetworkBandwidthLimitMetricConfig) metricHwNetworkBandwidthLimit {
+	m := metricHwNetworkBandwidthLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwNetworkIo struct {
+	data     pmetric.Metric          // data buffer for generated metric.
+	config   HwNetworkIoMetricConfig // metric config provided by user.
+	capacity int                     // max observed number of data points added to the metric.
+}
+
+// init fills hw.network.io metric with initial data.
+func (m *metricHwNetworkIo) init() {
+	m.data.SetName("hw.network.io")
+	m.data.SetDescription("Bytes through a network port, as its adapter counts them.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwNetworkIo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwNetworkIo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwNetworkIo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwNetworkIo(cfg HwNetworkIoMetricConfig) metricHwNetworkIo {
+	m := metricHwNetworkIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwNetworkUp struct {
+	data     pmetric.Metric          // data buffer for generated metric.
+	config   HwNetworkUpMetricConfig // metric config provided by user.
+	capacity int                     // max observed number of data points added to the metric.
+}
+
+// init fills hw.network.up metric with initial data.
+func (m *metricHwNetworkUp) init() {
+	m.data.SetName("hw.network.up")
+	m.data.SetDescription("1 while a network port can carry traffic, else 0.")
+	m.data.SetUnit("1")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwNetworkUp) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwNetworkUp) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwNetworkUp) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwNetworkUp(cfg HwNetworkUpMetricConfig) metricHwNetworkUp {
+	m := metricHwNetworkUp{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHwPower struct {
 	data     pmetric.Metric      // data buffer for generated metric.
 	config   HwPowerMetricConfig // metric config provided by user.
@@ -1680,7 +1941,7 @@ type metricHwStatus struct {
 // init fills hw.status metric with initial data.
 func (m *metricHwStatus) init() {
 	m.data.SetName("hw.status")
-	m.data.SetDescription("1 for the GPU's verdict, 0 for the other states.")
+	m.data.SetDescription("1 for the verdict on a GPU or a network port, 0 for the other states.")
 	m.data.SetUnit("1")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(false)
@@ -2454,7 +2715,7 @@ func (m *metricNvidiaGpuHealthCondition) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricNvidiaGpuHealthCondition) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuConditionAttributeValue string, nvidiaGpuActionAttributeValue string) {
+func (m *metricNvidiaGpuHealthCondition) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue string, nvidiaGpuConditionAttributeValue string, nvidiaGpuActionAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
@@ -2464,6 +2725,7 @@ func (m *metricNvidiaGpuHealthCondition) recordDataPoint(start pcommon.Timestamp
 	dp.SetIntValue(val)
 	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
 	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.type", hwTypeAttributeValue)
 	dp.Attributes().PutStr("nvidia.gpu.condition", nvidiaGpuConditionAttributeValue)
 	dp.Attributes().PutStr("nvidia.gpu.action", nvidiaGpuActionAttributeValue)
 }
@@ -3422,6 +3684,62 @@ func newMetricNvidiaGpuNvlinkThroughput(cfg NvidiaGpuNvlinkThroughputMetricConfi
 	return m
 }
 
+type metricNvidiaGpuNvswitchErrors struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   NvidiaGpuNvswitchErrorsMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.nvswitch.errors metric with initial data.
+func (m *metricNvidiaGpuNvswitchErrors) init() {
+	m.data.SetName("nvidia.gpu.nvswitch.errors")
+	m.data.SetDescription("SXids, of each NVSwitch that has had one. With a state directory, the counts go on across a restart.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuNvswitchErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, nvidiaGpuNvswitchBusIDAttributeValue string, nvidiaGpuSxidSeverityAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.nvswitch.bus_id", nvidiaGpuNvswitchBusIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.sxid.severity", nvidiaGpuSxidSeverityAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuNvswitchErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuNvswitchErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuNvswitchErrors(cfg NvidiaGpuNvswitchErrorsMetricConfig) metricNvidiaGpuNvswitchErrors {
+	m := metricNvidiaGpuNvswitchErrors{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuPciDeviceCount struct {
 	data     pmetric.Metric                      // data buffer for generated metric.
 	config   NvidiaGpuPciDeviceCountMetricConfig // metric config provided by user.
@@ -3468,6 +3786,62 @@ func (m *metricNvidiaGpuPciDeviceCount) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuPciDeviceCount(cfg NvidiaGpuPciDeviceCountMetricConfig) metricNvidiaGpuPciDeviceCount {
 	m := metricNvidiaGpuPciDeviceCount{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuPcieAerErrors struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   NvidiaGpuPcieAerErrorsMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.pcie.aer.errors metric with initial data.
+func (m *metricNvidiaGpuPcieAerErrors) init() {
+	m.data.SetName("nvidia.gpu.pcie.aer.errors")
+	m.data.SetDescription("PCIe errors that the kernel has counted since the boot at a GPU, a network adapter or a bridge above one. A count of 0 has no point.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuPcieAerErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, pciFunctionAttributeValue string, aerErrorAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.pcie.address", pciFunctionAttributeValue)
+	dp.Attributes().PutStr("error.type", aerErrorAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuPcieAerErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuPcieAerErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuPcieAerErrors(cfg NvidiaGpuPcieAerErrorsMetricConfig) metricNvidiaGpuPcieAerErrors {
+	m := metricNvidiaGpuPcieAerErrors{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -3632,6 +4006,116 @@ func (m *metricNvidiaGpuPcieLinkWidth) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuPcieLinkWidth(cfg NvidiaGpuPcieLinkWidthMetricConfig) metricNvidiaGpuPcieLinkWidth {
 	m := metricNvidiaGpuPcieLinkWidth{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuPciePathGeneration struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   NvidiaGpuPciePathGenerationMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.pcie.path.generation metric with initial data.
+func (m *metricNvidiaGpuPciePathGeneration) init() {
+	m.data.SetName("nvidia.gpu.pcie.path.generation")
+	m.data.SetDescription("PCIe generation of each link from a GPU or a network port up to its root, by the address of the link's upper end. The most is what both ends allow.")
+	m.data.SetUnit("{generation}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuPciePathGeneration) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, pciFunctionAttributeValue string, nvidiaGpuLinkBoundAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.pcie.address", pciFunctionAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.link.bound", nvidiaGpuLinkBoundAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuPciePathGeneration) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuPciePathGeneration) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuPciePathGeneration(cfg NvidiaGpuPciePathGenerationMetricConfig) metricNvidiaGpuPciePathGeneration {
+	m := metricNvidiaGpuPciePathGeneration{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuPciePathWidth struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   NvidiaGpuPciePathWidthMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.pcie.path.width metric with initial data.
+func (m *metricNvidiaGpuPciePathWidth) init() {
+	m.data.SetName("nvidia.gpu.pcie.path.width")
+	m.data.SetDescription("Lanes of each link from a GPU or a network port up to its root, by the address of the link's upper end. The most is what both ends allow.")
+	m.data.SetUnit("{lane}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuPciePathWidth) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, pciFunctionAttributeValue string, nvidiaGpuLinkBoundAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.pcie.address", pciFunctionAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.link.bound", nvidiaGpuLinkBoundAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuPciePathWidth) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuPciePathWidth) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuPciePathWidth(cfg NvidiaGpuPciePathWidthMetricConfig) metricNvidiaGpuPciePathWidth {
+	m := metricNvidiaGpuPciePathWidth{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -5297,6 +5781,9 @@ type MetricsBuilder struct {
 	metricHwGpuMemoryUsage                        metricHwGpuMemoryUsage
 	metricHwGpuMemoryUtilization                  metricHwGpuMemoryUtilization
 	metricHwGpuUtilization                        metricHwGpuUtilization
+	metricHwNetworkBandwidthLimit                 metricHwNetworkBandwidthLimit
+	metricHwNetworkIo                             metricHwNetworkIo
+	metricHwNetworkUp                             metricHwNetworkUp
 	metricHwPower                                 metricHwPower
 	metricHwStatus                                metricHwStatus
 	metricHwTemperature                           metricHwTemperature
@@ -5330,10 +5817,14 @@ type MetricsBuilder struct {
 	metricNvidiaGpuNvlinkErrors                   metricNvidiaGpuNvlinkErrors
 	metricNvidiaGpuNvlinkIo                       metricNvidiaGpuNvlinkIo
 	metricNvidiaGpuNvlinkThroughput               metricNvidiaGpuNvlinkThroughput
+	metricNvidiaGpuNvswitchErrors                 metricNvidiaGpuNvswitchErrors
 	metricNvidiaGpuPciDeviceCount                 metricNvidiaGpuPciDeviceCount
+	metricNvidiaGpuPcieAerErrors                  metricNvidiaGpuPcieAerErrors
 	metricNvidiaGpuPcieErrors                     metricNvidiaGpuPcieErrors
 	metricNvidiaGpuPcieLinkGeneration             metricNvidiaGpuPcieLinkGeneration
 	metricNvidiaGpuPcieLinkWidth                  metricNvidiaGpuPcieLinkWidth
+	metricNvidiaGpuPciePathGeneration             metricNvidiaGpuPciePathGeneration
+	metricNvidiaGpuPciePathWidth                  metricNvidiaGpuPciePathWidth
 	metricNvidiaGpuPcieThroughput                 metricNvidiaGpuPcieThroughput
 	metricNvidiaGpuPerformanceState               metricNvidiaGpuPerformanceState
 	metricNvidiaGpuPowerLimit                     metricNvidiaGpuPowerLimit
@@ -5396,6 +5887,9 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwGpuMemoryUsage:                        newMetricHwGpuMemoryUsage(mbc.Metrics.HwGpuMemoryUsage),
 		metricHwGpuMemoryUtilization:                  newMetricHwGpuMemoryUtilization(mbc.Metrics.HwGpuMemoryUtilization),
 		metricHwGpuUtilization:                        newMetricHwGpuUtilization(mbc.Metrics.HwGpuUtilization),
+		metricHwNetworkBandwidthLimit:                 newMetricHwNetworkBandwidthLimit(mbc.Metrics.HwNetworkBandwidthLimit),
+		metricHwNetworkIo:                             newMetricHwNetworkIo(mbc.Metrics.HwNetworkIo),
+		metricHwNetworkUp:                             newMetricHwNetworkUp(mbc.Metrics.HwNetworkUp),
 		metricHwPower:                                 newMetricHwPower(mbc.Metrics.HwPower),
 		metricHwStatus:                                newMetricHwStatus(mbc.Metrics.HwStatus),
 		metricHwTemperature:                           newMetricHwTemperature(mbc.Metrics.HwTemperature),
@@ -5429,10 +5923,14 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuNvlinkErrors:                   newMetricNvidiaGpuNvlinkErrors(mbc.Metrics.NvidiaGpuNvlinkErrors),
 		metricNvidiaGpuNvlinkIo:                       newMetricNvidiaGpuNvlinkIo(mbc.Metrics.NvidiaGpuNvlinkIo),
 		metricNvidiaGpuNvlinkThroughput:               newMetricNvidiaGpuNvlinkThroughput(mbc.Metrics.NvidiaGpuNvlinkThroughput),
+		metricNvidiaGpuNvswitchErrors:                 newMetricNvidiaGpuNvswitchErrors(mbc.Metrics.NvidiaGpuNvswitchErrors),
 		metricNvidiaGpuPciDeviceCount:                 newMetricNvidiaGpuPciDeviceCount(mbc.Metrics.NvidiaGpuPciDeviceCount),
+		metricNvidiaGpuPcieAerErrors:                  newMetricNvidiaGpuPcieAerErrors(mbc.Metrics.NvidiaGpuPcieAerErrors),
 		metricNvidiaGpuPcieErrors:                     newMetricNvidiaGpuPcieErrors(mbc.Metrics.NvidiaGpuPcieErrors),
 		metricNvidiaGpuPcieLinkGeneration:             newMetricNvidiaGpuPcieLinkGeneration(mbc.Metrics.NvidiaGpuPcieLinkGeneration),
 		metricNvidiaGpuPcieLinkWidth:                  newMetricNvidiaGpuPcieLinkWidth(mbc.Metrics.NvidiaGpuPcieLinkWidth),
+		metricNvidiaGpuPciePathGeneration:             newMetricNvidiaGpuPciePathGeneration(mbc.Metrics.NvidiaGpuPciePathGeneration),
+		metricNvidiaGpuPciePathWidth:                  newMetricNvidiaGpuPciePathWidth(mbc.Metrics.NvidiaGpuPciePathWidth),
 		metricNvidiaGpuPcieThroughput:                 newMetricNvidiaGpuPcieThroughput(mbc.Metrics.NvidiaGpuPcieThroughput),
 		metricNvidiaGpuPerformanceState:               newMetricNvidiaGpuPerformanceState(mbc.Metrics.NvidiaGpuPerformanceState),
 		metricNvidiaGpuPowerLimit:                     newMetricNvidiaGpuPowerLimit(mbc.Metrics.NvidiaGpuPowerLimit),
@@ -5764,6 +6262,9 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwGpuMemoryUsage.emit(ils.Metrics())
 	mb.metricHwGpuMemoryUtilization.emit(ils.Metrics())
 	mb.metricHwGpuUtilization.emit(ils.Metrics())
+	mb.metricHwNetworkBandwidthLimit.emit(ils.Metrics())
+	mb.metricHwNetworkIo.emit(ils.Metrics())
+	mb.metricHwNetworkUp.emit(ils.Metrics())
 	mb.metricHwPower.emit(ils.Metrics())
 	mb.metricHwStatus.emit(ils.Metrics())
 	mb.metricHwTemperature.emit(ils.Metrics())
@@ -5797,10 +6298,14 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuNvlinkErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuNvlinkIo.emit(ils.Metrics())
 	mb.metricNvidiaGpuNvlinkThroughput.emit(ils.Metrics())
+	mb.metricNvidiaGpuNvswitchErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuPciDeviceCount.emit(ils.Metrics())
+	mb.metricNvidiaGpuPcieAerErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuPcieErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuPcieLinkGeneration.emit(ils.Metrics())
 	mb.metricNvidiaGpuPcieLinkWidth.emit(ils.Metrics())
+	mb.metricNvidiaGpuPciePathGeneration.emit(ils.Metrics())
+	mb.metricNvidiaGpuPciePathWidth.emit(ils.Metrics())
 	mb.metricNvidiaGpuPcieThroughput.emit(ils.Metrics())
 	mb.metricNvidiaGpuPerformanceState.emit(ils.Metrics())
 	mb.metricNvidiaGpuPowerLimit.emit(ils.Metrics())
@@ -5867,8 +6372,8 @@ func (mb *MetricsBuilder) RecordHwEnergyDataPoint(ts pcommon.Timestamp, val floa
 }
 
 // RecordHwErrorsDataPoint adds a data point to hw.errors metric.
-func (mb *MetricsBuilder) RecordHwErrorsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, eccErrorAttributeValue AttributeEccError) {
-	mb.metricHwErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwTypeAttributeValue.String(), eccErrorAttributeValue.String())
+func (mb *MetricsBuilder) RecordHwErrorsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, hwErrorAttributeValue string) {
+	mb.metricHwErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwTypeAttributeValue.String(), hwErrorAttributeValue)
 }
 
 // RecordHwFanSpeedRatioDataPoint adds a data point to hw.fan.speed_ratio metric.
@@ -5899,6 +6404,21 @@ func (mb *MetricsBuilder) RecordHwGpuMemoryUtilizationDataPoint(ts pcommon.Times
 // RecordHwGpuUtilizationDataPoint adds a data point to hw.gpu.utilization metric.
 func (mb *MetricsBuilder) RecordHwGpuUtilizationDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, hwGpuTaskAttributeValue AttributeHwGpuTask) {
 	mb.metricHwGpuUtilization.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwGpuTaskAttributeValue.String())
+}
+
+// RecordHwNetworkBandwidthLimitDataPoint adds a data point to hw.network.bandwidth.limit metric.
+func (mb *MetricsBuilder) RecordHwNetworkBandwidthLimitDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricHwNetworkBandwidthLimit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordHwNetworkIoDataPoint adds a data point to hw.network.io metric.
+func (mb *MetricsBuilder) RecordHwNetworkIoDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricHwNetworkIo.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
+// RecordHwNetworkUpDataPoint adds a data point to hw.network.up metric.
+func (mb *MetricsBuilder) RecordHwNetworkUpDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricHwNetworkUp.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
 }
 
 // RecordHwPowerDataPoint adds a data point to hw.power metric.
@@ -5977,8 +6497,8 @@ func (mb *MetricsBuilder) RecordNvidiaGpuEccLifetimeErrorsDataPoint(ts pcommon.T
 }
 
 // RecordNvidiaGpuHealthConditionDataPoint adds a data point to nvidia.gpu.health.condition metric.
-func (mb *MetricsBuilder) RecordNvidiaGpuHealthConditionDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuConditionAttributeValue string, nvidiaGpuActionAttributeValue string) {
-	mb.metricNvidiaGpuHealthCondition.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuConditionAttributeValue, nvidiaGpuActionAttributeValue)
+func (mb *MetricsBuilder) RecordNvidiaGpuHealthConditionDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, nvidiaGpuConditionAttributeValue string, nvidiaGpuActionAttributeValue string) {
+	mb.metricNvidiaGpuHealthCondition.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwTypeAttributeValue.String(), nvidiaGpuConditionAttributeValue, nvidiaGpuActionAttributeValue)
 }
 
 // RecordNvidiaGpuInfoDataPoint adds a data point to nvidia.gpu.info metric.
@@ -6066,9 +6586,19 @@ func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkThroughputDataPoint(ts pcommon.Ti
 	mb.metricNvidiaGpuNvlinkThroughput.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, networkIoDirectionAttributeValue.String())
 }
 
+// RecordNvidiaGpuNvswitchErrorsDataPoint adds a data point to nvidia.gpu.nvswitch.errors metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuNvswitchErrorsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, nvidiaGpuNvswitchBusIDAttributeValue string, nvidiaGpuSxidSeverityAttributeValue AttributeNvidiaGpuSxidSeverity) {
+	mb.metricNvidiaGpuNvswitchErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, nvidiaGpuNvswitchBusIDAttributeValue, nvidiaGpuSxidSeverityAttributeValue.String())
+}
+
 // RecordNvidiaGpuPciDeviceCountDataPoint adds a data point to nvidia.gpu.pci.device.count metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuPciDeviceCountDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string) {
 	mb.metricNvidiaGpuPciDeviceCount.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue)
+}
+
+// RecordNvidiaGpuPcieAerErrorsDataPoint adds a data point to nvidia.gpu.pcie.aer.errors metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuPcieAerErrorsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, pciFunctionAttributeValue string, aerErrorAttributeValue AttributeAerError) {
+	mb.metricNvidiaGpuPcieAerErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, pciFunctionAttributeValue, aerErrorAttributeValue.String())
 }
 
 // RecordNvidiaGpuPcieErrorsDataPoint adds a data point to nvidia.gpu.pcie.errors metric.
@@ -6084,6 +6614,16 @@ func (mb *MetricsBuilder) RecordNvidiaGpuPcieLinkGenerationDataPoint(ts pcommon.
 // RecordNvidiaGpuPcieLinkWidthDataPoint adds a data point to nvidia.gpu.pcie.link.width metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuPcieLinkWidthDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuLinkBoundAttributeValue AttributeNvidiaGpuLinkBound) {
 	mb.metricNvidiaGpuPcieLinkWidth.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuLinkBoundAttributeValue.String())
+}
+
+// RecordNvidiaGpuPciePathGenerationDataPoint adds a data point to nvidia.gpu.pcie.path.generation metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuPciePathGenerationDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, pciFunctionAttributeValue string, nvidiaGpuLinkBoundAttributeValue AttributeNvidiaGpuLinkBound) {
+	mb.metricNvidiaGpuPciePathGeneration.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, pciFunctionAttributeValue, nvidiaGpuLinkBoundAttributeValue.String())
+}
+
+// RecordNvidiaGpuPciePathWidthDataPoint adds a data point to nvidia.gpu.pcie.path.width metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuPciePathWidthDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, pciFunctionAttributeValue string, nvidiaGpuLinkBoundAttributeValue AttributeNvidiaGpuLinkBound) {
+	mb.metricNvidiaGpuPciePathWidth.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, pciFunctionAttributeValue, nvidiaGpuLinkBoundAttributeValue.String())
 }
 
 // RecordNvidiaGpuPcieThroughputDataPoint adds a data point to nvidia.gpu.pcie.throughput metric.

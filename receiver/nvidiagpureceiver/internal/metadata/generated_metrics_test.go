@@ -71,7 +71,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwEnergyDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwTypeGpu)
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHwErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwTypeGpu, AttributeEccErrorCorrected)
+			mb.RecordHwErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwTypeGpu, "hw_error-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwFanSpeedRatioDataPoint(ts, 1, "host.name-val", "hw.id-val", "hw.sensor_location-val")
@@ -90,6 +90,15 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwGpuUtilizationDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwGpuTaskGeneral)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwNetworkBandwidthLimitDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwNetworkIoDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNetworkIoDirectionTransmit)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwNetworkUpDataPoint(ts, 1, "host.name-val", "hw.id-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwPowerDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwTypeGpu)
@@ -137,7 +146,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuEccLifetimeErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeEccErrorCorrected)
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordNvidiaGpuHealthConditionDataPoint(ts, 1, "host.name-val", "hw.id-val", "nvidia.gpu.condition-val", "nvidia.gpu.action-val")
+			mb.RecordNvidiaGpuHealthConditionDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwTypeGpu, "nvidia.gpu.condition-val", "nvidia.gpu.action-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuInfoDataPoint(ts, 1, "host.name-val", "hw.id-val", WithHwNameMetricAttribute("hw.name-val"), WithHwModelMetricAttribute("hw.model-val"), WithHwParentMetricAttribute("hw.parent-val"), WithHwVendorMetricAttribute("hw.vendor-val"), WithHwDriverVersionMetricAttribute("hw.driver_version-val"), WithHwFirmwareVersionMetricAttribute("hw.firmware_version-val"), WithNvidiaGpuIndexMetricAttribute(16), WithNvidiaGpuMinorNumberMetricAttribute(23), WithNvidiaGpuPciBusIDMetricAttribute("nvidia.gpu.pci.bus_id-val"), WithNvidiaGpuArchitectureMetricAttribute("nvidia.gpu.architecture-val"), WithNvidiaGpuUnifiedMemoryMetricAttribute(false), WithNvidiaGpuMigProfileMetricAttribute("nvidia.gpu.mig.profile-val"), WithNvidiaGpuMigGpuInstanceIDMetricAttribute(30), WithNvidiaGpuMigComputeInstanceIDMetricAttribute(34), WithNvidiaGpuMigEnabledMetricAttribute(true))
@@ -191,7 +200,13 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuNvlinkThroughputDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNetworkIoDirectionTransmit)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordNvidiaGpuNvswitchErrorsDataPoint(ts, 1, "host.name-val", "nvidia.gpu.nvswitch.bus_id-val", AttributeNvidiaGpuSxidSeverityNonFatal)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordNvidiaGpuPciDeviceCountDataPoint(ts, 1, "host.name-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuPcieAerErrorsDataPoint(ts, 1, "host.name-val", "pci_function-val", AttributeAerErrorCorrectable)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuPcieErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributePcieErrorReplay)
@@ -201,6 +216,12 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuPcieLinkWidthDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNvidiaGpuLinkBoundCurrent)
+
+			allMetricsCount++
+			mb.RecordNvidiaGpuPciePathGenerationDataPoint(ts, 1, "host.name-val", "hw.id-val", "pci_function-val", AttributeNvidiaGpuLinkBoundCurrent)
+
+			allMetricsCount++
+			mb.RecordNvidiaGpuPciePathWidthDataPoint(ts, 1, "host.name-val", "hw.id-val", "pci_function-val", AttributeNvidiaGpuLinkBoundCurrent)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuPcieThroughputDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNetworkIoDirectionTransmit)
@@ -383,7 +404,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["hw.errors"] = true
 					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
 					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "ECC errors since the driver was loaded.", mi.Description())
+					assert.Equal(t, "A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.", mi.Description())
 					assert.Equal(t, "{error}", mi.Unit())
 					assert.True(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
@@ -401,9 +422,9 @@ func TestMetricsBuilder(t *testing.T) {
 					hwTypeAttrVal, ok := dp.Attributes().Get("hw.type")
 					assert.True(t, ok)
 					assert.Equal(t, "gpu", hwTypeAttrVal.Str())
-					eccErrorAttrVal, ok := dp.Attributes().Get("error.type")
+					hwErrorAttrVal, ok := dp.Attributes().Get("error.type")
 					assert.True(t, ok)
-					assert.Equal(t, "corrected", eccErrorAttrVal.Str())
+					assert.Equal(t, "hw_error-val", hwErrorAttrVal.Str())
 				case "hw.fan.speed_ratio":
 					assert.False(t, validatedMetrics["hw.fan.speed_ratio"], "Found a duplicate in the metrics slice: hw.fan.speed_ratio")
 					validatedMetrics["hw.fan.speed_ratio"] = true
@@ -527,6 +548,69 @@ func TestMetricsBuilder(t *testing.T) {
 					hwGpuTaskAttrVal, ok := dp.Attributes().Get("hw.gpu.task")
 					assert.True(t, ok)
 					assert.Equal(t, "general", hwGpuTaskAttrVal.Str())
+				case "hw.network.bandwidth.limit":
+					assert.False(t, validatedMetrics["hw.network.bandwidth.limit"], "Found a duplicate in the metrics slice: hw.network.bandwidth.limit")
+					validatedMetrics["hw.network.bandwidth.limit"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "The speed of a network port's link.", mi.Description())
+					assert.Equal(t, "By/s", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "hw.network.io":
+					assert.False(t, validatedMetrics["hw.network.io"], "Found a duplicate in the metrics slice: hw.network.io")
+					validatedMetrics["hw.network.io"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Bytes through a network port, as its adapter counts them.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "transmit", networkIoDirectionAttrVal.Str())
+				case "hw.network.up":
+					assert.False(t, validatedMetrics["hw.network.up"], "Found a duplicate in the metrics slice: hw.network.up")
+					validatedMetrics["hw.network.up"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "1 while a network port can carry traffic, else 0.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
 				case "hw.power":
 					assert.False(t, validatedMetrics["hw.power"], "Found a duplicate in the metrics slice: hw.power")
 					validatedMetrics["hw.power"] = true
@@ -553,7 +637,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["hw.status"] = true
 					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
 					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "1 for the GPU's verdict, 0 for the other states.", mi.Description())
+					assert.Equal(t, "1 for the verdict on a GPU or a network port, 0 for the other states.", mi.Description())
 					assert.Equal(t, "1", mi.Unit())
 					assert.False(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
@@ -864,6 +948,9 @@ func TestMetricsBuilder(t *testing.T) {
 					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwTypeAttrVal, ok := dp.Attributes().Get("hw.type")
+					assert.True(t, ok)
+					assert.Equal(t, "gpu", hwTypeAttrVal.Str())
 					nvidiaGpuConditionAttrVal, ok := dp.Attributes().Get("nvidia.gpu.condition")
 					assert.True(t, ok)
 					assert.Equal(t, "nvidia.gpu.condition-val", nvidiaGpuConditionAttrVal.Str())
@@ -1253,6 +1340,29 @@ func TestMetricsBuilder(t *testing.T) {
 					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
 					assert.True(t, ok)
 					assert.Equal(t, "transmit", networkIoDirectionAttrVal.Str())
+				case "nvidia.gpu.nvswitch.errors":
+					assert.False(t, validatedMetrics["nvidia.gpu.nvswitch.errors"], "Found a duplicate in the metrics slice: nvidia.gpu.nvswitch.errors")
+					validatedMetrics["nvidia.gpu.nvswitch.errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "SXids, of each NVSwitch that has had one. With a state directory, the counts go on across a restart.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					nvidiaGpuNvswitchBusIDAttrVal, ok := dp.Attributes().Get("nvidia.gpu.nvswitch.bus_id")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.nvswitch.bus_id-val", nvidiaGpuNvswitchBusIDAttrVal.Str())
+					nvidiaGpuSxidSeverityAttrVal, ok := dp.Attributes().Get("nvidia.gpu.sxid.severity")
+					assert.True(t, ok)
+					assert.Equal(t, "non_fatal", nvidiaGpuSxidSeverityAttrVal.Str())
 				case "nvidia.gpu.pci.device.count":
 					assert.False(t, validatedMetrics["nvidia.gpu.pci.device.count"], "Found a duplicate in the metrics slice: nvidia.gpu.pci.device.count")
 					validatedMetrics["nvidia.gpu.pci.device.count"] = true
@@ -1270,6 +1380,29 @@ func TestMetricsBuilder(t *testing.T) {
 					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
 					assert.True(t, ok)
 					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+				case "nvidia.gpu.pcie.aer.errors":
+					assert.False(t, validatedMetrics["nvidia.gpu.pcie.aer.errors"], "Found a duplicate in the metrics slice: nvidia.gpu.pcie.aer.errors")
+					validatedMetrics["nvidia.gpu.pcie.aer.errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "PCIe errors that the kernel has counted since the boot at a GPU, a network adapter or a bridge above one. A count of 0 has no point.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					pciFunctionAttrVal, ok := dp.Attributes().Get("nvidia.gpu.pcie.address")
+					assert.True(t, ok)
+					assert.Equal(t, "pci_function-val", pciFunctionAttrVal.Str())
+					aerErrorAttrVal, ok := dp.Attributes().Get("error.type")
+					assert.True(t, ok)
+					assert.Equal(t, "correctable", aerErrorAttrVal.Str())
 				case "nvidia.gpu.pcie.errors":
 					assert.False(t, validatedMetrics["nvidia.gpu.pcie.errors"], "Found a duplicate in the metrics slice: nvidia.gpu.pcie.errors")
 					validatedMetrics["nvidia.gpu.pcie.errors"] = true
@@ -1332,6 +1465,54 @@ func TestMetricsBuilder(t *testing.T) {
 					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuLinkBoundAttrVal, ok := dp.Attributes().Get("nvidia.gpu.link.bound")
+					assert.True(t, ok)
+					assert.Equal(t, "current", nvidiaGpuLinkBoundAttrVal.Str())
+				case "nvidia.gpu.pcie.path.generation":
+					assert.False(t, validatedMetrics["nvidia.gpu.pcie.path.generation"], "Found a duplicate in the metrics slice: nvidia.gpu.pcie.path.generation")
+					validatedMetrics["nvidia.gpu.pcie.path.generation"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "PCIe generation of each link from a GPU or a network port up to its root, by the address of the link's upper end. The most is what both ends allow.", mi.Description())
+					assert.Equal(t, "{generation}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					pciFunctionAttrVal, ok := dp.Attributes().Get("nvidia.gpu.pcie.address")
+					assert.True(t, ok)
+					assert.Equal(t, "pci_function-val", pciFunctionAttrVal.Str())
+					nvidiaGpuLinkBoundAttrVal, ok := dp.Attributes().Get("nvidia.gpu.link.bound")
+					assert.True(t, ok)
+					assert.Equal(t, "current", nvidiaGpuLinkBoundAttrVal.Str())
+				case "nvidia.gpu.pcie.path.width":
+					assert.False(t, validatedMetrics["nvidia.gpu.pcie.path.width"], "Found a duplicate in the metrics slice: nvidia.gpu.pcie.path.width")
+					validatedMetrics["nvidia.gpu.pcie.path.width"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "Lanes of each link from a GPU or a network port up to its root, by the address of the link's upper end. The most is what both ends allow.", mi.Description())
+					assert.Equal(t, "{lane}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					pciFunctionAttrVal, ok := dp.Attributes().Get("nvidia.gpu.pcie.address")
+					assert.True(t, ok)
+					assert.Equal(t, "pci_function-val", pciFunctionAttrVal.Str())
 					nvidiaGpuLinkBoundAttrVal, ok := dp.Attributes().Get("nvidia.gpu.link.bound")
 					assert.True(t, ok)
 					assert.Equal(t, "current", nvidiaGpuLinkBoundAttrVal.Str())

@@ -17,6 +17,12 @@ all_set:
       enabled: true
     hw.gpu.utilization:
       enabled: true
+    hw.network.bandwidth.limit:
+      enabled: true
+    hw.network.io:
+      enabled: true
+    hw.network.up:
+      enabled: true
     hw.power:
       enabled: true
     hw.status:
@@ -83,13 +89,21 @@ all_set:
       enabled: true
     nvidia.gpu.nvlink.throughput:
       enabled: true
+    nvidia.gpu.nvswitch.errors:
+      enabled: true
     nvidia.gpu.pci.device.count:
+      enabled: true
+    nvidia.gpu.pcie.aer.errors:
       enabled: true
     nvidia.gpu.pcie.errors:
       enabled: true
     nvidia.gpu.pcie.link.generation:
       enabled: true
     nvidia.gpu.pcie.link.width:
+      enabled: true
+    nvidia.gpu.pcie.path.generation:
+      enabled: true
+    nvidia.gpu.pcie.path.width:
       enabled: true
     nvidia.gpu.pcie.throughput:
       enabled: true
@@ -155,6 +169,8 @@ all_set:
     nvidia.gpu.health.change:
       enabled: true
     nvidia.gpu.health.clear:
+      enabled: true
+    nvidia.gpu.sxid:
       enabled: true
     nvidia.gpu.workload.end:
       enabled: true
@@ -253,6 +269,12 @@ none_set:
       enabled: false
     hw.gpu.utilization:
       enabled: false
+    hw.network.bandwidth.limit:
+      enabled: false
+    hw.network.io:
+      enabled: false
+    hw.network.up:
+      enabled: false
     hw.power:
       enabled: false
     hw.status:
@@ -319,13 +341,21 @@ none_set:
       enabled: false
     nvidia.gpu.nvlink.throughput:
       enabled: false
+    nvidia.gpu.nvswitch.errors:
+      enabled: false
     nvidia.gpu.pci.device.count:
+      enabled: false
+    nvidia.gpu.pcie.aer.errors:
       enabled: false
     nvidia.gpu.pcie.errors:
       enabled: false
     nvidia.gpu.pcie.link.generation:
       enabled: false
     nvidia.gpu.pcie.link.width:
+      enabled: false
+    nvidia.gpu.pcie.path.generation:
+      enabled: false
+    nvidia.gpu.pcie.path.width:
       enabled: false
     nvidia.gpu.pcie.throughput:
       enabled: false
@@ -391,6 +421,8 @@ none_set:
     nvidia.gpu.health.change:
       enabled: false
     nvidia.gpu.health.clear:
+      enabled: false
+    nvidia.gpu.sxid:
       enabled: false
     nvidia.gpu.workload.end:
       enabled: false

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -9,30 +8,19 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-func checkPCIeWidth(o *observation) finding {
-	width, ok := o.dev.Get(device.PCIeWidth)
-	if !ok {
-		return finding{}
-	}
-	expected := o.record.noteWidth(width)
-	if maximum := o.dev.Opt(device.PCIeMaxWidth).Value; expected < maximum {
-		expected = max(expected, o.node.expectedWidth(o.dev, maximum))
-	}
-	switch {
-	case width >= expected:
-		return finding{outcome: absent}
-	case o.underLoad():
-		return finding{outcome: present, detail: fmt.Sprintf("its PCIe link has %v of %v lanes under load", width, expected)}
-	}
-	return finding{} // an idle GPU may narrow its link to save power
+var nvlinkRules = table{
+	device.ConditionNVLinkDown: {
+		evidence: device.SetOf(device.NVLinkUp), check: checkNVLinks,
+		state: device.HealthDegraded, action: device.ActionReset, drains: true, hardware: true,
+	},
+	device.ConditionFabricUnhealthy: {
+		evidence: device.SetOf(device.FabricHealth), check: checkFabric,
+		state: device.HealthDegraded, action: device.ActionCheckFabric,
+	},
 }
 
-// underLoad reports whether the GPU is at work now. Its utilization alone does not, being a mean over the interval.
-func (o *observation) underLoad() bool {
-	reasons, known := o.throttles()
-	// A GPU in MIG mode has no utilization of its own.
-	return !reasons.Has(device.Idle) && (o.dev.Load() >= 0.1 || o.dev.Partitioned && known)
-}
+// nvlinkMemo is what the checks of NVLink keep from one collection to the next.
+type nvlinkMemo struct{}
 
 func checkNVLinks(o *observation) finding {
 	hiddenByMIG := o.dev.Partitioned && o.dev.Faults[device.NVLinkUp] == device.Unsupported
@@ -77,4 +65,23 @@ func checkFabric(o *observation) finding {
 		return finding{}
 	}
 	return finding{outcome: presentIf(fabric != device.FabricHealthy).outcome, detail: fabricDetails[fabric]}
+}
+
+// offForMIG reports whether MIG mode may have turned an NVLink off, on this GPU or on the one at the link's far end.
+func (n *node) offForMIG(dev *device.Device, far device.NVLinkEnd, allLinksDown bool) bool {
+	if dev.Partitioned && allLinksDown {
+		return true
+	}
+	otherPartitioned := false
+	for i := range n.gpus {
+		gpu := &n.gpus[i]
+		if far.BusID != "" && gpu.BusID == far.BusID {
+			return gpu.Partitioned
+		}
+		otherPartitioned = otherPartitioned || gpu.Partitioned && gpu.Key != dev.Key
+	}
+	// The far end is no GPU that we know by its bus id. It can still be one, since a virtual machine is told the bus id
+	// that the peer has on the host. With no bus id at all, the sign of a bridge is that all links go down together.
+	mayBeBridged := !far.Switch && (far.BusID != "" || allLinksDown)
+	return mayBeBridged && otherPartitioned
 }

@@ -1,0 +1,2 @@
+// Package network reads from sysfs the InfiniBand and RoCE ports that serve GPUs.
+package network
