@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -25,6 +26,7 @@ type Verdicts struct {
 
 // Fault is one condition in a verdict of the Collector.
 type Fault struct {
+	// GPU is the device that has it, which can be a network port too.
 	GPU device.Identity
 	device.Condition
 	// Age is the time since the last collection, and Stale is true if the Collector has stopped reading the GPUs.
@@ -35,6 +37,20 @@ type Fault struct {
 // IdentityOf returns which GPU a verdict is about.
 func IdentityOf(v *state.DeviceVerdict) device.Identity {
 	return device.Identity{Key: v.Key, UUID: v.UUID, BusID: v.BusID, Index: v.Index, Name: v.Name}
+}
+
+// Identities returns the devices on which a receiver has a verdict, the GPUs first, each with that verdict.
+func Identities(v *state.Verdicts) iter.Seq2[device.Identity, *state.DeviceVerdict] {
+	return func(yield func(device.Identity, *state.DeviceVerdict) bool) {
+		for kind, list := range [][]state.DeviceVerdict{device.GPU: v.GPUs, device.NetworkPort: v.Ports} {
+			for i := range list {
+				id := IdentityOf(&list[i])
+				if id.Kind = device.Kind(kind); !yield(id, &list[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // HasStopped reports whether a receiver has missed more collections than a slow driver explains.
@@ -58,7 +74,7 @@ type Watcher struct {
 // readTimeout is how long a snapshot waits for the state directory.
 const readTimeout = time.Second
 
-// Read returns the verdicts on the selected GPUs. A disk that blocks delays only the first call that meets it.
+// Read returns the verdicts on the selected GPUs and on every port. A disk that blocks delays only the first call that meets it.
 // While it blocks, the faults that were last read are given as stale.
 func (w *Watcher) Read(ctx context.Context) Verdicts {
 	if w.Directory == "" {
@@ -103,18 +119,19 @@ func (w *Watcher) add(all *Verdicts, receiver *state.Receiver) error {
 		all.Age = device.Some(age)
 	}
 	requests, _ := receiver.ClearRequests() // other users than root and the Collector's cannot know of them
-	stale := HasStopped(verdicts, now) || verdicts.Driver != device.DriverOK
-	for i := range verdicts.GPUs {
-		gpu := IdentityOf(&verdicts.GPUs[i])
+	for gpu, verdict := range Identities(verdicts) {
+		// The ports are read without the driver.
+		isPort := gpu.Kind == device.NetworkPort
+		stale := HasStopped(verdicts, now) || verdicts.Driver != device.DriverOK && !isPort
 		// A request from before the last collection has had its effect, and stays only if it cannot be removed.
 		waits := func(r state.ClearRequest) bool { return r.GPU == gpu.Key && r.Asked.Time.After(verdicts.Collected) }
-		if !w.Devices.Takes(gpu) || slices.ContainsFunc(requests, waits) {
+		if !isPort && !w.Devices.Takes(gpu) || slices.ContainsFunc(requests, waits) {
 			continue
 		}
 		for _, id := range []*string{(*string)(&gpu.Key), &gpu.Name, &gpu.BusID} {
 			*id = device.Text(*id, device.MaxName)
 		}
-		for _, condition := range verdicts.GPUs[i].Conditions {
+		for _, condition := range verdict.Conditions {
 			condition.Detail = device.Text(condition.Detail, device.MaxPath)
 			all.Faults = append(all.Faults, Fault{gpu, condition, age, stale})
 		}
