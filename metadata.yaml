@@ -171,6 +171,18 @@ attributes:
     type: string
     enum: [correctable, non_fatal, fatal]
     requirement_level: required
+  bit_error:
+    name_override: error.type
+    description: Which errors the ratio counts. effective is those that forward error correction leaves, and symbol those that a retry leaves too.
+    type: string
+    enum: [effective, symbol]
+    requirement_level: required
+  c2c_error:
+    name_override: error.type
+    description: The kind of error of a chip-to-chip link.
+    type: string
+    enum: [crc, replay, replay_back_to_back]
+    requirement_level: required
   cleared_by:
     name_override: user.name
     description: The user who cleared the faults.
@@ -362,6 +374,10 @@ attributes:
     type: string
     enum: [current, max]
     requirement_level: required
+  nvidia.gpu.link.index:
+    description: The NVLink's number on its GPU, as nvidia-smi shows it.
+    type: int
+    requirement_level: required
   nvidia.gpu.link.state:
     description: The state of the link. A link that sleeps to save power is up, and one that is closed to traffic is down.
     type: string
@@ -478,9 +494,9 @@ attributes:
     requirement_level: required
   nvlink_error:
     name_override: error.type
-    description: "The kind of NVLink error. Before Blackwell: replay, recovery and crc. From Blackwell on: recovery, receive, link_integrity and symbol."
+    description: "The kind of NVLink error. Before Blackwell: replay, recovery and crc. From Blackwell on: recovery, receive, link_integrity and symbol, and for a single link also the other kinds."
     type: string
-    enum: [replay, recovery, crc, receive, link_integrity, symbol]
+    enum: [replay, recovery, crc, receive, link_integrity, symbol, recovery_failed, effective, malformed_packet, buffer_overrun, remote, general]
     requirement_level: required
   pci_function:
     name_override: nvidia.gpu.pcie.address
@@ -670,6 +686,13 @@ metrics:
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id]
+  nvidia.gpu.c2c.errors:
+    enabled: true
+    stability: development
+    description: Errors over all chip-to-chip links between the GPU and a Grace or Vera CPU, as the driver counts them.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, c2c_error]
   nvidia.gpu.clock.event_reasons:
     enabled: false
     stability: development
@@ -838,6 +861,34 @@ metrics:
     unit: By
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, network.io.direction]
+  nvidia.gpu.nvlink.link.bit_error_ratio:
+    enabled: true
+    stability: development
+    description: The bit error ratio of one NVLink since its counters began, from Blackwell on. It has a point only above 0.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, nvidia.gpu.link.index, bit_error]
+  nvidia.gpu.nvlink.link.errors:
+    enabled: true
+    stability: development
+    description: Errors of one NVLink, as the driver counts them. It has a point only above 0.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.link.index, nvlink_error]
+  nvidia.gpu.nvlink.link.io:
+    enabled: false
+    stability: development
+    description: Bytes over one NVLink, as the driver counts them.
+    unit: By
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.link.index, network.io.direction]
+  nvidia.gpu.nvlink.link.up:
+    enabled: true
+    stability: development
+    description: 1 if one NVLink is up, else 0. It has a point only for a link that is or has been down when it should be up.
+    unit: "1"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, nvidia.gpu.link.index]
   nvidia.gpu.nvlink.throughput:
     enabled: false
     stability: development

@@ -36,6 +36,9 @@ var (
 	unifiedCapabilities = [][2]int{{7, 2}, {8, 7}, {11, 0}, {12, 1}}
 )
 
+// rackName matches the GPUs of NVL racks, whose switches are in trays of their own.
+var rackName = regexp.MustCompile(`\b(GB|VR)[2-9]00[A-Z]?\b`)
+
 var (
 	notOnUnified = device.OfPart(device.Memory).Or(device.OfPart(device.PCIe))
 	// In a vGPU guest, asking for these can write a kernel warning each time.
@@ -70,6 +73,7 @@ var gpuFacts = []fact{
 		d.id.Name = cleanText(name)
 		d.id.Model = d.id.Name
 		d.id.Unified = d.id.Unified || unifiedName.MatchString(d.id.Name)
+		d.id.RackFabric = rackName.MatchString(d.id.Name)
 	}),
 	factOf("nvmlDeviceGetSerial", nvml.Device.GetSerial, func(d *handle, serial string) {
 		d.id.Serial = cleanText(serial)

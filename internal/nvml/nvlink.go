@@ -3,7 +3,6 @@
 package nvml
 
 import (
-	"maps"
 	"math/bits"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -89,38 +88,4 @@ func (d *handle) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Re
 	}
 	d.put(device.NVLinksDown, unitless, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
 	return nvml.SUCCESS
-}
-
-// linkEnds is what is known of where a GPU's links lead. The driver answers only for a link that is up.
-type linkEnds struct {
-	// up and asked have a bit for each link.
-	up, asked uint64
-	known     map[int]device.NVLinkEnd
-}
-
-// NVLinkEnds implements device.Handle. It asks once for each link.
-func (d *handle) NVLinkEnds() map[int]device.NVLinkEnd {
-	e := &d.linkEnds
-	if e.up&^e.asked == 0 {
-		return e.known
-	}
-	known := map[int]device.NVLinkEnd{} // a new map, since snapshots hold the old one
-	maps.Copy(known, e.known)
-	first := bits.TrailingZeros64(e.up)
-	// A GPU's links all lead to switches, or none does.
-	kind, answered := query(d, "nvmlDeviceGetNvLinkRemoteDeviceType", func() (nvml.IntNvLinkDeviceType, nvml.Return) {
-		return d.nv.GetNvLinkRemoteDeviceType(first)
-	})
-	for todo := e.up &^ e.asked; todo != 0; todo &= todo - 1 {
-		link := bits.TrailingZeros64(todo)
-		if answered && kind == nvml.NVLINK_DEVICE_TYPE_SWITCH {
-			known[link] = device.NVLinkEnd{Switch: true}
-		} else if pci, ok := query(d, "nvmlDeviceGetNvLinkRemotePciInfo_v2", func() (nvml.PciInfo, nvml.Return) {
-			return d.nv.GetNvLinkRemotePciInfo(link)
-		}); ok {
-			known[link] = device.NVLinkEnd{BusID: busID(pci)}
-		}
-	}
-	e.known, e.asked = known, e.asked|e.up
-	return known
 }

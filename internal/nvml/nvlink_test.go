@@ -58,3 +58,32 @@ func TestFarEndOfALinkIsAskedForOnceItIsUp(t *testing.T) {
 	assert.Len(t, first, 1, "a map that has been returned does not change")
 	assert.Len(t, gpu.GetNvLinkRemotePciInfoCalls(), 2)
 }
+
+func TestFarEndAtASwitchHasItsBusIDAndPortUnlessThoseArePlaceholders(t *testing.T) {
+	gpu := newFakeGPU("GPU-a", 1)
+	gpu.setLinks(1, 1, 1, 1)
+	gpu.GetNvLinkRemoteDeviceTypeFunc = func(int) (nvml.IntNvLinkDeviceType, nvml.Return) {
+		return nvml.NVLINK_DEVICE_TYPE_SWITCH, nvml.SUCCESS
+	}
+	gpu.GetNvLinkRemotePciInfoFunc = func(link int) (nvml.PciInfo, nvml.Return) {
+		return []nvml.PciInfo{{Bus: 0x84}, {Bus: 0x85}, {Domain: 0xFFFFFFFF, Bus: 0xFF, Device: 0xFF}, {}}[link], nvml.SUCCESS
+	}
+	gpu.setField(nvml.FI_DEV_NVLINK_REMOTE_NVLINK_ID, 0, 30)
+	h := openOne(t, gpu)
+	for range 2 {
+		readSet(t, h, linkReadings)
+		assert.Equal(t, map[int]device.NVLinkEnd{
+			0: {Switch: true, BusID: "00000000:84:00.0", Link: device.Some(30)}, 1: {Switch: true, BusID: "00000000:85:00.0"},
+			2: {Switch: true}, 3: {Switch: true},
+		}, h.NVLinkEnds())
+	}
+	assert.Len(t, gpu.GetNvLinkRemotePciInfoCalls(), 4)
+}
+
+func TestOnlyTheGPUsOfARackShareTheirSwitches(t *testing.T) {
+	for name, want := range map[string]bool{"NVIDIA GB200": true, "NVIDIA GB300": true, "NVIDIA B200": false, "NVIDIA GB10": false} {
+		gpu := newFakeGPU("GPU-a", 1)
+		gpu.GetNameFunc = answer(name)
+		assert.Equal(t, want, openOne(t, gpu).Identity().RackFabric, name)
+	}
+}

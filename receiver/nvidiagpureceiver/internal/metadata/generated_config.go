@@ -387,6 +387,26 @@ func (ms *NvidiaGpuBusyTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// NvidiaGpuC2cErrorsMetricConfig provides config for the nvidia.gpu.c2c.errors metric.
+type NvidiaGpuC2cErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuC2cErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuClockEventReasonsMetricConfig provides config for the nvidia.gpu.clock.event_reasons metric.
 type NvidiaGpuClockEventReasonsMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -854,6 +874,86 @@ type NvidiaGpuNvlinkIoMetricConfig struct {
 }
 
 func (ms *NvidiaGpuNvlinkIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig provides config for the nvidia.gpu.nvlink.link.bit_error_ratio metric.
+type NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuNvlinkLinkErrorsMetricConfig provides config for the nvidia.gpu.nvlink.link.errors metric.
+type NvidiaGpuNvlinkLinkErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuNvlinkLinkErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuNvlinkLinkIoMetricConfig provides config for the nvidia.gpu.nvlink.link.io metric.
+type NvidiaGpuNvlinkLinkIoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuNvlinkLinkIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuNvlinkLinkUpMetricConfig provides config for the nvidia.gpu.nvlink.link.up metric.
+type NvidiaGpuNvlinkLinkUpMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuNvlinkLinkUpMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -1648,6 +1748,7 @@ type MetricsConfig struct {
 	NvidiaGpuBar1Limit                      NvidiaGpuBar1LimitMetricConfig                      `mapstructure:"nvidia.gpu.bar1.limit"`
 	NvidiaGpuBar1Usage                      NvidiaGpuBar1UsageMetricConfig                      `mapstructure:"nvidia.gpu.bar1.usage"`
 	NvidiaGpuBusyTime                       NvidiaGpuBusyTimeMetricConfig                       `mapstructure:"nvidia.gpu.busy.time"`
+	NvidiaGpuC2cErrors                      NvidiaGpuC2cErrorsMetricConfig                      `mapstructure:"nvidia.gpu.c2c.errors"`
 	NvidiaGpuClockEventReasons              NvidiaGpuClockEventReasonsMetricConfig              `mapstructure:"nvidia.gpu.clock.event_reasons"`
 	NvidiaGpuClockFrequency                 NvidiaGpuClockFrequencyMetricConfig                 `mapstructure:"nvidia.gpu.clock.frequency"`
 	NvidiaGpuClockLimit                     NvidiaGpuClockLimitMetricConfig                     `mapstructure:"nvidia.gpu.clock.limit"`
@@ -1672,6 +1773,10 @@ type MetricsConfig struct {
 	NvidiaGpuNvlinkCount                    NvidiaGpuNvlinkCountMetricConfig                    `mapstructure:"nvidia.gpu.nvlink.count"`
 	NvidiaGpuNvlinkErrors                   NvidiaGpuNvlinkErrorsMetricConfig                   `mapstructure:"nvidia.gpu.nvlink.errors"`
 	NvidiaGpuNvlinkIo                       NvidiaGpuNvlinkIoMetricConfig                       `mapstructure:"nvidia.gpu.nvlink.io"`
+	NvidiaGpuNvlinkLinkBitErrorRatio        NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig        `mapstructure:"nvidia.gpu.nvlink.link.bit_error_ratio"`
+	NvidiaGpuNvlinkLinkErrors               NvidiaGpuNvlinkLinkErrorsMetricConfig               `mapstructure:"nvidia.gpu.nvlink.link.errors"`
+	NvidiaGpuNvlinkLinkIo                   NvidiaGpuNvlinkLinkIoMetricConfig                   `mapstructure:"nvidia.gpu.nvlink.link.io"`
+	NvidiaGpuNvlinkLinkUp                   NvidiaGpuNvlinkLinkUpMetricConfig                   `mapstructure:"nvidia.gpu.nvlink.link.up"`
 	NvidiaGpuNvlinkThroughput               NvidiaGpuNvlinkThroughputMetricConfig               `mapstructure:"nvidia.gpu.nvlink.throughput"`
 	NvidiaGpuNvswitchErrors                 NvidiaGpuNvswitchErrorsMetricConfig                 `mapstructure:"nvidia.gpu.nvswitch.errors"`
 	NvidiaGpuPciDeviceCount                 NvidiaGpuPciDeviceCountMetricConfig                 `mapstructure:"nvidia.gpu.pci.device.count"`
@@ -1771,6 +1876,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuBusyTime: NvidiaGpuBusyTimeMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuC2cErrors: NvidiaGpuC2cErrorsMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuClockEventReasons: NvidiaGpuClockEventReasonsMetricConfig{
 			Enabled: false,
 		},
@@ -1841,6 +1949,18 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		NvidiaGpuNvlinkIo: NvidiaGpuNvlinkIoMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuNvlinkLinkBitErrorRatio: NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuNvlinkLinkErrors: NvidiaGpuNvlinkLinkErrorsMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuNvlinkLinkIo: NvidiaGpuNvlinkLinkIoMetricConfig{
+			Enabled: false,
+		},
+		NvidiaGpuNvlinkLinkUp: NvidiaGpuNvlinkLinkUpMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuNvlinkThroughput: NvidiaGpuNvlinkThroughputMetricConfig{

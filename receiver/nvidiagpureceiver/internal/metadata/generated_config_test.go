@@ -83,6 +83,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuBusyTime: NvidiaGpuBusyTimeMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuC2cErrors: NvidiaGpuC2cErrorsMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuClockEventReasons: NvidiaGpuClockEventReasonsMetricConfig{
 						Enabled: true,
 					},
@@ -153,6 +156,18 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					NvidiaGpuNvlinkIo: NvidiaGpuNvlinkIoMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuNvlinkLinkBitErrorRatio: NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuNvlinkLinkErrors: NvidiaGpuNvlinkLinkErrorsMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuNvlinkLinkIo: NvidiaGpuNvlinkLinkIoMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuNvlinkLinkUp: NvidiaGpuNvlinkLinkUpMetricConfig{
 						Enabled: true,
 					},
 					NvidiaGpuNvlinkThroughput: NvidiaGpuNvlinkThroughputMetricConfig{
@@ -372,6 +387,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuBusyTime: NvidiaGpuBusyTimeMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuC2cErrors: NvidiaGpuC2cErrorsMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuClockEventReasons: NvidiaGpuClockEventReasonsMetricConfig{
 						Enabled: false,
 					},
@@ -442,6 +460,18 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					NvidiaGpuNvlinkIo: NvidiaGpuNvlinkIoMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuNvlinkLinkBitErrorRatio: NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuNvlinkLinkErrors: NvidiaGpuNvlinkLinkErrorsMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuNvlinkLinkIo: NvidiaGpuNvlinkLinkIoMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuNvlinkLinkUp: NvidiaGpuNvlinkLinkUpMetricConfig{
 						Enabled: false,
 					},
 					NvidiaGpuNvlinkThroughput: NvidiaGpuNvlinkThroughputMetricConfig{
@@ -604,7 +634,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkUpMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuHealthConditionMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuNvswitchErrorsMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieAerErrorsMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPciePathGenerationMetricConfig{}, NvidiaGpuPciePathWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRemappedRowsFailedMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, NvidiaGpuXidErrorsMetricConfig{}, NvidiaGpuXidLastMetricConfig{}, NvidiaGpuXidOccurrencesMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkUpMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuC2cErrorsMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuHealthConditionMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig{}, NvidiaGpuNvlinkLinkErrorsMetricConfig{}, NvidiaGpuNvlinkLinkIoMetricConfig{}, NvidiaGpuNvlinkLinkUpMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuNvswitchErrorsMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieAerErrorsMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPciePathGenerationMetricConfig{}, NvidiaGpuPciePathWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRemappedRowsFailedMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, NvidiaGpuXidErrorsMetricConfig{}, NvidiaGpuXidLastMetricConfig{}, NvidiaGpuXidOccurrencesMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -48,6 +48,62 @@ var MapAttributeAerError = map[string]AttributeAerError{
 	"fatal":       AttributeAerErrorFatal,
 }
 
+// AttributeBitError specifies the value bit_error attribute.
+type AttributeBitError int
+
+const (
+	_ AttributeBitError = iota
+	AttributeBitErrorEffective
+	AttributeBitErrorSymbol
+)
+
+// String returns the string representation of the AttributeBitError.
+func (av AttributeBitError) String() string {
+	switch av {
+	case AttributeBitErrorEffective:
+		return "effective"
+	case AttributeBitErrorSymbol:
+		return "symbol"
+	}
+	return ""
+}
+
+// MapAttributeBitError is a helper map of string to AttributeBitError attribute value.
+var MapAttributeBitError = map[string]AttributeBitError{
+	"effective": AttributeBitErrorEffective,
+	"symbol":    AttributeBitErrorSymbol,
+}
+
+// AttributeC2cError specifies the value c2c_error attribute.
+type AttributeC2cError int
+
+const (
+	_ AttributeC2cError = iota
+	AttributeC2cErrorCrc
+	AttributeC2cErrorReplay
+	AttributeC2cErrorReplayBackToBack
+)
+
+// String returns the string representation of the AttributeC2cError.
+func (av AttributeC2cError) String() string {
+	switch av {
+	case AttributeC2cErrorCrc:
+		return "crc"
+	case AttributeC2cErrorReplay:
+		return "replay"
+	case AttributeC2cErrorReplayBackToBack:
+		return "replay_back_to_back"
+	}
+	return ""
+}
+
+// MapAttributeC2cError is a helper map of string to AttributeC2cError attribute value.
+var MapAttributeC2cError = map[string]AttributeC2cError{
+	"crc":                 AttributeC2cErrorCrc,
+	"replay":              AttributeC2cErrorReplay,
+	"replay_back_to_back": AttributeC2cErrorReplayBackToBack,
+}
+
 // AttributeEccError specifies the value ecc_error attribute.
 type AttributeEccError int
 
@@ -647,6 +703,12 @@ const (
 	AttributeNvlinkErrorReceive
 	AttributeNvlinkErrorLinkIntegrity
 	AttributeNvlinkErrorSymbol
+	AttributeNvlinkErrorRecoveryFailed
+	AttributeNvlinkErrorEffective
+	AttributeNvlinkErrorMalformedPacket
+	AttributeNvlinkErrorBufferOverrun
+	AttributeNvlinkErrorRemote
+	AttributeNvlinkErrorGeneral
 )
 
 // String returns the string representation of the AttributeNvlinkError.
@@ -664,18 +726,36 @@ func (av AttributeNvlinkError) String() string {
 		return "link_integrity"
 	case AttributeNvlinkErrorSymbol:
 		return "symbol"
+	case AttributeNvlinkErrorRecoveryFailed:
+		return "recovery_failed"
+	case AttributeNvlinkErrorEffective:
+		return "effective"
+	case AttributeNvlinkErrorMalformedPacket:
+		return "malformed_packet"
+	case AttributeNvlinkErrorBufferOverrun:
+		return "buffer_overrun"
+	case AttributeNvlinkErrorRemote:
+		return "remote"
+	case AttributeNvlinkErrorGeneral:
+		return "general"
 	}
 	return ""
 }
 
 // MapAttributeNvlinkError is a helper map of string to AttributeNvlinkError attribute value.
 var MapAttributeNvlinkError = map[string]AttributeNvlinkError{
-	"replay":         AttributeNvlinkErrorReplay,
-	"recovery":       AttributeNvlinkErrorRecovery,
-	"crc":            AttributeNvlinkErrorCrc,
-	"receive":        AttributeNvlinkErrorReceive,
-	"link_integrity": AttributeNvlinkErrorLinkIntegrity,
-	"symbol":         AttributeNvlinkErrorSymbol,
+	"replay":           AttributeNvlinkErrorReplay,
+	"recovery":         AttributeNvlinkErrorRecovery,
+	"crc":              AttributeNvlinkErrorCrc,
+	"receive":          AttributeNvlinkErrorReceive,
+	"link_integrity":   AttributeNvlinkErrorLinkIntegrity,
+	"symbol":           AttributeNvlinkErrorSymbol,
+	"recovery_failed":  AttributeNvlinkErrorRecoveryFailed,
+	"effective":        AttributeNvlinkErrorEffective,
+	"malformed_packet": AttributeNvlinkErrorMalformedPacket,
+	"buffer_overrun":   AttributeNvlinkErrorBufferOverrun,
+	"remote":           AttributeNvlinkErrorRemote,
+	"general":          AttributeNvlinkErrorGeneral,
 }
 
 // AttributePcieError specifies the value pcie_error attribute.
@@ -797,6 +877,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.busy.time",
 		Attributes: []string{"host.name", "hw.id"},
 	},
+	NvidiaGpuC2cErrors: metricInfo{
+		Name:       "nvidia.gpu.c2c.errors",
+		Attributes: []string{"host.name", "hw.id", "c2c_error"},
+	},
 	NvidiaGpuClockEventReasons: metricInfo{
 		Name:       "nvidia.gpu.clock.event_reasons",
 		Attributes: []string{"host.name", "hw.id"},
@@ -892,6 +976,22 @@ var MetricsInfo = metricsInfo{
 	NvidiaGpuNvlinkIo: metricInfo{
 		Name:       "nvidia.gpu.nvlink.io",
 		Attributes: []string{"host.name", "hw.id", "network.io.direction"},
+	},
+	NvidiaGpuNvlinkLinkBitErrorRatio: metricInfo{
+		Name:       "nvidia.gpu.nvlink.link.bit_error_ratio",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.link.index", "bit_error"},
+	},
+	NvidiaGpuNvlinkLinkErrors: metricInfo{
+		Name:       "nvidia.gpu.nvlink.link.errors",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.link.index", "nvlink_error"},
+	},
+	NvidiaGpuNvlinkLinkIo: metricInfo{
+		Name:       "nvidia.gpu.nvlink.link.io",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.link.index", "network.io.direction"},
+	},
+	NvidiaGpuNvlinkLinkUp: metricInfo{
+		Name:       "nvidia.gpu.nvlink.link.up",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.link.index"},
 	},
 	NvidiaGpuNvlinkThroughput: metricInfo{
 		Name:       "nvidia.gpu.nvlink.throughput",
@@ -1067,6 +1167,7 @@ type metricsInfo struct {
 	NvidiaGpuBar1Limit                      metricInfo
 	NvidiaGpuBar1Usage                      metricInfo
 	NvidiaGpuBusyTime                       metricInfo
+	NvidiaGpuC2cErrors                      metricInfo
 	NvidiaGpuClockEventReasons              metricInfo
 	NvidiaGpuClockFrequency                 metricInfo
 	NvidiaGpuClockLimit                     metricInfo
@@ -1091,6 +1192,10 @@ type metricsInfo struct {
 	NvidiaGpuNvlinkCount                    metricInfo
 	NvidiaGpuNvlinkErrors                   metricInfo
 	NvidiaGpuNvlinkIo                       metricInfo
+	NvidiaGpuNvlinkLinkBitErrorRatio        metricInfo
+	NvidiaGpuNvlinkLinkErrors               metricInfo
+	NvidiaGpuNvlinkLinkIo                   metricInfo
+	NvidiaGpuNvlinkLinkUp                   metricInfo
 	NvidiaGpuNvlinkThroughput               metricInfo
 	NvidiaGpuNvswitchErrors                 metricInfo
 	NvidiaGpuPciDeviceCount                 metricInfo
@@ -2309,6 +2414,62 @@ func (m *metricNvidiaGpuBusyTime) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuBusyTime(cfg NvidiaGpuBusyTimeMetricConfig) metricNvidiaGpuBusyTime {
 	m := metricNvidiaGpuBusyTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuC2cErrors struct {
+	data     pmetric.Metric                 // data buffer for generated metric.
+	config   NvidiaGpuC2cErrorsMetricConfig // metric config provided by user.
+	capacity int                            // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.c2c.errors metric with initial data.
+func (m *metricNvidiaGpuC2cErrors) init() {
+	m.data.SetName("nvidia.gpu.c2c.errors")
+	m.data.SetDescription("Errors over all chip-to-chip links between the GPU and a Grace or Vera CPU, as the driver counts them.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuC2cErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, c2cErrorAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("error.type", c2cErrorAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuC2cErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuC2cErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuC2cErrors(cfg NvidiaGpuC2cErrorsMetricConfig) metricNvidiaGpuC2cErrors {
+	m := metricNvidiaGpuC2cErrors{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -3622,6 +3783,229 @@ func (m *metricNvidiaGpuNvlinkIo) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuNvlinkIo(cfg NvidiaGpuNvlinkIoMetricConfig) metricNvidiaGpuNvlinkIo {
 	m := metricNvidiaGpuNvlinkIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuNvlinkLinkBitErrorRatio struct {
+	data     pmetric.Metric                               // data buffer for generated metric.
+	config   NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig // metric config provided by user.
+	capacity int                                          // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.nvlink.link.bit_error_ratio metric with initial data.
+func (m *metricNvidiaGpuNvlinkLinkBitErrorRatio) init() {
+	m.data.SetName("nvidia.gpu.nvlink.link.bit_error_ratio")
+	m.data.SetDescription("The bit error ratio of one NVLink since its counters began, from Blackwell on. It has a point only above 0.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuNvlinkLinkBitErrorRatio) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuLinkIndexAttributeValue int64, bitErrorAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutInt("nvidia.gpu.link.index", nvidiaGpuLinkIndexAttributeValue)
+	dp.Attributes().PutStr("error.type", bitErrorAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuNvlinkLinkBitErrorRatio) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuNvlinkLinkBitErrorRatio) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuNvlinkLinkBitErrorRatio(cfg NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig) metricNvidiaGpuNvlinkLinkBitErrorRatio {
+	m := metricNvidiaGpuNvlinkLinkBitErrorRatio{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuNvlinkLinkErrors struct {
+	data     pmetric.Metric                        // data buffer for generated metric.
+	config   NvidiaGpuNvlinkLinkErrorsMetricConfig // metric config provided by user.
+	capacity int                                   // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.nvlink.link.errors metric with initial data.
+func (m *metricNvidiaGpuNvlinkLinkErrors) init() {
+	m.data.SetName("nvidia.gpu.nvlink.link.errors")
+	m.data.SetDescription("Errors of one NVLink, as the driver counts them. It has a point only above 0.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuNvlinkLinkErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuLinkIndexAttributeValue int64, nvlinkErrorAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutInt("nvidia.gpu.link.index", nvidiaGpuLinkIndexAttributeValue)
+	dp.Attributes().PutStr("error.type", nvlinkErrorAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuNvlinkLinkErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuNvlinkLinkErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuNvlinkLinkErrors(cfg NvidiaGpuNvlinkLinkErrorsMetricConfig) metricNvidiaGpuNvlinkLinkErrors {
+	m := metricNvidiaGpuNvlinkLinkErrors{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuNvlinkLinkIo struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   NvidiaGpuNvlinkLinkIoMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.nvlink.link.io metric with initial data.
+func (m *metricNvidiaGpuNvlinkLinkIo) init() {
+	m.data.SetName("nvidia.gpu.nvlink.link.io")
+	m.data.SetDescription("Bytes over one NVLink, as the driver counts them.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuNvlinkLinkIo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuLinkIndexAttributeValue int64, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutInt("nvidia.gpu.link.index", nvidiaGpuLinkIndexAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuNvlinkLinkIo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuNvlinkLinkIo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuNvlinkLinkIo(cfg NvidiaGpuNvlinkLinkIoMetricConfig) metricNvidiaGpuNvlinkLinkIo {
+	m := metricNvidiaGpuNvlinkLinkIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuNvlinkLinkUp struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   NvidiaGpuNvlinkLinkUpMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.nvlink.link.up metric with initial data.
+func (m *metricNvidiaGpuNvlinkLinkUp) init() {
+	m.data.SetName("nvidia.gpu.nvlink.link.up")
+	m.data.SetDescription("1 if one NVLink is up, else 0. It has a point only for a link that is or has been down when it should be up.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuNvlinkLinkUp) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuLinkIndexAttributeValue int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutInt("nvidia.gpu.link.index", nvidiaGpuLinkIndexAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuNvlinkLinkUp) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuNvlinkLinkUp) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuNvlinkLinkUp(cfg NvidiaGpuNvlinkLinkUpMetricConfig) metricNvidiaGpuNvlinkLinkUp {
+	m := metricNvidiaGpuNvlinkLinkUp{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -5792,6 +6176,7 @@ type MetricsBuilder struct {
 	metricNvidiaGpuBar1Limit                      metricNvidiaGpuBar1Limit
 	metricNvidiaGpuBar1Usage                      metricNvidiaGpuBar1Usage
 	metricNvidiaGpuBusyTime                       metricNvidiaGpuBusyTime
+	metricNvidiaGpuC2cErrors                      metricNvidiaGpuC2cErrors
 	metricNvidiaGpuClockEventReasons              metricNvidiaGpuClockEventReasons
 	metricNvidiaGpuClockFrequency                 metricNvidiaGpuClockFrequency
 	metricNvidiaGpuClockLimit                     metricNvidiaGpuClockLimit
@@ -5816,6 +6201,10 @@ type MetricsBuilder struct {
 	metricNvidiaGpuNvlinkCount                    metricNvidiaGpuNvlinkCount
 	metricNvidiaGpuNvlinkErrors                   metricNvidiaGpuNvlinkErrors
 	metricNvidiaGpuNvlinkIo                       metricNvidiaGpuNvlinkIo
+	metricNvidiaGpuNvlinkLinkBitErrorRatio        metricNvidiaGpuNvlinkLinkBitErrorRatio
+	metricNvidiaGpuNvlinkLinkErrors               metricNvidiaGpuNvlinkLinkErrors
+	metricNvidiaGpuNvlinkLinkIo                   metricNvidiaGpuNvlinkLinkIo
+	metricNvidiaGpuNvlinkLinkUp                   metricNvidiaGpuNvlinkLinkUp
 	metricNvidiaGpuNvlinkThroughput               metricNvidiaGpuNvlinkThroughput
 	metricNvidiaGpuNvswitchErrors                 metricNvidiaGpuNvswitchErrors
 	metricNvidiaGpuPciDeviceCount                 metricNvidiaGpuPciDeviceCount
@@ -5898,6 +6287,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuBar1Limit:                      newMetricNvidiaGpuBar1Limit(mbc.Metrics.NvidiaGpuBar1Limit),
 		metricNvidiaGpuBar1Usage:                      newMetricNvidiaGpuBar1Usage(mbc.Metrics.NvidiaGpuBar1Usage),
 		metricNvidiaGpuBusyTime:                       newMetricNvidiaGpuBusyTime(mbc.Metrics.NvidiaGpuBusyTime),
+		metricNvidiaGpuC2cErrors:                      newMetricNvidiaGpuC2cErrors(mbc.Metrics.NvidiaGpuC2cErrors),
 		metricNvidiaGpuClockEventReasons:              newMetricNvidiaGpuClockEventReasons(mbc.Metrics.NvidiaGpuClockEventReasons),
 		metricNvidiaGpuClockFrequency:                 newMetricNvidiaGpuClockFrequency(mbc.Metrics.NvidiaGpuClockFrequency),
 		metricNvidiaGpuClockLimit:                     newMetricNvidiaGpuClockLimit(mbc.Metrics.NvidiaGpuClockLimit),
@@ -5922,6 +6312,10 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuNvlinkCount:                    newMetricNvidiaGpuNvlinkCount(mbc.Metrics.NvidiaGpuNvlinkCount),
 		metricNvidiaGpuNvlinkErrors:                   newMetricNvidiaGpuNvlinkErrors(mbc.Metrics.NvidiaGpuNvlinkErrors),
 		metricNvidiaGpuNvlinkIo:                       newMetricNvidiaGpuNvlinkIo(mbc.Metrics.NvidiaGpuNvlinkIo),
+		metricNvidiaGpuNvlinkLinkBitErrorRatio:        newMetricNvidiaGpuNvlinkLinkBitErrorRatio(mbc.Metrics.NvidiaGpuNvlinkLinkBitErrorRatio),
+		metricNvidiaGpuNvlinkLinkErrors:               newMetricNvidiaGpuNvlinkLinkErrors(mbc.Metrics.NvidiaGpuNvlinkLinkErrors),
+		metricNvidiaGpuNvlinkLinkIo:                   newMetricNvidiaGpuNvlinkLinkIo(mbc.Metrics.NvidiaGpuNvlinkLinkIo),
+		metricNvidiaGpuNvlinkLinkUp:                   newMetricNvidiaGpuNvlinkLinkUp(mbc.Metrics.NvidiaGpuNvlinkLinkUp),
 		metricNvidiaGpuNvlinkThroughput:               newMetricNvidiaGpuNvlinkThroughput(mbc.Metrics.NvidiaGpuNvlinkThroughput),
 		metricNvidiaGpuNvswitchErrors:                 newMetricNvidiaGpuNvswitchErrors(mbc.Metrics.NvidiaGpuNvswitchErrors),
 		metricNvidiaGpuPciDeviceCount:                 newMetricNvidiaGpuPciDeviceCount(mbc.Metrics.NvidiaGpuPciDeviceCount),
@@ -6273,6 +6667,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuBar1Limit.emit(ils.Metrics())
 	mb.metricNvidiaGpuBar1Usage.emit(ils.Metrics())
 	mb.metricNvidiaGpuBusyTime.emit(ils.Metrics())
+	mb.metricNvidiaGpuC2cErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuClockEventReasons.emit(ils.Metrics())
 	mb.metricNvidiaGpuClockFrequency.emit(ils.Metrics())
 	mb.metricNvidiaGpuClockLimit.emit(ils.Metrics())
@@ -6297,6 +6692,10 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuNvlinkCount.emit(ils.Metrics())
 	mb.metricNvidiaGpuNvlinkErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuNvlinkIo.emit(ils.Metrics())
+	mb.metricNvidiaGpuNvlinkLinkBitErrorRatio.emit(ils.Metrics())
+	mb.metricNvidiaGpuNvlinkLinkErrors.emit(ils.Metrics())
+	mb.metricNvidiaGpuNvlinkLinkIo.emit(ils.Metrics())
+	mb.metricNvidiaGpuNvlinkLinkUp.emit(ils.Metrics())
 	mb.metricNvidiaGpuNvlinkThroughput.emit(ils.Metrics())
 	mb.metricNvidiaGpuNvswitchErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuPciDeviceCount.emit(ils.Metrics())
@@ -6461,6 +6860,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuBusyTimeDataPoint(ts pcommon.Timestamp,
 	mb.metricNvidiaGpuBusyTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
 }
 
+// RecordNvidiaGpuC2cErrorsDataPoint adds a data point to nvidia.gpu.c2c.errors metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuC2cErrorsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, c2cErrorAttributeValue AttributeC2cError) {
+	mb.metricNvidiaGpuC2cErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, c2cErrorAttributeValue.String())
+}
+
 // RecordNvidiaGpuClockEventReasonsDataPoint adds a data point to nvidia.gpu.clock.event_reasons metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuClockEventReasonsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuClockEventReasons.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
@@ -6579,6 +6983,26 @@ func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkErrorsDataPoint(ts pcommon.Timest
 // RecordNvidiaGpuNvlinkIoDataPoint adds a data point to nvidia.gpu.nvlink.io metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkIoDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
 	mb.metricNvidiaGpuNvlinkIo.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
+// RecordNvidiaGpuNvlinkLinkBitErrorRatioDataPoint adds a data point to nvidia.gpu.nvlink.link.bit_error_ratio metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkLinkBitErrorRatioDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuLinkIndexAttributeValue int64, bitErrorAttributeValue AttributeBitError) {
+	mb.metricNvidiaGpuNvlinkLinkBitErrorRatio.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuLinkIndexAttributeValue, bitErrorAttributeValue.String())
+}
+
+// RecordNvidiaGpuNvlinkLinkErrorsDataPoint adds a data point to nvidia.gpu.nvlink.link.errors metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkLinkErrorsDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuLinkIndexAttributeValue int64, nvlinkErrorAttributeValue AttributeNvlinkError) {
+	mb.metricNvidiaGpuNvlinkLinkErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuLinkIndexAttributeValue, nvlinkErrorAttributeValue.String())
+}
+
+// RecordNvidiaGpuNvlinkLinkIoDataPoint adds a data point to nvidia.gpu.nvlink.link.io metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkLinkIoDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuLinkIndexAttributeValue int64, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricNvidiaGpuNvlinkLinkIo.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuLinkIndexAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
+// RecordNvidiaGpuNvlinkLinkUpDataPoint adds a data point to nvidia.gpu.nvlink.link.up metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuNvlinkLinkUpDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuLinkIndexAttributeValue int64) {
+	mb.metricNvidiaGpuNvlinkLinkUp.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuLinkIndexAttributeValue)
 }
 
 // RecordNvidiaGpuNvlinkThroughputDataPoint adds a data point to nvidia.gpu.nvlink.throughput metric.

@@ -123,6 +123,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuBusyTimeDataPoint(ts, 1, "host.name-val", "hw.id-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuC2cErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeC2cErrorCrc)
 
 			allMetricsCount++
 			mb.RecordNvidiaGpuClockEventReasonsDataPoint(ts, 1, "host.name-val", "hw.id-val")
@@ -195,6 +198,18 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordNvidiaGpuNvlinkIoDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNetworkIoDirectionTransmit)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuNvlinkLinkBitErrorRatioDataPoint(ts, 1, "host.name-val", "hw.id-val", 21, AttributeBitErrorEffective)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuNvlinkLinkErrorsDataPoint(ts, 1, "host.name-val", "hw.id-val", 21, AttributeNvlinkErrorReplay)
+
+			allMetricsCount++
+			mb.RecordNvidiaGpuNvlinkLinkIoDataPoint(ts, 1, "host.name-val", "hw.id-val", 21, AttributeNetworkIoDirectionTransmit)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordNvidiaGpuNvlinkLinkUpDataPoint(ts, 1, "host.name-val", "hw.id-val", 21)
 
 			allMetricsCount++
 			mb.RecordNvidiaGpuNvlinkThroughputDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeNetworkIoDirectionTransmit)
@@ -784,6 +799,29 @@ func TestMetricsBuilder(t *testing.T) {
 					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+				case "nvidia.gpu.c2c.errors":
+					assert.False(t, validatedMetrics["nvidia.gpu.c2c.errors"], "Found a duplicate in the metrics slice: nvidia.gpu.c2c.errors")
+					validatedMetrics["nvidia.gpu.c2c.errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Errors over all chip-to-chip links between the GPU and a Grace or Vera CPU, as the driver counts them.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					c2cErrorAttrVal, ok := dp.Attributes().Get("error.type")
+					assert.True(t, ok)
+					assert.Equal(t, "crc", c2cErrorAttrVal.Str())
 				case "nvidia.gpu.clock.event_reasons":
 					assert.False(t, validatedMetrics["nvidia.gpu.clock.event_reasons"], "Found a duplicate in the metrics slice: nvidia.gpu.clock.event_reasons")
 					validatedMetrics["nvidia.gpu.clock.event_reasons"] = true
@@ -1319,6 +1357,103 @@ func TestMetricsBuilder(t *testing.T) {
 					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
 					assert.True(t, ok)
 					assert.Equal(t, "transmit", networkIoDirectionAttrVal.Str())
+				case "nvidia.gpu.nvlink.link.bit_error_ratio":
+					assert.False(t, validatedMetrics["nvidia.gpu.nvlink.link.bit_error_ratio"], "Found a duplicate in the metrics slice: nvidia.gpu.nvlink.link.bit_error_ratio")
+					validatedMetrics["nvidia.gpu.nvlink.link.bit_error_ratio"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The bit error ratio of one NVLink since its counters began, from Blackwell on. It has a point only above 0.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuLinkIndexAttrVal, ok := dp.Attributes().Get("nvidia.gpu.link.index")
+					assert.True(t, ok)
+					assert.EqualValues(t, 21, nvidiaGpuLinkIndexAttrVal.Int())
+					bitErrorAttrVal, ok := dp.Attributes().Get("error.type")
+					assert.True(t, ok)
+					assert.Equal(t, "effective", bitErrorAttrVal.Str())
+				case "nvidia.gpu.nvlink.link.errors":
+					assert.False(t, validatedMetrics["nvidia.gpu.nvlink.link.errors"], "Found a duplicate in the metrics slice: nvidia.gpu.nvlink.link.errors")
+					validatedMetrics["nvidia.gpu.nvlink.link.errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Errors of one NVLink, as the driver counts them. It has a point only above 0.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuLinkIndexAttrVal, ok := dp.Attributes().Get("nvidia.gpu.link.index")
+					assert.True(t, ok)
+					assert.EqualValues(t, 21, nvidiaGpuLinkIndexAttrVal.Int())
+					nvlinkErrorAttrVal, ok := dp.Attributes().Get("error.type")
+					assert.True(t, ok)
+					assert.Equal(t, "replay", nvlinkErrorAttrVal.Str())
+				case "nvidia.gpu.nvlink.link.io":
+					assert.False(t, validatedMetrics["nvidia.gpu.nvlink.link.io"], "Found a duplicate in the metrics slice: nvidia.gpu.nvlink.link.io")
+					validatedMetrics["nvidia.gpu.nvlink.link.io"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Bytes over one NVLink, as the driver counts them.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuLinkIndexAttrVal, ok := dp.Attributes().Get("nvidia.gpu.link.index")
+					assert.True(t, ok)
+					assert.EqualValues(t, 21, nvidiaGpuLinkIndexAttrVal.Int())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "transmit", networkIoDirectionAttrVal.Str())
+				case "nvidia.gpu.nvlink.link.up":
+					assert.False(t, validatedMetrics["nvidia.gpu.nvlink.link.up"], "Found a duplicate in the metrics slice: nvidia.gpu.nvlink.link.up")
+					validatedMetrics["nvidia.gpu.nvlink.link.up"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "1 if one NVLink is up, else 0. It has a point only for a link that is or has been down when it should be up.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					nvidiaGpuLinkIndexAttrVal, ok := dp.Attributes().Get("nvidia.gpu.link.index")
+					assert.True(t, ok)
+					assert.EqualValues(t, 21, nvidiaGpuLinkIndexAttrVal.Int())
 				case "nvidia.gpu.nvlink.throughput":
 					assert.False(t, validatedMetrics["nvidia.gpu.nvlink.throughput"], "Found a duplicate in the metrics slice: nvidia.gpu.nvlink.throughput")
 					validatedMetrics["nvidia.gpu.nvlink.throughput"] = true

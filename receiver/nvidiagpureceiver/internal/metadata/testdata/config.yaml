@@ -39,6 +39,8 @@ all_set:
       enabled: true
     nvidia.gpu.busy.time:
       enabled: true
+    nvidia.gpu.c2c.errors:
+      enabled: true
     nvidia.gpu.clock.event_reasons:
       enabled: true
     nvidia.gpu.clock.frequency:
@@ -86,6 +88,14 @@ all_set:
     nvidia.gpu.nvlink.errors:
       enabled: true
     nvidia.gpu.nvlink.io:
+      enabled: true
+    nvidia.gpu.nvlink.link.bit_error_ratio:
+      enabled: true
+    nvidia.gpu.nvlink.link.errors:
+      enabled: true
+    nvidia.gpu.nvlink.link.io:
+      enabled: true
+    nvidia.gpu.nvlink.link.up:
       enabled: true
     nvidia.gpu.nvlink.throughput:
       enabled: true
@@ -291,6 +301,8 @@ none_set:
       enabled: false
     nvidia.gpu.busy.time:
       enabled: false
+    nvidia.gpu.c2c.errors:
+      enabled: false
     nvidia.gpu.clock.event_reasons:
       enabled: false
     nvidia.gpu.clock.frequency:
@@ -338,6 +350,14 @@ none_set:
     nvidia.gpu.nvlink.errors:
       enabled: false
     nvidia.gpu.nvlink.io:
+      enabled: false
+    nvidia.gpu.nvlink.link.bit_error_ratio:
+      enabled: false
+    nvidia.gpu.nvlink.link.errors:
+      enabled: false
+    nvidia.gpu.nvlink.link.io:
+      enabled: false
+    nvidia.gpu.nvlink.link.up:
       enabled: false
     nvidia.gpu.nvlink.throughput:
       enabled: false
