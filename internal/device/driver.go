@@ -49,6 +49,8 @@ type GPUXID struct {
 // Handle reads one GPU or MIG device. A GPU and its MIG devices belong to one goroutine.
 type Handle interface {
 	Identity() Identity
+	// Board asks a GPU for its part number, firmware and settings. A collection never does.
+	Board() BoardInfo
 	// Read records the wanted readings that the driver keeps. It fails only when
 	// the device as a whole does.
 	Read(want Set, out *ResultWriter) error

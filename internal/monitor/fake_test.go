@@ -255,6 +255,8 @@ func (g *fakeGPU) Instances() (all []device.Handle, _ device.Fault) {
 
 func (g *fakeGPU) Close() {}
 
+func (g *fakeGPU) Board() device.BoardInfo { return device.BoardInfo{} }
+
 func (g *fakeGPU) DrainActivity() { g.driver.set(func() { g.activityDrains++; g.lockingCalls++ }) }
 
 func (g *fakeGPU) NVLinkEnds() map[int]device.NVLinkEnd { return nil }

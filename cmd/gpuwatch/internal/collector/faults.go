@@ -20,8 +20,30 @@ func (v *Verdicts) FaultsOf(dev *device.Device) (faults []Fault) {
 func (v *Verdicts) Unseen(devices []device.Device) (unseen []device.Device) {
 	for _, f := range v.Faults {
 		isIt := func(dev device.Device) bool { return isSameGPU(&f.GPU, &dev.Identity) }
-		if !slices.ContainsFunc(devices, isIt) && !slices.ContainsFunc(unseen, isIt) {
+		if f.GPU.Kind == device.GPU && !slices.ContainsFunc(devices, isIt) && !slices.ContainsFunc(unseen, isIt) {
 			unseen = append(unseen, device.Device{Identity: f.GPU})
+		}
+	}
+	return unseen
+}
+
+// FaultsOfPort is FaultsOf for a network port. One look refutes only that it is down: the rest takes its past.
+func (v *Verdicts) FaultsOfPort(port *device.Port) (faults []Fault) {
+	for _, f := range v.Faults {
+		refuted := f.Stale && f.Name == device.ConditionPortDown && port.Up == device.Some(true)
+		if f.GPU.Kind == device.NetworkPort && f.GPU.Key == port.Key && !refuted {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+// UnseenPorts is Unseen for network ports.
+func (v *Verdicts) UnseenPorts(ports []device.Port) (unseen []device.Port) {
+	for _, f := range v.Faults {
+		isIt := func(port device.Port) bool { return port.Key == f.GPU.Key }
+		if f.GPU.Kind == device.NetworkPort && !slices.ContainsFunc(ports, isIt) && !slices.ContainsFunc(unseen, isIt) {
+			unseen = append(unseen, device.Port{Identity: f.GPU})
 		}
 	}
 	return unseen

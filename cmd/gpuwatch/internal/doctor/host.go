@@ -11,6 +11,7 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
@@ -23,6 +24,26 @@ type Host struct {
 	InHostNamespace bool
 	// Access says what the monitor may read of the host.
 	Access []Check
+	// Root is the host's root directory.
+	Root   string
+	Boards Boards
+}
+
+// Boards has what each GPU has said of its board, by its index.
+type Boards map[int]Board
+
+// Board is one GPU's answer.
+type Board struct {
+	UUID string
+	device.BoardInfo
+}
+
+// Of returns a GPU's board, and false if it has not answered.
+func (b Boards) Of(gpu *device.Identity) (device.BoardInfo, bool) {
+	if board, found := b[gpu.Index]; found && board.UUID == gpu.UUID {
+		return board.BoardInfo, true
+	}
+	return device.BoardInfo{}, false
 }
 
 const (
@@ -44,8 +65,8 @@ type accessCheck struct {
 	run func() (detail, fix string, err error)
 }
 
-// Inspect checks what this process may read under root. It leaves Library empty. The checks run side by side, and one
-// that has not ended after checkTimeout fails.
+// Inspect checks what this process may read under root. It leaves Library and Boards empty. The checks run side by
+// side, and one that has not ended after checkTimeout fails.
 func Inspect(ctx context.Context, root, kubeletSocket string) Host {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
@@ -60,7 +81,7 @@ func Inspect(ctx context.Context, root, kubeletSocket string) Host {
 	}
 	running.Wait()
 	namespace := access[0]
-	return Host{InHostNamespace: namespace.OK, Access: access[:]}
+	return Host{InHostNamespace: namespace.OK, Access: access[:], Root: root}
 }
 
 func (c accessCheck) result(ctx context.Context) Check {

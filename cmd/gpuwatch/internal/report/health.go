@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/collector"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -15,21 +16,36 @@ func (s *Snapshot) AllDevices() []device.Device {
 	return s.Devices
 }
 
+// AllPorts is AllDevices for network ports.
+func (s *Snapshot) AllPorts() []device.Port { return slices.Concat(s.Ports, s.Collector.UnseenPorts(s.Ports)) }
+
 // HealthOf returns a device's verdict, or nil if it has none. The Collector's conditions are added where they say more
 // than gpuwatch's own.
 func (s *Snapshot) HealthOf(dev *device.Device) *Health {
-	verdict, known := dev.Health.Get()
+	return merged(dev.Health, s.Collector.FaultsOf(dev))
+}
+
+// HealthOfPort is HealthOf for a network port.
+func (s *Snapshot) HealthOfPort(port *device.Port) *Health {
+	return merged(port.Health, s.Collector.FaultsOfPort(port))
+}
+
+func merged(own device.Opt[device.Verdict], faults []collector.Fault) *Health {
+	verdict, known := own.Get()
 	shown, conditions := slices.Clone(verdict.Holding), []Condition{}
 	for _, c := range shown {
-		conditions = append(conditions, Condition{Name: c.Name.String(), Detail: c.Detail})
+		conditions = append(conditions, Condition{Name: c.Name.String(), Detail: c.Detail, Drains: c.Drains})
 	}
-	for _, f := range s.Collector.FaultsOf(dev) {
-		saysAsMuch := func(c device.Condition) bool { return c.Name == f.Name && c.State >= f.State && c.Action >= f.Action }
+	for _, f := range faults {
+		saysAsMuch := func(c device.Condition) bool {
+			return c.Name == f.Name && c.State >= f.State && c.Action >= f.Action && (c.Drains || !f.Drains)
+		}
 		if slices.ContainsFunc(shown, saysAsMuch) {
 			continue
 		}
 		shown, known = append(shown, f.Condition), true
-		conditions = append(conditions, Condition{f.Name.String(), f.Detail, &Origin{f.Age.Round(time.Second).Seconds(), f.Stale}})
+		origin := &Origin{f.Age.Round(time.Second).Seconds(), f.Stale}
+		conditions = append(conditions, Condition{f.Name.String(), f.Detail, f.Drains, origin})
 		verdict.State, verdict.Action = max(verdict.State, f.State), max(verdict.Action, f.Action)
 	}
 	if !known {

@@ -86,17 +86,19 @@ type GPU struct {
 	MIG               []MIG      `json:"mig_devices"`
 }
 
-// Health is a GPU's verdict at the end of the period.
+// Health is the verdict on a GPU or a network port at the end of the period.
 type Health struct {
 	State      string      `json:"state"`
 	Action     string      `json:"action"`
 	Conditions []Condition `json:"conditions"`
 }
 
-// Condition is one thing that is wrong with a GPU.
+// Condition is one thing that is wrong.
 type Condition struct {
 	Name   string `json:"name"`
 	Detail string `json:"detail"`
+	// Drains is true if the node should take no new work while the condition holds.
+	Drains bool `json:"drains"`
 	// Collector is set for a condition that only the Collector knows of.
 	Collector *Origin `json:"collector,omitempty"`
 }
