@@ -85,7 +85,14 @@ func requireWholeThroughOutage(t *testing.T, c *collector, s *sink) {
 	t.Logf("%.0f MiB of heap, garbage included, with %.0f MiB queued", heap/(1<<20), queued/(1<<20))
 
 	s.down.Store(false)
-	c.until("the backlog", func() bool { return own(`otelcol_exporter_queue_size`) < queued/2 })
+	// The queue's size would not show this: at a hundred times the usual rate, a busy machine fills it as fast as it empties.
+	counted, delivered := 0, 0
+	c.until("the backlog", func() bool {
+		for _, batch := range s.metrics.all()[counted:] {
+			counted, delivered = counted+1, delivered+new(pmetric.ProtoMarshaler).MetricsSize(batch)
+		}
+		return float64(delivered) > queued/2
+	})
 	assert.Zero(t, own(`otelcol_exporter_send_failed`))
 	t.Logf("a batch has %d bytes", new(pmetric.ProtoMarshaler).MetricsSize(s.metrics.all()[len(s.metrics.all())/2]))
 }
