@@ -102,6 +102,9 @@ type NVLinkEnd struct {
 	Link   Opt[int]
 }
 
+// MayBeSwitch reports whether the link is not known to lead to a GPU.
+func (e NVLinkEnd) MayBeSwitch() bool { return e.Switch || e.BusID == "" }
+
 // Load returns the utilization of the busiest of the compute and video engines, or 0 if none is known.
 func (d *Device) Load() float64 {
 	return max(d.Opt(Utilization).Value, d.Opt(EncoderUtilization).Value, d.Opt(DecoderUtilization).Value)

@@ -16,33 +16,33 @@ type Ignored struct {
 	SXIDs      []int           `json:"sxids,omitempty"`
 }
 
-var codePattern = regexp.MustCompile(`^(xid|sxid|)[_:]*([0-9]{1,6})$`)
+var (
+	// entryPattern finds the words of a list, but keeps a code with the word before it.
+	entryPattern = regexp.MustCompile(`(?i)s?xid[\s:]+[0-9][^\s,;]*|[^\s,;]+`)
+	codePattern  = regexp.MustCompile(`^(?:(xid|sxid)[_\s:]*)?([0-9]{1,6})$`)
+)
 
 // ParseIgnored reads names of conditions, and codes such as 119, "XID 119" or "SXid 20034", in any letter case. An entry
-// may hold several, with commas between. The error names every one that it cannot read.
+// may hold several. The error names every one that it cannot read.
 func ParseIgnored(entries []string) (ignored Ignored, errs error) {
-	for _, entry := range entries {
-		for text := range strings.FieldsFuncSeq(entry, func(r rune) bool { return r == ',' || r == ';' }) {
-			errs = errors.Join(errs, ignored.add(strings.TrimSpace(text)))
-		}
+	for _, text := range entryPattern.FindAllString(strings.Join(entries, ","), -1) {
+		errs = errors.Join(errs, ignored.add(text))
 	}
 	return ignored, errs
 }
 
 func (i *Ignored) add(text string) error {
-	plain := strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(text))
-	if plain == "" {
-		return nil
-	}
-	if m := codePattern.FindStringSubmatch(plain); m != nil && plain[0] != '_' {
-		code, _ := strconv.Atoi(m[2]) // only digits match
+	plain := strings.ReplaceAll(strings.ToLower(text), "-", "_")
+	if m := codePattern.FindStringSubmatch(plain); m != nil {
 		// XIDs have at most three digits, and SXids have five.
-		if m[1] == "sxid" || m[1] == "" && code > UnknownXID {
+		switch code, _ := strconv.Atoi(m[2]); { // only digits match
+		case code > UnknownXID && m[1] != "xid":
 			i.SXIDs = append(i.SXIDs, code)
-		} else {
+			return nil
+		case code > 0 && code <= UnknownXID && m[1] != "sxid":
 			i.XIDs = append(i.XIDs, code)
+			return nil
 		}
-		return nil
 	}
 	var names []string
 	for name := range NumConditions {
@@ -52,7 +52,7 @@ func (i *Ignored) add(text string) error {
 		}
 		names = append(names, name.String())
 	}
-	return fmt.Errorf("%q is neither an XID's code nor a condition. The conditions are %s", Text(text, MaxName), strings.Join(names, ", "))
+	return fmt.Errorf("%q is neither the code of an XID or SXid nor a condition. The conditions are %s", Text(text, MaxName), strings.Join(names, ", "))
 }
 
 // Has reports whether a condition is ignored.

@@ -17,6 +17,8 @@ type Snapshot struct {
 	Ports   []Port
 	// Switches has the NVSwitches that have had an SXid.
 	Switches []SwitchErrors
+	// FabricManager is the PID of the daemon that runs the NVSwitches, or 0 if none runs. It is absent if that is not known.
+	FabricManager Opt[int]
 	// Processes has the largest users of GPU memory, largest first.
 	Processes []Process
 	// ProcessesOverLimit counts the processes that Processes leaves out.

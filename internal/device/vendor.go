@@ -30,4 +30,11 @@ type Vendor interface {
 	IsDriverLoad(record string) bool
 	// ParseXID returns the XID that a record of the kernel log reports, if it reports one, and the GPU's bus id.
 	ParseXID(record string) (xid XID, busID string, ok bool)
+	// ParseSXID returns the error of an NVSwitch that a record of the kernel log reports, if it reports one.
+	ParseSXID(record string) (sxid SXID, ok bool)
+	// IsLinkDiscoveryFailure reports whether a record says that the driver could not find out which NVLinks a GPU has.
+	// It does not say which GPU.
+	IsLinkDiscoveryFailure(record string) bool
+	// FabricManagerName is the name of the daemon that runs a node's switches.
+	FabricManagerName() string
 }

@@ -39,6 +39,8 @@ type XIDEntry struct {
 	Action  Action
 	Meaning string
 
+	// Hardware is true if the cause of a fatal XID is the GPU's own hardware, and not its firmware, its driver or a cable.
+	Hardware bool
 	// Unlisted is true for a code that the catalogue lacks.
 	Unlisted bool
 	// LineDecides is true if the class or the action can depend on the words of the kernel's line.

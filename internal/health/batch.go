@@ -1,65 +1,56 @@
 package health
 
 import (
+	"sync"
 	"time"
-
-	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// batchWindow is how long the repeats of an XID are gathered into one event.
+// batchWindow is how long the repeats of an error are gathered into one event.
 const batchWindow = 800 * time.Millisecond
 
-// batchKey is what XIDs must have in common to share an event.
-type batchKey struct {
-	code     int
-	entry    device.XIDEntry
-	instance device.Opt[int]
-}
+// batches gathers the repeats of errors, so that a storm gives few events. K is what errors must have in common to
+// share one.
+type batches[K comparable] map[K]*batch
 
-// batch counts the repeats of an XID since its last event, and keeps the detail of the last.
+// batch counts the repeats of an error since its last event. send gives the event of the last of them.
 type batch struct {
 	repeats int
-	detail  string
+	send    func(count int)
 	timer   *time.Timer
 }
 
-// sendOrBatch sends the event of an XID at once, unless one like it has just been sent.
-func (t *Tracker) sendOrBatch(g *gpuState, xid *device.XID) {
-	key := batchKey{xid.Code, xid.XIDEntry, xid.GPUInstance}
-	if b := g.batches[key]; b != nil {
-		b.repeats, b.detail = b.repeats+1, xid.Detail
+// sendOrGather sends an event at once, unless one like it has just been sent. The caller holds mu, which guards the
+// batches and is held for each call of send.
+func (all batches[K]) sendOrGather(mu *sync.Mutex, key K, send func(count int)) {
+	if b := all[key]; b != nil {
+		b.repeats, b.send = b.repeats+1, send
 		return
 	}
-	t.sendXID(g, key, 1, xid.Detail)
-	g.batches[key] = &batch{timer: time.AfterFunc(batchWindow, func() { t.endWindow(g, key) })}
+	send(1)
+	all[key] = &batch{timer: time.AfterFunc(batchWindow, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		all.endWindow(key)
+	})}
 }
 
 // endWindow sends the repeats of one window. If there were any, it starts another.
-func (t *Tracker) endWindow(g *gpuState, key batchKey) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if b := g.batches[key]; b != nil && b.repeats > 0 {
-		t.sendXID(g, key, b.repeats, b.detail)
+func (all batches[K]) endWindow(key K) {
+	if b := all[key]; b != nil && b.repeats > 0 {
+		b.send(b.repeats)
 		b.repeats = 0
 		b.timer.Reset(batchWindow)
 	} else {
-		delete(g.batches, key)
+		delete(all, key)
 	}
 }
 
-// flushBatches sends the repeats that have been gathered, and stops the timers.
-func (t *Tracker) flushBatches(g *gpuState) {
-	for key, b := range g.batches {
+// flush sends the repeats that have been gathered, and stops the timers.
+func (all batches[K]) flush() {
+	for _, b := range all {
 		if b.timer.Stop(); b.repeats > 0 {
-			t.sendXID(g, key, b.repeats, b.detail)
+			b.send(b.repeats)
 		}
 	}
-	clear(g.batches)
-}
-
-func (t *Tracker) sendXID(g *gpuState, key batchKey, count int, detail string) {
-	t.cfg.OnEvent(device.XIDEvent{
-		Time: time.Now(), Device: g.id, Count: count, Workloads: g.users.on(key.instance),
-		XID: device.XID{XIDEntry: key.entry, Code: key.code, GPUInstance: key.instance, Detail: detail},
-	})
+	clear(all)
 }

@@ -23,6 +23,7 @@ func (t *Tracker) Clear(key device.Key, user string, asked time.Time, sinceBoot 
 	}
 	before, record := g.verdict.Value.Holding, t.record(g)
 	record.clear(asked, sinceBoot)
+	t.store.fabricFaults(func(f *fabricFault) bool { return new(f.latch(false)).before(asked, sinceBoot) })
 	g.conditions.forget()
 	remaining := g.conditions.verdict(record, &t.cfg.Ignored).Value.Holding
 	cleared := slices.DeleteFunc(slices.Clone(before), func(c device.Condition) bool { return slices.ContainsFunc(remaining, like(c)) })
@@ -30,7 +31,7 @@ func (t *Tracker) Clear(key device.Key, user string, asked time.Time, sinceBoot 
 	// The GPU has no verdict until the next collection gives one, on what it then finds.
 	g.awaitsVerdict = len(remaining) == 0
 	if len(remaining) == 0 && (g.unlisted || g.onlyInKernelLog()) {
-		t.flushBatches(g)
+		g.batches.flush()
 		delete(t.gpus, g.id.Key)
 		t.store.inventory.Dismiss(g.id.Key)
 	}

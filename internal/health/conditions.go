@@ -20,6 +20,10 @@ type observation struct {
 	node    *node
 	record  *record
 	memo    *memo
+	// fabricManager is what the collection shows of that daemon.
+	fabricManager finding
+	// ignored is set for the checks of latchRules.
+	ignored *device.Ignored
 }
 
 // memo is what the checks keep from one collection to the next.
@@ -66,7 +70,7 @@ func (c *conditions) observe(o *observation) {
 		o.record.noteAnswer(o.now, o.dev, o.node.vendor)
 	}
 	for name := range device.NumConditions {
-		if rules[name].check != nil && rules[name].of.includes(of) {
+		if _, isLatch := latchRules[name]; !isLatch && rules[name].check != nil && rules[name].of.includes(of) {
 			c.apply(name, o)
 		}
 	}
@@ -117,8 +121,8 @@ func (c *conditions) forget() { *c = conditions{raised: c.raised, answered: c.an
 // verdict is absent until there is something to go by. record is nil for a port.
 func (c *conditions) verdict(record *record, ignored *device.Ignored) device.Opt[device.Verdict] {
 	if record != nil {
-		for name := range latchRules { // their evidence comes between collections too
-			c.apply(name, &observation{record: record})
+		for name := range latchRules {
+			c.apply(name, &observation{record: record, ignored: ignored})
 		}
 	}
 	var v device.Verdict

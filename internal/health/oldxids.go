@@ -11,13 +11,19 @@ import (
 // The kernel log has the XIDs from before the start. Nobody watched the GPU after those, so a reset may have cured them
 // unseen. They are latched all the same, unless the driver was loaded after them or a later process works on the GPU.
 
-// noteOldLine takes a record from before the start. If it is news, no earlier run can have reported it, and its XID is
+// noteDriverLoad takes a record which says that the driver has been loaded.
+func (t *Tracker) noteDriverLoad(line kernellog.Record) {
+	if line.Old && !line.Doubtful {
+		t.store.each((*record).noteDriverLoad)
+		t.store.fabricFaults(func(f *fabricFault) bool { return f.Logged > 0 })
+	}
+}
+
+// noteOldXID takes a record from before the start. If it is news, no earlier run can have reported it, and its XID is
 // counted and sent too.
-func (t *Tracker) noteOldLine(line kernellog.Record, report xidReport, busID string, isXID bool) {
+func (t *Tracker) noteOldXID(line kernellog.Record, report xidReport, busID string) {
 	switch {
 	case line.Doubtful:
-	case !isXID:
-		t.store.each((*record).noteDriverLoad)
 	case t.resumesLog:
 		report.since = t.savedAt
 		t.noteOnBus(busID, report)

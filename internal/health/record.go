@@ -2,9 +2,7 @@ package health
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,8 +12,9 @@ import (
 // record is what a verdict needs from a GPU's past, and cannot read again. All trackers of the process share it.
 type record struct {
 	mu sync.Mutex // guards all following fields
-	// latches has the fatal XIDs that have not been cleared, in order of code.
+	// latches has those that have not been cleared, in order of code.
 	latches []latch
+	repeats repeats
 	// released is when the driver was let go, until the GPU next answers.
 	released device.Opt[time.Time]
 	// recovery is the value of RecoveryAction that the kernel log last gave, at recoveryAt. It serves while the driver
@@ -29,29 +28,6 @@ type record struct {
 	assessed bool
 }
 
-// latch is a fatal XID, which fails its GPU until there is evidence of a reset that fits its action.
-type latch struct {
-	code int
-	device.XIDEntry
-	// at is when it came. Only a reset that is seen later clears it.
-	at time.Time
-	// unwatched is true for an XID that came while the GPU was not being read, until its energy is next read. A reset
-	// that this reading shows may have come before the XID.
-	unwatched bool
-	// logged is how long after the boot the XID came, if it was found in the kernel log from before the start.
-	logged device.Opt[time.Duration]
-	// resetAsked is true once the driver has asked for a reset or a reboot after the XID.
-	resetAsked bool
-	// stalled is true once the driver has stalled after the XID.
-	stalled bool
-}
-
-// curedByReset reports whether a reset of the GPU is enough for a fault that calls for this action.
-func curedByReset(action device.Action) bool { return action <= device.ActionReset }
-
-// curedByReboot is the same for a reboot of the node.
-func curedByReboot(action device.Action) bool { return action <= device.ActionReboot }
-
 // noteXID keeps what a report means for the verdict.
 func (r *record) noteXID(report *xidReport) {
 	r.mu.Lock()
@@ -60,18 +36,33 @@ func (r *record) noteXID(report *xidReport) {
 		r.recovery, r.recoveryAt = action, report.until
 	}
 	if report.Class == device.XIDFatal {
-		// A report that had to wait can be from before the release.
-		duringRelease := r.released.OK && !report.until.Before(r.released.Value)
 		r.addLatch(latch{
 			code: report.Code, XIDEntry: report.XIDEntry, at: report.until,
-			unwatched: duringRelease || report.logged.OK, logged: report.logged,
+			unwatched: r.wasReleased(report.until) || report.logged.OK, logged: report.logged,
 		})
 	}
 }
 
+// wasReleased reports whether a fault came during the present release. A report that had to wait can be from before it.
+func (r *record) wasReleased(at time.Time) bool { return r.released.OK && !at.Before(r.released.Value) }
+
+// noteFault latches a fault of the fabric.
+func (r *record) noteFault(l latch) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	l.unwatched = l.unwatched || r.wasReleased(l.at)
+	r.addLatch(l)
+}
+
 // addLatch replaces an earlier latch with the same code, and that of an announcement whose code this can be.
 func (r *record) addLatch(added latch) {
-	r.dropLatches(func(l latch) bool { return l.code == added.code || l.code == device.UnknownXID && added.Announced })
+	r.dropLatches(func(l latch) bool {
+		same := l.kind == added.kind && l.code == added.code
+		if same && added.kind == switchLatch && l.Action > added.Action {
+			added.XIDEntry = l.XIDEntry // the same SXid on one port does not make up for one of a whole switch
+		}
+		return same || l.kind == xidLatch && l.code == device.UnknownXID && added.Announced
+	})
 	r.latches = append(r.latches, added)
 	slices.SortFunc(r.latches, func(a, b latch) int { return cmp.Compare(a.code, b.code) })
 }
@@ -84,7 +75,7 @@ func (r *record) dropLatches(cleared func(latch) bool) {
 func (r *record) merge(from *record) {
 	from.mu.Lock()
 	latches, recovery, recoveryAt := slices.Clone(from.latches), from.recovery, from.recoveryAt
-	links, widest := from.links.save(), from.widest
+	links, widest, repeats := from.links.save(), from.widest, from.repeats.clone()
 	from.mu.Unlock()
 
 	r.mu.Lock()
@@ -94,6 +85,9 @@ func (r *record) merge(from *record) {
 	}
 	r.links.restore(&links)
 	r.widest = max(r.widest, widest)
+	if len(repeats.Incidents) > len(r.repeats.Incidents) {
+		r.repeats = repeats
+	}
 	if recoveryAt.After(r.recoveryAt) {
 		r.recovery, r.recoveryAt = recovery, recoveryAt
 	}
@@ -105,11 +99,13 @@ func (r *record) hasLatch(matches func(latch) bool) bool {
 	return slices.ContainsFunc(r.latches, matches)
 }
 
-func (r *record) hasFatalXID() bool { return r.hasLatch(func(latch) bool { return true }) }
+func (r *record) hasFatalXID() bool {
+	return r.hasLatch(func(l latch) bool { return l.kind == xidLatch })
+}
 
 // latched reports whether a fatal XID with this code has come, and has not been cleared.
 func (r *record) latched(code int) bool {
-	return r.hasLatch(func(l latch) bool { return l.code == code })
+	return r.hasLatch(func(l latch) bool { return l.kind == xidLatch && l.code == code })
 }
 
 // explainsAnnouncement reports whether an XID is latched for which the driver announces its GPU as unavailable.
@@ -128,7 +124,7 @@ func (r *record) completesAnnouncement(xid *device.XID) bool {
 func (r *record) mayStallDriver() bool {
 	return r.hasLatch(func(l latch) bool {
 		firmware := l.Symptom == device.SymptomAsksForReset || l.code == device.UnknownXID
-		return l.stalled || firmware && !l.logged.OK
+		return l.kind == xidLatch && (l.stalled || firmware && !l.logged.OK)
 	})
 }
 
@@ -161,8 +157,12 @@ func (r *record) noteAnswer(now time.Time, dev *device.Device, vendor device.Ven
 	}
 	r.dropLatches(func(l latch) bool {
 		withdrawn := l.resetAsked && recovery == device.Some(0.0)
+		if withdrawn && curedByReset(l.Action) {
+			r.repeats.noteRemedy(now)
+		}
 		return curedByReset(l.Action) && (withdrawn || !l.unwatched && dev.ResetConfirmed.After(l.at))
 	})
+	r.repeats.noteRemedy(dev.ResetConfirmed)
 	if recovery.OK || dev.ResetConfirmed.After(r.recoveryAt) {
 		r.recovery = 0
 	}
@@ -188,9 +188,8 @@ func (r *record) noteDriverLoad() {
 func (r *record) clear(asked time.Time, sinceBoot time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.dropLatches(func(l latch) bool {
-		return l.logged.OK && l.logged.Value < sinceBoot || !l.logged.OK && !l.at.After(asked)
-	})
+	r.dropLatches(func(l latch) bool { return l.before(asked, sinceBoot) })
+	r.repeats.dismiss(asked)
 	if !r.recoveryAt.After(asked) {
 		r.recovery = 0
 	}
@@ -200,18 +199,6 @@ func (r *record) loggedRecovery() float64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.recovery
-}
-
-func (r *record) checkFatalXIDs() finding {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	found := presentIf(len(r.latches) > 0)
-	var details []string
-	for _, l := range r.latches {
-		found.action, details = max(found.action, l.Action), append(details, fmt.Sprintf("XID %d: %s", l.code, l.Meaning))
-	}
-	found.detail = strings.Join(details, "; ")
-	return found
 }
 
 // noteWidth returns the most PCIe lanes that the GPU has had.

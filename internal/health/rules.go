@@ -45,7 +45,7 @@ type table map[device.ConditionName]rule
 
 // rules is the table of conditions. Each part stands beside its checks.
 var rules = func() (all [device.NumConditions]rule) {
-	for _, part := range []table{gpuRules, latchRules, memoryRules, pcieRules, nvlinkRules, portRules} {
+	for _, part := range []table{gpuRules, latchRules, memoryRules, pcieRules, nvlinkRules, fabricManagerRules, portRules} {
 		for name, rule := range part {
 			all[name] = rule
 		}

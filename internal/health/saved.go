@@ -13,9 +13,12 @@ import (
 // Saved is the stored form of a tracker and its GPUs' records. It stays the same while nothing happens.
 type Saved struct {
 	// Log is the place after the last line about the driver that has been dealt with. It is nil if the log is not read.
-	Log   *kernellog.Mark `json:"kernel_log,omitempty"`
-	GPUs  []savedGPU      `json:"gpus"`
-	Ports []savedPort     `json:"ports,omitempty"`
+	Log               *kernellog.Mark       `json:"kernel_log,omitempty"`
+	GPUs              []savedGPU            `json:"gpus"`
+	Ports             []savedPort           `json:"ports,omitempty"`
+	Switches          []device.SwitchErrors `json:"switches,omitempty"`
+	FabricFaults      []fabricFault         `json:"fabric_faults,omitempty"`
+	FabricManagerSeen bool                  `json:"fabric_manager_seen,omitempty"`
 }
 
 type savedGPU struct {
@@ -29,11 +32,15 @@ type savedGPU struct {
 	Latches          []savedLatch       `json:"latches,omitempty"`
 	LoggedRecovery   float64            `json:"logged_recovery,omitempty"`
 	savedLinks
+	repeats
 	Widest float64   `json:"widest,omitempty"`
 	XIDs   savedXIDs `json:"xids"`
 }
 
 type savedLatch struct {
+	Kind latchKind `json:"kind,omitempty"`
+	// Meaning is stored for the kinds that have no catalogue.
+	Meaning    string         `json:"meaning,omitempty"`
 	Code       int            `json:"code"`
 	Action     device.Action  `json:"action"`
 	At         time.Time      `json:"at"`
@@ -60,7 +67,10 @@ func (t *Tracker) Save() *Saved {
 	defer t.mu.Unlock()
 	t.followInventory()
 	t.followLatches()
-	saved := &Saved{Ports: t.savePorts()}
+	saved := &Saved{
+		Ports: t.savePorts(), Switches: t.switches.report(), FabricManagerSeen: t.store.hasSeenFabricManager(false),
+		FabricFaults: t.store.fabricFaults(func(*fabricFault) bool { return false }),
+	}
 	if t.kernelLog.IsOpen() {
 		saved.Log = new(t.logMark)
 	}
@@ -75,13 +85,15 @@ func (t *Tracker) Save() *Saved {
 				s.Conditions = append(s.Conditions, holding.Value)
 			}
 		}
-		if g.quiet && len(s.Conditions) == 0 && !t.record(g).hasFatalXID() {
-			continue
-		}
 		if since, joining := g.conditions.memo.joiningSince.Get(); joining {
 			s.JoiningSince = since
 		}
 		t.record(g).save(&s)
+		// A GPU that has not been seen since a reboot may have been taken out, and is kept only for its faults.
+		hasFaults := len(s.Conditions)+len(s.Latches) > 0 || len(s.Incidents) > 0 && time.Since(s.last().At) < repeatWindow
+		if g.quiet && !hasFaults && t.driverHasListed {
+			continue
+		}
 		saved.GPUs = append(saved.GPUs, s)
 	}
 	return saved
@@ -91,8 +103,14 @@ func (r *record) save(s *savedGPU) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s.LoggedRecovery, s.savedLinks, s.Widest = r.recovery, r.links.save(), r.widest
+	s.repeats = r.repeats.clone()
 	for _, l := range r.latches {
-		saved := savedLatch{Code: l.code, Action: l.Action, At: l.at, Unwatched: l.unwatched, ResetAsked: l.resetAsked, Stalled: l.stalled}
+		saved := savedLatch{
+			Kind: l.kind, Code: l.code, Action: l.Action, At: l.at, Unwatched: l.unwatched, ResetAsked: l.resetAsked, Stalled: l.stalled,
+		}
+		if l.kind != xidLatch {
+			saved.Meaning = l.Meaning
+		}
 		if l.logged.OK {
 			saved.Logged = new(l.logged.Value)
 		}
@@ -136,6 +154,12 @@ func (c *conditions) restore(holding []device.Condition, past device.Past) {
 // restore takes over a saved tracker.
 func (t *Tracker) restore(saved *Saved, past device.Past) {
 	t.restorePorts(saved.Ports, past)
+	t.restoreFabric(saved, past)
+	if past.SameBoot {
+		for _, counts := range saved.Switches {
+			t.switches.counts[counts.BusID] = counts
+		}
+	}
 	for i := range saved.GPUs {
 		s := &saved.GPUs[i]
 		id, known := t.store.inventory.Restore(&s.SavedGPU, past.SameBoot)
@@ -146,8 +170,9 @@ func (t *Tracker) restore(saved *Saved, past device.Past) {
 		t.record(g).restore(s, t.store.vendor, past)
 		g.conditions.restore(holding, past)
 		// The last verdict has been given out already, so only a change of it is an event.
-		g.verdict = device.Opt[device.Verdict]{OK: len(s.Conditions) > 0, Value: device.Verdict{Holding: s.Conditions}}
-		for _, c := range s.Conditions {
+		counted := slices.DeleteFunc(slices.Clone(s.Conditions), func(c device.Condition) bool { return t.cfg.Ignored.Has(c.Name) })
+		g.verdict = device.Opt[device.Verdict]{OK: len(counted) > 0, Value: device.Verdict{Holding: counted}}
+		for _, c := range counted {
 			g.verdict.Value.State, g.verdict.Value.Action = max(g.verdict.Value.State, c.State), max(g.verdict.Value.Action, c.Action)
 		}
 		// After a reboot that verdict is out of date, and the GPU may have been taken out.
@@ -158,8 +183,19 @@ func (t *Tracker) restore(saved *Saved, past device.Past) {
 		memo.indirectRecovery, memo.outages = s.IndirectRecovery, s.Outages
 		memo.joiningSince = device.Opt[time.Time]{Value: past.Rebase(s.JoiningSince), OK: !s.JoiningSince.IsZero()}
 		memo.stuck = g.conditions.holding[device.ConditionUnresponsive].Value.State == device.HealthFailed
-		g.conditions.raised, g.watched = holding, len(s.XIDs.ByCode) > 0
+		g.conditions.raised, g.watched = slices.Clone(counted), len(s.XIDs.ByCode) > 0
 		g.xids.restore(&s.XIDs, past)
+	}
+}
+
+func (t *Tracker) restoreFabric(saved *Saved, past device.Past) {
+	if !past.SameBoot {
+		return
+	}
+	t.store.hasSeenFabricManager(saved.FabricManagerSeen)
+	for _, fault := range saved.FabricFaults {
+		fault.At = past.Rebase(fault.At)
+		t.store.addFabricFault(fault)
 	}
 }
 
@@ -169,8 +205,12 @@ func (r *record) restore(s *savedGPU, vendor device.Vendor, past device.Past) {
 	if r.assessed {
 		return
 	}
+	r.repeats = s.rebased(past)
 	for _, saved := range s.Latches {
-		l := latch{code: saved.Code, XIDEntry: vendor.XID(saved.Code).XIDEntry, at: past.Rebase(saved.At)}
+		l := latch{kind: saved.Kind, code: saved.Code, at: past.Rebase(saved.At)}
+		if l.Meaning = saved.Meaning; l.kind == xidLatch {
+			l.XIDEntry = vendor.XID(saved.Code).XIDEntry
+		}
 		l.Class, l.Action = device.XIDFatal, saved.Action
 		if past.SameBoot {
 			l.unwatched, l.resetAsked, l.stalled = saved.Unwatched, saved.ResetAsked, saved.Stalled
@@ -211,6 +251,7 @@ func (t *Tracker) Adopt(saved *Saved, past device.Past) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.restorePorts(saved.Ports, past)
+	t.restoreFabric(saved, past)
 	for i := range saved.GPUs {
 		s, late := &saved.GPUs[i], &record{}
 		id, known := t.store.inventory.Restore(&s.SavedGPU, past.SameBoot)

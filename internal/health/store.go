@@ -17,6 +17,9 @@ type Store struct {
 
 	mu      sync.Mutex // guards all following fields
 	records map[device.Key]*record
+	// fabric has the faults that wait to be laid on their GPUs.
+	fabric        []fabricFault
+	fabricManager fabricManager
 	// handovers is by the name of the tracker that left each.
 	handovers map[string]handover
 	// logsKnown has the root directories whose kernel log has been accounted for from its beginning.

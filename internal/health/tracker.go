@@ -55,12 +55,15 @@ type Tracker struct {
 	notingLine sync.Mutex
 	stopOnce   sync.Once
 
-	mu    sync.Mutex // guards all following fields, and every gpuState
-	gpus  map[device.Key]*gpuState
-	ports portStates
+	mu       sync.Mutex // guards all following fields, and every gpuState
+	gpus     map[device.Key]*gpuState
+	switches switchState
+	ports    portStates
 	// logMark is the place after the last line about the driver.
 	logMark kernellog.Mark
-	stopped bool
+	// driverHasListed is true once a collection has had every GPU's answer.
+	driverHasListed bool
+	stopped         bool
 }
 
 // gpuState is what a tracker knows of one GPU.
@@ -81,7 +84,7 @@ type gpuState struct {
 	// watched is true once the driver has been listened to for this GPU, or there has been an XID. Only then, or with
 	// the kernel log, does a count of 0 mean that there was none.
 	watched bool
-	batches map[batchKey]*batch
+	batches batches[xidKey]
 	users   users
 }
 
@@ -94,6 +97,7 @@ func (g *gpuState) faulty() bool { return g.verdict.Value.State != device.Health
 // Start returns a tracker that goes on from the last one of its name, and begins to read the kernel log.
 func Start(store *Store, cfg Config) *Tracker {
 	t := &Tracker{cfg: cfg, store: store, gpus: map[device.Key]*gpuState{}}
+	t.switches = switchState{counts: map[string]device.SwitchErrors{}, batches: batches[sxidKey]{}}
 	if cfg.Verdicts || cfg.XIDs {
 		last := store.takeHandover(cfg.Name)
 		for id, xids := range last.xids {
@@ -148,9 +152,10 @@ func (t *Tracker) Stop() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.stopped, next.mark = true, t.logMark
+		t.switches.batches.flush()
 		for _, g := range t.gpus {
 			t.countWaiting(g, g.pending.flush())
-			t.flushBatches(g)
+			g.batches.flush()
 			if xids, ok := g.xids.unreported(); ok {
 				next.xids[g.id] = xids
 			}
@@ -166,7 +171,7 @@ func (t *Tracker) gpu(id *device.Identity) *gpuState {
 	}
 	g := t.gpus[id.Key]
 	if g == nil {
-		g = &gpuState{batches: map[batchKey]*batch{}}
+		g = &gpuState{batches: batches[xidKey]{}}
 		t.gpus[id.Key] = g
 	}
 	g.id = *id
@@ -188,11 +193,11 @@ func (t *Tracker) followInventory() {
 		delete(t.gpus, key)
 		switch into := t.gpus[id.Key]; {
 		case !known:
-			t.flushBatches(g)
+			g.batches.flush()
 		case into == nil:
 			g.id, t.gpus[id.Key] = id, g
 		default:
-			t.flushBatches(g)
+			g.batches.flush()
 			into.xids.merge(&g.xids)
 			into.watched = into.watched || g.watched
 		}
@@ -214,7 +219,11 @@ func (t *Tracker) ExplainFailures(answers []device.Answer) {
 func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.driverHasListed = t.driverHasListed || isComplete(snapshot)
+	snapshot.Switches = t.switches.report()
+	t.latchFabricFaults(snapshot, answers)
 	t.noteNewerWork(snapshot)
+	fabricManager := t.store.noteFabricManager(snapshot)
 	if slices.ContainsFunc(answers, func(a device.Answer) bool { return errors.Is(a.Err, device.ErrDriverStalled) }) {
 		t.store.each((*record).noteStall)
 	}
@@ -232,7 +241,7 @@ func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
 			}
 			g.conditions.observe(&observation{
 				now: snapshot.TimeOf(dev, device.Energy), dev: dev, failure: a.Err, missed: a.Missed,
-				node: node, record: t.record(g),
+				node: node, record: t.record(g), fabricManager: fabricManager,
 			})
 			dev.Health = t.publishVerdict(g)
 		} else if t.cfg.Verdicts && !g.awaitsVerdict && !errors.Is(a.Err, device.ErrForbidden) {
@@ -248,6 +257,10 @@ func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
 	// This comes last, so that the event of a fault names the workloads that the fault has just ended.
 	t.noteUsers(snapshot)
 	t.assessPorts(snapshot)
+}
+
+func isComplete(snapshot *device.Snapshot) bool {
+	return snapshot.Driver.State == device.DriverOK && snapshot.PendingGPUs == 0
 }
 
 // isEvidence reports whether the outcome of reading a GPU says something about that GPU. A failure does not if this
@@ -309,6 +322,7 @@ func find(snapshot *device.Snapshot, key device.Key) *device.Device {
 
 // publishVerdict returns the GPU's verdict, and sends an event if its conditions have changed.
 func (t *Tracker) publishVerdict(g *gpuState) device.Opt[device.Verdict] {
+	t.noteIncident(g)
 	verdict := g.conditions.verdict(t.record(g), &t.cfg.Ignored)
 	if !verdict.OK {
 		g.awaitsVerdict = g.verdict.OK // all that was wrong has ended, but the GPU has not answered since

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -32,23 +33,35 @@ func (t *Tracker) readKernelLog() bool {
 
 // noteLine takes a record of the kernel log.
 func (t *Tracker) noteLine(line kernellog.Record) {
-	report, busID, isXID := lineReport(t.store.vendor, line, time.Now())
-	isOfPort := isAdapterLine(line.Text)
-	if !isXID && !isOfPort && !t.store.vendor.IsDriverLoad(line.Text) {
+	note := t.noterOf(line)
+	if note == nil {
 		return
 	}
 	t.notingLine.Lock()
 	defer t.notingLine.Unlock()
-	if isOfPort {
-		t.noteAdapterLine(line)
-	} else if line.Old {
-		t.noteOldLine(line, report, busID, isXID)
-	} else if isXID {
-		t.noteOnBus(busID, report)
-	}
+	note()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.logMark = line.Mark
+}
+
+// noterOf returns the function that deals with a record, or nil if the record is of no interest.
+func (t *Tracker) noterOf(line kernellog.Record) func() {
+	vendor := t.store.vendor
+	if report, busID, isXID := lineReport(vendor, line, time.Now()); isXID && line.Old {
+		return func() { t.noteOldXID(line, report, busID) }
+	} else if isXID {
+		return func() { t.noteOnBus(busID, report) }
+	}
+	switch sxid, isSXID := vendor.ParseSXID(line.Text); {
+	case isSXID, vendor.IsLinkDiscoveryFailure(line.Text):
+		return func() { t.noteFabricLine(line, device.Opt[device.SXID]{Value: sxid, OK: isSXID}) }
+	case isAdapterLine(line.Text):
+		return func() { t.noteAdapterLine(line) }
+	case vendor.IsDriverLoad(line.Text):
+		return func() { t.noteDriverLoad(line) }
+	}
+	return nil
 }
 
 func (t *Tracker) noteOnBus(busID string, report xidReport) {
@@ -133,7 +146,7 @@ func (t *Tracker) count(g *gpuState, report xidReport) {
 	record := t.record(g)
 	counted := g.xids.add(&report, record.latched(report.Code))
 	if counted && t.cfg.Devices.Takes(g.id) {
-		t.sendOrBatch(g, &report.XID)
+		t.sendXID(g, report.XID)
 	}
 	// A late second report of a fatal XID must not fail a GPU again that has been reset since the first.
 	if counted || report.Class != device.XIDFatal || record.completesAnnouncement(&report.XID) {
@@ -141,8 +154,27 @@ func (t *Tracker) count(g *gpuState, report xidReport) {
 	}
 }
 
+// xidKey is what XIDs must have in common to share an event.
+type xidKey struct {
+	code     int
+	entry    device.XIDEntry
+	instance device.Opt[int]
+}
+
+func (t *Tracker) sendXID(g *gpuState, xid device.XID) {
+	g.batches.sendOrGather(&t.mu, xidKey{xid.Code, xid.XIDEntry, xid.GPUInstance}, func(count int) {
+		t.cfg.OnEvent(device.XIDEvent{
+			Time: time.Now(), Device: g.id, Count: count, Workloads: g.users.on(xid.GPUInstance),
+			XID: device.XID{XIDEntry: xid.XIDEntry, Code: xid.Code, GPUInstance: xid.GPUInstance, Detail: xid.Detail},
+		})
+	})
+}
+
 // latch keeps an XID for the verdict. A fatal one changes that at once, without waiting for a collection.
 func (t *Tracker) latch(g *gpuState, report *xidReport) {
+	if slices.Contains(t.cfg.Ignored.XIDs, report.Code) {
+		report.Recovery.OK = false // a latch is kept all the same, for the receivers that do not ignore it
+	}
 	t.record(g).noteXID(report)
 	// One from before the start waits for a collection, which may show that it has been dealt with.
 	atOnce := report.Class == device.XIDFatal && !report.logged.OK

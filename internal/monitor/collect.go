@@ -26,6 +26,7 @@ func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	m.addWorkloads(snapshot)
 	m.ports.add(snapshot)
 	m.pcie.add(snapshot)
+	m.fabricManager.add(m.running, snapshot)
 	m.health.Assess(snapshot, answers)
 	m.announceChanges(snapshot, answers)
 	m.log.note(snapshot, answers)

@@ -55,6 +55,7 @@ type fakeGPU struct {
 	// lockingCalls counts those that take the real driver's lock.
 	lockingCalls int
 	linksUp      []float64
+	linkEnds     map[int]device.NVLinkEnd
 	clients      []device.Usage
 }
 
@@ -259,7 +260,7 @@ func (g *fakeGPU) Board() device.BoardInfo { return device.BoardInfo{} }
 
 func (g *fakeGPU) DrainActivity() { g.driver.set(func() { g.activityDrains++; g.lockingCalls++ }) }
 
-func (g *fakeGPU) NVLinkEnds() map[int]device.NVLinkEnd { return nil }
+func (g *fakeGPU) NVLinkEnds() map[int]device.NVLinkEnd { return g.linkEnds }
 
 func (g *fakeGPU) CgroupLimits([]string) map[string]float64 { return nil }
 

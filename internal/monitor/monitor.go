@@ -13,6 +13,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/inventory"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/sampling"
 )
 
@@ -37,9 +38,11 @@ type Monitor struct {
 	totals     *sampling.Totals
 	// workloads is nil when nothing about processes is wanted.
 	workloads *workloads
-	ports     *ports
-	pcie      *pciePaths
-	log       *stateLog
+	// fabricManager is nil when no verdicts are wanted.
+	fabricManager *fabricManager
+	ports         *ports
+	pcie          *pciePaths
+	log           *stateLog
 }
 
 // Start returns a running monitor without waiting for the driver, to which it connects in the background.
@@ -59,6 +62,10 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 		m.workloads = startWorkloads(m.running, cfg.RootPath, workloads, log)
 	}
 	m.ports, m.pcie = startPorts(m.running, shared, &m.cfg, log), startPCIePaths(m.running, shared, &m.cfg, log)
+	if cfg.Health {
+		daemon := proc.NewDaemon(proc.Root(cfg.RootPath), shared.vendor.FabricManagerName())
+		m.fabricManager = &fabricManager{daemon: daemon, runner: &shared.findingDaemon}
+	}
 	var from saved
 	if cfg.StateDirectory != "" {
 		m.keeper, from = startKeeper(m, log)

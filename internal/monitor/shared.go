@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
@@ -15,8 +16,10 @@ type Shared struct {
 	inventory  *inventory.Inventory
 	resets     sampling.Resets
 	health     *health.Store
-	ports      sharedPorts
-	pcie       sharedPCIe
+	// findingDaemon looks for Fabric Manager.
+	findingDaemon blocking.Runner
+	ports         sharedPorts
+	pcie          sharedPCIe
 }
 
 // NewShared makes no driver call. Make one for each process.

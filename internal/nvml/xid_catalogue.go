@@ -20,12 +20,21 @@ func fatal(action device.Action, meaning string) device.XIDEntry {
 	return device.XIDEntry{Class: device.XIDFatal, Action: action, Meaning: meaning}
 }
 
+// broken is for a fatal XID whose cause is the GPU's own hardware.
+func broken(action device.Action, meaning string) device.XIDEntry {
+	entry := fatal(action, meaning)
+	entry.Hardware = true
+	return entry
+}
+
 // retired is for a code that NVIDIA lists as unused from Ampere on. Older GPUs still report some of them.
 func retired(meaning string) device.XIDEntry { return warning(device.ActionWatch, meaning) }
 
 // nvlink5 is for the errors of NVLink 5. Only the kernel's line says whether one is fatal.
 func nvlink5(part string) device.XIDEntry {
-	return warning(device.ActionCheckFabric, "an NVLink had an error in "+part)
+	entry := warning(device.ActionCheckFabric, "an NVLink had an error in "+part)
+	entry.Hardware = true
+	return entry
 }
 
 const restart = device.ActionRestartApplication
@@ -93,7 +102,7 @@ var catalogue = map[int]device.XIDEntry{
 	45:  application(device.ActionNone, "work was cleaned up after a kill or another error"),
 	46:  fatal(device.ActionReset, "the GPU timed out"),
 	47:  videoEncoder,
-	48:  fatal(device.ActionReset, "memory had an error that ECC could not correct"),
+	48:  broken(device.ActionReset, "memory had an error that ECC could not correct"),
 	49:  quietMode,
 	50:  quietMode,
 	51:  quietMode,
@@ -109,7 +118,7 @@ var catalogue = map[int]device.XIDEntry{
 	61:  retired("one of the GPU's microcontrollers met a breakpoint"),
 	62:  fatal(device.ActionReset, "one of the GPU's microcontrollers halted"),
 	63:  warning(device.ActionWatch, "a bad memory row or page was marked for replacement"),
-	64:  fatal(device.ActionReset, "a bad memory row or page could not be marked for replacement"),
+	64:  broken(device.ActionReset, "a bad memory row or page could not be marked for replacement"),
 	65:  videoEncoder,
 	66:  warning(device.ActionNone, "the firmware refused the driver access to a register"),
 	67:  warning(device.ActionNone, "the firmware refused a request of the driver that failed its checks"),
@@ -119,12 +128,12 @@ var catalogue = map[int]device.XIDEntry{
 	71:  copyEngine,
 	72:  copyEngine,
 	73:  videoEncoder,
-	74:  fatal(device.ActionReset, "an NVLink reported an error"),
+	74:  broken(device.ActionReset, "an NVLink reported an error"),
 	75:  copyEngine,
 	76:  copyEngine,
 	77:  copyEngine,
 	78:  warning(device.ActionWatch, "a vGPU could not start; update the guest's or the host's driver so that they match"),
-	79:  fatal(device.ActionReboot, "the GPU can no longer be reached over PCIe"),
+	79:  broken(device.ActionReboot, "the GPU can no longer be reached over PCIe"),
 	80:  warning(restart, "a command stream failed its checksum on the way to the GPU"),
 	81:  retired("the VGA unit had an error"),
 	82:  jpegDecoder,
@@ -140,7 +149,7 @@ var catalogue = map[int]device.XIDEntry{
 	92:  warning(device.ActionWatch, "ECC is correcting errors at a high rate"),
 	93:  warning(device.ActionWatch, "the InfoROM has been written more often than planned"),
 	94:  warning(restart, "a memory error could not be corrected, but harmed only one application"),
-	95:  fatal(device.ActionReset, "a memory error could be neither corrected nor kept to one application"),
+	95:  broken(device.ActionReset, "a memory error could be neither corrected nor kept to one application"),
 	96:  videoDecoder,
 	97:  videoDecoder,
 	98:  videoDecoder,
@@ -155,7 +164,7 @@ var catalogue = map[int]device.XIDEntry{
 	107: testMessage,
 	108: warning(device.ActionNone, "an address could not be translated at the far end of an NVLink"),
 	109: warning(device.ActionReset, "switching between applications timed out; reset only if it recurs with others"),
-	110: fatal(device.ActionReset, "the GPU detected a security fault"),
+	110: broken(device.ActionReset, "the GPU detected a security fault"),
 	111: retired("the graphics engine was given a bad bundle of state"),
 	112: retired("a change of display mode failed"),
 	113: retired("a DisplayPort link could not be trained"),
@@ -181,14 +190,14 @@ var catalogue = map[int]device.XIDEntry{
 	133: copyEngine,
 	134: copyEngine,
 	135: copyEngine,
-	136: fatal(device.ActionReset, "a link could not be trained"),
+	136: broken(device.ActionReset, "a link could not be trained"),
 	137: application(device.ActionNone, "an access over NVLink was refused by the GPU at the far end"),
 	138: retired("the deep learning accelerator had an error"),
 	139: opticalFlow,
-	140: fatal(device.ActionReset, "the driver could not recover from a memory error"),
+	140: broken(device.ActionReset, "the driver could not recover from a memory error"),
 	141: application(device.ActionNone, "CUDA's fast way of submitting work had an error"),
 	142: warning(device.ActionWatch, "the fourth video encoder had an error; report it to the vendor"),
-	143: fatal(device.ActionReset, "the GPU failed to initialise"),
+	143: broken(device.ActionReset, "the GPU failed to initialise"),
 	144: nvlink5("its unit SAW"),
 	145: nvlink5("its unit RLW"),
 	146: nvlink5("its unit TLW"),
@@ -212,13 +221,13 @@ var catalogue = map[int]device.XIDEntry{
 	164: warning(device.ActionWatch, "the power smoothing circuit is near the end of its life"),
 	165: warning(device.ActionWatch, "the power smoothing circuit is worn out"),
 	166: warning(device.ActionCheckFabric, "an NVLink got confidential traffic before its encryption was set up"),
-	167: fatal(device.ActionReset, "a PCIe request timed out, and the GPU cannot go on"),
+	167: broken(device.ActionReset, "a PCIe request timed out, and the GPU cannot go on"),
 	168: warning(device.ActionWatch, "memory that the firmware keeps for itself had errors, so less is on offer"),
 	169: fatal(device.ActionReset, "the security processor halted"),
 	170: warning(device.ActionCheckFabric, "an NVLink had an error under confidential computing"),
-	171: fatal(device.ActionReset, "DRAM had an error that ECC could not correct"),
-	172: fatal(device.ActionReset, "SRAM had an error that ECC could not correct"),
-	173: fatal(device.ActionReset, "the link to the CPU (C2C) failed"),
+	171: broken(device.ActionReset, "DRAM had an error that ECC could not correct"),
+	172: broken(device.ActionReset, "SRAM had an error that ECC could not correct"),
+	173: broken(device.ActionReset, "the link to the CPU (C2C) failed"),
 	174: application(device.ActionNone, "a process's work was stopped when it was killed"),
 	175: fatal(device.ActionReset, "the memory system stopped answering"),
 	176: warning(device.ActionWatch, "the PCIe link had errors that were corrected"),

@@ -31,6 +31,7 @@ type Config struct {
 	ExitOnDriverUpgrade     bool            `mapstructure:"exit_on_driver_upgrade"`
 	MemoryPressureThreshold float64         `mapstructure:"memory_pressure_threshold"`
 	Devices                 DevicesConfig   `mapstructure:"devices"`
+	Health                  HealthConfig    `mapstructure:"health"`
 	Processes               ProcessesConfig `mapstructure:"processes"`
 }
 
@@ -40,6 +41,12 @@ type DevicesConfig struct {
 	Exclude []string `mapstructure:"exclude"`
 	// PodLabels puts a pod's names on the points of a device that it alone holds.
 	PodLabels bool `mapstructure:"pod_labels"`
+}
+
+// HealthConfig adjusts the verdicts.
+type HealthConfig struct {
+	// Ignore has the conditions, XIDs and SXids that do not count against a verdict.
+	Ignore []string `mapstructure:"ignore"`
 }
 
 // ProcessesConfig bounds what is reported about single processes.
@@ -98,6 +105,9 @@ func (c *Config) Validate() error {
 	}
 	if len(c.HostName) > device.MaxName {
 		errs = append(errs, fmt.Errorf("host_name must be at most %d bytes long", device.MaxName))
+	}
+	if _, err := device.ParseIgnored(c.Health.Ignore); err != nil {
+		errs = append(errs, fmt.Errorf("health.ignore: %w", err))
 	}
 	_, err := c.Devices.selection()
 	return errors.Join(append(errs, err)...)

@@ -15,7 +15,7 @@ import (
 // cannot flood the log.
 const faultLogInterval = 10 * time.Minute
 
-// faultLog writes fatal XIDs, changes of a GPU's state and clearances to the Collector's own log, so that
+// faultLog writes fatal XIDs and SXids, changes of a device's state and clearances to the Collector's own log, so that
 // they appear in the journal or the pod's log whether or not there is a logs pipeline.
 type faultLog struct {
 	log *zap.Logger
@@ -27,7 +27,7 @@ type faultLog struct {
 	loggedOK map[device.Key]bool
 }
 
-// faultKey is a GPU with either an XID's code or a set of conditions.
+// faultKey is a device with either an error's code or a set of conditions.
 type faultKey struct {
 	gpu        device.Key
 	code       int
@@ -54,6 +54,10 @@ func (l *faultLog) note(event device.Event) {
 		fault := faultKey{gpu: e.Device.Key, code: e.Code}
 		if e.Class == device.XIDFatal && (l.due(fault, e.Time) || l.loggedOK[fault.gpu]) {
 			l.log.Error(xidText(&e))
+		}
+	case device.SXIDEvent:
+		if e.Fatal && l.due(faultKey{gpu: device.Key(e.Switch), code: e.Code}, e.Time) {
+			l.log.Error(sxidText(&e))
 		}
 	case device.HealthChange:
 		if l.worthLogging(&e) {

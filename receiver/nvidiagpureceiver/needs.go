@@ -35,6 +35,7 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 		OnStatus:          r.reportStatus,
 		OnEvent:           faults.note,
 	}
+	cfg.Ignored, _ = device.ParseIgnored(r.cfg.Health.Ignore) // Validate has refused a bad entry
 	if r.metrics != nil {
 		m, cfg.CountBus = r.cfg.Metrics.Metrics, r.cfg.Metrics.Metrics.NvidiaGpuPciDeviceCount.Enabled
 		cfg.Want = r.recorder.readings()
@@ -59,7 +60,7 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 	energy := m.NvidiaGpuWorkloadEnergy.Enabled || e.NvidiaGpuWorkloadEnd.Enabled
 	busy := energy || m.NvidiaGpuWorkloadBusyTime.Enabled
 	activity := busy || m.NvidiaGpuWorkloadUtilization.Enabled
-	eventsNameWorkloads := e.NvidiaGpuXid.Enabled || e.NvidiaGpuHealthChange.Enabled
+	eventsNameWorkloads := e.NvidiaGpuXid.Enabled || e.NvidiaGpuSxid.Enabled || e.NvidiaGpuHealthChange.Enabled
 	holdings := m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled ||
 		m.NvidiaGpuWorkloadAllocation.Enabled
 	workloads := activity || quotas || holdings || eventsNameWorkloads || r.cfg.Devices.PodLabels

@@ -42,6 +42,8 @@ func (w *eventWriter) write(ctx context.Context, event device.Event, into plog.L
 		s = w.workloadEnd(ctx, &e)
 	case device.XIDEvent:
 		s = w.xid(ctx, &e)
+	case device.SXIDEvent:
+		s = w.sxid(ctx, &e)
 	case device.HealthChange:
 		s = w.healthChange(ctx, &e)
 	case device.PresenceChange:
@@ -125,6 +127,32 @@ func xidText(e *device.XIDEvent) string {
 		text += " The driver wrote: " + e.Detail
 	}
 	return text
+}
+
+func (w *eventWriter) sxid(ctx context.Context, e *device.SXIDEvent) summary {
+	var options []metadata.EventAttributeOption
+	if link, ok := e.Link.Get(); ok {
+		options = append(options, metadata.WithNvidiaGpuNvswitchLinkEventAttribute(int64(link)))
+	}
+	class, severity := metadata.AttributeNvidiaGpuSxidSeverityNonFatal, plog.SeverityNumberWarn
+	if e.Fatal {
+		class, severity = metadata.AttributeNvidiaGpuSxidSeverityFatal, plog.SeverityNumberError
+	}
+	w.lb.RecordNvidiaGpuSxidEvent(ctx, pcommon.NewTimestampFromTime(e.Time), int64(e.Code), class, int64(e.Count), e.Detail,
+		e.Switch, e.Action.String(), listAttribute(keysOf(e.GPUs)), listAttribute(e.Workloads), options...)
+	return summary{w.resources.host(), severity, sxidText(e)}
+}
+
+func sxidText(e *device.SXIDEvent) string {
+	severity, where := "not fatal", "NVSwitch "+e.Switch
+	if e.Fatal {
+		severity = "fatal"
+	}
+	if e.Count > 1 {
+		where += fmt.Sprintf(", %d more times", e.Count)
+	}
+	return fmt.Sprintf("SXid %d (%s) on %s.%s The driver wrote: %s", e.Code, severity, where,
+		adviceOnGPUs(e.Action, "It serves", e.GPUs, e.Workloads), e.Detail)
 }
 
 func (w *eventWriter) healthChange(ctx context.Context, e *device.HealthChange) summary {

@@ -80,6 +80,8 @@ func (r *respeller) add(key string, s setting) error {
 	switch target := r.types[key]; {
 	case key == "devices::include" || key == "devices::exclude":
 		value, err = s.selectors()
+	case key == "health::ignore":
+		value, err = s.entries()
 	case target == reflect.TypeFor[string]():
 		value, err = s.text()
 	case target == reflect.TypeFor[[]filter.Config]():
@@ -150,6 +152,25 @@ func (s setting) filters() (any, error) {
 		}
 	}
 	return s.value, errs
+}
+
+// entries takes a list of names and numbers, or one alone.
+func (s setting) entries() (any, error) {
+	values, isList := s.value.([]any)
+	if !isList {
+		values = []any{s.value}
+	}
+	var all []string
+	for _, value := range values {
+		switch value.(type) {
+		case nil:
+		case string, int, float64, bool: // Validate names what is neither a condition nor a code
+			all = append(all, fmt.Sprint(value))
+		default:
+			return nil, errors.New("must be a list of conditions and XID codes")
+		}
+	}
+	return all, nil
 }
 
 // selectors takes a list of GPUs, one GPU, or several with commas as CUDA_VISIBLE_DEVICES has them.

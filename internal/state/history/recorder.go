@@ -49,10 +49,22 @@ func (r *Recorder) Event(event device.Event) {
 			Time: e.Time.UTC(), Kind: KindXID, Device: deviceOf(&e.Device), XID: &XID{e.Code, e.Class, e.Meaning, e.Detail},
 			Count: e.Count, Action: e.Action, Workloads: firstFew(e.Workloads),
 		})
+	case device.SXIDEvent:
+		s, sxid := minorStream, SXID{Code: e.Code, Switch: e.Switch, Fatal: e.Fatal, Detail: e.Detail}
+		if e.Fatal {
+			s = fatalXIDStream
+		}
+		if e.Link.OK {
+			sxid.Link = &e.Link.Value
+		}
+		add(r, s, &Event{
+			Time: e.Time.UTC(), Kind: KindSXID, SXID: &sxid, Count: e.Count, Action: e.Action,
+			NearestGPUs: devicesOf(e.GPUs), Workloads: firstFew(e.Workloads),
+		})
 	case device.HealthChange:
 		record := Event{
 			Time: e.Time.UTC(), Kind: KindHealth, Device: deviceOf(&e.Device), State: &e.Verdict.State,
-			Action: e.Verdict.Action, Conditions: e.Verdict.Holding, Workloads: firstFew(e.Workloads),
+			Action: e.Verdict.Action, Conditions: e.Verdict.Holding, NearestGPUs: devicesOf(e.NearestGPUs), Workloads: firstFew(e.Workloads),
 		}
 		if e.Before.OK {
 			record.Before = &e.Before.Value

@@ -14,7 +14,7 @@ import (
 // The types in this file are the stored format. They are apart from those of the package device, so that a change
 // there cannot change what a file means, or bring something into it that must not be stored.
 
-// Device names a GPU or a MIG device.
+// Device names a GPU, a MIG device or a network port.
 type Device struct {
 	Key device.Key `json:"id"`
 	// Parent is set for a MIG device. Index, Model and BusID are then those of its GPU.
@@ -24,10 +24,18 @@ type Device struct {
 	BusID  string     `json:"pci_bus_id,omitempty"`
 	// Profile is set for a MIG device.
 	Profile string `json:"profile,omitempty"`
+	Port    bool   `json:"port,omitempty"`
 }
 
 func deviceOf(id *device.Identity) Device {
-	return Device{id.Key, id.Parent, id.Index, id.Model, id.BusID, id.Instance.Profile}
+	return Device{id.Key, id.Parent, id.Index, id.Model, id.BusID, id.Instance.Profile, id.Kind == device.NetworkPort}
+}
+
+func devicesOf(ids []device.Identity) (devices []Device) {
+	for i := range ids {
+		devices = append(devices, deviceOf(&ids[i]))
+	}
+	return devices
 }
 
 // EventKind says what happened.
@@ -36,6 +44,7 @@ type EventKind string
 // The kinds.
 const (
 	KindXID     EventKind = "xid"
+	KindSXID    EventKind = "sxid"
 	KindHealth  EventKind = "health"
 	KindAdded   EventKind = "added"
 	KindRemoved EventKind = "removed"
@@ -50,6 +59,7 @@ type Event struct {
 	Kind   EventKind `json:"kind"`
 	Device Device    `json:"device,omitzero"`
 	XID    *XID      `json:"xid,omitempty"`
+	SXID   *SXID     `json:"sxid,omitempty"`
 	Count  int       `json:"count,omitempty"`
 	// Before is nil for a GPU's first verdict.
 	Before *device.HealthState `json:"previous_state,omitempty"`
@@ -58,7 +68,9 @@ type Event struct {
 	// Conditions has those of a new verdict, or those that User has cleared.
 	Conditions []device.Condition `json:"conditions,omitempty"`
 	User       string             `json:"user,omitempty"`
-	// Workloads has the first few of those that were on the device.
+	// NearestGPUs has the GPUs that a network port serves, or that depend on a switch.
+	NearestGPUs []Device `json:"gpus,omitempty"`
+	// Workloads has the first few of those that were on the device, or on those GPUs.
 	Workloads []string `json:"workloads,omitempty"`
 }
 
@@ -75,6 +87,15 @@ type XID struct {
 	Class   device.XIDClass `json:"class"`
 	Meaning string          `json:"meaning,omitempty"`
 	Detail  string          `json:"detail,omitempty"`
+}
+
+// SXID is one error that the driver reported of an NVSwitch.
+type SXID struct {
+	Code   int    `json:"code"`
+	Switch string `json:"switch"`
+	Link   *int   `json:"link,omitempty"`
+	Fatal  bool   `json:"fatal"`
+	Detail string `json:"detail,omitempty"`
 }
 
 // Workload says who a workload is.

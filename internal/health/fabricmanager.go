@@ -1,0 +1,72 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// The driver's fabric state only says how a GPU's registration ended. It stays healthy when Fabric Manager dies later.
+var fabricManagerRules = table{
+	// It takes three collections, since a restart by an operator or by systemd is no fault.
+	device.ConditionFabricManagerDown: {
+		evidence: device.SetOf(device.NVLinkUp), check: checkFabricManager, inARow: 3,
+		state: device.HealthDegraded, action: device.ActionCheckFabric, drains: true,
+	},
+}
+
+// crashLoop is how often Fabric Manager may be started again. The condition lasts until that is no longer so.
+var crashLoop = threshold{count: 3, within: 10 * time.Minute}
+
+// fabricManager is what is known of that daemon in this boot. The store's mutex guards it.
+type fabricManager struct {
+	// seen is true once it has been seen running. One that never was may run outside this machine.
+	seen bool
+	// pid is that of the last one that this process has seen, and starts counts the changes of that.
+	pid    int
+	starts float64
+	growth growth
+}
+
+// noteFabricManager returns what a collection shows of the daemon, for each GPU that depends on it.
+func (s *Store) noteFabricManager(snapshot *device.Snapshot) finding {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := &s.fabricManager
+	pid, known := snapshot.FabricManager.Get()
+	if !known {
+		return finding{}
+	}
+	if pid != 0 && pid != m.pid {
+		m.seen, m.pid, m.starts = true, pid, m.starts+1
+	}
+	switch {
+	case !m.seen:
+		return finding{}
+	case m.pid != 0 && m.growth.observe(snapshot.Time, m.starts, 0, crashLoop) == present:
+		return finding{outcome: certain, detail: "Fabric Manager is started again and again"}
+	case pid == 0:
+		return finding{outcome: present, detail: "Fabric Manager has stopped running"}
+	}
+	return finding{outcome: absent}
+}
+
+func checkFabricManager(o *observation) finding {
+	if found := o.fabricManager; found.outcome < present || o.dependsOnSwitch() {
+		return found
+	}
+	return finding{outcome: absent}
+}
+
+// dependsOnSwitch reports whether the GPU has, or has had, an NVLink that is not known to lead to another GPU.
+func (o *observation) dependsOnSwitch() bool {
+	return slices.ContainsFunc(o.record.linkEnds(), device.NVLinkEnd.MayBeSwitch)
+}
+
+func (s *Store) hasSeenFabricManager(nowSeen bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fabricManager.seen = s.fabricManager.seen || nowSeen
+	return s.fabricManager.seen
+}
