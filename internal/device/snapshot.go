@@ -10,6 +10,8 @@ type Snapshot struct {
 	GPUCount, PCICount Opt[int]
 	// PendingGPUs counts the GPUs that a slow driver is still reading, those that it has not identified yet too.
 	PendingGPUs int
+	// UnknownGPUs counts the GPUs that the driver lists and Devices lacks, because they have never said which they are.
+	UnknownGPUs int
 	// Unmatched has the selectors that name no GPU. It is empty unless every GPU has been identified.
 	Unmatched []Selector
 	// Devices has each GPU, in index order, followed by its MIG devices.

@@ -150,6 +150,9 @@ func (v *View) Select(snapshot *device.Snapshot, answers []device.Answer) {
 			markFailed(&a.Devices[0])
 		} else if a.Err != nil {
 			a.Devices = nil
+			if a.UUID == "" && (v.selection.Takes(a.Identity) || !errors.Is(a.Err, device.ErrForbidden)) {
+				snapshot.UnknownGPUs++
+			}
 		}
 		if errors.Is(a.Err, device.ErrPending) {
 			snapshot.PendingGPUs++

@@ -46,6 +46,7 @@ type save struct {
 	// collected is the time of the collection, which is zero at the stop.
 	collected time.Time
 	driver    device.DriverState
+	due       state.Due
 	// done is closed when it has been tried, and written is true if the counters are then on the disk.
 	done    chan struct{}
 	written bool
@@ -100,7 +101,7 @@ func (k *keeper) request(s *save) (prompt bool) {
 
 // saveCollection waits briefly for the save, unless the disk is still busy with the last. It reports whether that was so.
 func (k *keeper) saveCollection(ctx context.Context, counters *savedCounters, snapshot *device.Snapshot) (stuck bool) {
-	s := &save{counters: counters, collected: snapshot.Time, driver: snapshot.Driver.State}
+	s := &save{counters: counters, collected: snapshot.Time, driver: snapshot.Driver.State, due: state.DueIn(snapshot)}
 	if !k.request(s) {
 		return true
 	}

@@ -38,6 +38,7 @@ type stateWriter struct {
 
 	collected time.Time
 	driver    device.DriverState
+	due       state.Due
 	// health and verdicts are what was last written.
 	health   *health.Saved
 	verdicts *state.Verdicts
@@ -140,7 +141,7 @@ func (w *stateWriter) saveAll(s *save) (countersWritten bool) {
 	}
 	w.cfg.beforeDisk()
 	if s != nil && !s.isLast() {
-		w.collected, w.driver = s.collected, s.driver
+		w.collected, w.driver, w.due = s.collected, s.driver, s.due
 	}
 	requests := w.applyClearRequests()
 	// The history comes first, because after a kill it can drop what it is given again, but not get what it has missed.
@@ -233,6 +234,7 @@ func (w *stateWriter) saveVerdicts() error {
 			State: verdict.State, Action: verdict.Action, Conditions: verdict.Holding,
 		})
 	}
+	now.Gaps = w.due.Gaps(now)
 	if reflect.DeepEqual(now, w.verdicts) && w.folder.NoteCollection(w.collected) == nil {
 		return nil
 	}

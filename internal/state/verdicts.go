@@ -18,6 +18,8 @@ type Verdicts struct {
 	Driver   device.DriverState `json:"driver"`
 	GPUs     []DeviceVerdict    `json:"gpus"`
 	Ports    []DeviceVerdict    `json:"ports,omitempty"`
+	// Gaps is nil only in a file from before conditions said whether they drain.
+	Gaps *Gaps `json:"gaps,omitempty"`
 	// Ignored is the receiver's health.ignore, for whoever must look at the GPUs in its place.
 	Ignored device.Ignored `json:"ignored,omitzero"`
 
