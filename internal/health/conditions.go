@@ -20,6 +20,8 @@ type observation struct {
 	node    *node
 	record  *record
 	memo    *memo
+	// held is the condition of the rule that is being checked, if it holds.
+	held device.Opt[device.Condition]
 	// fabricManager is what the collection shows of that daemon.
 	fabricManager finding
 	// ignored is set for the checks of latchRules.
@@ -78,6 +80,7 @@ func (c *conditions) observe(o *observation) {
 
 func (c *conditions) apply(name device.ConditionName, o *observation) {
 	rule := &rules[name]
+	o.held = c.holding[name]
 	found := rule.check(o)
 	// A reset, if that is enough, ends what was shown before it. That matters where a reading has gone for good, as in
 	// MIG mode, and for a condition that is held.

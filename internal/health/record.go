@@ -22,8 +22,8 @@ type record struct {
 	recovery   float64
 	recoveryAt time.Time
 	links      linkHistory
-	// widest is the most PCIe lanes that the GPU has had.
-	widest float64
+	// widest is the most PCIe lanes that the GPU has had, and fastest its highest generation.
+	widest, fastest float64
 	// assessed is true once this process has assessed the GPU, after which it knows better than any saved state.
 	assessed bool
 }
@@ -75,7 +75,7 @@ func (r *record) dropLatches(cleared func(latch) bool) {
 func (r *record) merge(from *record) {
 	from.mu.Lock()
 	latches, recovery, recoveryAt := slices.Clone(from.latches), from.recovery, from.recoveryAt
-	links, widest, repeats := from.links.save(), from.widest, from.repeats.clone()
+	links, widest, fastest, repeats := from.links.save(), from.widest, from.fastest, from.repeats.clone()
 	from.mu.Unlock()
 
 	r.mu.Lock()
@@ -84,7 +84,7 @@ func (r *record) merge(from *record) {
 		r.addLatch(l)
 	}
 	r.links.restore(&links)
-	r.widest = max(r.widest, widest)
+	r.widest, r.fastest = max(r.widest, widest), max(r.fastest, fastest)
 	if len(repeats.Incidents) > len(r.repeats.Incidents) {
 		r.repeats = repeats
 	}

@@ -33,8 +33,9 @@ type savedGPU struct {
 	LoggedRecovery   float64            `json:"logged_recovery,omitempty"`
 	savedLinks
 	repeats
-	Widest float64   `json:"widest,omitempty"`
-	XIDs   savedXIDs `json:"xids"`
+	Widest  float64   `json:"widest,omitempty"`
+	Fastest float64   `json:"fastest,omitempty"`
+	XIDs    savedXIDs `json:"xids"`
 }
 
 type savedLatch struct {
@@ -102,7 +103,7 @@ func (t *Tracker) Save() *Saved {
 func (r *record) save(s *savedGPU) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s.LoggedRecovery, s.savedLinks, s.Widest = r.recovery, r.links.save(), r.widest
+	s.LoggedRecovery, s.savedLinks, s.Widest, s.Fastest = r.recovery, r.links.save(), r.widest, r.fastest
 	s.repeats = r.repeats.clone()
 	for _, l := range r.latches {
 		saved := savedLatch{
@@ -224,7 +225,7 @@ func (r *record) restore(s *savedGPU, vendor device.Vendor, past device.Past) {
 	}
 	if past.SameBoot {
 		r.recovery, r.recoveryAt = s.LoggedRecovery, past.Rebase(past.Saved)
-		r.widest = s.Widest
+		r.widest, r.fastest = s.Widest, s.Fastest
 		r.links.restore(&s.savedLinks)
 	} else {
 		r.links.restoreAfterReboot(&s.savedLinks)

@@ -20,6 +20,8 @@ type Config struct {
 	Ignored      device.Ignored
 	// Ports asks for the network ports, and PCIePaths for the links above each GPU and port. Health brings both.
 	Ports, PCIePaths bool
+	// PCIeLinks asks for the speed and the width of each of those links in every collection.
+	PCIeLinks bool
 	// ReleaseFile is a path. While it exists the driver is let go.
 	ReleaseFile string
 	// StateDirectory is where what outlasts the process is kept. If it is empty, nothing is.

@@ -230,7 +230,7 @@ func (w *stateWriter) saveVerdicts() error {
 			list = &now.Ports
 		}
 		*list = append(*list, state.DeviceVerdict{
-			Key: id.Key, UUID: id.UUID, BusID: id.BusID, Index: id.Index, Name: id.Name,
+			Key: id.Key, UUID: id.UUID, BusID: id.BusID, Index: id.Index, Name: id.Name, Serial: id.Serial, Firmware: id.Firmware,
 			State: verdict.State, Action: verdict.Action, Conditions: verdict.Holding,
 		})
 	}

@@ -38,6 +38,9 @@ type DeviceVerdict struct {
 	State      device.HealthState `json:"state"`
 	Action     device.Action      `json:"action"`
 	Conditions []device.Condition `json:"conditions,omitempty"`
+	// Serial and Firmware are for a ticket about a GPU that no longer answers.
+	Serial   string `json:"serial,omitempty"`
+	Firmware string `json:"firmware,omitempty"`
 }
 
 // Verdicts returns the receiver's last verdicts, or nil if it has given none.

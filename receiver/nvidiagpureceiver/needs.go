@@ -50,7 +50,8 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 
 	cfg.Health = m.HwStatus.Enabled || m.NvidiaGpuHealthCondition.Enabled || e.NvidiaGpuHealthChange.Enabled
 	cfg.Ports = m.HwNetworkUp.Enabled || m.HwNetworkIo.Enabled || m.HwNetworkBandwidthLimit.Enabled
-	cfg.PCIePaths = m.NvidiaGpuPcieAerErrors.Enabled || m.NvidiaGpuPciePathGeneration.Enabled || m.NvidiaGpuPciePathWidth.Enabled
+	cfg.PCIeLinks = m.NvidiaGpuPciePathGeneration.Enabled || m.NvidiaGpuPciePathWidth.Enabled
+	cfg.PCIePaths = m.NvidiaGpuPcieAerErrors.Enabled || cfg.PCIeLinks
 	cfg.XIDs = m.NvidiaGpuXidErrors.Enabled || m.NvidiaGpuXidOccurrences.Enabled || m.NvidiaGpuXidLast.Enabled ||
 		e.NvidiaGpuXid.Enabled || m.NvidiaGpuNvswitchErrors.Enabled || e.NvidiaGpuSxid.Enabled
 
