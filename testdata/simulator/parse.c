@@ -24,6 +24,8 @@ static struct {
     KEY(GPU | MIG, "xid[.][a-z0-9_]+", "[0-9]+( x[0-9]+)?"),
     KEY(GPU, "event[.][a-z0-9_]+", "(unavailable|recovery_action)( x[0-9]+)?"),
     KEY(GPU, "serial|vbios", ".*"),
+    KEY(GPU, "part_number|gsp|inforom[.](image|oem|ecc|power)", ".*"),
+    KEY(GPU, "module_id|persistence|ecc[.]mode([.]pending)?|clock[.](graphics|memory)[.]application", NULL),
     KEY(GPU, "pci[.]bus_id|nvlink[.]remote([.][0-9]+)?", "[0-9A-F]{8}:[0-9A-F]{2}:[0-9A-F]{2}[.][0-7]"),
     KEY(GPU, "compute_capability", "[0-9]+[.][0-9]+"),
     KEY(GPU, "fabric[.]cluster", "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
