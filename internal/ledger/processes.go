@@ -130,6 +130,11 @@ func (p *process) updatePlaces(complete completeness) {
 // forgetProcesses drops the processes that have left their devices. One whose device cannot be read is kept for as long as
 // it is in /proc, and its workload with it.
 func (t *Tracker) forgetProcesses(ctx context.Context, e evidence) {
+	heirs := heirsAmong(t.processes)
+	forget := func(p *process) {
+		t.ledger.settleEnded(p, heirs, e.now)
+		delete(t.processes, p.PID)
+	}
 	var doubtful []proc.ID
 	for _, p := range t.processes {
 		if p.updatePlaces(e.complete); p.listed {
@@ -141,13 +146,13 @@ func (t *Tracker) forgetProcesses(ctx context.Context, e evidence) {
 		}
 		switch {
 		case len(p.places) == 0 || !p.started.OK && missedFor > keepUnobserved:
-			t.forget(p, e.now)
+			forget(p)
 		case p.started.OK && missedFor > checkAfter:
 			doubtful = append(doubtful, proc.ID{PID: p.PID, Started: p.started.Value})
 		}
 	}
 	for _, id := range t.host.Ended(ctx, doubtful) {
-		t.forget(t.processes[id.PID], e.now)
+		forget(t.processes[id.PID])
 	}
 	for _, p := range t.processes {
 		for _, on := range p.places {
@@ -159,11 +164,6 @@ func (t *Tracker) forgetProcesses(ctx context.Context, e evidence) {
 	if len(t.processes) == 0 {
 		t.processes = map[int]*process{} // A map does not give its memory back.
 	}
-}
-
-func (t *Tracker) forget(p *process, now time.Time) {
-	t.ledger.settleEnded(p, t.processes, now)
-	delete(t.processes, p.PID)
 }
 
 // dropDoubtfulIdleness is for a monitor in a container. There some drivers list processes by the container's PIDs but

@@ -119,23 +119,32 @@ func (l *ledger) settle(p *process, now time.Time) {
 
 // settleEnded is for a process that has ended before its workload's name was final. If another process still waits under
 // the same interim name, that one takes over what it has kept, and so the right workload gets it in the end.
-func (l *ledger) settleEnded(p *process, others map[int]*process, now time.Time) {
+func (l *ledger) settleEnded(p *process, heirs map[device.WorkloadKey]*provisional, now time.Time) {
 	own := p.provisional
 	if own == nil {
 		return
 	}
-	for _, heir := range others {
-		theirs := heir.provisional
-		if heir.listed && theirs != nil && theirs.who.Key() == own.who.Key() && own.who.Kind != device.WorkloadUnknown {
-			theirs.run.merge(own.run)
-			for _, kept := range own.withheld {
-				theirs.withhold(kept.device, kept.gpu, kept.spent)
-			}
-			p.provisional = nil
-			return
+	theirs := heirs[own.who.Key()]
+	if theirs == nil {
+		l.settleAsLastNamed(p, now)
+		return
+	}
+	theirs.run.merge(own.run)
+	for _, kept := range own.withheld {
+		theirs.withhold(kept.device, kept.gpu, kept.spent)
+	}
+	p.provisional = nil
+}
+
+// heirsAmong returns, for each interim name, what one listed process keeps under it.
+func heirsAmong(processes map[int]*process) map[device.WorkloadKey]*provisional {
+	heirs := map[device.WorkloadKey]*provisional{}
+	for _, p := range processes {
+		if own := p.provisional; p.listed && own != nil && own.who.Kind != device.WorkloadUnknown {
+			heirs[own.who.Key()] = own
 		}
 	}
-	l.settleAsLastNamed(p, now)
+	return heirs
 }
 
 // settleAsLastNamed gives all that a process has kept to the last workload that it had.
