@@ -148,6 +148,10 @@ func (s *soak) step() {
 	if s.random.IntN(3) == 0 {
 		lines += s.partition()
 	}
+	// Without resets, every GPU would soon have had an XID after which its processes are not listed.
+	if s.random.IntN(6) == 0 {
+		lines += fmt.Sprintf("[gpu 0-7]\nenergy = %d\n", s.steps)
+	}
 	lines += fmt.Sprintf("[gpu %d]\nxid.n%d = %s x%d\n", s.random.IntN(8), s.steps, s.pick("13", "31", "45", "63", "79", "94", "119", "777"), 1+s.random.IntN(200))
 	lines += fmt.Sprintf("[gpu %d]\n", s.random.IntN(8))
 	switch s.random.IntN(12) {
