@@ -23,15 +23,16 @@ import (
 
 func newClearCommand(o *options) *cobra.Command {
 	return &cobra.Command{
-		Use:   "clear GPU",
-		Short: "Tell the Collector that a GPU's faults have been dealt with",
-		Long: "Tell the Collector that a GPU's faults have been dealt with, as after a reset.\n\n" +
-			"GPU is an index, a UUID, a PCI bus id or an hw.id. A fault that is still there is raised again.\n" +
+		Use:   "clear GPU|PORT",
+		Short: "Tell the Collector that a GPU's or a network port's faults have been dealt with",
+		Long: "Tell the Collector that a GPU's or a network port's faults have been dealt with, as after a reset.\n\n" +
+			"GPU is an index, a UUID, a PCI bus id or an hw.id. PORT is an adapter and a number, such as mlx5_0:1.\n" +
+			"A fault that is still there is raised again.\n" +
 			"Only root and the Collector's user may do this, and the history records who did.",
-		Example: "  sudo gpuwatch clear 3",
+		Example: "  sudo gpuwatch clear 3\n  sudo gpuwatch clear mlx5_0:1",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("name one GPU by index, UUID, PCI bus id or hw.id, as in: gpuwatch clear 3")
+				return errors.New("name one GPU by index, UUID, PCI bus id or hw.id, or one port, as in: gpuwatch clear 3")
 			}
 			return nil
 		},
@@ -48,17 +49,18 @@ const (
 	longestClearWait = 15 * time.Second
 )
 
-// clearing is a request to one receiver, and what that receiver last said of the GPU.
+// clearing is a request to one receiver, and what that receiver last said of the GPU or port.
 type clearing struct {
 	receiver *state.Receiver
 	verdicts *state.Verdicts
-	gpu      *state.DeviceVerdict
+	id       device.Identity
+	verdict  *state.DeviceVerdict
 	running  bool
 }
 
-func runClear(ctx context.Context, o *options, gpu string, stdout io.Writer) error {
+func runClear(ctx context.Context, o *options, name string, stdout io.Writer) error {
 	leave := func(receivers []*state.Receiver, unopened error) ([]clearing, error) {
-		return leaveRequests(o, gpu, receivers, unopened)
+		return leaveRequests(o, name, receivers, unopened)
 	}
 	left, failure := withReceivers(ctx, o.stateDirectory, clearTimeout, leave)
 	say := func(format string, args ...any) {
@@ -66,14 +68,14 @@ func runClear(ctx context.Context, o *options, gpu string, stdout io.Writer) err
 		_, _ = fmt.Fprintln(stdout, device.Text(fmt.Sprintf(format, args...), device.MaxPath))
 	}
 	for _, c := range left {
-		say("GPU %d (%s) is %s for receiver %s.", c.gpu.Index, c.gpu.Key, c.gpu.State, c.receiver.Name)
-		for _, condition := range c.gpu.Conditions {
+		say("%s is %s for receiver %s.", collector.Title(&c.id), c.verdict.State, c.receiver.Name)
+		for _, condition := range c.verdict.Conditions {
 			say("  Clearing %s: %s", condition.Name, condition.Detail)
 		}
 		switch taken, err := c.awaitCollector(ctx, o.stateDirectory); {
 		case err != nil:
 			return err
-		case taken && len(c.gpu.Conditions) == 0:
+		case taken && len(c.verdict.Conditions) == 0:
 			say("Done. It had no fault to clear.")
 		case taken:
 			say("Cleared. A fault that is still there is raised again at the next collection.")
@@ -88,19 +90,21 @@ func runClear(ctx context.Context, o *options, gpu string, stdout io.Writer) err
 }
 
 // leaveRequests returns the requests that it has left. One receiver that fails does not keep them from the others.
-func leaveRequests(o *options, gpu string, receivers []*state.Receiver, errs error) (left []clearing, _ error) {
+func leaveRequests(o *options, name string, receivers []*state.Receiver, errs error) (left []clearing, _ error) {
 	var all []clearing
 	for _, receiver := range receivers {
 		verdicts, err := receiver.Verdicts()
-		for i := 0; verdicts != nil && i < len(verdicts.GPUs); i++ {
-			all = append(all, clearing{receiver: receiver, verdicts: verdicts, gpu: &verdicts.GPUs[i]})
+		if errs = errors.Join(errs, err); verdicts == nil {
+			continue
 		}
-		errs = errors.Join(errs, err)
+		for id, verdict := range collector.Identities(verdicts) {
+			all = append(all, clearing{receiver: receiver, verdicts: verdicts, id: id, verdict: verdict})
+		}
 	}
-	named, notFound := findGPU(all, gpu, o.stateDirectory)
+	named, notFound := findDevice(all, name, o.stateDirectory)
 	now := state.Now(state.BootID(o.rootPath))
 	for _, c := range named {
-		err := c.receiver.RequestClear(now, state.ClearRequest{GPU: c.gpu.Key, User: userName()})
+		err := c.receiver.RequestClear(now, state.ClearRequest{GPU: c.id.Key, User: userName()})
 		if c.running, errs = !collector.HasStopped(c.verdicts, now), errors.Join(errs, err); err == nil {
 			left = append(left, c)
 		}
@@ -108,31 +112,35 @@ func leaveRequests(o *options, gpu string, receivers []*state.Receiver, errs err
 	return left, cmp.Or(stateError("clear a GPU", o.stateDirectory, errs), notFound)
 }
 
-// findGPU returns each receiver's verdict on the one GPU that the text names.
-func findGPU(all []clearing, text, directory string) ([]clearing, error) {
+// findDevice returns each receiver's verdict on the one GPU or port that the text names.
+func findDevice(all []clearing, text, directory string) ([]clearing, error) {
 	if len(all) == 0 {
 		return nil, fmt.Errorf("no Collector has a verdict on any GPU in %s. If its state is elsewhere, give --state-directory", directory)
 	}
 	name := collector.ParseName(text)
-	named := slices.DeleteFunc(slices.Clone(all), func(c clearing) bool { return !name.IsKey(c.gpu.Key) })
+	named := slices.DeleteFunc(slices.Clone(all), func(c clearing) bool { return !name.IsKey(c.id.Key) })
 	if len(named) == 0 {
-		named = slices.DeleteFunc(slices.Clone(all), func(c clearing) bool { return !name.Matches(collector.IdentityOf(c.gpu)) })
+		named = slices.DeleteFunc(slices.Clone(all), func(c clearing) bool { return !name.Matches(c.id) })
 	}
 	if len(named) == 0 {
-		return nil, fmt.Errorf("the Collector has no verdict on a GPU %q. It has: %s", text, listGPUs(all))
+		return nil, fmt.Errorf("the Collector has no verdict on a GPU or port %q. It has: %s", text, listDevices(all))
 	}
 	// A GPU that has gone keeps its index, which the next one has taken.
-	key := named[0].gpu.Key
-	if slices.ContainsFunc(named, func(c clearing) bool { return c.gpu.Key != key }) {
-		return nil, fmt.Errorf("%q names more than one GPU. Give the hw.id of one: %s", text, listGPUs(named))
+	key := named[0].id.Key
+	if slices.ContainsFunc(named, func(c clearing) bool { return c.id.Key != key }) {
+		return nil, fmt.Errorf("%q names more than one GPU or port. Give the hw.id of one: %s", text, listDevices(named))
 	}
-	return slices.DeleteFunc(all, func(c clearing) bool { return c.gpu.Key != key }), nil
+	return slices.DeleteFunc(all, func(c clearing) bool { return c.id.Key != key }), nil
 }
 
-func listGPUs(all []clearing) string {
+func listDevices(all []clearing) string {
 	var entries []string
 	for _, c := range all {
-		if entry := fmt.Sprintf("%s (GPU %d, %s)", c.gpu.Key, c.gpu.Index, c.gpu.State); !slices.Contains(entries, entry) {
+		entry := fmt.Sprintf("%s (GPU %d, %s)", c.id.Key, c.id.Index, c.verdict.State)
+		if c.id.Kind == device.NetworkPort {
+			entry = fmt.Sprintf("%s (%s)", c.id.Key, c.verdict.State)
+		}
+		if !slices.Contains(entries, entry) {
 			entries = append(entries, entry)
 		}
 	}
@@ -156,7 +164,7 @@ func (c *clearing) awaitCollector(ctx context.Context, directory string) (taken 
 			return false, nil
 		}
 		requests, unread := receivers[at].ClearRequests()
-		return unread == nil && !slices.ContainsFunc(requests, func(r state.ClearRequest) bool { return r.GPU == c.gpu.Key }), nil
+		return unread == nil && !slices.ContainsFunc(requests, func(r state.ClearRequest) bool { return r.GPU == c.id.Key }), nil
 	}
 	giveUp := time.Now().Add(min(c.verdicts.Interval+2*time.Second, longestClearWait))
 	for c.running && !taken && err == nil && time.Now().Before(giveUp) {

@@ -89,26 +89,44 @@ func runOnce(ctx context.Context, src source, o *options, stdout, stderr io.Writ
 	return cmp.Or(write(stdout, o.output.value, r, view.Table), requireDriver(last, src.Vendor()))
 }
 
+// examination is what doctor and bundle learn of the machine.
+type examination struct {
+	first, second report.Snapshot
+	host          doctor.Host
+	notes         []doctor.Note
+}
+
+func examine(ctx context.Context, src source) (e examination, err error) {
+	if e.first, err = firstComplete(ctx, src); err != nil {
+		return e, err
+	}
+	if e.second, err = nextComplete(ctx, src, time.Now().Add(betweenCollections)); err != nil {
+		return e, err
+	}
+	if e.host, err = src.Inspect(ctx); err != nil {
+		return e, err
+	}
+	if e.notes = doctor.Notes(ctx, e.host, e.second.Snapshot); ctx.Err() != nil {
+		return e, errInterrupted
+	}
+	return e, nil
+}
+
 // runDoctor prints a diagnosis, and returns its outcome as the exit status.
 func runDoctor(ctx context.Context, src source, f format, stdout io.Writer) error {
-	first, err := firstComplete(ctx, src)
+	e, err := examine(ctx, src)
 	if err != nil {
 		return err
 	}
-	second, err := nextComplete(ctx, src, time.Now().Add(betweenCollections))
-	if err != nil {
-		return err
-	}
-	host, err := src.Inspect(ctx)
-	if err != nil {
-		return err
-	}
-	d := doctor.Diagnose(host, src.Vendor(), first, second)
-	d.Version = version
+	d := doctor.Diagnose(e.host, src.Vendor(), e.first, e.second)
+	d.Version, d.Notes = version, e.notes
 	if err := write(stdout, f, &d, (*doctor.Diagnosis).Text); err != nil || d.Outcome == doctor.Healthy {
 		return err
 	}
-	return &exitError{status: map[doctor.Outcome]int{doctor.SickGPU: exitSickGPU, doctor.NoDriver: exitNoDriver}[d.Outcome]}
+	if d.Outcome == doctor.NoDriver {
+		return &exitError{status: exitNoDriver}
+	}
+	return &exitError{status: exitSickGPU}
 }
 
 // firstUsable returns the first snapshot, or an error if there is nothing in it to show.

@@ -16,9 +16,6 @@ var inforomObjects = map[string]nvml.InforomObject{
 
 // Board implements device.Handle.
 func (d *handle) Board() device.BoardInfo {
-	// What fails here, as most of it does with a corrupt InfoROM, must not count against the read that follows.
-	defer func(before readState) { d.read = before }(d.read)
-
 	board := device.BoardInfo{
 		PartNumber:    d.boardText("nvmlDeviceGetBoardPartNumber", 0, d.nv.GetBoardPartNumber),
 		Firmware:      d.firmware(),

@@ -1,12 +1,13 @@
 package collector
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// Name is what a user calls a GPU in the Collector's files: an index, a UUID, a bus id or any hw.id.
+// Name is what a user calls a GPU or a port in the Collector's files: an index, a UUID, a bus id or any hw.id.
 type Name struct {
 	text     string
 	selector device.Opt[device.Selector]
@@ -21,7 +22,24 @@ func ParseName(text string) Name {
 // IsKey reports whether the name is this hw.id.
 func (n Name) IsKey(key device.Key) bool { return key != "" && strings.EqualFold(n.text, string(key)) }
 
-// Matches reports whether the name is one of the GPU's.
-func (n Name) Matches(gpu device.Identity) bool {
-	return n.IsKey(gpu.Key) || n.selector.OK && n.selector.Value.Matches(gpu)
+// Matches reports whether the name is one of the device's. A port also goes by its adapter's name, and by the form
+// mlx5_0/1 of the rdma tool.
+func (n Name) Matches(id device.Identity) bool {
+	if adapter, number, _ := strings.Cut(string(id.Key), ":"); id.Kind == device.NetworkPort {
+		if strings.EqualFold(n.text, adapter) || strings.EqualFold(n.text, adapter+"/"+number) {
+			return true
+		}
+	}
+	return n.IsKey(id.Key) || n.selector.OK && n.selector.Value.Matches(id)
+}
+
+// Title names a GPU or a port at the start of a sentence.
+func Title(id *device.Identity) string {
+	switch {
+	case id.Kind == device.NetworkPort:
+		return "Port " + string(id.Key)
+	case id.Index < 0:
+		return "GPU " + string(id.Key)
+	}
+	return fmt.Sprintf("GPU %d (%s)", id.Index, id.Key)
 }

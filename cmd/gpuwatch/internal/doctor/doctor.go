@@ -16,6 +16,7 @@ type Outcome string
 const (
 	Healthy  Outcome = "healthy"
 	SickGPU  Outcome = "sick_gpu"
+	SickPort Outcome = "sick_port"
 	NoDriver Outcome = "no_driver"
 )
 
@@ -24,7 +25,9 @@ type Diagnosis struct {
 	Version string  `json:"version"`
 	Outcome Outcome `json:"outcome"`
 	Checks  []Check `json:"checks"`
+	Notes   []Note  `json:"notes"`
 	GPUs    []GPU   `json:"gpus"`
+	Ports   []Port  `json:"ports"`
 }
 
 // Check is one thing that the monitor needs of the machine.
@@ -46,6 +49,26 @@ type GPU struct {
 	Readings []Reading      `json:"readings"`
 }
 
+// Port is a network port. Its Health is nil if it was never cabled.
+type Port struct {
+	Key         device.Key     `json:"name"`
+	BusID       string         `json:"pci_bus_id"`
+	Up          *bool          `json:"up"`
+	Rate        *float64       `json:"bytes_per_second"`
+	NearestGPUs []device.Key   `json:"nearest_gpus"`
+	Health      *report.Health `json:"health"`
+}
+
+// PortsOf returns the ports of a snapshot, and those that only the Collector knows of and has found a fault in.
+func PortsOf(s *report.Snapshot) []Port {
+	ports := []Port{}
+	for _, p := range s.AllPorts() {
+		nearest := append([]device.Key{}, p.NearestGPUs...)
+		ports = append(ports, Port{p.Key, p.BusID, report.OrNil(p.Up), report.OrNil(p.Rate), nearest, s.HealthOfPort(&p)})
+	}
+	return ports
+}
+
 // Reading says whether one reading could be read, and how long that took.
 type Reading struct {
 	Name   string `json:"name"`
@@ -56,12 +79,13 @@ type Reading struct {
 }
 
 // Diagnose needs two snapshots, because static readings are asked for only in the first, and means come only with the
-// second.
+// second. It leaves Version and Notes empty.
 func Diagnose(host Host, vendor device.Vendor, first, second report.Snapshot) Diagnosis {
 	count := countCheck(host, vendor, second.Snapshot)
 	d := Diagnosis{
 		Checks: slices.Concat(driverChecks(host, vendor, second.Snapshot), []Check{count}, host.Access, collectorChecks(&second.Collector)),
 		GPUs:   []GPU{},
+		Ports:  PortsOf(&second),
 	}
 	earlier := map[device.Key]*device.Device{}
 	for i := range first.Devices {
@@ -75,20 +99,22 @@ func Diagnose(host Host, vendor device.Vendor, first, second report.Snapshot) Di
 		}
 		d.GPUs = append(d.GPUs, GPU{dev.Index, dev.Key, dev.Name, second.HealthOf(dev), listed})
 	}
-	d.Outcome = outcome(d.GPUs, second.Driver.State, count)
+	d.Outcome = outcome(d.GPUs, d.Ports, second.Driver.State, count)
 	return d
 }
 
 // outcome puts a sick GPU before a driver that is down, since the one can be the cause of the other.
-func outcome(gpus []GPU, driver device.DriverState, count Check) Outcome {
+func outcome(gpus []GPU, ports []Port, driver device.DriverState, count Check) Outcome {
 	anyVerdict := false
 	for _, g := range gpus {
-		if g.Health != nil && g.Health.State != device.HealthOK.String() {
+		if isSick(g.Health) {
 			return SickGPU
 		}
 		anyVerdict = anyVerdict || g.Health != nil
 	}
 	switch {
+	case slices.ContainsFunc(ports, func(p Port) bool { return isSick(p.Health) }):
+		return SickPort
 	case driver != device.DriverOK:
 		return NoDriver
 	case !count.OK || !anyVerdict:
@@ -96,3 +122,5 @@ func outcome(gpus []GPU, driver device.DriverState, count Check) Outcome {
 	}
 	return Healthy
 }
+
+func isSick(h *report.Health) bool { return h != nil && h.State != device.HealthOK.String() }

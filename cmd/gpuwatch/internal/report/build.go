@@ -131,3 +131,11 @@ func text(s string) *string {
 	}
 	return &s
 }
+
+// OrNil returns nil for a value that is absent.
+func OrNil[T any](o device.Opt[T]) *T {
+	if !o.OK {
+		return nil
+	}
+	return &o.Value
+}

@@ -135,6 +135,15 @@ func Conditions(h *report.Health, indent string) (lines []string) {
 	return append(lines, indent+"action: "+h.Action)
 }
 
+// Verdict returns the state of a GPU or a port, and its Conditions, each with whether it drains the node.
+func Verdict(subject string, h *report.Health) []string {
+	lines := Conditions(h, "  ")
+	for i := range max(len(lines)-1, 0) {
+		lines[i] += map[bool]string{true: " [drains]", false: " [does not drain]"}[h.Conditions[i].Drains]
+	}
+	return append([]string{subject + ": " + Health(h)}, lines...)
+}
+
 // origin goes before a condition's detail, which a narrow screen may cut off.
 func origin(o *report.Origin) string {
 	switch {
