@@ -96,8 +96,9 @@ type examination struct {
 	notes         []doctor.Note
 }
 
-func examine(ctx context.Context, src source) (e examination, err error) {
-	if e.first, err = firstComplete(ctx, src); err != nil {
+// examine goes on from the source's first snapshot.
+func examine(ctx context.Context, src source, first report.Snapshot) (e examination, err error) {
+	if e.first, err = decided(ctx, src, first); err != nil {
 		return e, err
 	}
 	if e.second, err = nextComplete(ctx, src, time.Now().Add(betweenCollections)); err != nil {
@@ -114,7 +115,11 @@ func examine(ctx context.Context, src source) (e examination, err error) {
 
 // runDoctor prints a diagnosis, and returns its outcome as the exit status.
 func runDoctor(ctx context.Context, src source, f format, stdout io.Writer) error {
-	e, err := examine(ctx, src)
+	first, err := src.First(ctx)
+	if err != nil {
+		return err
+	}
+	e, err := examine(ctx, src, first)
 	if err != nil {
 		return err
 	}

@@ -44,9 +44,15 @@ func complete(ctx context.Context, src source, s report.Snapshot) (report.Snapsh
 // that there is a verdict on it. One bad call gives neither.
 func firstComplete(ctx context.Context, src source) (report.Snapshot, error) {
 	s, err := src.First(ctx)
-	if err == nil {
-		s, err = complete(ctx, src, s)
+	if err != nil {
+		return s, err
 	}
+	return decided(ctx, src, s)
+}
+
+// decided is firstComplete for a caller who has the first snapshot.
+func decided(ctx context.Context, src source, s report.Snapshot) (report.Snapshot, error) {
+	s, err := complete(ctx, src, s)
 	for n := 1; err == nil && n < collectionsForVerdict && isUndecided(s.Snapshot); n++ {
 		s, err = nextComplete(ctx, src, s.Time.Add(betweenCollections))
 	}

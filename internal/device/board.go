@@ -8,6 +8,10 @@ type BoardInfo struct {
 	Module Opt[int]
 	// Firmware has the version of each part but the VBIOS, by the part's name.
 	Firmware map[string]string
+	// LifetimeErrors has the counts of ECC errors by their place. The readings have only their sums.
+	LifetimeErrors map[string]float64
+	// Incomplete is true if a call for any of this has failed, and was not just unsupported.
+	Incomplete bool
 
 	Persistence Opt[bool]
 	// PendingECC is the mode that the GPU will have after its next reset.

@@ -16,9 +16,10 @@ var inforomObjects = map[string]nvml.InforomObject{
 
 // Board implements device.Handle.
 func (d *handle) Board() device.BoardInfo {
+	failedBefore := d.read.failed
 	board := device.BoardInfo{
 		PartNumber:    d.boardText("nvmlDeviceGetBoardPartNumber", 0, d.nv.GetBoardPartNumber),
-		Firmware:      d.firmware(),
+		Firmware:      d.firmware(), LifetimeErrors: d.lifetimeErrors(),
 		GraphicsClock: d.applicationClock(nvml.CLOCK_GRAPHICS), MemoryClock: d.applicationClock(nvml.CLOCK_MEM),
 	}
 	if module, ok := query(d, "nvmlDeviceGetModuleId", d.nv.GetModuleId); ok && module < math.MaxInt32 {
@@ -34,7 +35,32 @@ func (d *handle) Board() device.BoardInfo {
 		}
 		return ret
 	})
+	board.Incomplete = d.read.failed > failedBefore
 	return board
+}
+
+// lifetimeErrors has what decides whether a GPU is replaced: errors in SRAM count for more than those in DRAM.
+func (d *handle) lifetimeErrors() map[string]float64 {
+	counts := map[string]float64{}
+	for name, of := range map[string]struct {
+		kind  nvml.MemoryErrorType
+		place nvml.MemoryLocation
+	}{
+		"LifetimeSRAMCorrected":   {nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.MEMORY_LOCATION_SRAM},
+		"LifetimeSRAMUncorrected": {nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.MEMORY_LOCATION_SRAM},
+		"LifetimeDRAMCorrected":   {nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.MEMORY_LOCATION_DRAM},
+		"LifetimeDRAMUncorrected": {nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.MEMORY_LOCATION_DRAM},
+	} {
+		// The variants below 0 are apart from those of the readings that use the same function.
+		d.call("nvmlDeviceGetMemoryErrorCounter", -1-2*int(of.place)-int(of.kind), func() nvml.Return {
+			raw, ret := d.nv.GetMemoryErrorCounter(of.kind, nvml.AGGREGATE_ECC, of.place)
+			if count, valid := unitless.convert(toFloat(raw)); ret == nvml.SUCCESS && valid {
+				counts[name] = count
+			}
+			return ret
+		})
+	}
+	return counts
 }
 
 func (d *handle) firmware() map[string]string {

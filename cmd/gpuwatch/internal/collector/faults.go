@@ -9,7 +9,7 @@ import (
 // FaultsOf returns the Collector's faults of a GPU, but for the stale ones that the GPU's readings refute.
 func (v *Verdicts) FaultsOf(dev *device.Device) (faults []Fault) {
 	for _, f := range v.Faults {
-		if refuted := f.Stale && refutes[f.Name] != nil && refutes[f.Name](dev); isSameGPU(&f.GPU, &dev.Identity) && !refuted {
+		if refuted := f.Stale && refutes[f.Name] != nil && refutes[f.Name](dev); IsSameGPU(&f.GPU, &dev.Identity) && !refuted {
 			faults = append(faults, f)
 		}
 	}
@@ -19,7 +19,7 @@ func (v *Verdicts) FaultsOf(dev *device.Device) (faults []Fault) {
 // Unseen returns the GPUs with a fault that are not among the devices, as when one has left the bus.
 func (v *Verdicts) Unseen(devices []device.Device) (unseen []device.Device) {
 	for _, f := range v.Faults {
-		isIt := func(dev device.Device) bool { return isSameGPU(&f.GPU, &dev.Identity) }
+		isIt := func(dev device.Device) bool { return IsSameGPU(&f.GPU, &dev.Identity) }
 		if f.GPU.Kind == device.GPU && !slices.ContainsFunc(devices, isIt) && !slices.ContainsFunc(unseen, isIt) {
 			unseen = append(unseen, device.Device{Identity: f.GPU})
 		}
@@ -49,8 +49,8 @@ func (v *Verdicts) UnseenPorts(ports []device.Port) (unseen []device.Port) {
 	return unseen
 }
 
-// isSameGPU goes by the best name that both have. A GPU that no longer answers has only an index in a new process.
-func isSameGPU(a, b *device.Identity) bool {
+// IsSameGPU goes by the best name that both have. A GPU that no longer answers has only an index in a new process.
+func IsSameGPU(a, b *device.Identity) bool {
 	switch {
 	case a.Kind != b.Kind:
 		return false
