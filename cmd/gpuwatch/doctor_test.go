@@ -115,3 +115,11 @@ func TestDoctorTimesAStaticReadingByTheFirstSnapshotOfTheSameKey(t *testing.T) {
 	}))
 	assert.Contains(t, d.GPUs[0].Readings, doctor.Reading{Name: "MaxSMClock", Status: "ok", Seconds: new(1.0)})
 }
+
+func TestDoctorsNotesLeaveItsExitStatusAlone(t *testing.T) {
+	src := editing(func(int, *device.Snapshot) {})
+	src.host.Boards = doctor.Boards{0: {BoardInfo: device.BoardInfo{Persistence: device.Some(false)}}}
+	stdout, _, err := run(t, src, "doctor")
+	require.NoError(t, err)
+	assert.Regexp(t, "\nnote +persistence +off on GPU 0.*\n +fix: .*\n\nGPU 0: ok\nOutcome: healthy\n$", stdout)
+}

@@ -87,7 +87,9 @@ func (b *Bundle) addAdapters(ctx context.Context, class string, entries []os.Dir
 	read := make([]*Adapter, len(entries))
 	var reading sync.WaitGroup
 	for i, entry := range entries {
-		reading.Go(func() { read[i], _ = inTime(ctx, func() *Adapter { return readAdapter(filepath.Join(class, entry.Name())) }) })
+		reading.Go(func() {
+			read[i], _ = inTime(ctx, func() *Adapter { return readAdapter(filepath.Join(class, entry.Name())) })
+		})
 	}
 	reading.Wait()
 	for i, adapter := range read {

@@ -52,10 +52,17 @@ func workloadCells(w *history.Workload, s history.Spent) []cell {
 }
 
 func (e Event) cells() []cell {
-	var code, count *float64
+	var code, switchCode, count *float64
 	var state, detail string
 	if e.XID != nil {
 		code, detail = new(float64(e.XID.Code)), e.XID.Detail
+	}
+	if e.SXID != nil {
+		switchCode, detail = new(float64(e.SXID.Code)), e.SXID.Detail
+	}
+	var served []string
+	for _, gpu := range e.NearestGPUs {
+		served = append(served, string(gpu.Key))
 	}
 	if e.Count > 0 {
 		count = new(float64(e.Count))
@@ -68,6 +75,7 @@ func (e Event) cells() []cell {
 		{"state", state},
 		{"action", e.Advice()},
 		text("detail", e.Detail()), text("kernel_log", detail), text("workloads", strings.Join(e.Workloads, " ")),
+		number("sxid", switchCode), text("gpus", strings.Join(served, " ")),
 	})
 }
 

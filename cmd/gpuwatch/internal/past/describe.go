@@ -16,11 +16,9 @@ func (e Event) Detail() string {
 	}
 	switch {
 	case e.XID != nil:
-		text := fmt.Sprintf("XID %d (%s): %s", e.XID.Code, e.XID.Class, e.XID.Meaning)
-		if e.Count > 1 {
-			text += fmt.Sprintf(", %d times", e.Count)
-		}
-		return text
+		return fmt.Sprintf("XID %d (%s): %s", e.XID.Code, e.XID.Class, e.XID.Meaning) + e.repeats()
+	case e.SXID != nil:
+		return fmt.Sprintf("SXid %d on NVSwitch %s: %s", e.SXID.Code, e.SXID.Switch, e.SXID.Detail) + e.repeats()
 	case e.State != nil:
 		change := e.State.String()
 		if e.Before != nil && *e.Before != *e.State {
@@ -33,6 +31,13 @@ func (e Event) Detail() string {
 		return fmt.Sprint(e.Count, " records are missing, because the disk did not take them in time")
 	}
 	return strings.Join(strings.Fields(fmt.Sprint(e.Device.Model, " ", e.Device.Profile, " ", e.Device.Key)), " ")
+}
+
+func (e Event) repeats() string {
+	if e.Count > 1 {
+		return fmt.Sprintf(", %d times", e.Count)
+	}
+	return ""
 }
 
 // Advice returns the event's action, or "" if it calls for none.

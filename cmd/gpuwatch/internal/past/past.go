@@ -57,13 +57,28 @@ func NewQuery(since time.Time, kinds, include, exclude []string, workload string
 // Wants reports whether records of a kind are wanted.
 func (q *Query) Wants(kind Kind) bool { return len(q.Kinds) == 0 || slices.Contains(q.Kinds, kind) }
 
-// takesDevice takes a MIG device with its GPU.
+// anyNames reports whether one of the names is that of a device. A MIG device also goes by those of its GPU.
+func anyNames(names []collector.Name, d *history.Device) bool {
+	id := device.Identity{Key: d.Key, Parent: d.Parent, Index: d.Index, BusID: d.BusID}
+	id.Key = id.GPUKey()
+	if id.UUID, _, _ = strings.Cut(string(id.Key), "@"); d.Port {
+		id.Kind = device.NetworkPort
+	}
+	return slices.ContainsFunc(names, func(n collector.Name) bool { return n.IsKey(d.Key) || n.Matches(id) })
+}
+
 func (q *Query) takesDevice(d *history.Device) bool {
-	gpu := device.Identity{Key: d.Key, Parent: d.Parent, Index: d.Index, BusID: d.BusID}
-	gpu.Key = gpu.GPUKey()
-	gpu.UUID, _, _ = strings.Cut(string(gpu.Key), "@")
-	matches := func(n collector.Name) bool { return n.IsKey(d.Key) || n.Matches(gpu) }
-	return (len(q.include) == 0 || slices.ContainsFunc(q.include, matches)) && !slices.ContainsFunc(q.exclude, matches)
+	return (len(q.include) == 0 || anyNames(q.include, d)) && !anyNames(q.exclude, d)
+}
+
+// takesEvent takes the event of a port or a switch with the GPUs that it serves. A switch whose GPUs are not known may
+// serve any.
+func (q *Query) takesEvent(e *history.Event) bool {
+	servesOne := slices.ContainsFunc(e.NearestGPUs, func(gpu history.Device) bool { return q.takesDevice(&gpu) })
+	if e.SXID != nil {
+		return servesOne || len(e.NearestGPUs) == 0
+	}
+	return q.takesDevice(&e.Device) || servesOne && !anyNames(q.exclude, &e.Device)
 }
 
 func (q *Query) takesWorkload(w *history.Workload) bool {
@@ -154,7 +169,7 @@ func (h *History) add(receiver string, r *history.Reader) {
 	if q.Wants(Events) {
 		for _, e := range r.Events(q.Since) {
 			ofWorkload := !byWorkload || slices.ContainsFunc(e.Workloads, func(id string) bool { return pickedIDs[id] })
-			if e.Kind == history.KindDropped || ofWorkload && q.takesDevice(&e.Device) {
+			if e.Kind == history.KindDropped || ofWorkload && q.takesEvent(&e) {
 				h.Events = append(h.Events, Event{receiver, &e})
 			}
 		}

@@ -17,7 +17,9 @@ func (s *Snapshot) AllDevices() []device.Device {
 }
 
 // AllPorts is AllDevices for network ports.
-func (s *Snapshot) AllPorts() []device.Port { return slices.Concat(s.Ports, s.Collector.UnseenPorts(s.Ports)) }
+func (s *Snapshot) AllPorts() []device.Port {
+	return slices.Concat(s.Ports, s.Collector.UnseenPorts(s.Ports))
+}
 
 // HealthOf returns a device's verdict, or nil if it has none. The Collector's conditions are added where they say more
 // than gpuwatch's own.

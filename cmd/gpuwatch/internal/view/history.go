@@ -43,7 +43,7 @@ func History(h *past.History) string {
 func gravestEvents(all []past.Event) []past.Event {
 	surplus := len(all) - overviewRows
 	return slices.DeleteFunc(slices.Clone(all), func(e past.Event) bool {
-		isMinor := e.XID != nil && e.XID.Class != device.XIDFatal || e.Device.Parent != ""
+		isMinor := e.XID != nil && e.XID.Class != device.XIDFatal || e.SXID != nil && !e.SXID.Fatal || e.Device.Parent != ""
 		if isMinor {
 			surplus--
 		}
@@ -81,6 +81,13 @@ func eventRow(e past.Event) []string {
 	detail := e.Detail()
 	if advice := e.Advice(); advice != "" {
 		detail += "; action: " + advice
+	}
+	if len(e.NearestGPUs) > 0 {
+		var served []string
+		for i := range e.NearestGPUs {
+			served = append(served, deviceLabel(&e.NearestGPUs[i]))
+		}
+		detail += "; GPUs: " + strings.Join(served, ", ")
 	}
 	if len(e.Workloads) > 0 {
 		detail += "; workloads: " + strings.Join(e.Workloads, ", ")
