@@ -302,7 +302,8 @@ func TestDeployKubernetesDaemonSetHasOnlyWhatItNeeds(t *testing.T) {
 				state.SystemDirectory: state.SystemDirectory,
 			}
 			for _, path := range []string{
-				"/proc", "/sys/bus/pci/devices", "/sys/devices", "/etc/passwd", "/var/log/containers", "/var/log/pods", "/var/lib/kubelet/pod-resources",
+				"/proc", "/sys/bus/pci/devices", "/sys/class", "/sys/devices", "/etc/passwd",
+				"/var/log/containers", "/var/log/pods", "/var/lib/kubelet/pod-resources",
 			} {
 				paths["/host"+path] = path
 			}

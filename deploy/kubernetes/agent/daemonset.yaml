@@ -94,6 +94,7 @@ spec:
             - {name: config, mountPath: /conf, readOnly: true}
             - {name: proc, mountPath: /host/proc, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: pci, mountPath: /host/sys/bus/pci/devices, readOnly: true}
+            - {name: classes, mountPath: /host/sys/class, readOnly: true}
             - {name: devices, mountPath: /host/sys/devices, readOnly: true}
             - {name: passwd, mountPath: /host/etc/passwd, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
@@ -107,7 +108,9 @@ spec:
         - {name: config, configMap: {name: otelcol-gpu}}
         - {name: proc, hostPath: {path: /proc, type: Directory}}
         - {name: pci, hostPath: {path: /sys/bus/pci/devices, type: Directory}}
-        # The entries of pci are links into this.
+        # For the network ports. The folder infiniband comes and goes with its driver, so this is the one above.
+        - {name: classes, hostPath: {path: /sys/class, type: Directory}}
+        # The entries of pci and classes are links into this.
         - {name: devices, hostPath: {path: /sys/devices, type: Directory}}
         - {name: passwd, hostPath: {path: /etc/passwd, type: File}}
         - {name: container-logs, hostPath: {path: /var/log/containers, type: Directory}}
