@@ -47,6 +47,7 @@ func newCommand(open opener) *cobra.Command {
   gpuwatch -o json | jq '.gpus[].power_watts'
   gpuwatch --devices 0,1 --workload 7312
   gpuwatch doctor                       why is a reading missing?
+  gpuwatch check                        is this node fit for work?
   gpuwatch history --since 2d           what has happened?`,
 		Version: version,
 		Args:    cobra.NoArgs,
@@ -88,7 +89,7 @@ func newCommand(open opener) *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the driver, the privileges and every reading",
 		Long: "Check the driver, the privileges and every reading.\n\n" +
-			"Exits with 0 if all GPUs are healthy, 1 if one is not, and 2 if the driver cannot be used.",
+			"Exits with 0 if all GPUs and network ports are healthy, 1 if one is not, and 2 if the driver cannot be used.",
 		Example: `  gpuwatch doctor
   gpuwatch doctor -o json > report.json   for a bug report`,
 		Args: cobra.NoArgs,
@@ -99,7 +100,7 @@ func newCommand(open opener) *cobra.Command {
 			}
 			return runDoctor(cmd.Context(), src, o.output.value, cmd.OutOrStdout())
 		},
-	}, newHistoryCommand(o), newClearCommand(o), newCheckCommand(o, open), newBundleCommand(o, open))
+	}, newHistoryCommand(o), newClearCommand(o), newCheckCommand(o, open), newConditionCommand(o), newBundleCommand(o, open))
 	return root
 }
 

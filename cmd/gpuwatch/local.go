@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ import (
 // with the command, and stopping would only make the user wait for the driver.
 type localSource struct {
 	library       *nvml.Library
+	driver        *boardDriver
 	monitor       *monitor.Monitor
 	cfg           monitor.Config
 	kubeletSocket string
@@ -34,27 +36,38 @@ type localSource struct {
 	host *report.HostReader
 }
 
+// newWatcher returns a reader of the Collector's verdicts, or what is wrong with the flags that it needs.
+func newWatcher(ctx context.Context, o *options) (w *collector.Watcher, err error) {
+	w = &collector.Watcher{Directory: o.stateDirectory}
+	if w.Root, err = monitor.HostRoot(ctx, o.rootPath, zap.NewNop()); err != nil {
+		return nil, fmt.Errorf("--root-path %w", err)
+	}
+	if w.Devices.Include, err = device.ParseSelectors(o.include); err != nil {
+		return nil, fmt.Errorf("--devices: %w", err)
+	}
+	if w.Devices.Exclude, err = device.ParseSelectors(o.exclude); err != nil {
+		return nil, fmt.Errorf("--exclude-devices: %w", err)
+	}
+	return w, nil
+}
+
 func openLocal(ctx context.Context, o *options, n needs) (source, error) {
 	if err := nvml.Available(); err != nil {
 		return nil, &exitError{exitNoDriver, err.Error()}
 	}
+	watcher, err := newWatcher(ctx, o)
+	if err != nil {
+		return nil, err
+	}
 	cfg := monitor.DefaultConfig()
-	var err error
-	if cfg.RootPath, err = monitor.HostRoot(ctx, o.rootPath, zap.NewNop()); err != nil {
-		return nil, fmt.Errorf("--root-path %w", err)
-	}
-	if cfg.Devices.Include, err = device.ParseSelectors(o.include); err != nil {
-		return nil, fmt.Errorf("--devices: %w", err)
-	}
-	if cfg.Devices.Exclude, err = device.ParseSelectors(o.exclude); err != nil {
-		return nil, fmt.Errorf("--exclude-devices: %w", err)
-	}
+	cfg.RootPath, cfg.Devices = watcher.Root, watcher.Devices
 	cfg.Want, cfg.Health, cfg.CountBus, cfg.ReleaseFile = n.readings, true, n.busCount, o.releaseFile
-	s := &localSource{library: nvml.New(o.libraryPath), kubeletSocket: o.kubeletSocket}
-	s.collector = &collector.Watcher{Directory: o.stateDirectory, Root: cfg.RootPath, Devices: cfg.Devices}
+	s := &localSource{library: nvml.New(o.libraryPath), kubeletSocket: o.kubeletSocket, collector: watcher}
+	verdicts := s.collector.Read(ctx)
+	cfg.Ignored, cfg.Timeout = verdicts.Ignored, cmp.Or(n.timeout, cfg.Timeout)
 	// The Collector knows which of this boot's XIDs have been dealt with. For later ones, the evidence of that is
 	// a later process at work on the GPU, so the processes are needed even where they are not shown.
-	cfg.OldXIDsWithin = s.collector.Read(ctx).Age
+	cfg.OldXIDsWithin = verdicts.Age
 	if age, known := cfg.OldXIDsWithin.Get(); !known || age > time.Minute {
 		cfg.Want = cfg.Want.Or(ledger.Readings)
 		cfg.Workloads = device.Some(monitor.WorkloadConfig{ProcessLimit: math.MaxInt})
@@ -65,7 +78,8 @@ func openLocal(ctx context.Context, o *options, n needs) (source, error) {
 		s.host = report.NewHostReader(cfg.RootPath)
 	}
 	s.cfg = cfg
-	s.monitor = monitor.Start(monitor.NewShared(s.library), cfg, zap.NewNop())
+	s.driver = &boardDriver{Driver: s.library}
+	s.monitor = monitor.Start(monitor.NewShared(s.driver), cfg, zap.NewNop())
 	return s, nil
 }
 
@@ -73,6 +87,7 @@ func (s *localSource) Vendor() device.Vendor { return s.library }
 
 func (s *localSource) Inspect(ctx context.Context) (doctor.Host, error) {
 	host := doctor.Inspect(ctx, s.cfg.RootPath, s.kubeletSocket)
+	host.Boards = s.driver.boardsDuring(func() { s.monitor.Collect(ctx) })
 	if ctx.Err() != nil {
 		return doctor.Host{}, errInterrupted
 	}

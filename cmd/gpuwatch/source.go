@@ -29,6 +29,8 @@ type needs struct {
 	usage bool
 	// busCount asks for the number of GPUs on the PCI bus.
 	busCount bool
+	// timeout, if set, is how long a snapshot waits for the driver.
+	timeout time.Duration
 }
 
 var (

@@ -20,8 +20,24 @@ type Verdicts struct {
 	Age device.Opt[time.Duration]
 	// Faults has the conditions that hold, but for those that an operator has cleared since.
 	Faults []Fault
+	// Lasting has those from an earlier boot that no reboot cures. The GPU may have been replaced since.
+	Lasting []Fault
+	// Receivers has those that have collected in this boot.
+	Receivers []Receiver
+	// Ignored is the health.ignore of the receivers that ran last, in whichever boot.
+	Ignored device.Ignored
 	// Err says what could not be read.
 	Err error
+}
+
+// Receiver says how far one receiver's verdicts reach.
+type Receiver struct {
+	Name    string
+	Stopped bool
+	Driver  device.DriverState
+	// Judged has the devices with a verdict, and Cleared those whose verdict a waiting request has made void.
+	Judged, Cleared []device.Identity
+	state.Gaps
 }
 
 // Fault is one condition in a verdict of the Collector.
@@ -53,10 +69,11 @@ func Identities(v *state.Verdicts) iter.Seq2[device.Identity, *state.DeviceVerdi
 	}
 }
 
-// HasStopped reports whether a receiver has missed more collections than a slow driver explains.
+// HasStopped reports whether a receiver has missed more collections than a slow driver explains. A time far ahead
+// is from before the clock was set back, and a receiver that runs would have replaced it.
 func HasStopped(v *state.Verdicts, now state.Clock) bool {
 	const slowCollection = 5 * time.Second
-	return v.BootID != now.BootID || now.Time.Sub(v.Collected) > 2*v.Interval+slowCollection
+	return v.BootID != now.BootID || now.Time.Sub(v.Collected).Abs() > 2*v.Interval+slowCollection
 }
 
 // Watcher reads the verdicts again and again. One goroutine uses it at a time.
@@ -96,45 +113,82 @@ func (w *Watcher) Read(ctx context.Context) Verdicts {
 }
 
 func (w *Watcher) read() (all Verdicts) {
-	var receivers []*state.Receiver
+	var (
+		receivers []*state.Receiver
+		files     []*state.Verdicts
+	)
 	receivers, all.Err = state.OpenReceivers(w.Directory)
 	for _, receiver := range receivers {
-		all.Err = errors.Join(all.Err, w.add(&all, receiver))
+		verdicts, err := receiver.Verdicts()
+		if all.Err = errors.Join(all.Err, err); verdicts != nil {
+			files = append(files, verdicts)
+			w.add(&all, receiver, verdicts)
+		}
 		receiver.Close()
+	}
+	all.Ignored = lastIgnored(files)
+	return all
+}
+
+// lastIgnored leaves out the receivers that had stopped before the last one did, such as one that has been renamed.
+func lastIgnored(files []*state.Verdicts) (all device.Ignored) {
+	if len(files) == 0 {
+		return all
+	}
+	last := slices.MaxFunc(files, func(a, b *state.Verdicts) int { return a.Collected.Compare(b.Collected) })
+	for _, v := range files {
+		if !HasStopped(v, state.Clock{Time: last.Collected, BootID: last.BootID}) {
+			all.Conditions = append(all.Conditions, v.Ignored.Conditions...)
+			all.XIDs, all.SXIDs = append(all.XIDs, v.Ignored.XIDs...), append(all.SXIDs, v.Ignored.SXIDs...)
+		}
 	}
 	return all
 }
 
-func (w *Watcher) add(all *Verdicts, receiver *state.Receiver) error {
-	verdicts, err := receiver.Verdicts()
-	if verdicts == nil {
-		return err
-	}
+func (w *Watcher) add(all *Verdicts, receiver *state.Receiver, verdicts *state.Verdicts) {
 	now := state.Now(state.BootID(w.Root))
-	if verdicts.BootID != now.BootID {
-		return nil
-	}
-	age := max(now.Time.Sub(verdicts.Collected), 0)
-	if !all.Age.OK || age < all.Age.Value {
-		all.Age = device.Some(age)
-	}
+	thisBoot, age := verdicts.BootID == now.BootID, max(now.Time.Sub(verdicts.Collected), 0)
+	r := Receiver{Name: device.Text(receiver.Name, device.MaxName), Stopped: HasStopped(verdicts, now), Driver: verdicts.Driver}
 	requests, _ := receiver.ClearRequests() // other users than root and the Collector's cannot know of them
-	for gpu, verdict := range Identities(verdicts) {
+	for id, verdict := range Identities(verdicts) {
 		// The ports are read without the driver.
-		isPort := gpu.Kind == device.NetworkPort
-		stale := HasStopped(verdicts, now) || verdicts.Driver != device.DriverOK && !isPort
-		// A request from before the last collection has had its effect, and stays only if it cannot be removed.
-		waits := func(r state.ClearRequest) bool { return r.GPU == gpu.Key && r.Asked.Time.After(verdicts.Collected) }
-		if !isPort && !w.Devices.Takes(gpu) || slices.ContainsFunc(requests, waits) {
+		isPort := id.Kind == device.NetworkPort
+		if !isPort && !w.Devices.Takes(id) {
 			continue
 		}
-		for _, id := range []*string{(*string)(&gpu.Key), &gpu.Name, &gpu.BusID} {
-			*id = device.Text(*id, device.MaxName)
+		// A request from before the last collection has had its effect, and stays only if it cannot be removed.
+		waits := func(r state.ClearRequest) bool { return r.GPU == id.Key && r.Asked.Time.After(verdicts.Collected) }
+		if slices.ContainsFunc(requests, waits) {
+			r.Cleared = append(r.Cleared, printable(id))
+			continue
 		}
+		r.Judged = append(r.Judged, printable(id))
 		for _, condition := range verdict.Conditions {
 			condition.Detail = device.Text(condition.Detail, device.MaxPath)
-			all.Faults = append(all.Faults, Fault{gpu, condition, age, stale})
+			// An older Collector does not say which conditions drain. Each of its failures does.
+			condition.Drains = condition.Drains || verdicts.Gaps == nil && condition.State == device.HealthFailed
+			fault := Fault{printable(id), condition, age, r.Stopped || r.Driver != device.DriverOK && !isPort}
+			if thisBoot {
+				all.Faults = append(all.Faults, fault)
+			} else if condition.Action == device.ActionReplace {
+				all.Lasting = append(all.Lasting, fault)
+			}
 		}
 	}
-	return nil
+	if !thisBoot {
+		return
+	}
+	if verdicts.Gaps != nil {
+		r.Gaps = *verdicts.Gaps
+	}
+	if all.Receivers = append(all.Receivers, r); !all.Age.OK || age < all.Age.Value {
+		all.Age = device.Some(age)
+	}
+}
+
+func printable(id device.Identity) device.Identity {
+	for _, text := range []*string{(*string)(&id.Key), &id.Name, &id.BusID} {
+		*text = device.Text(*text, device.MaxName)
+	}
+	return id
 }
