@@ -20,6 +20,10 @@ contents:
   - {dst: /usr/share/otelcol-gpu, type: dir, file_info: {mode: 0755}}
   - {dst: /usr/share/otelcol-gpu/add-ons, type: dir, file_info: {mode: 0755}}
   - {src: deploy/package/add-ons/*.conf, dst: /usr/share/otelcol-gpu/add-ons/, file_info: {mode: 0644}}
+  - {dst: /usr/share/otelcol-gpu/slurm, type: dir, file_info: {mode: 0755}}
+  - {src: deploy/slurm/health-check, dst: /usr/share/otelcol-gpu/slurm/health-check, file_info: {mode: 0755}}
+  - {dst: /usr/share/otelcol-gpu/npd, type: dir, file_info: {mode: 0755}}
+  - {src: deploy/npd/gpuwatch.json, dst: /usr/share/otelcol-gpu/npd/gpuwatch.json, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/doc/otelcol-gpu/copyright, packager: deb, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/licenses/otelcol-gpu/LICENSE, packager: rpm, type: license, file_info: {mode: 0644}}
 

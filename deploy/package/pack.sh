@@ -16,6 +16,8 @@ archive() {
   install -m 755 "$BINARIES/otelcol-gpu" "$BINARIES/gpuwatch" "$stage/$name"
   install -m 644 LICENSE deploy/*.yaml deploy/package/otelcol-gpu.service deploy/package/otelcol-gpu.env "$stage/$name"
   install -D -m 644 -t "$stage/$name/add-ons" deploy/package/add-ons/*.conf
+  install -D -m 755 -t "$stage/$name/slurm" deploy/slurm/health-check
+  install -D -m 644 -t "$stage/$name/npd" deploy/npd/gpuwatch.json
   tar -C "$stage" --sort=name --owner=0 --group=0 --numeric-owner -czf "$out/$name.tar.gz" "$name"
 }
 

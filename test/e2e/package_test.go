@@ -63,6 +63,9 @@ func TestDeployPackageArchiveNeverSimulates(t *testing.T) {
 	}
 
 	assert.FileExists(t, filepath.Join(dir, "add-ons/process-details.conf"))
+	assert.FileExists(t, filepath.Join(dir, "npd/gpuwatch.json"))
+	_, err = exec.LookPath(filepath.Join(dir, "slurm/health-check"))
+	require.NoError(t, err)
 
 	cmd := exec.Command(filepath.Join(dir, "otelcol-gpu"), "--config", "config.yaml")
 	cmd.Dir = dir
@@ -86,6 +89,12 @@ func TestDeployPackageInstalledDeb(t *testing.T) {
 				packageReadUnit(t, packageAddOns+"/"+name+".conf"))
 			assert.Contains(t, proc.DetailsRemedy("/")+allocation.KubeletRemedy, "add-on "+name)
 		}
+	})
+
+	t.Run("the node checks are there", func(t *testing.T) {
+		_, err := exec.LookPath("/usr/share/otelcol-gpu/slurm/health-check")
+		require.NoError(t, err)
+		assert.Contains(t, readFile(t, "/usr/share/otelcol-gpu/npd/gpuwatch.json"), `"`+packagePaths[1]+`"`)
 	})
 
 	t.Run("a misspelt key fails each command and is not retried", func(t *testing.T) {
