@@ -34,17 +34,20 @@ const operatorGPU = `
   driver: gpu.nvidia.com, nodeName: dra, pool: {name: dra, generation: 1, resourceSliceCount: 1}, devices: [{name: gpu-0}]}}
 `
 
+// kubeFlag returns the value of one of kubectl's flags.
+func kubeFlag(flags []string, name string) string {
+	return strings.TrimPrefix(flags[slices.IndexFunc(flags, func(f string) bool { return strings.HasPrefix(f, name) })], name)
+}
+
 // operatorCluster starts a control plane that has those nodes but no kubelet, and returns kubectl's flags for it.
 func operatorCluster(t *testing.T) (server []string, controller *collector) {
 	t.Helper()
 	server = kubeAPIServer(t)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	value := func(flag string) string {
-		return strings.TrimPrefix(server[slices.IndexFunc(server, func(f string) bool { return strings.HasPrefix(f, flag) })], flag)
-	}
 	require.NoError(t, os.WriteFile(kubeconfig, fmt.Appendf(nil, `{apiVersion: v1, kind: Config, current-context: c,
 		clusters: [{name: c, cluster: {server: %q, certificate-authority: %q}}], users: [{name: u, user: {token: %q}}],
-		contexts: [{name: c, context: {cluster: c, user: u}}]}`, value("--server="), value("--certificate-authority="), value("--token=")), 0o600))
+		contexts: [{name: c, context: {cluster: c, user: u}}]}`,
+		kubeFlag(server, "--server="), kubeFlag(server, "--certificate-authority="), kubeFlag(server, "--token=")), 0o600))
 	flags := []string{"--kubeconfig=" + kubeconfig, "--leader-elect=false", "--secure-port=0"}
 	kubeDaemon(t, nil, kubeTools+"kube-scheduler", flags...)
 	controller = kubeDaemon(t, nil, kubeTools+"kube-controller-manager",
