@@ -139,6 +139,7 @@ func (c contender) measure(b *testing.B, programs []program) map[string]float64 
 	for unit, total := range totalsAfter(warm + *collections) {
 		figures[unit] = (total - before[unit]) / float64(*collections)
 	}
+	figures["series"] = float64(c.to.series(b))
 	for _, p := range programs {
 		resident, anonymous := p.memory()
 		figures["MiB"] += resident

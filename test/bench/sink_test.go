@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelcol-gpu/otelcol-gpu/test/otlp"
 )
@@ -20,6 +21,8 @@ import (
 type sink struct {
 	url                      string
 	requests, bytes, records atomic.Int64
+	// last is the body of the last request.
+	last atomic.Pointer[[]byte]
 }
 
 func newSink(b *testing.B) *sink {
@@ -35,6 +38,7 @@ func newSink(b *testing.B) *sink {
 			assert.NoError(b, err)
 			s.records.Add(int64(count))
 		}
+		s.last.Store(&body)
 		s.bytes.Add(int64(len(body)))
 		w.Header().Set("Content-Type", "application/x-protobuf")
 		s.requests.Add(1)
@@ -54,6 +58,16 @@ func countRecords(zipped []byte) (int, error) {
 		return 0, err
 	}
 	return logs.LogRecordCount(), nil
+}
+
+// series counts the points of the last request.
+func (s *sink) series(b *testing.B) int {
+	b.Helper()
+	body, err := otlp.Gunzip(*s.last.Load())
+	assert.NoError(b, err)
+	metrics, err := new(pmetric.ProtoUnmarshaler).UnmarshalMetrics(body)
+	assert.NoError(b, err)
+	return metrics.DataPointCount()
 }
 
 // pipeline returns a config that sends one signal of a receiver to the sink.

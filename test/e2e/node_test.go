@@ -37,7 +37,7 @@ receivers:
 processors:
   filter:
     metric_conditions:
-      - not IsMatch(metric.name, "^hw.(status|power|energy)$|driver.status|health|xid|device.count|sm.occupancy|workload.gpu.time")
+      - not IsMatch(metric.name, "^hw.(status|power|energy)$|driver.status|health|xid|nvswitch|device.count|sm.occupancy|workload.gpu.time")
 exporters:
   otlp_http: {endpoint: %[4]q}
   otlp_http/events: {endpoint: %[4]q}
