@@ -14,8 +14,27 @@ import (
 	deviceplugin "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 )
 
+// serverCertificate is the one that the API server makes for itself.
+const serverCertificate = "/var/run/kubernetes/apiserver.crt"
+
 // startCluster starts a cluster of one node, with the labels, RuntimeClass and GPUs that the GPU Operator would give it.
 func startCluster(t *testing.T) {
+	t.Helper()
+	startClusterWith(t, "--bind-address=127.0.0.1 --disable-admission-plugins=ServiceAccount", "--controllers=daemonset")
+}
+
+// startClusterWithAccounts adds RBAC, tokens in pods, and a way from a pod to the API server. The guest has no network
+// card, so every address is its own.
+func startClusterWithAccounts(t *testing.T) {
+	t.Helper()
+	// This stands in for kube-proxy.
+	sh(t, `iptables -t nat -A PREROUTING -p tcp -d 10.96.0.1 --dport 443 -j DNAT --to-destination 192.0.2.1:6443
+		sed -i 's/"isGateway"/"isDefaultGateway"/' /etc/cni/net.d/pods.conflist`)
+	startClusterWith(t, "--authorization-mode=RBAC",
+		"--controllers=daemonset,serviceaccount,root-ca-cert-publisher --root-ca-file="+serverCertificate)
+}
+
+func startClusterWith(t *testing.T, serverFlags, controllerFlags string) {
 	t.Helper()
 	t.Setenv("KUBECONFIG", "/etc/kubernetes/kubeconfig")
 	sh(t, `ln -s $1/build/tools/kubernetes/bin/* /usr/local/bin
@@ -23,17 +42,17 @@ func startCluster(t *testing.T) {
 		ip link add node type dummy; ip address add 192.0.2.1/24 dev node; ip link set node up
 		openssl genrsa -out /etc/kubernetes/key
 		daemon etcd --data-dir=/run/etcd
-		daemon kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --advertise-address=192.0.2.1 \
+		daemon kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=192.0.2.1 \
 			--endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/24 --token-auth-file=/etc/kubernetes/tokens.csv \
 			--service-account-issuer=https://lab --service-account-key-file=/etc/kubernetes/key \
-			--service-account-signing-key-file=/etc/kubernetes/key --disable-admission-plugins=ServiceAccount
+			--service-account-signing-key-file=/etc/kubernetes/key $3
 		systemctl start containerd
 		for image in sleep image; do ctr --namespace k8s.io images import $2/$image.tar; done
 		until kubectl get --raw=/readyz; do sleep 3; done
 		daemon kubelet --kubeconfig=$KUBECONFIG --config=/etc/kubernetes/kubelet.yaml --node-ip=192.0.2.1 \
 			--node-labels=nvidia.com/gpu.deploy.client=true
-		daemon kube-controller-manager --kubeconfig=$KUBECONFIG --leader-elect=false --secure-port=0 --controllers=daemonset
-		daemon kube-scheduler --kubeconfig=$KUBECONFIG --leader-elect=false --secure-port=0`, checkout, built)
+		daemon kube-controller-manager --kubeconfig=$KUBECONFIG --leader-elect=false --secure-port=0 $4
+		daemon kube-scheduler --kubeconfig=$KUBECONFIG --leader-elect=false --secure-port=0`, checkout, built, serverFlags, controllerFlags)
 	apply(t, `{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia}, handler: nvidia}`)
 	startDevicePlugin(t)
 	eventually(t, `[ "$(kubectl get node lab --output=jsonpath='{.status.allocatable.nvidia\.com/gpu}')" = 4 ]`)

@@ -27,7 +27,8 @@ func deploy(t *testing.T, components ...string) collector {
 func awaitRollout(t *testing.T) collector {
 	t.Helper()
 	pod := sh(t, `kubectl -n otelcol-gpu rollout status --timeout=5m daemonset/otelcol-gpu >/dev/null
-		kubectl -n otelcol-gpu get pods --output=jsonpath='{.items[*].metadata.name} {.items[*].status.podIP}'`)
+		kubectl -n otelcol-gpu get pods --selector=app.kubernetes.io/name=otelcol-gpu \
+			--output=jsonpath='{.items[*].metadata.name} {.items[*].status.podIP}'`)
 	name, address, _ := strings.Cut(pod, " ")
 	return collector{address, func(t *testing.T) string {
 		t.Helper()
