@@ -27,6 +27,7 @@ var (
 	remapFailed = device.Condition{Name: device.ConditionRemapFailed, State: device.HealthFailed, Action: device.ActionReplace, Drains: true}
 	gpuLost     = device.Condition{Name: device.ConditionLost, State: device.HealthFailed, Action: device.ActionReboot, Drains: true}
 	portErrors  = device.Condition{Name: device.ConditionPortErrors, State: device.HealthDegraded, Action: device.ActionCheckNetwork, Drains: true}
+	switchDown  = device.Condition{Name: device.ConditionPortDown, State: device.HealthFailed, Action: device.ActionCheckNetwork}
 	powerBrake  = device.Condition{Name: device.ConditionPowerBrake, State: device.HealthDegraded, Action: device.ActionCheckPower}
 )
 
@@ -126,7 +127,7 @@ func TestCheckAnswersFromARunningCollectorAlone(t *testing.T) {
 		"only what drains": {receivers{{Verdicts: judging(has(powerBrake), has(fatalXID))}}, "", unfit},
 		"a port":           {receivers{{Verdicts: withPort(fit, "mlx5_0:1", portErrors)}}, "--devices 0", "unfit: mlx5_0:1 port_errors (check_network)"},
 		"a port that fails with its switch": {
-			receivers{{Verdicts: withPort(fit, "p:1", device.Condition{Name: device.ConditionPortDown, State: device.HealthFailed, Action: device.ActionCheckNetwork})}},
+			receivers{{Verdicts: withPort(fit, "p:1", switchDown)}},
 			"", "fit, with p:1 port_down (check_network)",
 		},
 		"the gravest first": {
@@ -150,9 +151,12 @@ func TestCheckAnswersFromARunningCollectorAlone(t *testing.T) {
 			receivers{{Verdicts: judging(nil, has(device.Condition{Name: fatalXID.Name, State: fatalXID.State, Action: fatalXID.Action})), older: true}},
 			"", unfit,
 		},
-		"two agree":                {receivers{{Verdicts: fit}, {Verdicts: fit}}, "", "fit: 2 GPUs ok"},
-		"one of two":               {receivers{{Verdicts: fit}, {Verdicts: failed}, {Verdicts: failed}}, "", unfit},
-		"one is blind":             {receivers{{Verdicts: fit}, {Verdicts: withDriver(judging(), device.DriverNoLibrary)}}, "", "cannot tell: the driver's state is no_library"},
+		"two agree":  {receivers{{Verdicts: fit}, {Verdicts: fit}}, "", "fit: 2 GPUs ok"},
+		"one of two": {receivers{{Verdicts: fit}, {Verdicts: failed}, {Verdicts: failed}}, "", unfit},
+		"one is blind": {
+			receivers{{Verdicts: fit}, {Verdicts: withDriver(judging(), device.DriverNoLibrary)}},
+			"", "cannot tell: the driver's state is no_library",
+		},
 		"renamed":                  {receivers{{Verdicts: fit}, {Verdicts: fit, ago: time.Hour}}, "", "fit: 2 GPUs ok"},
 		"a new name cures nothing": {receivers{{Verdicts: fit}, {Verdicts: failed, ago: time.Hour}}, "", unfit},
 		"but a clear does":         {receivers{{Verdicts: fit}, {Verdicts: failed, ago: time.Hour, cleared: "GPU-b"}}, "", "fit: 2 GPUs ok"},
