@@ -1,0 +1,87 @@
+package network
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// attribute returns the content of a short file in sysfs, or "" if it cannot be read. It takes three system calls, where
+// os.ReadFile takes more than twice as many.
+func attribute(path string) string {
+	var content [128]byte
+	fd, err := uninterrupted(func() (int, error) { return unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0) })
+	if err != nil {
+		return ""
+	}
+	n, err := uninterrupted(func() (int, error) { return unix.Read(fd, content[:]) })
+	_ = unix.Close(fd) // it was only read
+	if err != nil || n == len(content) {
+		return ""
+	}
+	return string(bytes.TrimSpace(content[:n]))
+}
+
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, unix.EINTR) {
+			return n, err
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// parseState takes the content of a port's file state.
+func parseState(text string) (up device.Opt[bool], linked bool) {
+	switch text {
+	case "1: DOWN":
+		return device.Some(false), false
+	case "2: INIT", "3: ARMED":
+		return device.Some(false), true
+	case "4: ACTIVE", "5: ACTIVE_DEFER":
+		return device.Some(true), false
+	}
+	return up, false
+}
+
+// fastestRate, in Gb/s, is far beyond any link.
+const fastestRate = 100_000
+
+// parseRate turns a text such as "400 Gb/sec (4X NDR)" into bytes a second.
+func parseRate(text string) device.Opt[float64] {
+	number, _, found := strings.Cut(text, " Gb/sec")
+	if gigabits, err := strconv.ParseFloat(number, 64); found && err == nil && gigabits >= 1 && gigabits <= fastestRate {
+		return device.Some(gigabits * 1e9 / 8)
+	}
+	return device.Opt[float64]{}
+}
+
+// parseCount takes the content of a counter's file, which is "N/A (no PMA)" if the firmware has not answered.
+func parseCount(counter device.PortCounter, text string) (int64, bool) {
+	count, err := strconv.ParseUint(text, 10, 61)
+	if err != nil {
+		return 0, false
+	}
+	if counter != device.PortTransmitted && counter != device.PortReceived {
+		return int64(count), true
+	}
+	// Traffic is counted in words of four bytes, whatever the link's width. Old adapters stop counting at 32 bits.
+	return int64(count) * 4, count != math.MaxUint32
+}
+
+// parseNUMANode takes the content of numa_node, which is -1 if the machine does not say.
+func parseNUMANode(text string) device.Opt[int] {
+	node, err := strconv.Atoi(text)
+	return device.Opt[int]{Value: node, OK: err == nil && node >= 0}
+}
