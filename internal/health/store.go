@@ -14,6 +14,7 @@ import (
 type Store struct {
 	vendor    device.Vendor
 	inventory *inventory.Inventory
+	ports     portSets
 
 	mu      sync.Mutex // guards all following fields
 	records map[device.Key]*record

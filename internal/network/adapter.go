@@ -204,4 +204,6 @@ func (a *adapter) last(e *entry) (*description, []device.Port) {
 }
 
 // blockedFor reports whether a round has been under way for some time.
-func (a *adapter) blockedFor(d time.Duration) bool { return a.states.heldFor(d) || a.counters.heldFor(d) }
+func (a *adapter) blockedFor(d time.Duration) bool {
+	return a.states.heldFor(d) || a.counters.heldFor(d)
+}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -40,6 +41,16 @@ func uninterrupted(call func() (int, error)) (int, error) {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// bootTime returns the zero time if the host does not show it.
+func bootTime(root string) time.Time {
+	seconds, _, _ := strings.Cut(attribute(root+"/proc/uptime"), " ")
+	uptime, err := time.ParseDuration(seconds + "s")
+	if err != nil || uptime < 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(-uptime)
 }
 
 // parseState takes the content of a port's file state.

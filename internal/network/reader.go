@@ -19,6 +19,9 @@ const (
 	patience = 20 * time.Millisecond
 	// resolveEvery is how long links and descriptions are trusted while no adapter comes or goes.
 	resolveEvery = 5 * time.Minute
+	// portsComeUpIn is how long after the boot a port may take. Its driver may have to be built first, as NVIDIA's Network
+	// Operator does, and a subnet manager has to find it.
+	portsComeUpIn = 10 * time.Minute
 )
 
 // Reader reads the ports under one root directory. Keep it across a config reload, since it knows which reads are still
@@ -26,7 +29,7 @@ const (
 type Reader struct {
 	root string
 	// There is a runner for each kind of read, so that one which blocks does not cost the others.
-	listing, locating, searching blocking.Runner
+	listing, locating, searching, dating blocking.Runner
 
 	mu sync.Mutex // guards all following fields
 	// list is nil if sysfs has no class of adapters.
@@ -37,6 +40,9 @@ type Reader struct {
 	// snapshot. unlocated is true if sysfs is to be asked for their positions.
 	gpus      []gpu
 	unlocated bool
+	// booted is zero if the host does not show it. dated is true once it has been asked.
+	booted time.Time
+	dated  bool
 	// rounds has the end of each round that may be under way.
 	rounds []<-chan struct{}
 }
@@ -65,7 +71,18 @@ func (r *Reader) Read(ctx context.Context, devices []device.Device, expected []d
 	}
 	r.readAdapters(ctx, expected)
 	ports, excluded := r.gather(expected)
-	return append(ports, r.findAbsent(ctx, expected, ports, excluded)...)
+	ports = append(ports, r.findAbsent(ctx, expected, ports, excluded)...)
+	for i := range ports {
+		ports[i].Booting = r.isBooting(ctx)
+	}
+	return ports
+}
+
+func (r *Reader) isBooting(ctx context.Context) bool {
+	if !r.dated {
+		r.booted, r.dated = inTime(ctx, &r.dating, func() time.Time { return bootTime(r.root) })
+	}
+	return time.Since(r.booted) < portsComeUpIn
 }
 
 // inTime returns the result of read, or false if it takes too long.
