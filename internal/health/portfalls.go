@@ -30,8 +30,8 @@ type falls struct {
 	count     device.Opt[device.PortCount]
 	countedBy device.PortCounter
 	seen      int64
-	// open is true from a fall until the port is up again.
-	open bool
+	// open is the time of the last fall, until a later reading has shown the port up.
+	open time.Time
 	// spacedFrom is the end of the last fall that was long, or was brief and counted.
 	spacedFrom time.Time
 }
@@ -39,7 +39,8 @@ type falls struct {
 // note takes a reading of a port. fell is true if the one before, at lastUp, showed it up and this does not. It returns
 // the time of the counter's reading if that has risen.
 func (f *falls) note(p *device.Port, fell bool, lastUp time.Time) (counted time.Time) {
-	if fell {
+	// The counter is read after the state, and so may have told of this fall already.
+	if fell && f.open.IsZero() {
 		f.add(1, p.Time)
 		f.seen++
 	}
@@ -60,8 +61,8 @@ func (f *falls) note(p *device.Port, fell bool, lastUp time.Time) (counted time.
 		}
 		f.count, f.countedBy = device.Some(now), counter
 	}
-	if f.open && p.Up.Value {
-		f.open = false
+	if !f.open.IsZero() && p.Up.Value && !p.Time.Before(f.open) {
+		f.open = time.Time{}
 		if p.Time.Sub(lastUp) > longestBriefFall {
 			f.spacedFrom = p.Time
 		} else if p.Time.Sub(f.spacedFrom) >= fallSpacing {
@@ -73,7 +74,7 @@ func (f *falls) note(p *device.Port, fell bool, lastUp time.Time) (counted time.
 
 func (f *falls) add(n int64, at time.Time) {
 	for range min(n, flapCount) {
-		f.Latest, f.open = appendLatest(f.Latest, at), true
+		f.Latest, f.open = appendLatest(f.Latest, at), at
 	}
 }
 

@@ -306,6 +306,21 @@ func TestThirdFallIsOneLastingCondition(t *testing.T) {
 	}
 }
 
+func TestFallBetweenTheReadingsOfStateAndCounterIsOneLongFall(t *testing.T) {
+	var f falls
+	read := func(at float64, up bool, count int64, fell bool, lastUp float64) {
+		p := device.Port{Time: second(at), Up: device.Some(up)}
+		p.Counts[device.PortLinkDowned] = device.Some(device.PortCount{Value: count, Time: second(at + 0.1)})
+		f.note(&p, fell, second(lastUp))
+	}
+	read(0, true, 0, false, 0)
+	read(10, true, 1, false, 0)
+	read(20, false, 1, true, 10)
+	read(200, true, 1, false, 10)
+	assert.Len(t, f.Latest, 1)
+	assert.Empty(t, f.Brief)
+}
+
 func TestOnlyBriefFallsThatKeepComingDrain(t *testing.T) {
 	n := newPortNode(t, 1)
 	n.collect()
