@@ -3,11 +3,13 @@
 package bundle
 
 import (
+	"context"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -91,23 +93,42 @@ func TestDoubtfulAndEarlierRecordsAreLeftOut(t *testing.T) {
 		{Text: "NVRM: early", Mark: at(1)}, {Text: "NVRM: one\nNVRM: \x1b[2J", Mark: at(61)}, {Text: "NVRM: forged", Doubtful: true},
 	}
 	b := New("", booted, booted.Add(time.Minute), false)
-	b.addRecords(records, booted)
+	b.addRecords(records, nil, booted)
 	assert.Equal(t, []string{"2026-03-02T12:01:01Z [   61.000000] NVRM: one", strings.Repeat(" ", 36) + "NVRM: \uFFFD[2J"}, b.kernelLog)
 	require.Len(t, b.Missing, 1)
 	assert.Equal(t, "1 of the kernel's lines", b.Missing[0].What)
 
 	b = New("", booted, booted.Add(time.Minute), true)
-	b.addRecords(records, booted)
+	b.addRecords(records, nil, booted)
 	assert.Contains(t, b.kernelLog[2], "(doubtful) NVRM: forged")
 	assert.Empty(t, b.Missing)
 }
 
-func TestAHistoryThatIsForbiddenIsNotTakenForAnEmptyOne(t *testing.T) {
+func TestWhatIsForbiddenIsNotTakenForEmpty(t *testing.T) {
 	b := new(Bundle)
 	b.AddHistory(&past.History{}, &fs.PathError{Op: "open", Path: "private", Err: fs.ErrPermission})
 	assert.Nil(t, b.history)
-	require.Len(t, b.Missing, 1)
+	b.addRecords(nil, fs.ErrPermission, booted)
+	assert.False(t, b.hasKernelLog)
+	require.Len(t, b.Missing, 2)
 	assert.Equal(t, onlyRoot, b.Missing[0].Why)
+	assert.Equal(t, "the kernel log", b.Missing[1].What)
+}
+
+func TestAnAdapterThatHangsCostsOnlyItsOwnDetails(t *testing.T) {
+	root, b := t.TempDir(), new(Bundle)
+	networktest.Add(t, root, "mlx5_0", "")
+	stuck := filepath.Join(networktest.Add(t, root, "mlx5_1", "").Dir, "node_guid")
+	require.NoError(t, syscall.Mkfifo(stuck, 0o600))
+	writer, err := os.OpenFile(stuck, os.O_RDWR, 0)
+	require.NoError(t, err)
+	defer writer.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+
+	b.AddMachine(ctx, root)
+	assert.Len(t, b.Adapters, 1)
+	assert.Equal(t, []Missing{{What: "the details of mlx5_1", Why: noAnswer}}, b.Missing)
 }
 
 const vpd = "\x82\x0b\x00ConnectX-7 " + "\x90\x1e\x00" + "PN\x08MCX75310" + "V2\x02xx" + "SN\x08MT2301X0" + "\x78"

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -64,6 +65,9 @@ func (b *Bundle) AddSnapshot(s *report.Snapshot, boards doctor.Boards, notes []d
 	b.Driver = &Driver{State: s.Driver.State, GPUs: report.OrNil(s.GPUCount), OnBus: report.OrNil(s.PCICount)}
 	if b.Notes = append(b.Notes, notes...); s.Driver.State != device.DriverOK {
 		b.Lacks("what the driver knows of the GPUs", "its state is "+s.Driver.State.String(), &s.Driver)
+	}
+	if s.UnknownGPUs > 0 {
+		b.Lacks(fmt.Sprintf("%d of the GPUs", s.UnknownGPUs), "the driver lists them, but has not said which they are", nil)
 	}
 	devices := s.AllDevices()
 	for i := range devices {

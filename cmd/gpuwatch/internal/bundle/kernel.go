@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/kernellog"
 )
@@ -37,9 +36,7 @@ func (b *Bundle) AddKernelLog(ctx context.Context, root string, booted time.Time
 		records []kernellog.Record
 		err     error
 	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	got, answered := blocking.Call(ctx, new(blocking.Runner), func() (o outcome) {
+	got, answered := inTime(ctx, func() (o outcome) {
 		log, err := kernellog.Open(root, kernellog.After(kernellog.Mark{}), func(r kernellog.Record) {
 			if driverLine.MatchString(r.Text) && !crashLine.MatchString(r.Text) {
 				o.records = append(o.records, r)
@@ -50,17 +47,18 @@ func (b *Bundle) AddKernelLog(ctx context.Context, root string, booted time.Time
 		}
 		return o
 	})
-	switch {
-	case !answered:
+	if !answered {
 		b.Lacks("the kernel log", noAnswer, nil)
-	case got.err != nil:
-		b.Lacks("the kernel log", "it cannot be opened, which takes root or CAP_SYSLOG", got.err)
-	default:
-		b.addRecords(got.records, booted)
+		return
 	}
+	b.addRecords(got.records, got.err, booted)
 }
 
-func (b *Bundle) addRecords(records []kernellog.Record, booted time.Time) {
+func (b *Bundle) addRecords(records []kernellog.Record, unopened error, booted time.Time) {
+	if unopened != nil {
+		b.Lacks("the kernel log", "it cannot be opened, which takes root or CAP_SYSLOG", unopened)
+		return
+	}
 	b.hasKernelLog = true
 	leftOut := 0
 	for _, r := range records {

@@ -70,26 +70,33 @@ func (b *Bundle) machineLines() []string {
 	if b.Driver == nil {
 		return factLines(b.Machine)
 	}
-	return append(factLines(b.Machine), factLine("driver", strings.TrimSpace(b.Driver.Version+" ("+b.Driver.State.String()+")"))...)
+	return slices.Concat(
+		factLines(b.Machine), factLine("driver", strings.TrimSpace(b.Driver.Version+" ("+b.Driver.State.String()+")")),
+		factLine("gpu_count", number(b.Driver.GPUs)), factLine("gpu_count_on_pci_bus", number(b.Driver.OnBus)),
+	)
+}
+
+func number(n *int) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.Itoa(*n)
 }
 
 func (g *GPU) lines() []string {
-	var module, source string
-	if g.Module != nil {
-		module = strconv.Itoa(*g.Module)
-	}
+	var source string
 	if g.Remembered {
 		source = " (as the Collector last read it)"
 	}
 	counts := map[string]string{}
 	for name, count := range g.LifetimeErrors {
-		if number, plain := count.(float64); plain {
-			counts[name] = strconv.FormatFloat(number, 'f', -1, 64)
+		if value, plain := count.(float64); plain {
+			counts[name] = strconv.FormatFloat(value, 'f', -1, 64)
 		}
 	}
 	return slices.Concat(
 		factLine("name", g.Name), factLine("serial", g.Serial+source), factLine("part_number", g.PartNumber),
-		factLine("pci_bus_id", g.BusID), factLine("module_id", module), factLines(g.Firmware), factLines(counts),
+		factLine("pci_bus_id", g.BusID), factLine("module_id", number(g.Module)), factLines(g.Firmware), factLines(counts),
 	)
 }
 
