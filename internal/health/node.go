@@ -1,6 +1,8 @@
 package health
 
 import (
+	"slices"
+
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -11,21 +13,35 @@ const leastPeers = 4
 type node struct {
 	vendor device.Vendor
 	// gpus has every GPU, those that are not reported too.
-	gpus      []device.Answer
-	portWidth func(busID string) (device.Opt[float64], bool)
-	// widths has, by model, the most PCIe lanes that each GPU has had.
-	widths map[string][]float64
+	gpus []device.Answer
+	// widths and generations have the best that each GPU's PCIe link has done.
+	widths, generations byModel
 }
 
-func newNode(store *Store, answers []device.Answer, portWidth func(string) (device.Opt[float64], bool)) *node {
-	n := &node{vendor: store.vendor, gpus: answers, portWidth: portWidth, widths: map[string][]float64{}}
+// byModel has a figure for each GPU of a model.
+type byModel map[string][]float64
+
+func (b byModel) add(model string, figure float64) {
+	if figure > 0 && model != "" {
+		b[model] = append(b[model], figure)
+	}
+}
+
+// usual returns what more than half of a model's GPUs reach, or 0 if there are too few of them.
+func (b byModel) usual(model string) float64 {
+	if len(b[model]) < leastPeers {
+		return 0
+	}
+	return slices.Sorted(slices.Values(b[model]))[(len(b[model])-1)/2]
+}
+
+func newNode(store *Store, answers []device.Answer) *node {
+	n := &node{vendor: store.vendor, gpus: answers, widths: byModel{}, generations: byModel{}}
 	for i := range answers {
-		a := &answers[i]
-		if a.Err != nil || len(a.Devices) == 0 {
-			continue
-		}
-		if widest := store.record(a.Key).noteWidth(a.Devices[0].Opt(device.PCIeWidth).Value); widest > 0 && a.Model != "" {
-			n.widths[a.Model] = append(n.widths[a.Model], widest)
+		if a := &answers[i]; a.Err == nil && len(a.Devices) > 0 {
+			record, gpu := store.record(a.Key), &a.Devices[0]
+			n.widths.add(a.Model, record.noteWidth(gpu.Opt(device.PCIeWidth).Value))
+			n.generations.add(a.Model, record.noteGeneration(gpu.Opt(device.PCIeGeneration).Value))
 		}
 	}
 	return n

@@ -1,61 +1,107 @@
 package health
 
 import (
-	"fmt"
-	"slices"
+	"strings"
+	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
+// pcieHold is how long a PCIe fault that comes and goes must stay away to have ended.
+const pcieHold = 30 * time.Minute
+
+var loadReadings = device.SetOf(device.ClockReasons, device.Utilization, device.EncoderUtilization, device.DecoderUtilization)
+
+// Each finding has its own action and detail.
 var pcieRules = table{
 	device.ConditionPCIeNarrow: {
-		evidence: device.SetOf(device.PCIeWidth, device.PCIeMaxWidth, device.ClockReasons,
-			device.Utilization, device.EncoderUtilization, device.DecoderUtilization),
-		check: checkPCIeWidth, state: device.HealthDegraded, action: device.ActionReseat, drains: true,
+		evidence: loadReadings.Or(device.SetOf(device.PCIeWidth, device.PCIeMaxWidth)),
+		check:    checkPCIeWidth, of: ofGPUAndPort, state: device.HealthDegraded, drains: true,
+	},
+	device.ConditionPCIeSlow: {
+		evidence: loadReadings.Or(device.SetOf(device.PCIeGeneration, device.PCIeMaxGeneration, device.PerformanceState)),
+		check:    checkPCIeSpeed, of: ofGPUAndPort, state: device.HealthDegraded, drains: true,
+	},
+	device.ConditionPCIeErrors: {
+		evidence: device.SetOf(device.PCIeReplays, device.PCIeRecoveries,
+			device.PCIeCorrectableErrors, device.PCIeNonFatalErrors, device.PCIeFatalErrors),
+		check: checkPCIeErrors, of: ofGPUAndPort, holdsFor: pcieHold, state: device.HealthDegraded, drains: true,
 	},
 }
 
 // pcieMemo is what the checks of PCIe keep from one collection to the next.
-type pcieMemo struct{}
+type pcieMemo struct {
+	narrow, slow relapse
+	// timesSlow counts, by a link's place in the path, the collections under load in a row that have found it slow.
+	timesSlow map[int]int
+	errors    pcieErrorMemo
+}
 
-func checkPCIeWidth(o *observation) finding {
-	width, ok := o.dev.Get(device.PCIeWidth)
-	if !ok {
+func (o *observation) pciePath() device.PCIePath {
+	if o.port != nil {
+		return o.port.PCIePath
+	}
+	return o.dev.PCIePath
+}
+
+// mendPCIe is the action for a fault on the path that calls for work on the hardware.
+func (o *observation) mendPCIe() device.Action {
+	if o.port != nil {
+		return device.ActionCheckNetwork
+	}
+	return device.ActionReseat
+}
+
+// pathFindings makes one finding of those about the parts of a path. A condition's detail begins with the name of the
+// part that raised it, and only evidence about that part clears it. The detail is saved, so that holds after a restart.
+type pathFindings struct {
+	held device.Opt[device.Condition]
+	// gravest is the first with the most drastic action, and blamed is that about the part which held names.
+	gravest, blamed finding
+}
+
+// add takes the finding about a part. Its detail is what follows the part's name.
+func (f *pathFindings) add(found finding, part func() string) {
+	if found.outcome != present && !f.held.OK {
+		return
+	}
+	name := part()
+	if found.detail = name + found.detail; f.held.OK && strings.HasPrefix(f.held.Value.Detail, name) {
+		f.blamed = found
+	}
+	if found.outcome == present && found.action > f.gravest.action {
+		f.gravest = found
+	}
+}
+
+func (f *pathFindings) result() finding {
+	switch {
+	case f.blamed.outcome == present && f.blamed.action == f.gravest.action:
+		return f.blamed
+	case f.gravest.outcome == present:
+		return f.gravest
+	case f.held.OK:
+		return f.blamed
+	}
+	return finding{outcome: absent}
+}
+
+// relapse holds a condition that has come back soon after it cleared, so that a link which flaps is one lasting
+// condition. The first time, it clears as soon as the link is mended.
+type relapse struct {
+	lastShown time.Time
+	cameBack  bool
+}
+
+func (r *relapse) hold(o *observation, found finding) finding {
+	recent := o.now.Sub(r.lastShown) < pcieHold
+	switch {
+	case found.outcome == present:
+		if r.lastShown = o.now; !o.held.OK {
+			r.cameBack = recent
+		}
+	case r.cameBack && recent:
 		return finding{}
 	}
-	expected := o.record.noteWidth(width)
-	if maximum := o.dev.Opt(device.PCIeMaxWidth).Value; expected < maximum {
-		expected = max(expected, o.node.expectedWidth(o.dev, maximum))
-	}
-	switch {
-	case width >= expected:
-		return finding{outcome: absent}
-	case o.underLoad():
-		return finding{outcome: present, detail: fmt.Sprintf("its PCIe link has %v of %v lanes under load", width, expected)}
-	}
-	return finding{} // an idle GPU may narrow its link to save power
-}
-
-// underLoad reports whether the GPU is at work now. Its utilization alone does not, being a mean over the interval.
-func (o *observation) underLoad() bool {
-	reasons, known := o.throttles()
-	// A GPU in MIG mode has no utilization of its own.
-	return !reasons.Has(device.Idle) && (o.dev.Load() >= 0.1 || o.dev.Partitioned && known)
-}
-
-// expectedWidth returns the PCIe lanes that a GPU should have in this machine, or 0 if nothing shows that. The driver's
-// maximum does not, since it is the GPU's own: a healthy card in a slot of eight lanes still gives 16.
-func (n *node) expectedWidth(dev *device.Device, maximum float64) float64 {
-	// The ports of a virtual machine are emulated, and their widths mean nothing.
-	if dev.BareMetal {
-		// While the host has not answered, the peers are no guide: this GPU's slot may be narrower than theirs.
-		if port, answered := n.portWidth(dev.BusID); port.OK || !answered {
-			return min(maximum, port.Value)
-		}
-	}
-	peers := slices.Sorted(slices.Values(n.widths[dev.Model]))
-	if len(peers) < leastPeers {
-		return 0
-	}
-	return min(maximum, peers[(len(peers)-1)/2]) // more than half of them have at least this
+	return found
 }

@@ -26,9 +26,6 @@ type Config struct {
 	Ignored        device.Ignored
 	// RootPath is the host's root directory, which has the kernel log.
 	RootPath string
-	// PortWidth returns the most lanes that the PCIe port above a bus id allows, if the host shows that, and
-	// whether the host has answered.
-	PortWidth func(busID string) (device.Opt[float64], bool)
 	// OldXIDsAfter is the time since the boot from which the XIDs in the kernel log count, if no state is saved.
 	OldXIDsAfter time.Duration
 	// Saved is the state of an earlier run, or nil, and Past says when that was.
@@ -227,7 +224,7 @@ func (t *Tracker) Assess(snapshot *device.Snapshot, answers []device.Answer) {
 	if slices.ContainsFunc(answers, func(a device.Answer) bool { return errors.Is(a.Err, device.ErrDriverStalled) }) {
 		t.store.each((*record).noteStall)
 	}
-	node := newNode(t.store, answers, t.cfg.PortWidth)
+	node := newNode(t.store, answers)
 	for i := range answers {
 		a := &answers[i]
 		if len(a.Devices) == 0 {

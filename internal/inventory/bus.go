@@ -4,10 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"go.uber.org/zap"
 
@@ -26,16 +23,12 @@ type Bus struct {
 	*busRunners
 	// isGPU saves reading the ids of hundreds of devices in every collection. Only the calls of counting use it.
 	isGPU map[string]bool
-
-	mu sync.Mutex // guards portWidths
-	// portWidths keeps each answer for PortWidth, a late one too, since reading it again can wake a sleeping port.
-	portWidths map[string]device.Opt[float64]
 }
 
 // busRunners has a runner for each kind of read, so that one file which blocks does not cost the others. They outlast a
 // config reload, as a blocked read does.
 type busRunners struct {
-	counting, readingPorts, readingDrivers blocking.Runner
+	counting, readingDrivers blocking.Runner
 }
 
 // NewBus reads sysfs under root. It reads nothing yet.
@@ -50,7 +43,6 @@ func (inv *Inventory) NewBus(root string, vendor device.Vendor, log *zap.Logger)
 	}
 	return &Bus{
 		devices: filepath.Join(root, "sys/bus/pci/devices"), vendor: vendor, log: log, busRunners: inv.busRunners[root],
-		portWidths: map[string]device.Opt[float64]{},
 	}
 }
 
@@ -103,11 +95,7 @@ func (b *Bus) isPhysicalGPU(dir string) bool {
 
 // dir returns a device's directory. It takes an address with a domain of four digits, as in sysfs, or of eight.
 func (b *Bus) dir(address string) string {
-	address = strings.ToLower(address)
-	if len(address) == len("00000000:00:00.0") {
-		address = strings.TrimPrefix(address, "0000")
-	}
-	return filepath.Join(b.devices, address)
+	return filepath.Join(b.devices, device.SysfsAddress(address))
 }
 
 // passedThrough reports whether a GPU is known to have been given to a virtual machine.
@@ -120,38 +108,6 @@ func hasPassthroughDriver(dir string) bool {
 	target, _ := os.Readlink(filepath.Join(dir, "driver")) // a device with no driver is not passed through
 	driver := filepath.Base(target)
 	return strings.Contains(driver, "vfio") || driver == "pci-stub" || driver == "pciback"
-}
-
-// PortWidth returns the most lanes that the port above a device allows, if sysfs shows that. It returns false if sysfs
-// has not answered.
-func (b *Bus) PortWidth(address string) (lanes device.Opt[float64], answered bool) {
-	b.mu.Lock()
-	lanes, known := b.portWidths[address]
-	b.mu.Unlock()
-	if known || address == "" {
-		return lanes, true
-	}
-	return inTime(b, &b.readingPorts, func() device.Opt[float64] {
-		lanes := portWidth(b.dir(address))
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.portWidths[address] = lanes
-		return lanes
-	})
-}
-
-// emulatedPorts has the PCI vendors QEMU and VMware. Their ports show a virtual machine that hides from the driver.
-var emulatedPorts = []string{"0x1b36", "0x15ad"}
-
-func portWidth(dir string) device.Opt[float64] {
-	// The path is not cleaned: the device's directory is a symbolic link, and the port is the parent of its target.
-	port := dir + "/../"
-	// The kernel gives 0 or 255 for a width that it does not know.
-	lanes, _ := strconv.Atoi(attribute(port + "max_link_width"))
-	if lanes < 1 || lanes > 32 || slices.Contains(emulatedPorts, attribute(port+"vendor")) {
-		return device.Opt[float64]{}
-	}
-	return device.Some(float64(lanes))
 }
 
 // attribute returns the content of a file in sysfs, or "" if it cannot be read.

@@ -75,7 +75,7 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	m.health = health.Start(shared.health, health.Config{
 		Saved: from.health, Past: from.healthPast, OldXIDsAfter: cfg.oldXIDsAfter(),
 		Name: cfg.Name, Verdicts: cfg.Health, XIDs: cfg.XIDs, Devices: cfg.Devices, Ignored: cfg.Ignored,
-		RootPath: cfg.RootPath, PortWidth: m.bus.PortWidth, OnEvent: m.sendEvent, Log: log,
+		RootPath: cfg.RootPath, OnEvent: m.sendEvent, Log: log,
 	})
 	m.view.Expect(m.health.Faulty())
 	m.connection = connection.Start(m.running, shared.connection, m.connectionConfig(shared.vendor, log))
@@ -129,7 +129,6 @@ func (m *Monitor) stopAll(ctx context.Context) {
 	m.connection.Wait(ctx)
 	m.health.Stop()
 	m.ports.stop(ctx)
-	m.pcie.stop(ctx)
 
 	m.collecting.Lock()
 	defer m.collecting.Unlock()

@@ -25,7 +25,10 @@ type PCIeEnd struct {
 
 func pcieLinks(path device.PCIePath) (links []PCIeLink) {
 	end := func(e *device.PCIeEnd) PCIeEnd {
-		return PCIeEnd{e.BusID, report.OrNil(e.Correctable), report.OrNil(e.NonFatal), report.OrNil(e.Fatal)}
+		total := func(severity device.AERSeverity) *float64 {
+			return report.OrNil(device.Opt[float64]{Value: e.Errors[severity].Value.Total, OK: e.Errors[severity].OK})
+		}
+		return PCIeEnd{e.BusID, total(device.AERCorrectable), total(device.AERNonFatal), total(device.AERFatal)}
 	}
 	for i := range path {
 		l := &path[i]
