@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/network/networktest"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/pcie/pcietest"
 )
 
@@ -95,4 +96,19 @@ func TestPCIeErrorsOfTheKernelAreCountedOnceAndJudged(t *testing.T) {
 	b = r.next()
 	assert.Len(t, b.notOK(), 2, "the GPUs below that port")
 	b.expect(t, figures{"nvidia.gpu.pcie.aer.errors fatal": 3, "nvidia.gpu.pcie.aer.errors non_fatal 00000000:3A:00.0": 900})
+}
+
+func TestPCIePathOfAnAdapterIsJudgedForItsPort(t *testing.T) {
+	node, config := h100Node(t)
+	networktest.AddAll(t, node.Root, node.Adapters)
+	node.SetLink(node.Adapters[0], 3, 16)
+	node.SetLink(node.Adapters[5], 5, 8)
+	node.SetErrors(node.Adapters[6], pcietest.Fatal, "DLP", 1)
+	r := start(t, "h100x8", "[gpu 0-7]\nvirtualization = 0\n"+unseen(), config)
+	r.untilCondition("pcie_link_narrow check_network mlx5_5:1")
+	node.SetErrors(node.Adapters[6], pcietest.Fatal, "DLP", 2)
+	r.untilCondition("pcie_errors check_network mlx5_6:1")
+	b := r.untilCondition("pcie_link_slow check_network mlx5_0:1")
+	assert.ElementsMatch(t, []string{"mlx5_0:1", "mlx5_5:1", "mlx5_6:1"}, b.notOK())
+	b.expect(t, figures{"nvidia.gpu.pcie.aer.errors fatal 00000000:BB:00.0": 2})
 }
