@@ -22,14 +22,14 @@ const portInterval = 10 * time.Second
 // portNode is a tracker and its ports, on a made-up clock. Each port starts up, beside a GPU of its own.
 type portNode struct {
 	*Tracker
-	t       *testing.T
+	t       testing.TB
 	now     time.Time
 	ports   []device.Port
 	changes []device.HealthChange
 	last    *device.Snapshot
 }
 
-func newPortNode(t *testing.T, ports int) *portNode {
+func newPortNode(t testing.TB, ports int) *portNode {
 	t.Helper()
 	n := &portNode{t: t, now: time.Now()}
 	for i := range ports {
@@ -501,5 +501,16 @@ func TestLinesOfTheAdaptersDriver(t *testing.T) {
 		assert.Equal(t, want, n.collect(), "traffic ends only a fault that nobody watched")
 		n.clearPort("mlx5_0:1", "root", n.now)
 		assert.Empty(t, n.collect())
+	}
+}
+
+func BenchmarkAssessNinePorts(b *testing.B) {
+	n := newPortNode(b, 9)
+	n.collect()
+	b.ReportAllocs()
+	for b.Loop() {
+		n.store.ExpectedPorts("", "")
+		n.collect()
+		n.savePorts()
 	}
 }

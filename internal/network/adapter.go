@@ -11,8 +11,8 @@ import (
 
 const (
 	// An error counter that stands at 0 is read in every quietRounds'th round, or after longestQuiet if that is sooner.
-	quietRounds  = 4
-	longestQuiet = 30 * time.Second
+	quietRounds  = 6
+	longestQuiet = time.Minute
 	// longestRead is how long a read may block before the values from before it are given up.
 	longestRead = time.Minute
 )

@@ -15,7 +15,7 @@ import (
 )
 
 // attribute returns the content of a short file in sysfs, or "" if it cannot be read. It takes three system calls, where
-// os.ReadFile takes more than twice as many.
+// os.ReadFile takes about twice as many.
 func attribute(path string) string {
 	var content [128]byte
 	fd, err := uninterrupted(func() (int, error) { return unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0) })
