@@ -21,10 +21,16 @@ func (r *Reader) findAbsent(ctx context.Context, expected []device.PortAddress, 
 		}
 		p, answered := device.NewPort(address), true
 		namesake := slices.IndexFunc(r.list.entries, func(e *entry) bool { return e.name == address.Adapter })
-		// An adapter with its name, in a place where none is missed, is the same one with another bus id.
-		moved := namesake >= 0 && !slices.ContainsFunc(expected, r.list.entries[namesake].has)
+		// A port that is up with its name, where none has been up before, is the same one with another bus id.
+		moved := device.Some(false)
+		if namesake >= 0 && !slices.ContainsFunc(expected, r.list.entries[namesake].has) {
+			moved = r.isUp(r.list.entries[namesake], address.Number)
+		}
+		if !moved.OK {
+			continue
+		}
 		bonded := slices.ContainsFunc(ports, func(p device.Port) bool { return p.Bond && p.Address.Card() == address.Card() })
-		if moved || bonded || slices.ContainsFunc(excluded, has) {
+		if moved.Value || bonded || slices.ContainsFunc(excluded, has) {
 			p.Presence = device.PortReassigned
 		} else {
 			p.Presence, answered = inTime(ctx, &r.searching, func() device.PortPresence { return presence(r.root, address.BusID) })
@@ -37,6 +43,23 @@ func (r *Reader) findAbsent(ctx context.Context, expected []device.PortAddress, 
 		}
 	}
 	return absent
+}
+
+// isUp is absent while that has not been read.
+func (r *Reader) isUp(e *entry, number int) device.Opt[bool] {
+	if e.virtual {
+		return device.Some(false)
+	}
+	d, ports := r.adapters[e.name].last(e)
+	if d == nil || !d.complete {
+		return device.Opt[bool]{}
+	}
+	for i := range ports {
+		if p := &ports[i]; p.Address.Number == number && !d.managesSwitches && (!p.Ethernet || r.servesGPUs(e, nil)) {
+			return p.Up
+		}
+	}
+	return device.Some(false)
 }
 
 // presence looks on the bus for the function of an adapter that is not listed.

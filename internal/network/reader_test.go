@@ -231,6 +231,17 @@ func TestAdapterThatIsMissingIsNotTakenForTheOneWithItsName(t *testing.T) {
 	assert.Equal(t, device.PortUnlisted, ports["mlx5_7:1@00000000:DC:00.0"].Presence)
 }
 
+func TestPortHasMovedOnlyIfItsNameIsUpInANewPlace(t *testing.T) {
+	h := newHost(t)
+	h.expected = []device.PortAddress{{Adapter: "mlx5_0", BusID: "00000000:01:00.0", Number: 1}}
+	const old = device.Key("mlx5_0:1@00000000:01:00.0")
+	assert.Equal(t, device.PortReassigned, h.read()[old].Presence)
+	h.adapters[0].Down()
+	assert.Equal(t, device.PortOffBus, h.read()[old].Presence, "a spare has taken its name")
+	h.adapters[0].Write("ports/1/state", "")
+	assert.NotContains(t, h.read(), old)
+}
+
 func TestBondCountsItsLinks(t *testing.T) {
 	h := newHost(t)
 	h.adapters[0].Write("ports/1/link_layer", "Ethernet")

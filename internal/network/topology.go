@@ -27,13 +27,9 @@ func pciPath(dir string) []string {
 	return nil
 }
 
-// functionLink returns the entry of a bus id in sys/bus/pci/devices, where the domain has four digits or as many as it needs.
+// functionLink returns the entry of a bus id in sys/bus/pci/devices.
 func functionLink(root, busID string) string {
-	address := strings.ToLower(busID)
-	for len(address) > len("0000:00:00.0") && address[0] == '0' {
-		address = address[1:]
-	}
-	return filepath.Join(root, "sys/bus/pci/devices", address)
+	return filepath.Join(root, "sys/bus/pci/devices", device.SysfsAddress(busID))
 }
 
 // closeness is how near two functions are to each other. Each bridge above both counts 2, and a common NUMA node 1.

@@ -50,7 +50,9 @@ func TestPortHasEightSeriesAndThenItsErrorsItsFaultAndItsEnd(t *testing.T) {
 
 	adapters[3].Count("link_downed", 1)
 	adapters[3].Down()
-	b = r.until("its count", func(b batch) bool { return b.has("hw.errors mlx5_3:1") && b.has("nvidia.gpu.health.condition mlx5_3:1") })
+	b = r.until("its count", func(b batch) bool {
+		return b.has("hw.errors mlx5_3:1") && b.has("nvidia.gpu.health.condition mlx5_3:1")
+	})
 	b.expect(t, figures{
 		"hw.network.up mlx5_3:1": 0, "hw.errors mlx5_3:1 network link_downed": 1,
 		"nvidia.gpu.health.condition mlx5_3:1 network port_down check_network": 1,
