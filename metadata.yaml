@@ -749,6 +749,13 @@ metrics:
     unit: "{condition}"
     gauge: {value_type: int}
     attributes: [host.name, hw.id, hw.type, nvidia.gpu.condition, nvidia.gpu.action]
+  nvidia.gpu.health.drain:
+    enabled: true
+    stability: development
+    description: 1 for each condition that makes the node unfit for new work. Other conditions have no point.
+    unit: "{condition}"
+    gauge: {value_type: int}
+    attributes: [host.name, hw.id, hw.type, nvidia.gpu.condition]
   nvidia.gpu.info:
     enabled: true
     stability: development
@@ -886,7 +893,7 @@ metrics:
     enabled: true
     stability: development
     description: 1 if one NVLink is up, else 0. It has a point only for a link that is or has been down when it should be up.
-    unit: "1"
+    unit: "{link}"
     gauge: {value_type: int}
     attributes: [host.name, hw.id, nvidia.gpu.link.index]
   nvidia.gpu.nvlink.throughput:

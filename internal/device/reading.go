@@ -62,6 +62,27 @@ const (
 	NVLinkIntegrityErrors
 	NVLinkSymbolErrors
 
+	// The readings that begin with Link are of each single NVLink.
+	LinkReplays
+	LinkRecoveries
+	LinkCRCErrors
+	LinkReceiveErrors
+	LinkIntegrityErrors
+	LinkSymbolErrors
+	LinkFailedRecoveries
+	LinkEffectiveErrors
+	LinkMalformedPackets
+	LinkOverruns
+	LinkRemoteErrors
+	LinkGeneralErrors
+	// LinkEffectiveBER and LinkSymbolBER are bit error ratios over all the time since the link's counters began.
+	LinkEffectiveBER
+	LinkSymbolBER
+
+	C2CCRCErrors
+	C2CReplays
+	C2CBackToBackReplays
+
 	ECCCorrected
 	ECCUncorrected
 	LifetimeECCCorrected
@@ -74,10 +95,13 @@ const (
 	DRAMUncorrected
 	SRAMCorrected
 	SRAMUncorrected
+	LifetimeSRAMUncorrected
 	RowsRemappedCorrected
 	RowsRemappedUncorrected
 	PagesRetiredCorrected
 	PagesRetiredUncorrected
+	// BanksWithoutSpares counts the memory banks that have no spare row left.
+	BanksWithoutSpares
 
 	GraphicsActivity
 	SMActivity
@@ -99,6 +123,8 @@ const (
 	NVLinkReceived
 	NVLinkTransmitRate
 	NVLinkReceiveRate
+	LinkTransmitted
+	LinkReceived
 
 	// ClockReasons is the driver's own mask of the reasons for the present clocks. Vendor.Throttles decodes it.
 	ClockReasons
@@ -113,8 +139,15 @@ const (
 	RemapPending
 	RemapFailed
 	RetirementPending
+	// RepairPending is 1 while a memory channel or a TPC waits to be replaced by a spare.
+	RepairPending
+	MemoryUnrepairable
+	SRAMThresholdExceeded
+	InfoROMCorrupt
 	// NVLinkUp is 1 or 0 for each link that has given its state, now or earlier.
 	NVLinkUp
+	// FaultyLinkUp is NVLinkUp for the links that are or have been down when they should be up. It comes with the verdict.
+	FaultyLinkUp
 	// FabricHealth is a Fabric.
 	FabricHealth
 
@@ -202,6 +235,25 @@ var table = [NumReadings]Spec{
 	NVLinkIntegrityErrors: {Kind: ErrorCount, Unit: Number, Part: NVLink, On: AnyGPU},
 	NVLinkSymbolErrors:    {Kind: ErrorCount, Unit: Number, Part: NVLink, On: AnyGPU},
 
+	LinkReplays:          linkErrors,
+	LinkRecoveries:       linkErrors,
+	LinkCRCErrors:        linkErrors,
+	LinkReceiveErrors:    linkErrors,
+	LinkIntegrityErrors:  linkErrors,
+	LinkSymbolErrors:     linkErrors,
+	LinkFailedRecoveries: linkErrors,
+	LinkEffectiveErrors:  linkErrors,
+	LinkMalformedPackets: linkErrors,
+	LinkOverruns:         linkErrors,
+	LinkRemoteErrors:     linkErrors,
+	LinkGeneralErrors:    linkErrors,
+	LinkEffectiveBER:     {Kind: Gauge, Unit: Ratio, Part: NVLink, On: AnyGPU, Index: ByLink},
+	LinkSymbolBER:        {Kind: Gauge, Unit: Ratio, Part: NVLink, On: AnyGPU, Index: ByLink},
+
+	C2CCRCErrors:         {Kind: ErrorCount, Unit: Number, Part: C2C, On: AnyGPU},
+	C2CReplays:           {Kind: ErrorCount, Unit: Number, Part: C2C, On: AnyGPU},
+	C2CBackToBackReplays: {Kind: ErrorCount, Unit: Number, Part: C2C, On: AnyGPU},
+
 	ECCCorrected:            {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
 	ECCUncorrected:          {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
 	LifetimeECCCorrected:    {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
@@ -214,10 +266,12 @@ var table = [NumReadings]Spec{
 	DRAMUncorrected:         {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
 	SRAMCorrected:           {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
 	SRAMUncorrected:         {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU},
+	LifetimeSRAMUncorrected: {Kind: ErrorCount, Unit: Number, Part: ECC, On: AnyGPU, Seldom: true},
 	RowsRemappedCorrected:   {Kind: ErrorCount, Unit: Number, Part: MemoryRepair, On: AnyGPU},
 	RowsRemappedUncorrected: {Kind: ErrorCount, Unit: Number, Part: MemoryRepair, On: AnyGPU},
 	PagesRetiredCorrected:   {Kind: ErrorCount, Unit: Number, Part: MemoryRepair, On: AnyGPU},
 	PagesRetiredUncorrected: {Kind: ErrorCount, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	BanksWithoutSpares:      {Kind: Gauge, Unit: Number, Part: MemoryRepair, On: AnyGPU, Seldom: true},
 
 	GraphicsActivity: {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
 	SMActivity:       {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
@@ -238,6 +292,8 @@ var table = [NumReadings]Spec{
 	NVLinkReceived:     {Kind: Total, Unit: Bytes, Part: NVLink, On: AnyGPU, MostPerSecond: 4e12},
 	NVLinkTransmitRate: {Kind: Rate, Unit: BytesPerSecond, Part: NVLink, On: AnyGPU, From: SetOf(NVLinkTransmitted)},
 	NVLinkReceiveRate:  {Kind: Rate, Unit: BytesPerSecond, Part: NVLink, On: AnyGPU, From: SetOf(NVLinkReceived)},
+	LinkTransmitted:    {Kind: Total, Unit: Bytes, Part: NVLink, On: AnyGPU, MostPerSecond: 4e11, Index: ByLink},
+	LinkReceived:       {Kind: Total, Unit: Bytes, Part: NVLink, On: AnyGPU, MostPerSecond: 4e11, Index: ByLink},
 
 	ClockReasons:         {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
 	PowerViolation:       {Kind: Total, Unit: Seconds, Part: Board, On: AnyGPU, MostPerSecond: 1, GrowsWhenIdle: true},
@@ -246,12 +302,17 @@ var table = [NumReadings]Spec{
 	BoardLimitViolation:  {Kind: Total, Unit: Seconds, Part: Board, On: AnyGPU, MostPerSecond: 1, GrowsWhenIdle: true},
 	ReliabilityViolation: {Kind: Total, Unit: Seconds, Part: Board, On: AnyGPU, MostPerSecond: 1, GrowsWhenIdle: true},
 
-	RecoveryAction:    {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
-	RemapPending:      {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU},
-	RemapFailed:       {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU},
-	RetirementPending: {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU},
-	NVLinkUp:          {Kind: State, Unit: Number, Part: NVLink, On: AnyGPU, Index: ByLink},
-	FabricHealth:      {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
+	RecoveryAction:        {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
+	RemapPending:          {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	RemapFailed:           {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	RetirementPending:     {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU},
+	RepairPending:         {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU, Seldom: true},
+	MemoryUnrepairable:    {Kind: State, Unit: Number, Part: MemoryRepair, On: AnyGPU, Seldom: true},
+	SRAMThresholdExceeded: {Kind: State, Unit: Number, Part: ECC, On: AnyGPU, Seldom: true},
+	InfoROMCorrupt:        {Kind: State, Unit: Number, Part: Board, On: AnyGPU, Seldom: true},
+	NVLinkUp:              {Kind: State, Unit: Number, Part: NVLink, On: AnyGPU, Index: ByLink},
+	FaultyLinkUp:          {Kind: State, Unit: Number, Part: NVLink, On: AnyGPU, Index: ByLink, From: SetOf(NVLinkUp)},
+	FabricHealth:          {Kind: State, Unit: Number, Part: Board, On: AnyGPU},
 
 	BusyTime:             {Kind: Total, Unit: Seconds, Part: Engines, On: WholeGPU | GPUInstance, MostPerSecond: 1, From: SetOf(Utilization, ProfilingWindow)},
 	UtilizationPeak:      {Kind: Peak, Unit: Ratio, Part: Engines, On: WholeGPU, From: SetOf(Utilization)},
@@ -271,6 +332,8 @@ var table = [NumReadings]Spec{
 	ProcessUtilization: {Kind: Gauge, Unit: Ratio, Part: Engines, On: WholeGPU},
 	Share:              {Kind: Gauge, Unit: Ratio, Part: Engines, On: ComputeInstance, Static: true},
 }
+
+var linkErrors = Spec{Kind: ErrorCount, Unit: Number, Part: NVLink, On: AnyGPU, Index: ByLink}
 
 func throttleTime(throttles Throttles) Spec {
 	return Spec{Kind: TimeInState, Unit: Seconds, Part: Board, On: AnyGPU, From: SetOf(ClockReasons), Throttles: throttles}

@@ -11,6 +11,9 @@ type Spec struct {
 	Index Index
 	// Static is true for a reading that cannot change, and so is read only once.
 	Static bool
+	// Seldom is true for a reading that hardly ever changes. It is read in the first collection, and then minutes apart
+	// while it is 0. In the collections between, it is absent and has no fault.
+	Seldom bool
 
 	// Limit is another reading of the same device that bounds this one: see Most.
 	Limit Opt[Reading]
@@ -81,6 +84,8 @@ const (
 	MemoryRepair
 	PCIe
 	NVLink
+	// C2C is the chip-to-chip links to the CPU of a superchip.
+	C2C
 )
 
 // Scope is a set of roles that a device can have.

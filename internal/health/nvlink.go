@@ -1,6 +1,8 @@
 package health
 
 import (
+	"iter"
+	"math/bits"
 	"strconv"
 	"strings"
 	"time"
@@ -9,37 +11,73 @@ import (
 )
 
 var nvlinkRules = table{
+	// Only a link that has never come up waits for a second collection, and only while it may still be training.
 	device.ConditionNVLinkDown: {
-		evidence: device.SetOf(device.NVLinkUp), check: checkNVLinks,
+		evidence: device.SetOf(device.NVLinkUp, device.FabricHealth), check: checkLinksDown, inARow: 2,
+		state: device.HealthDegraded, action: device.ActionReset, drains: true, hardware: true,
+	},
+	device.ConditionNVLinkFlapping: {
+		evidence: device.SetOf(device.NVLinkUp), check: checkFlapping, holdsFor: linkFlapWindow,
+		state: device.HealthDegraded, action: device.ActionReset, drains: true, hardware: true,
+	},
+	device.ConditionNVLinkErrors: {
+		evidence: linkErrorEvidence, check: checkLinkErrors, holdsFor: linkErrorsHold,
 		state: device.HealthDegraded, action: device.ActionReset, drains: true, hardware: true,
 	},
 	device.ConditionFabricUnhealthy: {
 		evidence: device.SetOf(device.FabricHealth), check: checkFabric,
-		state: device.HealthDegraded, action: device.ActionCheckFabric,
+		state: device.HealthDegraded, action: device.ActionCheckFabric, drains: true,
 	},
 }
 
 // nvlinkMemo is what the checks of NVLink keep from one collection to the next.
-type nvlinkMemo struct{}
+type nvlinkMemo struct {
+	down   linksDownMemo
+	flaps  flapMemo
+	errors linkErrorsMemo
+}
 
-func checkNVLinks(o *observation) finding {
-	hiddenByMIG := o.dev.Partitioned && o.dev.Faults[device.NVLinkUp] == device.Unsupported
-	if !o.dev.Present().Has(device.NVLinkUp) && !hiddenByMIG {
-		return finding{}
+// linkStates has a bit for each link that has given its state.
+type linkStates struct{ up, down uint64 }
+
+func statesOf(dev *device.Device) (states linkStates, known bool) {
+	for link, isUp := range dev.Each(device.NVLinkUp) {
+		if isUp == 1 {
+			states.up |= 1 << link
+		} else {
+			states.down |= 1 << link
+		}
 	}
-	var up uint64
-	for link, isUp := range o.dev.Each(device.NVLinkUp) {
-		up |= uint64(isUp) << link
+	return states, dev.Present().Has(device.NVLinkUp)
+}
+
+func eachLink(mask uint64) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rest := mask; rest != 0 && yield(bits.TrailingZeros64(rest)); rest &= rest - 1 {
+		}
 	}
-	offForMIG := func(far device.NVLinkEnd) bool { return o.node.offForMIG(o.dev, far, up == 0) }
-	var down []string
-	for _, link := range o.record.noteLinks(up, o.dev.NVLinkEnds, offForMIG) {
-		down = append(down, strconv.Itoa(link))
+}
+
+// nameLinks gives a mask in words, as in "NVLink 3, 7".
+func nameLinks(mask uint64) string {
+	var numbers []string
+	for link := range eachLink(mask) {
+		numbers = append(numbers, strconv.Itoa(link))
 	}
-	if len(down) == 0 {
-		return finding{outcome: absent}
+	return "NVLink " + strings.Join(numbers, ", ")
+}
+
+// linkedPeers yields the other GPUs of a GPU's model that have given the states of their links, and are not in MIG mode.
+func (n *node) linkedPeers(dev *device.Device) iter.Seq[*device.Device] {
+	return func(yield func(*device.Device) bool) {
+		for i := range n.gpus {
+			gpu := &n.gpus[i]
+			isPeer := gpu.Key != dev.Key && gpu.Model == dev.Model && gpu.Model != "" && !gpu.Partitioned
+			if isPeer && len(gpu.Devices) > 0 && gpu.Devices[0].Present().Has(device.NVLinkUp) && !yield(&gpu.Devices[0]) {
+				return
+			}
+		}
 	}
-	return finding{outcome: present, detail: "NVLink " + strings.Join(down, ", ") + " went down"}
 }
 
 // joinLimit is how long a GPU may take to join its fabric.
@@ -64,24 +102,9 @@ func checkFabric(o *observation) finding {
 	if joiningInTime := since.OK && o.now.Sub(since.Value) <= joinLimit; joiningInTime || fabric == device.FabricUnused {
 		return finding{}
 	}
-	return finding{outcome: presentIf(fabric != device.FabricHealthy).outcome, detail: fabricDetails[fabric]}
-}
-
-// offForMIG reports whether MIG mode may have turned an NVLink off, on this GPU or on the one at the link's far end.
-func (n *node) offForMIG(dev *device.Device, far device.NVLinkEnd, allLinksDown bool) bool {
-	if dev.Partitioned && allLinksDown {
-		return true
+	// The switches of an HGX board are the node's own. With less bandwidth the GPU still works.
+	return finding{
+		outcome: presentIf(fabric != device.FabricHealthy).outcome, detail: fabricDetails[fabric],
+		manyNodes: o.dev.RackFabric || fabric == device.FabricLimited,
 	}
-	otherPartitioned := false
-	for i := range n.gpus {
-		gpu := &n.gpus[i]
-		if far.BusID != "" && gpu.BusID == far.BusID {
-			return gpu.Partitioned
-		}
-		otherPartitioned = otherPartitioned || gpu.Partitioned && gpu.Key != dev.Key
-	}
-	// The far end is no GPU that we know by its bus id. It can still be one, since a virtual machine is told the bus id
-	// that the peer has on the host. With no bus id at all, the sign of a bridge is that all links go down together.
-	mayBeBridged := !far.Switch && (far.BusID != "" || allLinksDown)
-	return mayBeBridged && otherPartitioned
 }

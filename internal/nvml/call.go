@@ -64,6 +64,12 @@ func (d *handle) call(symbol string, variant int, f func() nvml.Return) device.F
 	return fault
 }
 
+// givenUp reports whether call would not reach the driver, because the device does not support this one.
+func (d *handle) givenUp(symbol string, variant int) bool {
+	s := d.calls[callKey{symbol, variant}]
+	return s != nil && s.unavailable != device.NoFault
+}
+
 // query makes a call that has one result, and returns that and whether the call succeeded.
 func query[T any](d *handle, symbol string, get func() (T, nvml.Return)) (value T, ok bool) {
 	ok = d.call(symbol, 0, func() (ret nvml.Return) {

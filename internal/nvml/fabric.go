@@ -44,6 +44,9 @@ var needsFabric = regexp.MustCompile(`\b(H100|H200|H800|H20|B100|B200|B300)\b`)
 func (d *handle) putFabric(info nvml.GpuFabricInfo_v3) nvml.Return {
 	// Each flag is two bits wide, and 1 means true.
 	flagged := func(shift int) bool { return info.HealthMask>>shift&3 == 1 }
+	misconfigured := info.HealthMask>>nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_INCORRECT_CONFIGURATION&0xF >
+		nvml.GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE
+	// The flags are graded as in the summary of the drivers that give one (nvlink_inband_msg.h).
 	fabric := device.FabricHealthy
 	switch {
 	case info.State == nvml.GPU_FABRIC_STATE_NOT_SUPPORTED:
@@ -56,10 +59,11 @@ func (d *handle) putFabric(info nvml.GpuFabricInfo_v3) nvml.Return {
 	// Even NOT_SUPPORTED is a failure here: it is how the driver reports a degraded GPU (subdevice_ctrl_gpu_kernel.c).
 	case nvml.Return(info.Status) != nvml.SUCCESS,
 		info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY,
-		flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY):
+		flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY),
+		flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_ACCESS_TIMEOUT_RECOVERY), misconfigured:
 		fabric = device.FabricUnhealthy
 	case info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY,
-		flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW):
+		flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW), flagged(nvml.GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_RECOVERY):
 		fabric = device.FabricLimited
 	}
 	d.put(device.FabricHealth, unitless, float64(fabric))

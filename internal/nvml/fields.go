@@ -24,8 +24,9 @@ type field struct {
 type scope uint8
 
 const (
-	wholeGPU scope = iota
-	eachLink       // asked of every NVLink, and summed
+	wholeGPU    scope = iota
+	eachLink          // asked of every NVLink, and summed unless the reading has an index
+	eachC2CLink       // asked of every chip-to-chip link, and summed
 	// linkTotal is the driver's own sum over the NVLinks. From Hopper on it is 0 whatever the count
 	// (DataDog/datadog-agent#55966).
 	linkTotal
@@ -84,23 +85,62 @@ var fields = []field{
 	{device.NVLinkReceiveErrors, unitless, nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS, eachLink},
 	{device.NVLinkIntegrityErrors, unitless, nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS, eachLink},
 	{device.NVLinkSymbolErrors, unitless, nvml.FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, eachLink},
+	{device.LinkFailedRecoveries, unitless, nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS, eachLink},
+	{device.LinkEffectiveErrors, unitless, nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS, eachLink},
+	{device.LinkMalformedPackets, unitless, nvml.FI_DEV_NVLINK_COUNT_MALFORMED_PACKET_ERRORS, eachLink},
+	{device.LinkOverruns, unitless, nvml.FI_DEV_NVLINK_COUNT_BUFFER_OVERRUN_ERRORS, eachLink},
+	{device.LinkRemoteErrors, unitless, nvml.FI_DEV_NVLINK_COUNT_RCV_REMOTE_ERRORS, eachLink},
+	{device.LinkGeneralErrors, unitless, nvml.FI_DEV_NVLINK_COUNT_RCV_GENERAL_ERRORS, eachLink},
+	{device.LinkEffectiveBER, ratio, nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, eachLink},
+	{device.LinkSymbolBER, ratio, nvml.FI_DEV_NVLINK_COUNT_SYMBOL_BER, eachLink},
+
+	{device.C2CCRCErrors, unitless, nvml.FI_DEV_C2C_LINK_ERROR_INTR, eachC2CLink},
+	{device.C2CReplays, unitless, nvml.FI_DEV_C2C_LINK_ERROR_REPLAY, eachC2CLink},
+	{device.C2CBackToBackReplays, unitless, nvml.FI_DEV_C2C_LINK_ERROR_REPLAY_B2B, eachC2CLink},
 }
 
-// fieldReadings is what the batch can give.
-var fieldReadings = func() device.Set {
-	all := linkReadings
+// byLink has, for a sum over the NVLinks, the reading that has its terms.
+var byLink = map[device.Reading]device.Reading{
+	device.NVLinkTransmitted:     device.LinkTransmitted,
+	device.NVLinkReceived:        device.LinkReceived,
+	device.NVLinkReplays:         device.LinkReplays,
+	device.NVLinkRecoveries:      device.LinkRecoveries,
+	device.NVLinkCRCErrors:       device.LinkCRCErrors,
+	device.NVLinkReceiveErrors:   device.LinkReceiveErrors,
+	device.NVLinkIntegrityErrors: device.LinkIntegrityErrors,
+	device.NVLinkSymbolErrors:    device.LinkSymbolErrors,
+}
+
+// fieldGives has, for each row of fields, the readings that its entries are for.
+var fieldGives = func() (all []device.Set) {
 	for _, f := range fields {
-		all.Add(f.reading)
+		gives := device.SetOf(f.reading)
+		if terms, isSum := byLink[f.reading]; isSum && f.scope == eachLink {
+			gives.Add(terms)
+		} else if f.reading == device.NVLinksUp {
+			gives = linkReadings
+		}
+		all = append(all, gives)
+	}
+	return all
+}()
+
+// fieldReadings is what the batch can give.
+var fieldReadings = func() (all device.Set) {
+	for _, gives := range fieldGives {
+		all = all.Or(gives)
 	}
 	return all
 }()
 
 // fieldBatch is what has been learned about the fields of one device.
 type fieldBatch struct {
-	// links is the number of NVLinks, once the driver has given it.
-	links device.Opt[int]
+	// links is the number of NVLinks and c2cLinks that of chip-to-chip links, once the driver has given it.
+	links, c2cLinks device.Opt[int]
 	// knownLinks has a bit for each link that has ever given its state.
 	knownLinks uint64
+	// wereUp has a bit for each link that has ever been up. It is absent until a read has given the states.
+	wereUp device.Opt[uint64]
 	// states has one element for each row of fields.
 	states []fieldState
 	// haveField has the readings for which a field has been chosen.
@@ -120,13 +160,13 @@ type fieldState struct {
 
 // entryCount returns how many entries row i of fields takes in a batch for the wanted readings.
 func (d *handle) entryCount(i int, wanted device.Set) int {
-	f := &fields[i]
-	needed := wanted.Has(f.reading) || f.reading == device.NVLinksUp && wanted.Meets(linkReadings)
 	switch {
-	case !needed || d.fields.states[i].unavailable != device.NoFault:
+	case !wanted.Meets(fieldGives[i]) || d.fields.states[i].unavailable != device.NoFault:
 		return 0
-	case f.scope == eachLink:
+	case fields[i].scope == eachLink:
 		return d.fields.links.Value
+	case fields[i].scope == eachC2CLink:
+		return d.fields.c2cLinks.Value
 	}
 	return 1
 }
@@ -139,9 +179,12 @@ func (d *handle) readFields() {
 		d.fields.states = make([]fieldState, len(fields))
 	}
 	// NVLink fields get a call of their own. On GB200, ECC totals in the same call go unanswered (NVIDIA/DCGM#265).
-	d.readBatch(fieldReadings.Without(allNVLink))
-	d.countLinks()
+	d.readBatch(fieldReadings.Without(allNVLink.Or(allC2C)))
+	d.countLinks(&d.fields.links, nvml.FI_DEV_NVLINK_LINK_COUNT, allNVLink)
 	d.readBatch(fieldReadings.And(allNVLink))
+	d.retryFieldsOfNewLinks()
+	d.countLinks(&d.fields.c2cLinks, nvml.FI_DEV_C2C_LINK_COUNT, allC2C)
+	d.readBatch(allC2C)
 }
 
 // readBatch makes one call for the fields of those readings of a group that are wanted.
@@ -172,8 +215,8 @@ func (d *handle) readBatch(group device.Set) {
 		} else if len(entries) > 0 {
 			fault = d.putField(f, &b.states[i], entries)
 		}
-		if wanted.Has(f.reading) {
-			d.read.out.Fail(device.SetOf(f.reading), fault)
+		if gives := wanted.And(fieldGives[i]); fault != device.NoFault && !gives.Empty() {
+			d.read.out.Fail(gives, fault)
 		}
 	}
 }
@@ -217,11 +260,16 @@ func (d *handle) putField(f field, state *fieldState, entries []nvml.FieldValue)
 	if f.scope == linkTotal && !beforeHopper(d.id.Architecture) && valueOf(&entries[0]) == 0 {
 		return state.record(nvml.ERROR_NOT_SUPPORTED)
 	}
+	if f.reading.Spec().Index == device.ByLink {
+		return state.recordField(d.putEachLink(f.reading, f.unit, entries))
+	}
+	if terms, isSum := byLink[f.reading]; isSum && f.scope == eachLink && d.read.want.Has(terms) {
+		d.putEachLink(terms, f.unit, entries)
+	}
 	if state.last == nil {
 		state.last = make([]float64, len(entries))
 	}
 	var (
-		// best is SUCCESS if any entry has it, and otherwise prefers a failure to "unsupported".
 		best  = returnOf(&entries[0])
 		fresh uint64 // a bit for each entry that gave a value
 		// A count that decreased while no other continued from its last value shows a reset of the GPU.
@@ -229,9 +277,7 @@ func (d *handle) putField(f field, state *fieldState, entries []nvml.FieldValue)
 	)
 	for i := range entries {
 		if ret := returnOf(&entries[i]); ret != nvml.SUCCESS {
-			if faultOf(best) == device.Unsupported {
-				best = ret
-			}
+			best = betterReturn(best, ret)
 			continue
 		}
 		best = nvml.SUCCESS
@@ -258,6 +304,14 @@ func (d *handle) putField(f field, state *fieldState, entries []nvml.FieldValue)
 		d.put(f.reading, f.unit, sum)
 	}
 	return state.recordField(best)
+}
+
+// betterReturn merges the results of a field's entries. It prefers SUCCESS, and then a failure to "unsupported".
+func betterReturn(best, next nvml.Return) nvml.Return {
+	if next == nvml.SUCCESS || faultOf(best) == device.Unsupported {
+		return next
+	}
+	return best
 }
 
 // recordField is like record, but a field that was left untouched has not failed, and is asked for again.

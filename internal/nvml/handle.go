@@ -41,6 +41,7 @@ type handle struct {
 	// The rest is the state and the buffers of each source of readings.
 	fields         fieldBatch
 	linkEnds       linkEnds
+	seldom         []seldomCall
 	gpm            gpm
 	mig            migState
 	activity       activity
@@ -136,6 +137,7 @@ func (l *Library) open(nv nvml.Device, id device.Identity, old *handle) *handle 
 // seemed unsupported is asked for again, since a failing GPU also gives that answer.
 func (d *handle) inherit(old *handle) {
 	d.gpm.totals, d.askedForReset = old.gpm.totals, old.askedForReset
+	d.seldom = old.seldom
 	if old.id.Partitioned != d.id.Partitioned {
 		return
 	}
@@ -146,7 +148,7 @@ func (d *handle) inherit(old *handle) {
 		}
 	}
 	d.fields, d.linkEnds = old.fields, old.linkEnds
-	d.fields.links.OK = d.fields.links.Value > 0
+	d.fields.links.OK, d.fields.c2cLinks.OK = d.fields.links.Value > 0, d.fields.c2cLinks.Value > 0
 	for i := range d.fields.states {
 		d.fields.states[i].unavailable = device.NoFault
 	}

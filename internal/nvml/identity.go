@@ -43,9 +43,10 @@ var (
 	notOnUnified = device.OfPart(device.Memory).Or(device.OfPart(device.PCIe))
 	// In a vGPU guest, asking for these can write a kernel warning each time.
 	notInGuest = device.Where(func(s *device.Spec) bool {
-		linkErrors := s.Kind == device.ErrorCount && (s.Part == device.PCIe || s.Part == device.NVLink)
-		return linkErrors || s.Part == device.MemoryRepair
-	}).Or(device.SetOf(device.PCIeTransmitRate, device.PCIeReceiveRate, device.PCIeTransmitted, device.PCIeReceived))
+		linkErrors := s.Kind == device.ErrorCount && (s.Part == device.PCIe || s.Part == device.NVLink || s.Part == device.C2C)
+		return linkErrors || s.Part == device.MemoryRepair || s.Seldom
+	}).Or(device.SetOf(device.PCIeTransmitRate, device.PCIeReceiveRate, device.PCIeTransmitted, device.PCIeReceived,
+		device.LinkEffectiveBER, device.LinkSymbolBER))
 	cacheErrors = device.SetOf(device.L1Corrected, device.L1Uncorrected, device.L2Corrected, device.L2Uncorrected)
 )
 
@@ -160,6 +161,9 @@ func (d *handle) identifyGPU() {
 	}
 	if d.fields.links == device.Some(0) {
 		d.excluded = d.excluded.Or(allNVLink)
+	}
+	if d.fields.c2cLinks == device.Some(0) {
+		d.excluded = d.excluded.Or(allC2C)
 	}
 }
 

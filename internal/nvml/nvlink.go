@@ -3,6 +3,7 @@
 package nvml
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -17,17 +18,18 @@ var (
 	// linkReadings are the readings that come from the states of the links.
 	linkReadings = device.SetOf(device.NVLinksUp, device.NVLinksDown, device.NVLinkUp)
 	allNVLink    = device.OfPart(device.NVLink).Without(device.Derived())
+	allC2C       = device.OfPart(device.C2C)
 	// linkState is 0 down, 1 up, 2 asleep or 3 trained but closed to traffic, which counts as down.
 	linkState = unit{1, 1, 0, 3}
 )
 
-// countLinks asks the driver how many links there are, until it has answered. While the number is unknown, it takes the
-// NVLink readings out of the present read.
-func (d *handle) countLinks() {
-	if d.fields.links.OK || !d.read.want.Meets(allNVLink) {
+// countLinks asks the driver how many links of one kind there are, until it has answered. While the number is unknown,
+// it takes the readings about them out of the present read.
+func (d *handle) countLinks(links *device.Opt[int], field uint32, readings device.Set) {
+	if links.OK || !d.read.want.Meets(readings) {
 		return
 	}
-	entry := []nvml.FieldValue{{FieldId: nvml.FI_DEV_NVLINK_LINK_COUNT}}
+	entry := []nvml.FieldValue{{FieldId: field}}
 	fault := d.getFieldValues(entry)
 	answered := fault == device.NoFault
 	if answered {
@@ -35,17 +37,17 @@ func (d *handle) countLinks() {
 	}
 	count := valueOf(&entry[0])
 	if fault == device.NoFault && count >= 1 && count <= maxLinks {
-		d.fields.links = device.Some(int(count))
+		*links = device.Some(int(count))
 		return
 	}
 	if answered && returnOf(&entry[0]) == untouched {
 		fault = device.Unsupported // but it is asked again in the next read
 	} else if fault <= device.Missing {
-		d.fields.links = device.Some(0)
-		d.excluded = d.excluded.Or(allNVLink)
+		*links = device.Some(0)
+		d.excluded = d.excluded.Or(readings)
 	}
-	d.read.out.Fail(d.read.want.And(allNVLink), max(fault, device.Unsupported))
-	d.read.want = d.read.want.Without(allNVLink)
+	d.read.out.Fail(d.read.want.And(readings), max(fault, device.Unsupported))
+	d.read.want = d.read.want.Without(readings)
 }
 
 // readLinkStates is for drivers that lack the state field. It takes one call for each link.
@@ -88,4 +90,53 @@ func (d *handle) putLinks(stateOf func(link int) (float64, nvml.Return)) nvml.Re
 	}
 	d.put(device.NVLinksDown, unitless, float64(bits.OnesCount64(d.fields.knownLinks&^up)))
 	return nvml.SUCCESS
+}
+
+// retryFieldsOfNewLinks has the NVLink fields that were given up asked for again once a further link is up. A link that
+// waits for Fabric Manager may have no counters yet.
+func (d *handle) retryFieldsOfNewLinks() {
+	b, up := &d.fields, d.linkEnds.up
+	for i, f := range fields {
+		if b.wereUp.OK && up&^b.wereUp.Value != 0 && allNVLink.Has(f.reading) {
+			b.states[i].unavailable = device.NoFault
+		}
+	}
+	if b.knownLinks != 0 {
+		b.wereUp = device.Some(b.wereUp.Value | up)
+	}
+}
+
+// putEachLink records a reading that has one entry for each link.
+func (d *handle) putEachLink(r device.Reading, u unit, entries []nvml.FieldValue) nvml.Return {
+	best := returnOf(&entries[0])
+	for link := range entries {
+		raw, ret := valueOf(&entries[link]), returnOf(&entries[link])
+		if r == device.LinkEffectiveBER || r == device.LinkSymbolBER {
+			raw = unpackBER(raw)
+		}
+		best = betterReturn(best, ret)
+		switch value, possible := u.convert(raw); {
+		case ret == untouched:
+		case ret != nvml.SUCCESS:
+			d.read.out.FailAt(r, faultOf(ret))
+		case !possible:
+			d.read.out.FailAt(r, device.Rejected)
+		default:
+			d.read.out.PutAt(r, link, value)
+		}
+	}
+	return best
+}
+
+// unpackBER decodes a bit error ratio, which has its mantissa in bits 8 to 11 and its negative exponent in bits 0 to 7.
+// The driver writes 0 as 15e-255. No link has carried enough bits for any ratio below 1e-30.
+func unpackBER(packed float64) float64 {
+	if !(packed >= 0 && packed < 1<<12) {
+		return math.NaN()
+	}
+	mantissa, exponent := int(packed)>>8, int(packed)&0xFF
+	if exponent > 30 {
+		return 0
+	}
+	return float64(mantissa) / math.Pow10(exponent)
 }

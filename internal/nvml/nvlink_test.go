@@ -87,3 +87,26 @@ func TestOnlyTheGPUsOfARackShareTheirSwitches(t *testing.T) {
 		assert.Equal(t, want, openOne(t, gpu).Identity().RackFabric, name)
 	}
 }
+
+func TestBitErrorRatioIsUnpacked(t *testing.T) {
+	gpu := newFakeGPU("GPU-a", 1)
+	gpu.setLinks(1, 1, 1, 1, 1)
+	for link, packed := range []uint64{0x30C, 0xFFF, 0, 0x500, 1<<64 - 1} {
+		gpu.setField(nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, uint32(link), packed)
+	}
+	result := read(t, openOne(t, gpu), device.LinkEffectiveBER)
+	assert.Equal(t, map[int]float64{0: 3e-12, 1: 0, 2: 0}, maps.Collect(result.Each(device.LinkEffectiveBER)))
+	assert.Equal(t, device.Rejected, result.Faults[device.LinkEffectiveBER])
+}
+
+func TestCountersAreAskedForAgainOnceTheLinksHaveTrained(t *testing.T) {
+	gpu := newFakeGPU("GPU-a", 1)
+	gpu.setLinks(0, 0)
+	h := openOne(t, gpu)
+	assertFault(t, readSet(t, h, allNVLink), device.LinkCRCErrors, device.Unsupported)
+	gpu.setLinks(1, 1)
+	gpu.setField(nvml.FI_DEV_NVLINK_ERROR_DL_CRC, 1, 7)
+	readSet(t, h, allNVLink)
+	result := readSet(t, h, allNVLink)
+	assert.Equal(t, map[int]float64{1: 7}, maps.Collect(result.Each(device.LinkCRCErrors)))
+}

@@ -3,6 +3,8 @@
 package nvml
 
 import (
+	"time"
+
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
@@ -17,6 +19,9 @@ func Readings() device.Set {
 	}
 	for _, p := range indexedProbes {
 		all.Add(p.reading)
+	}
+	for _, p := range seldomProbes {
+		all = all.Or(p.readings)
 	}
 	return all
 }
@@ -47,6 +52,7 @@ func (d *handle) Read(want device.Set, out *device.ResultWriter) error {
 	d.readGPM()
 	d.readProbes()
 	d.readIndexedProbes()
+	d.readSeldomProbes(time.Now())
 	d.noteResetRequest()
 	// One or two failing calls are faults of those readings. More, with hardly any answer, are a fault of the GPU: the
 	// driver answers a few calls, such as that for memory, without asking the GPU.

@@ -65,16 +65,22 @@ func TestEachFieldGivesTheReadingOfItsRow(t *testing.T) {
 	for _, f := range fields {
 		gpu := newFakeGPU("GPU-a", 1)
 		gpu.setField(nvml.FI_DEV_NVLINK_LINK_COUNT, 0, 1)
+		gpu.setField(nvml.FI_DEV_C2C_LINK_COUNT, 0, 1)
 		gpu.setField(f.id, 0, 1)
+		if f.reading == device.LinkEffectiveBER || f.reading == device.LinkSymbolBER {
+			gpu.setField(f.id, 0, 0x100) // 1e-0
+		}
 		gpu.GetArchitectureFunc = answer[nvml.DeviceArchitecture](nvml.DEVICE_ARCH_VOLTA)
-		assertValue(t, read(t, openOne(t, gpu), f.reading), f.reading, f.unit.times/f.unit.over)
+		result := read(t, openOne(t, gpu), f.reading)
+		assert.Equal(t, map[int]float64{0: f.unit.times / f.unit.over}, maps.Collect(result.Each(f.reading)), "%s", f.reading)
 	}
 }
 
 func TestDevicesThatAnswerEverythingGiveEveryReading(t *testing.T) {
 	var got device.Set
 	collect := func(h device.Handle) {
-		readSet(t, h, Readings())
+		first := readSet(t, h, Readings())
+		got = got.Or(first.Present())
 		ageGPMSample(h)
 		var out device.ResultWriter
 		require.NoError(t, h.Read(Readings(), &out))
@@ -85,6 +91,7 @@ func TestDevicesThatAnswerEverythingGiveEveryReading(t *testing.T) {
 		whole, partitioned := newAnsweringGPU(number), newFakeGPU("GPU-b", 2)
 		whole.GetArchitectureFunc = answer[nvml.DeviceArchitecture](nvml.DEVICE_ARCH_VOLTA)
 		whole.setLinks(1)
+		whole.setField(nvml.FI_DEV_C2C_LINK_COUNT, 0, 1)
 		whole.processes = map[string][]nvml.ProcessInfo{computeList: {{Pid: 10}}}
 		for _, f := range fields {
 			whole.setField(f.id, 0, 1)

@@ -17,7 +17,9 @@ type savedDevice struct {
 	// Counters has, for each reading, its total, the raw value, the deferred growth, and how many seconds before Seen
 	// the raw value was read.
 	Counters map[device.Reading][4]float64 `json:"counters"`
-	Energy   *savedEnergy                  `json:"energy,omitempty"`
+	// ByIndex has the same for the readings that have an index.
+	ByIndex map[device.Reading]map[int][4]float64 `json:"by_index,omitempty"`
+	Energy  *savedEnergy                          `json:"energy,omitempty"`
 }
 
 type savedEnergy struct {
@@ -41,15 +43,45 @@ func Save(totals *Totals, resets *Resets) Saved {
 		for reading, c := range d.counters {
 			// Most times of throttling are 0, and those start from 0 again by themselves.
 			if c.total > 0 || reading.Spec().From.Empty() {
-				s.Counters[reading] = [4]float64{c.total, c.raw, c.deferred, d.seen.Sub(c.at).Seconds()}
+				s.Counters[reading] = d.save(c)
 			}
 		}
+		s.ByIndex = d.saveByIndex()
 		if t := resets.gpus[key]; t != nil {
 			s.Energy = &savedEnergy{t.joules, t.at, t.fellFrom, t.seen, t.confirmed}
 		}
 		saved[key] = s
 	}
 	return saved
+}
+
+func (d *deviceTotals) save(c *counter) [4]float64 {
+	return [4]float64{c.total, c.raw, c.deferred, d.seen.Sub(c.at).Seconds()}
+}
+
+func (d *deviceTotals) saveByIndex() map[device.Reading]map[int][4]float64 {
+	saved := map[device.Reading]map[int][4]float64{}
+	for reading, counters := range d.byIndex {
+		saved[reading] = map[int][4]float64{}
+		for index, c := range counters {
+			saved[reading][index] = d.save(c)
+		}
+	}
+	return saved
+}
+
+func (d *deviceTotals) restore(reading device.Reading, c [4]float64, past device.Past) *counter {
+	at := d.seen.Add(-time.Duration(c[3] * float64(time.Second)))
+	switch {
+	case !past.SameBoot:
+		// The driver's counters start from 0 at a boot, and so do these. If the power was cut, what was saved may
+		// be less than what was exported, and a backend would take that small fall for a whole new count.
+		d.since = past.Booted.Round(0)
+		return &counter{at: past.Booted}
+	case reading.Spec().From.Empty():
+		return &counter{total: c[0], raw: c[1], deferred: c[2], at: at}
+	}
+	return &counter{total: c[0], at: at} // the samples' own count starts with the process
 }
 
 // keepSavedGPU is how long the totals of a GPU are kept that is no longer seen.
@@ -68,16 +100,11 @@ func (saved Saved) Restore(totals *Totals, resets *Resets, past device.Past) {
 			d.kind = device.MIG
 		}
 		for reading, c := range s.Counters {
-			at := d.seen.Add(-time.Duration(c[3] * float64(time.Second)))
-			switch {
-			case !past.SameBoot:
-				// The driver's counters start from 0 at a boot, and so do these. If the power was cut, what was saved may
-				// be less than what was exported, and a backend would take that small fall for a whole new count.
-				d.since, d.counters[reading] = past.Booted.Round(0), &counter{at: past.Booted}
-			case reading.Spec().From.Empty():
-				d.counters[reading] = &counter{total: c[0], raw: c[1], deferred: c[2], at: at}
-			default:
-				d.counters[reading] = &counter{total: c[0], at: at} // the samples' own count starts with the process
+			d.counters[reading] = d.restore(reading, c, past)
+		}
+		for reading, counters := range s.ByIndex {
+			for index, c := range counters {
+				d.setCounterAt(reading, index, d.restore(reading, c, past))
 			}
 		}
 		totals.devices[key] = d

@@ -33,6 +33,8 @@ type deviceTotals struct {
 	// since is when the totals were 0.
 	since, seen time.Time
 	counters    map[device.Reading]*counter
+	// byIndex has the counters of the readings that have an index.
+	byIndex map[device.Reading]map[int]*counter
 	// powerLimit is the highest that the GPU has had, or 0.
 	powerLimit float64
 }
@@ -47,11 +49,15 @@ func (t *Totals) Advance(snapshot *device.Snapshot) {
 			t.devices[dev.Key] = own
 		}
 		own.seen, own.powerLimit = snapshot.Time, max(own.powerLimit, dev.Opt(device.PowerLimit).Value)
-		if !dev.Time.IsZero() && len(own.counters) == 0 {
+		if !dev.Time.IsZero() && len(own.counters)+len(own.byIndex) == 0 {
 			own.since = dev.Time
 		}
 		dev.TotalsSince = own.since
 		for reading := range counted.And(dev.Present()).All {
+			if reading.Spec().Index != device.NotIndexed {
+				own.advanceEach(dev, reading, snapshot.TimeOf(dev, reading))
+				continue
+			}
 			share := 1.0
 			if growWhenIdle.Has(reading) {
 				share = t.timeAtWork(dev, snapshot.Devices)
@@ -93,6 +99,33 @@ func (d *deviceTotals) advance(dev *device.Device, reading device.Reading, now t
 			dev.After[rate] = dev.After[reading]
 		}
 	}
+}
+
+// advanceEach replaces the raw counters of a reading that has an index.
+func (d *deviceTotals) advanceEach(dev *device.Device, reading device.Reading, now time.Time) {
+	raws := dev.Readings
+	dev.Drop(reading)
+	for index, raw := range raws.Each(reading) {
+		c := d.byIndex[reading][index]
+		if c == nil {
+			c = &counter{raw: raw, at: now}
+			d.setCounterAt(reading, index, c)
+		}
+		if !now.Before(c.at) {
+			c.advance(raw, now, dev.ResetSeen, reading.Spec().MostPerSecond, 1)
+			dev.PutAt(reading, index, c.total)
+		}
+	}
+}
+
+func (d *deviceTotals) setCounterAt(reading device.Reading, index int, c *counter) {
+	if d.byIndex == nil {
+		d.byIndex = map[device.Reading]map[int]*counter{}
+	}
+	if d.byIndex[reading] == nil {
+		d.byIndex[reading] = map[int]*counter{}
+	}
+	d.byIndex[reading][index] = c
 }
 
 // ceiling returns the most that a total can grow in a second on this device.

@@ -11,7 +11,7 @@ import (
 // deviceRows returns the rows of the enabled metrics, for a GPU and for a MIG device.
 func deviceRows(mb *md.MetricsBuilder, m *md.MetricsConfig) (gpuRows, migRows []row) {
 	common := commonRows(mb, m)
-	return rowsOn(device.AnyGPU, common, gpuMemoryRows(mb, m)),
+	return rowsOn(device.AnyGPU, common, gpuMemoryRows(mb, m), linkRows(mb, m)),
 		rowsOn(device.GPUInstance|device.ComputeInstance, common, migMemoryRows(mb, m))
 }
 
@@ -138,6 +138,40 @@ func commonRows(mb *md.MetricsBuilder, m *md.MetricsConfig) []row {
 		one(m.NvidiaGpuRemappedRowsFailed.Enabled, mb.RecordNvidiaGpuRemappedRowsFailedDataPoint, device.RemapFailed),
 		by(m.NvidiaGpuRetiredPages.Enabled, mb.RecordNvidiaGpuRetiredPagesDataPoint,
 			eccTypes(device.PagesRetiredCorrected, device.PagesRetiredUncorrected)),
+	)
+}
+
+// linkRows are those of single NVLinks, and of the chip-to-chip links.
+func linkRows(mb *md.MetricsBuilder, m *md.MetricsConfig) []row {
+	return slices.Concat(
+		each(m.NvidiaGpuNvlinkLinkUp.Enabled, mb.RecordNvidiaGpuNvlinkLinkUpDataPoint,
+			device.FaultyLinkUp, func(link int) int64 { return int64(link) }),
+		byLink(m.NvidiaGpuNvlinkLinkIo.Enabled, mb.RecordNvidiaGpuNvlinkLinkIoDataPoint,
+			directions(device.LinkTransmitted, device.LinkReceived)),
+		aboveZero(byLink(m.NvidiaGpuNvlinkLinkErrors.Enabled, mb.RecordNvidiaGpuNvlinkLinkErrorsDataPoint, of[md.AttributeNvlinkError]{
+			device.LinkReplays:          md.AttributeNvlinkErrorReplay,
+			device.LinkRecoveries:       md.AttributeNvlinkErrorRecovery,
+			device.LinkCRCErrors:        md.AttributeNvlinkErrorCrc,
+			device.LinkReceiveErrors:    md.AttributeNvlinkErrorReceive,
+			device.LinkIntegrityErrors:  md.AttributeNvlinkErrorLinkIntegrity,
+			device.LinkSymbolErrors:     md.AttributeNvlinkErrorSymbol,
+			device.LinkFailedRecoveries: md.AttributeNvlinkErrorRecoveryFailed,
+			device.LinkEffectiveErrors:  md.AttributeNvlinkErrorEffective,
+			device.LinkMalformedPackets: md.AttributeNvlinkErrorMalformedPacket,
+			device.LinkOverruns:         md.AttributeNvlinkErrorBufferOverrun,
+			device.LinkRemoteErrors:     md.AttributeNvlinkErrorRemote,
+			device.LinkGeneralErrors:    md.AttributeNvlinkErrorGeneral,
+		})),
+		aboveZero(byLink(m.NvidiaGpuNvlinkLinkBitErrorRatio.Enabled, mb.RecordNvidiaGpuNvlinkLinkBitErrorRatioDataPoint,
+			of[md.AttributeBitError]{
+				device.LinkEffectiveBER: md.AttributeBitErrorEffective,
+				device.LinkSymbolBER:    md.AttributeBitErrorSymbol,
+			})),
+		by(m.NvidiaGpuC2cErrors.Enabled, mb.RecordNvidiaGpuC2cErrorsDataPoint, of[md.AttributeC2cError]{
+			device.C2CCRCErrors:         md.AttributeC2cErrorCrc,
+			device.C2CReplays:           md.AttributeC2cErrorReplay,
+			device.C2CBackToBackReplays: md.AttributeC2cErrorReplayBackToBack,
+		}),
 	)
 }
 

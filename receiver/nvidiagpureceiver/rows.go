@@ -56,6 +56,30 @@ func each[V number, A any](
 	}}}
 }
 
+// byLink is for readings of each NVLink. The metric has the link's number, and an attribute that tells its readings apart.
+func byLink[V number, A any](enabled bool, record func(pcommon.Timestamp, V, string, string, int64, A), readings of[A]) []row {
+	var rows []row
+	for _, reading := range slices.Sorted(maps.Keys(readings)) {
+		withAttribute := func(now pcommon.Timestamp, v V, host, id string, link int64) {
+			record(now, v, host, id, link, readings[reading])
+		}
+		rows = append(rows, each(enabled, withAttribute, reading, func(link int) int64 { return int64(link) })...)
+	}
+	return rows
+}
+
+// aboveZero makes rows leave out the values of 0, where those would be many series that say nothing.
+func aboveZero(rows []row) []row {
+	for i, all := range rows {
+		rows[i].record = func(now pcommon.Timestamp, index int, v float64, host, id string) {
+			if v > 0 {
+				all.record(now, index, v, host, id)
+			}
+		}
+	}
+	return rows
+}
+
 // rowsOn returns the rows whose readings a device in one of these roles can have.
 func rowsOn(roles device.Scope, rows ...[]row) []row {
 	return slices.DeleteFunc(slices.Concat(rows...), func(r row) bool { return r.reading.Spec().On&roles == 0 })

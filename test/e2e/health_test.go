@@ -68,7 +68,7 @@ clock.reasons = 0x24
 clock.reasons = 0x1
 utilization.gpu = 0
 pcie.width = 1
-[gpu 2]
+[gpu 0-7]
 nvlink.state.5 = 0`).run(t, withMetrics)
 	n.awaitDriver("ok")
 	for range 3 {

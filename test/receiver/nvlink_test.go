@@ -1,6 +1,7 @@
 package receiver_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,16 +46,20 @@ func TestRefusedLinkCountIsAskedForAgain(t *testing.T) {
 
 func TestFabricHealth(t *testing.T) {
 	for lines, state := range map[string]string{
-		"fabric.health = 1":         "ok",
-		"fabric.state = 1":          "ok", // until it has taken five minutes
-		"fabric.state = 2":          "ok", // likewise
-		"fabric.status = 3":         "degraded",
-		"fabric.health_mask = 0xAA": "ok",
-		"fabric.health = 2":         "degraded",
-		"fabric.health = 3":         "degraded",
-		"fabric.status = 999":       "degraded",
-		"fabric.health_mask = 0x01": "degraded",
-		"fabric.health_mask = 0x10": "degraded",
+		"fabric.health = 1":          "ok",
+		"fabric.state = 1":           "ok", // until it has taken five minutes
+		"fabric.state = 2":           "ok", // likewise
+		"fabric.status = 3":          "degraded",
+		"fabric.health_mask = 0xAA":  "ok",
+		"fabric.health = 2":          "degraded",
+		"fabric.health = 3":          "degraded",
+		"fabric.status = 999":        "degraded",
+		"fabric.health_mask = 0x01":  "degraded",
+		"fabric.health_mask = 0x10":  "degraded",
+		"fabric.health_mask = 0x04":  "degraded",
+		"fabric.health_mask = 0x40":  "degraded",
+		"fabric.health_mask = 0x1AA": "ok",
+		"fabric.health_mask = 0x4AA": "degraded",
 	} {
 		t.Run(lines, func(t *testing.T) {
 			b := collect(t, "h100", "[gpu 0]\n"+lines, "")
@@ -139,5 +144,64 @@ func TestMIGModeExcusesOnlyTheLinksThatLeadToIt(t *testing.T) {
 			}
 			assert.Equal(t, c.down, down)
 		})
+	}
+}
+
+func TestOnlyNewErrorsOfALinkDegradeItsGPU(t *testing.T) {
+	old := "[gpu 0]\nfield.161.2 = 255000\n" + unseen()
+	r := start(t, "h100", old, "")
+	b := r.skip(2)
+	b.expect(t, figures{"hw.status ok": 1, "nvidia.gpu.nvlink.link.errors": 255000, "nvidia.gpu.nvlink.link.errors replay 2": 255000})
+	b.expectNone(t, "nvidia.gpu.nvlink.link.up", "nvidia.gpu.nvlink.link.io")
+	r.change(old+"field.163.11 = 5000").expect(t, figures{
+		"hw.status degraded": 1, "nvidia.gpu.health.condition nvlink_errors": 1, "nvidia.gpu.nvlink.link.errors crc 11": 5000,
+	})
+}
+
+func TestBlackwellsLinksHaveEveryKindOfErrorAndTheirRatios(t *testing.T) {
+	lines, want := "[gpu 0]\nfield.220.4 = 0x30F\nfield.222.4 = 0x112\nfield.231 = 1\nfield.232 = 2\nfield.233.1 = 3\n", figures{
+		"nvidia.gpu.c2c.errors crc": 5, "nvidia.gpu.c2c.errors replay": 10, "nvidia.gpu.c2c.errors replay_back_to_back": 3, "hw.status ok": 1,
+	}
+	for field, kind := range map[int]string{
+		206: "malformed_packet", 207: "buffer_overrun", 208: "receive", 209: "remote", 210: "general", 211: "link_integrity",
+		214: "recovery_failed", 215: "recovery", 219: "effective", 221: "symbol",
+	} {
+		lines += fmt.Sprintf("field.%d.4 = %d\n", field, field)
+		want["nvidia.gpu.nvlink.link.errors 4 "+kind] = float64(field)
+	}
+	b := start(t, "gb200", lines+"[gpu 1]\nremove = true", "").skip(2)
+	b.expect(t, want)
+	assert.InEpsilon(t, 3e-15, b.one(t, "nvidia.gpu.nvlink.link.bit_error_ratio effective").value(), 1e-9)
+	assert.InEpsilon(t, 1e-18, b.one(t, "nvidia.gpu.nvlink.link.bit_error_ratio symbol").value(), 1e-9)
+}
+
+func TestBytesOfEachLinkStartAtZero(t *testing.T) {
+	r := start(t, "h100", "[gpu 0]\nfield.138 = 500", "metrics: {nvidia.gpu.nvlink.link.io: {enabled: true}}")
+	assert.Len(t, r.next().find("nvidia.gpu.nvlink.link.io"), 36)
+	r.change("[gpu 0]\nfield.138 = 500\nfield.138.5 = 503").expect(t, figures{
+		"nvidia.gpu.nvlink.link.io transmit 5": 3 * 1024, "nvidia.gpu.nvlink.link.io transmit 6": 0, "nvidia.gpu.nvlink.io transmit": 3 * 1024,
+	})
+}
+
+func TestGPUWithNoLinkBesideSevenWithAllIsNotOK(t *testing.T) {
+	b := collect(t, "h100x8", "[gpu 0-7]\n"+unseen()+"[gpu 2]\nnvlink.state = 0", "")
+	require.Len(t, b.notOK(), 1)
+	assert.Len(t, b.find("nvidia.gpu.nvlink.link.up"), 18)
+	b.expect(t, figures{"nvidia.gpu.health.condition nvlink_down": 1, "nvidia.gpu.nvlink.link.up 17 " + b.notOK()[0]: 0})
+}
+
+func TestFlagsOfMemoryAndFirmwareAreReadInTheFirstCollection(t *testing.T) {
+	lines, conditions := "[gpu 0-7]\n"+unseen(), figures{}
+	for gpu, c := range [][2]string{
+		{"repair.unrepairable", "memory_unrepairable"}, {"repair.channel_pending", "repair_pending"}, {"repair.tpc_pending", "repair_pending"},
+		{"ecc.sram_threshold_exceeded", "sram_errors"}, {"remapped.banks.none", "spare_rows_exhausted"}, {"inforom.corrupt", "inforom_corrupt"},
+	} {
+		lines += fmt.Sprintf("[gpu %d]\n%s = 1\n", gpu, c[0])
+		conditions[c[1]]++
+	}
+	b := collect(t, "h100x8", lines+"[gpu 6]\nremapped.banks.low = 3\necc.aggregate.uncorrected.sram = 9", "")
+	assert.Len(t, b.notOK(), 6)
+	for condition, count := range conditions {
+		assert.Len(t, b.find("nvidia.gpu.health.condition "+condition), int(count), condition)
 	}
 }

@@ -18,13 +18,18 @@ func (v version) before(branch, release int) bool {
 var introduced = map[int][]string{
 	510: {
 		"nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetGraphicsRunningProcesses_v3",
-		"nvmlDeviceGetMPSComputeRunningProcesses_v3", "nvmlDeviceGetMemoryInfo_v2",
+		"nvmlDeviceGetMPSComputeRunningProcesses_v3", "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetGspFirmwareVersion",
 	},
 	520: {"nvmlGpmMetricsGet", "nvmlGpmQueryDeviceSupport", "nvmlGpmSampleAlloc", "nvmlGpmSampleFree", "nvmlGpmSampleGet"},
 	525: {"nvmlDeviceGetGpuFabricInfo", "nvmlGpmMigSampleGet"},
-	535: {"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetJpgUtilization", "nvmlDeviceGetOfaUtilization"},
+	535: {
+		"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetJpgUtilization", "nvmlDeviceGetOfaUtilization",
+		"nvmlDeviceGetModuleId", "nvmlDeviceGetSramEccErrorStatus",
+	},
 	550: {"nvmlDeviceGetGpuFabricInfoV"},
 	570: {"nvmlDeviceGetMarginTemperature", "nvmlDeviceGetTemperatureV"},
+	580: {"nvmlDeviceGetRepairStatus"},
+	590: {"nvmlDeviceGetUnrepairableMemoryFlag_v1"},
 	615: {"nvmlDeviceGetMemoryLimits_v1"},
 }
 

@@ -16,8 +16,9 @@ type reading struct {
 func at(key string, f format, paths ...string) reading { return reading{key, f, paths} }
 
 const (
-	pcieLink = "pci/pci_gpu_link_info/"
-	counters = "clocks_event_reasons_counters/clocks_event_reasons_counters_"
+	pcieLink  = "pci/pci_gpu_link_info/"
+	counters  = "clocks_event_reasons_counters/clocks_event_reasons_counters_"
+	histogram = "remapped_rows/row_remapper_histogram/row_remapper_histogram_"
 	// Driver 535 split power_readings into the GPU's and the module's.
 	oldPower    = "power_readings/"
 	gpuPower    = "gpu_power_readings/"
@@ -123,6 +124,15 @@ var gpuReadings = []reading{
 	at("remapped.uncorrected", count, "remapped_rows/remapped_row_unc"),
 	at("remapped.pending", yesNo, "remapped_rows/remapped_row_pending"),
 	at("remapped.failed", yesNo, "remapped_rows/remapped_row_failure"),
+	at("remapped.banks.max", banks, histogram+"max"),
+	at("remapped.banks.high", banks, histogram+"high"),
+	at("remapped.banks.partial", banks, histogram+"partial"),
+	at("remapped.banks.low", banks, histogram+"low"),
+	at("remapped.banks.none", banks, histogram+"none"),
+	at("repair.channel_pending", yesNo, "ecc_errors/channel_repair_pending"),
+	at("repair.tpc_pending", yesNo, "ecc_errors/tpc_repair_pending"),
+	at("repair.unrepairable", yesNo, "ecc_errors/unrepairable_memory"),
+	at("ecc.sram_threshold_exceeded", yesNo, "ecc_errors/aggregate/sram_threshold_exceeded"),
 	at("field.226", yesNo, "gpu_reset_status/reset_required"),
 	at("field.227", yesNo, "gpu_reset_status/drain_and_reset_recommended"),
 	at("field.230", recoveryActions, "gpu_recovery_action"),

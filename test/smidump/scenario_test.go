@@ -68,7 +68,8 @@ func TestKeysThatAreNoMetric(t *testing.T) {
 func TestOmittedSymbolsFollowTheDriver(t *testing.T) {
 	assert.Equal(t, sim.Omitted(t, "driver-470"), convert(t, fixture(t, "driver-470")).Omitted)
 	assert.Equal(t, []string{
-		"nvmlDeviceGetGpuFabricInfoV", "nvmlDeviceGetMarginTemperature", "nvmlDeviceGetMemoryLimits_v1", "nvmlDeviceGetTemperatureV",
+		"nvmlDeviceGetGpuFabricInfoV", "nvmlDeviceGetMarginTemperature", "nvmlDeviceGetMemoryLimits_v1", "nvmlDeviceGetRepairStatus",
+		"nvmlDeviceGetTemperatureV", "nvmlDeviceGetUnrepairableMemoryFlag_v1",
 	}, convert(t, fixture(t, "driver-615", "615.23", "535.261.03")).Omitted)
 	assert.Empty(t, convert(t, fixture(t, "driver-615")).Omitted)
 }

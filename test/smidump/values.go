@@ -52,6 +52,7 @@ type quantity struct {
 
 var (
 	count     = quantity{"", 1}
+	banks     = quantity{"bank(s)", 1}
 	percent   = quantity{"%", 1}
 	celsius   = quantity{"C", 1}
 	megahertz = quantity{"MHz", 1}

@@ -525,7 +525,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -673,7 +673,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2

@@ -226,7 +226,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -400,7 +400,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -550,6 +550,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: Errors over all chip-to-chip links between the GPU and a Grace or Vera CPU, as the driver counts them.
+            name: nvidia.gpu.c2c.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: crc
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay_back_to_back
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+              isMonotonic: true
+            unit: '{error}'
           - description: Clock frequency.
             gauge:
               dataPoints:
@@ -1610,7 +1656,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -1784,7 +1830,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -1934,6 +1980,52 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: s
+          - description: Errors over all chip-to-chip links between the GPU and a Grace or Vera CPU, as the driver counts them.
+            name: nvidia.gpu.c2c.errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: crc
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: replay_back_to_back
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+              isMonotonic: true
+            unit: '{error}'
           - description: Clock frequency.
             gauge:
               dataPoints:

@@ -9936,7 +9936,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -10110,7 +10110,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -11307,7 +11307,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -11481,7 +11481,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -12678,7 +12678,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -12852,7 +12852,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -14049,7 +14049,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -14223,7 +14223,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -15420,7 +15420,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -15594,7 +15594,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -16791,7 +16791,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -16965,7 +16965,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -18162,7 +18162,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -18336,7 +18336,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -19533,7 +19533,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: ECC errors since the driver was loaded.
+          - description: A GPU's ECC errors since the driver was loaded, and those of a network port's error counters that are above 0.
             name: hw.errors
             sum:
               aggregationTemporality: 2
@@ -19707,7 +19707,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2

@@ -1392,7 +1392,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: hw.power
             unit: W
-          - description: 1 for the GPU's verdict, 0 for the other states.
+          - description: 1 for the verdict on a GPU or a network port, 0 for the other states.
             name: hw.status
             sum:
               aggregationTemporality: 2

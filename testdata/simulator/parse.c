@@ -35,6 +35,8 @@ static struct {
     KEY(GPU, "clock[.](graphics|sm|memory|video)([.]max)?|clock[.]reasons|fan[.](count|[0-9]+)", NULL),
     KEY(GPU, "pcie[.]((generation|width)([.]max)?|tx|rx|replays)|nvlink[.](count|(state|remote_type)([.][0-9]+)?)", NULL),
     KEY(GPU, "remapped[.](corrected|uncorrected|pending|failed)|field[.][0-9]+([.][0-9]+)?|fields[.](skip_preset|exclusive)", NULL),
+    KEY(GPU, "remapped[.]banks[.](max|high|partial|low|none)|repair[.](channel_pending|tpc_pending|unrepairable)", NULL),
+    KEY(GPU, "ecc[.]sram_threshold_exceeded|inforom[.]corrupt", NULL),
     KEY(GPU, "fabric[.](state|status|clique|health_mask|health)|process_utilization[.](junk|ring)", NULL),
     KEY(GPU, "samples[.](power|utilization)[.](period|capacity)|samples[.](zero_tail|empty)", NULL),
     KEY(GPU, "samples[.]clock", "epoch|boot"),

@@ -567,6 +567,26 @@ func (ms *NvidiaGpuHealthConditionMetricConfig) Unmarshal(parser *confmap.Conf) 
 	return nil
 }
 
+// NvidiaGpuHealthDrainMetricConfig provides config for the nvidia.gpu.health.drain metric.
+type NvidiaGpuHealthDrainMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuHealthDrainMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuInfoMetricConfig provides config for the nvidia.gpu.info metric.
 type NvidiaGpuInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1757,6 +1777,7 @@ type MetricsConfig struct {
 	NvidiaGpuEccErrors                      NvidiaGpuEccErrorsMetricConfig                      `mapstructure:"nvidia.gpu.ecc.errors"`
 	NvidiaGpuEccLifetimeErrors              NvidiaGpuEccLifetimeErrorsMetricConfig              `mapstructure:"nvidia.gpu.ecc.lifetime_errors"`
 	NvidiaGpuHealthCondition                NvidiaGpuHealthConditionMetricConfig                `mapstructure:"nvidia.gpu.health.condition"`
+	NvidiaGpuHealthDrain                    NvidiaGpuHealthDrainMetricConfig                    `mapstructure:"nvidia.gpu.health.drain"`
 	NvidiaGpuInfo                           NvidiaGpuInfoMetricConfig                           `mapstructure:"nvidia.gpu.info"`
 	NvidiaGpuMemoryBandwidthUtilization     NvidiaGpuMemoryBandwidthUtilizationMetricConfig     `mapstructure:"nvidia.gpu.memory.bandwidth.utilization"`
 	NvidiaGpuMemoryBandwidthUtilizationPeak NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig `mapstructure:"nvidia.gpu.memory.bandwidth.utilization.peak"`
@@ -1901,6 +1922,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		NvidiaGpuHealthCondition: NvidiaGpuHealthConditionMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuHealthDrain: NvidiaGpuHealthDrainMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuInfo: NvidiaGpuInfoMetricConfig{

@@ -913,6 +913,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.health.condition",
 		Attributes: []string{"host.name", "hw.id", "hw.type", "nvidia.gpu.condition", "nvidia.gpu.action"},
 	},
+	NvidiaGpuHealthDrain: metricInfo{
+		Name:       "nvidia.gpu.health.drain",
+		Attributes: []string{"host.name", "hw.id", "hw.type", "nvidia.gpu.condition"},
+	},
 	NvidiaGpuInfo: metricInfo{
 		Name:       "nvidia.gpu.info",
 		Attributes: []string{"host.name", "hw.id", "hw.name", "hw.model", "hw.parent", "hw.vendor", "hw.driver_version", "hw.firmware_version", "nvidia.gpu.index", "nvidia.gpu.minor_number", "nvidia.gpu.pci.bus_id", "nvidia.gpu.architecture", "nvidia.gpu.unified_memory", "nvidia.gpu.mig.profile", "nvidia.gpu.mig.gpu_instance_id", "nvidia.gpu.mig.compute_instance_id", "nvidia.gpu.mig.enabled"},
@@ -1176,6 +1180,7 @@ type metricsInfo struct {
 	NvidiaGpuEccErrors                      metricInfo
 	NvidiaGpuEccLifetimeErrors              metricInfo
 	NvidiaGpuHealthCondition                metricInfo
+	NvidiaGpuHealthDrain                    metricInfo
 	NvidiaGpuInfo                           metricInfo
 	NvidiaGpuMemoryBandwidthUtilization     metricInfo
 	NvidiaGpuMemoryBandwidthUtilizationPeak metricInfo
@@ -2917,6 +2922,61 @@ func newMetricNvidiaGpuHealthCondition(cfg NvidiaGpuHealthConditionMetricConfig)
 	return m
 }
 
+type metricNvidiaGpuHealthDrain struct {
+	data     pmetric.Metric                   // data buffer for generated metric.
+	config   NvidiaGpuHealthDrainMetricConfig // metric config provided by user.
+	capacity int                              // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.health.drain metric with initial data.
+func (m *metricNvidiaGpuHealthDrain) init() {
+	m.data.SetName("nvidia.gpu.health.drain")
+	m.data.SetDescription("1 for each condition that makes the node unfit for new work. Other conditions have no point.")
+	m.data.SetUnit("{condition}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuHealthDrain) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue string, nvidiaGpuConditionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.type", hwTypeAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.condition", nvidiaGpuConditionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuHealthDrain) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuHealthDrain) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuHealthDrain(cfg NvidiaGpuHealthDrainMetricConfig) metricNvidiaGpuHealthDrain {
+	m := metricNvidiaGpuHealthDrain{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuInfo struct {
 	data     pmetric.Metric            // data buffer for generated metric.
 	config   NvidiaGpuInfoMetricConfig // metric config provided by user.
@@ -3970,7 +4030,7 @@ type metricNvidiaGpuNvlinkLinkUp struct {
 func (m *metricNvidiaGpuNvlinkLinkUp) init() {
 	m.data.SetName("nvidia.gpu.nvlink.link.up")
 	m.data.SetDescription("1 if one NVLink is up, else 0. It has a point only for a link that is or has been down when it should be up.")
-	m.data.SetUnit("1")
+	m.data.SetUnit("{link}")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
@@ -6185,6 +6245,7 @@ type MetricsBuilder struct {
 	metricNvidiaGpuEccErrors                      metricNvidiaGpuEccErrors
 	metricNvidiaGpuEccLifetimeErrors              metricNvidiaGpuEccLifetimeErrors
 	metricNvidiaGpuHealthCondition                metricNvidiaGpuHealthCondition
+	metricNvidiaGpuHealthDrain                    metricNvidiaGpuHealthDrain
 	metricNvidiaGpuInfo                           metricNvidiaGpuInfo
 	metricNvidiaGpuMemoryBandwidthUtilization     metricNvidiaGpuMemoryBandwidthUtilization
 	metricNvidiaGpuMemoryBandwidthUtilizationPeak metricNvidiaGpuMemoryBandwidthUtilizationPeak
@@ -6296,6 +6357,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuEccErrors:                      newMetricNvidiaGpuEccErrors(mbc.Metrics.NvidiaGpuEccErrors),
 		metricNvidiaGpuEccLifetimeErrors:              newMetricNvidiaGpuEccLifetimeErrors(mbc.Metrics.NvidiaGpuEccLifetimeErrors),
 		metricNvidiaGpuHealthCondition:                newMetricNvidiaGpuHealthCondition(mbc.Metrics.NvidiaGpuHealthCondition),
+		metricNvidiaGpuHealthDrain:                    newMetricNvidiaGpuHealthDrain(mbc.Metrics.NvidiaGpuHealthDrain),
 		metricNvidiaGpuInfo:                           newMetricNvidiaGpuInfo(mbc.Metrics.NvidiaGpuInfo),
 		metricNvidiaGpuMemoryBandwidthUtilization:     newMetricNvidiaGpuMemoryBandwidthUtilization(mbc.Metrics.NvidiaGpuMemoryBandwidthUtilization),
 		metricNvidiaGpuMemoryBandwidthUtilizationPeak: newMetricNvidiaGpuMemoryBandwidthUtilizationPeak(mbc.Metrics.NvidiaGpuMemoryBandwidthUtilizationPeak),
@@ -6676,6 +6738,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuEccErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuEccLifetimeErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuHealthCondition.emit(ils.Metrics())
+	mb.metricNvidiaGpuHealthDrain.emit(ils.Metrics())
 	mb.metricNvidiaGpuInfo.emit(ils.Metrics())
 	mb.metricNvidiaGpuMemoryBandwidthUtilization.emit(ils.Metrics())
 	mb.metricNvidiaGpuMemoryBandwidthUtilizationPeak.emit(ils.Metrics())
@@ -6903,6 +6966,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuEccLifetimeErrorsDataPoint(ts pcommon.T
 // RecordNvidiaGpuHealthConditionDataPoint adds a data point to nvidia.gpu.health.condition metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuHealthConditionDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, nvidiaGpuConditionAttributeValue string, nvidiaGpuActionAttributeValue string) {
 	mb.metricNvidiaGpuHealthCondition.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwTypeAttributeValue.String(), nvidiaGpuConditionAttributeValue, nvidiaGpuActionAttributeValue)
+}
+
+// RecordNvidiaGpuHealthDrainDataPoint adds a data point to nvidia.gpu.health.drain metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuHealthDrainDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, nvidiaGpuConditionAttributeValue string) {
+	mb.metricNvidiaGpuHealthDrain.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwTypeAttributeValue.String(), nvidiaGpuConditionAttributeValue)
 }
 
 // RecordNvidiaGpuInfoDataPoint adds a data point to nvidia.gpu.info metric.

@@ -152,6 +152,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordNvidiaGpuHealthConditionDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwTypeGpu, "nvidia.gpu.condition-val", "nvidia.gpu.action-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordNvidiaGpuHealthDrainDataPoint(ts, 1, "host.name-val", "hw.id-val", AttributeHwTypeGpu, "nvidia.gpu.condition-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordNvidiaGpuInfoDataPoint(ts, 1, "host.name-val", "hw.id-val", WithHwNameMetricAttribute("hw.name-val"), WithHwModelMetricAttribute("hw.model-val"), WithHwParentMetricAttribute("hw.parent-val"), WithHwVendorMetricAttribute("hw.vendor-val"), WithHwDriverVersionMetricAttribute("hw.driver_version-val"), WithHwFirmwareVersionMetricAttribute("hw.firmware_version-val"), WithNvidiaGpuIndexMetricAttribute(16), WithNvidiaGpuMinorNumberMetricAttribute(23), WithNvidiaGpuPciBusIDMetricAttribute("nvidia.gpu.pci.bus_id-val"), WithNvidiaGpuArchitectureMetricAttribute("nvidia.gpu.architecture-val"), WithNvidiaGpuUnifiedMemoryMetricAttribute(false), WithNvidiaGpuMigProfileMetricAttribute("nvidia.gpu.mig.profile-val"), WithNvidiaGpuMigGpuInstanceIDMetricAttribute(30), WithNvidiaGpuMigComputeInstanceIDMetricAttribute(34), WithNvidiaGpuMigEnabledMetricAttribute(true))
 			defaultMetricsCount++
 			allMetricsCount++
@@ -995,6 +998,30 @@ func TestMetricsBuilder(t *testing.T) {
 					nvidiaGpuActionAttrVal, ok := dp.Attributes().Get("nvidia.gpu.action")
 					assert.True(t, ok)
 					assert.Equal(t, "nvidia.gpu.action-val", nvidiaGpuActionAttrVal.Str())
+				case "nvidia.gpu.health.drain":
+					assert.False(t, validatedMetrics["nvidia.gpu.health.drain"], "Found a duplicate in the metrics slice: nvidia.gpu.health.drain")
+					validatedMetrics["nvidia.gpu.health.drain"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "1 for each condition that makes the node unfit for new work. Other conditions have no point.", mi.Description())
+					assert.Equal(t, "{condition}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hostNameAttrVal, ok := dp.Attributes().Get("host.name")
+					assert.True(t, ok)
+					assert.Equal(t, "host.name-val", hostNameAttrVal.Str())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwTypeAttrVal, ok := dp.Attributes().Get("hw.type")
+					assert.True(t, ok)
+					assert.Equal(t, "gpu", hwTypeAttrVal.Str())
+					nvidiaGpuConditionAttrVal, ok := dp.Attributes().Get("nvidia.gpu.condition")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.condition-val", nvidiaGpuConditionAttrVal.Str())
 				case "nvidia.gpu.info":
 					assert.False(t, validatedMetrics["nvidia.gpu.info"], "Found a duplicate in the metrics slice: nvidia.gpu.info")
 					validatedMetrics["nvidia.gpu.info"] = true
@@ -1439,7 +1466,7 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
 					assert.Equal(t, "1 if one NVLink is up, else 0. It has a point only for a link that is or has been down when it should be up.", mi.Description())
-					assert.Equal(t, "1", mi.Unit())
+					assert.Equal(t, "{link}", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
 					assert.Equal(t, ts, dp.Timestamp())

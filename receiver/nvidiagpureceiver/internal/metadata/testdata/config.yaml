@@ -57,6 +57,8 @@ all_set:
       enabled: true
     nvidia.gpu.health.condition:
       enabled: true
+    nvidia.gpu.health.drain:
+      enabled: true
     nvidia.gpu.info:
       enabled: true
     nvidia.gpu.memory.bandwidth.utilization:
@@ -318,6 +320,8 @@ none_set:
     nvidia.gpu.ecc.lifetime_errors:
       enabled: false
     nvidia.gpu.health.condition:
+      enabled: false
+    nvidia.gpu.health.drain:
       enabled: false
     nvidia.gpu.info:
       enabled: false
