@@ -72,3 +72,8 @@ func SysfsAddress(busID string) string {
 	}
 	return strings.ToLower(busID)
 }
+
+// IsPassthroughDriver reports whether a PCI function's kernel driver is one that gives it to a virtual machine.
+func IsPassthroughDriver(name string) bool {
+	return strings.Contains(name, "vfio") || name == "pci-stub" || name == "pciback"
+}

@@ -17,6 +17,8 @@ type threshold struct {
 type growth struct {
 	last   float64
 	lastAt time.Time
+	// fallenFrom is the value before the last, if the last was lower. If the next is as high again, the last was a bad answer.
+	fallenFrom float64
 	// recent has the increases that are not older than the threshold's time.
 	recent []increase
 }
@@ -36,7 +38,12 @@ const mostIncreases = 64
 func (g *growth) observe(at time.Time, value, ceiling float64, limit threshold) outcome {
 	first := g.lastAt.IsZero()
 	if at.After(g.lastAt) {
-		if !first && value > g.last {
+		if value >= g.fallenFrom {
+			g.last = max(g.last, g.fallenFrom)
+		}
+		if g.fallenFrom = 0; value < g.last {
+			g.fallenFrom = g.last
+		} else if !first && value > g.last {
 			g.add(increase{value - g.last, g.lastAt, at})
 		}
 		g.last, g.lastAt = value, at // a counter that has fallen was reset, and goes on from there

@@ -28,6 +28,7 @@ func TestGrowthOfACounterAgainstAThreshold(t *testing.T) {
 		"one error in a gap":        {one, []reading{{0, 0}, {3600, 1}}, present},
 		"reset":                     {one, []reading{{0, 200}, {10, 3}}, absent},
 		"growing after a reset":     {one, []reading{{0, 200}, {10, 3}, {20, 4}}, present},
+		"one bad answer of 0":       {one, []reading{{0, 200}, {10, 0}, {20, 200}}, absent},
 		"saturated":                 {one, []reading{{0, 255}, {10, 255}}, noEvidence},
 		"saturated long since then": {one, []reading{{0, 250}, {10, 255}, {900, 255}}, noEvidence},
 	} {

@@ -190,6 +190,7 @@ func (r *record) clear(asked time.Time, sinceBoot time.Duration) {
 	defer r.mu.Unlock()
 	r.dropLatches(func(l latch) bool { return l.before(asked, sinceBoot) })
 	r.repeats.dismiss(asked)
+	r.links.dismiss()
 	if !r.recoveryAt.After(asked) {
 		r.recovery = 0
 	}

@@ -106,8 +106,7 @@ func (b *Bus) passedThrough(address string) bool {
 
 func hasPassthroughDriver(dir string) bool {
 	target, _ := os.Readlink(filepath.Join(dir, "driver")) // a device with no driver is not passed through
-	driver := filepath.Base(target)
-	return strings.Contains(driver, "vfio") || driver == "pci-stub" || driver == "pciback"
+	return device.IsPassthroughDriver(filepath.Base(target))
 }
 
 // attribute returns the content of a file in sysfs, or "" if it cannot be read.

@@ -262,7 +262,7 @@ func TestEnergyLeapIsJudgedByTheGPUsOwnLimit(t *testing.T) {
 }
 
 func TestEveryDerivedReadingIsComputedFromWhatItsRowNames(t *testing.T) {
-	for reading := range device.Derived().All {
+	for reading := range device.Derived().Without(device.SetOf(device.FaultyLinkUp)).All { // that one comes with the verdict
 		synctest.Test(t, func(t *testing.T) {
 			d, cfg := newFake(1), testConfig()
 			cfg.Want, d.gpus[0].values = device.SetOf(reading), map[device.Reading]func(float64) float64{}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
@@ -72,10 +71,8 @@ func presence(root, busID string) device.PortPresence {
 		return device.PortOffBus
 	}
 	target, _ := os.Readlink(link + "/driver") // a function with no driver has not been given away
-	driver := filepath.Base(target)
-	passedThrough := strings.Contains(driver, "vfio") || driver == "pci-stub" || driver == "pciback"
 	// sysfs hides an adapter that was moved to a pod's network namespace, but not its device for verbs.
-	if passedThrough || exists(link+"/infiniband_verbs") {
+	if device.IsPassthroughDriver(filepath.Base(target)) || exists(link+"/infiniband_verbs") {
 		return device.PortReassigned
 	}
 	return device.PortUnlisted

@@ -18,8 +18,8 @@ var inforomObjects = map[string]nvml.InforomObject{
 func (d *handle) Board() device.BoardInfo {
 	failedBefore := d.read.failed
 	board := device.BoardInfo{
-		PartNumber:    d.boardText("nvmlDeviceGetBoardPartNumber", 0, d.nv.GetBoardPartNumber),
-		Firmware:      d.firmware(), LifetimeErrors: d.lifetimeErrors(),
+		PartNumber: d.boardText("nvmlDeviceGetBoardPartNumber", 0, d.nv.GetBoardPartNumber),
+		Firmware:   d.firmware(), LifetimeErrors: d.lifetimeErrors(),
 		GraphicsClock: d.applicationClock(nvml.CLOCK_GRAPHICS), MemoryClock: d.applicationClock(nvml.CLOCK_MEM),
 	}
 	if module, ok := query(d, "nvmlDeviceGetModuleId", d.nv.GetModuleId); ok && module < math.MaxInt32 {

@@ -44,6 +44,9 @@ func (r *recorder) recordVerdict(now pcommon.Timestamp, key device.Key, kind met
 	for i, c := range slices.Concat(verdict.Holding, verdict.Cleared) {
 		holds := device.OneIf[int64](i < len(verdict.Holding))
 		r.mb.RecordNvidiaGpuHealthConditionDataPoint(now, holds, r.host, string(key), kind, c.Name.String(), c.Action.String())
+		if holds == 1 && c.Drains {
+			r.mb.RecordNvidiaGpuHealthDrainDataPoint(now, 1, r.host, string(key), kind, c.Name.String())
+		}
 	}
 }
 

@@ -48,7 +48,8 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 		}
 	}
 
-	cfg.Health = m.HwStatus.Enabled || m.NvidiaGpuHealthCondition.Enabled || e.NvidiaGpuHealthChange.Enabled
+	cfg.Health = m.HwStatus.Enabled || m.NvidiaGpuHealthCondition.Enabled || m.NvidiaGpuHealthDrain.Enabled ||
+		m.NvidiaGpuNvlinkLinkUp.Enabled || e.NvidiaGpuHealthChange.Enabled
 	cfg.Ports = m.HwNetworkUp.Enabled || m.HwNetworkIo.Enabled || m.HwNetworkBandwidthLimit.Enabled
 	cfg.PCIeLinks = m.NvidiaGpuPciePathGeneration.Enabled || m.NvidiaGpuPciePathWidth.Enabled
 	cfg.PCIePaths = m.NvidiaGpuPcieAerErrors.Enabled || cfg.PCIeLinks
