@@ -88,9 +88,9 @@ func TestOnlyTheDriversLinesAndPCIeErrorsAreTaken(t *testing.T) {
 }
 
 func TestDoubtfulAndEarlierRecordsAreLeftOut(t *testing.T) {
-	at := func(seconds time.Duration) kernellog.Mark { return kernellog.Mark{SinceBoot: seconds * time.Second} }
+	at := func(since time.Duration) kernellog.Mark { return kernellog.Mark{SinceBoot: since} }
 	records := []kernellog.Record{
-		{Text: "NVRM: early", Mark: at(1)}, {Text: "NVRM: one\nNVRM: \x1b[2J", Mark: at(61)}, {Text: "NVRM: forged", Doubtful: true},
+		{Text: "NVRM: early", Mark: at(time.Second)}, {Text: "NVRM: one\nNVRM: \x1b[2J", Mark: at(61 * time.Second)}, {Text: "NVRM: forged", Doubtful: true},
 	}
 	b := New("", booted, booted.Add(time.Minute), false)
 	b.addRecords(records, nil, booted)
