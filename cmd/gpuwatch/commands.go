@@ -54,7 +54,7 @@ func runLive(ctx context.Context, src source, filter string, terminal ...tea.Pro
 func follow(ctx context.Context, src source, last report.Snapshot, filter string, send func(tea.Msg)) (err error) {
 	for {
 		period := report.Begin(last)
-		if last, err = nextComplete(ctx, src, last.Time.Add(snapshotInterval)); err != nil {
+		if last, err = nextComplete(ctx, src, last, last.Time.Add(snapshotInterval)); err != nil {
 			return err
 		}
 		period.Add(last)
@@ -74,7 +74,7 @@ func runOnce(ctx context.Context, src source, o *options, stdout, stderr io.Writ
 		if end.Sub(next) < snapshotInterval/2 { // the last interval is stretched, so that none is very short
 			next = end
 		}
-		if last, err = nextComplete(ctx, src, next); err != nil {
+		if last, err = nextComplete(ctx, src, last, next); err != nil {
 			return err
 		}
 		period.Add(last)
@@ -101,7 +101,7 @@ func examine(ctx context.Context, src source, first report.Snapshot) (e examinat
 	if e.first, err = decided(ctx, src, first); err != nil {
 		return e, err
 	}
-	if e.second, err = nextComplete(ctx, src, time.Now().Add(betweenCollections)); err != nil {
+	if e.second, err = nextComplete(ctx, src, e.first, time.Now().Add(betweenCollections)); err != nil {
 		return e, err
 	}
 	if e.host, err = src.Inspect(ctx); err != nil {

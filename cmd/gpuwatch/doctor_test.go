@@ -97,6 +97,20 @@ func TestDoctorListsTheStatesOfAllLinksAsOneReading(t *testing.T) {
 	assert.NotContains(t, lines, "NVLinkUp")
 }
 
+func TestDoctorListsALinksCountsOnceAndASeldomReadingAsRead(t *testing.T) {
+	assert.Equal(t, "LinkReplays:ok", statuses(t, "LinkReplays", func(dev *device.Device) {
+		dev.PutAt(device.LinkReplays, 0, 0)
+		dev.PutAt(device.LinkReplays, 17, 3)
+	}))
+	first := true
+	assert.Equal(t, "RepairPending:ok", statuses(t, "RepairPending", func(dev *device.Device) {
+		if first {
+			dev.Put(device.RepairPending, 0)
+		}
+		first = false
+	}))
+}
+
 func TestDoctorSaysWhyMIGDevicesAreMissing(t *testing.T) {
 	for fault, want := range map[device.Fault]string{device.NoFault: "", device.Forbidden: "MIGDevices:forbidden", device.Failed: "MIGDevices:failed"} {
 		assert.Equal(t, want, statuses(t, "MIGDevices", func(dev *device.Device) {

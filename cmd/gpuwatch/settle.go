@@ -21,12 +21,12 @@ const (
 )
 
 // nextComplete is source.Next, but waits until a slow driver has answered for every GPU.
-func nextComplete(ctx context.Context, src source, notBefore time.Time) (report.Snapshot, error) {
+func nextComplete(ctx context.Context, src source, last report.Snapshot, notBefore time.Time) (report.Snapshot, error) {
 	s, err := src.Next(ctx, notBefore)
 	if err != nil {
 		return s, err
 	}
-	return complete(ctx, src, s)
+	return complete(ctx, src, s.WithSeldomFrom(last))
 }
 
 func complete(ctx context.Context, src source, s report.Snapshot) (report.Snapshot, error) {
@@ -54,7 +54,7 @@ func firstComplete(ctx context.Context, src source) (report.Snapshot, error) {
 func decided(ctx context.Context, src source, s report.Snapshot) (report.Snapshot, error) {
 	s, err := complete(ctx, src, s)
 	for n := 1; err == nil && n < collectionsForVerdict && isUndecided(s.Snapshot); n++ {
-		s, err = nextComplete(ctx, src, s.Time.Add(betweenCollections))
+		s, err = nextComplete(ctx, src, s, s.Time.Add(betweenCollections))
 	}
 	return s, err
 }

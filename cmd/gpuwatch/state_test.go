@@ -116,6 +116,49 @@ func TestEveryStaleConditionCanBeJudged(t *testing.T) {
 	}
 }
 
+func TestAStaleConditionEndsOnlyOnAReadingOfWhatRaisedIt(t *testing.T) {
+	type readings map[device.Reading]float64
+	upper := func(width, generation float64) device.PCIePath {
+		most := device.PCIeLink{MaxWidth: device.Some(16.0), MaxGeneration: device.Some(5.0)}
+		most.Width, most.Generation = device.Opt[float64]{Value: width, OK: width > 0}, device.Some(generation)
+		return device.PCIePath{{}, most}
+	}
+	wide, fast := readings{device.PCIeWidth: 16, device.PCIeMaxWidth: 16}, readings{device.PCIeGeneration: 5, device.PCIeMaxGeneration: 5}
+	for i, c := range []struct {
+		condition device.ConditionName
+		readings  readings
+		path      device.PCIePath
+		ends      bool
+	}{
+		{device.ConditionPCIeNarrow, wide, upper(16, 1), true},
+		{device.ConditionPCIeNarrow, wide, device.PCIePath{}, true},
+		{device.ConditionPCIeNarrow, wide, upper(8, 5), false},
+		{device.ConditionPCIeNarrow, wide, upper(0, 5), false},
+		{device.ConditionPCIeNarrow, wide, nil, false},
+		{device.ConditionPCIeSlow, fast, upper(16, 5), true},
+		{device.ConditionPCIeSlow, fast, upper(16, 3), false},
+		{device.ConditionPCIeSlow, readings{device.PCIeGeneration: 1, device.PCIeMaxGeneration: 5}, upper(16, 5), false},
+		{device.ConditionPCIeErrors, readings{device.PCIeReplays: 0}, upper(16, 5), false},
+		{device.ConditionSRAMErrors, readings{device.SRAMUncorrected: 0, device.SRAMThresholdExceeded: 0}, nil, true},
+		{device.ConditionSRAMErrors, readings{device.SRAMUncorrected: 0}, nil, false},
+		{device.ConditionRepairPending, readings{device.RepairPending: 0}, nil, true},
+		{device.ConditionRepairPending, readings{device.RepairPending: 1}, nil, false},
+	} {
+		directory := t.TempDir()
+		leaveVerdicts(t, openFolder(t, directory, "gpu"), thisBoot, time.Hour, faulty("GPU-a", 0, c.condition))
+		collections := 0
+		src := watching(directory, func(dev *device.Device) {
+			for r, value := range c.readings {
+				if collections == 0 || !r.Spec().Seldom {
+					dev.Put(r, value)
+				}
+			}
+			dev.PCIePath, collections = c.path, collections+1
+		})
+		assert.Equal(t, c.ends, reportOf(t, src, "--period", "2s").GPUs[0].Health.State == "ok", "%d: %s", i, c.condition)
+	}
+}
+
 func TestReportListsAGPUThatOnlyTheCollectorKnows(t *testing.T) {
 	directory := t.TempDir()
 	for _, receiver := range []string{"gpu/1", "gpu/2"} {

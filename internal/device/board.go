@@ -8,7 +8,7 @@ type BoardInfo struct {
 	Module Opt[int]
 	// Firmware has the version of each part but the VBIOS, by the part's name.
 	Firmware map[string]string
-	// LifetimeErrors has the counts of ECC errors by their place. The readings have only their sums.
+	// LifetimeErrors has the counts of ECC errors by their place, where no reading has them.
 	LifetimeErrors map[string]float64
 	// Incomplete is true if a call for any of this has failed, and was not just unsupported.
 	Incomplete bool

@@ -47,7 +47,6 @@ func (d *handle) lifetimeErrors() map[string]float64 {
 		place nvml.MemoryLocation
 	}{
 		"LifetimeSRAMCorrected":   {nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.MEMORY_LOCATION_SRAM},
-		"LifetimeSRAMUncorrected": {nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.MEMORY_LOCATION_SRAM},
 		"LifetimeDRAMCorrected":   {nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.MEMORY_LOCATION_DRAM},
 		"LifetimeDRAMUncorrected": {nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.MEMORY_LOCATION_DRAM},
 	} {

@@ -136,7 +136,7 @@ func (b *Bundle) identityOf(dev *device.Device, all []device.Device) (id device.
 }
 
 var (
-	lifetimeCounts = device.SetOf(device.LifetimeECCCorrected, device.LifetimeECCUncorrected).Or(
+	lifetimeCounts = device.SetOf(device.LifetimeECCCorrected, device.LifetimeECCUncorrected, device.LifetimeSRAMUncorrected).Or(
 		device.OfPart(device.MemoryRepair).And(device.OfKind(device.ErrorCount)))
 	// The totals count from gpuwatch's own start, and so say nothing.
 	listed = doctor.Readings.Without(device.OfKind(device.Total))

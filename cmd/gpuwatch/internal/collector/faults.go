@@ -64,27 +64,35 @@ func IsSameGPU(a, b *device.Identity) bool {
 }
 
 // refutes says, for each condition, whether a device's readings show that it has ended. A missing reading does not.
+// Nothing refutes a condition that is not here: those are latched, or rest on what only watching shows.
 var refutes = [device.NumConditions]func(*device.Device) bool{
 	device.ConditionLost:             Answered,
 	device.ConditionUnresponsive:     Answered,
 	device.ConditionRecoveryAction:   zero(device.RecoveryAction),
-	device.ConditionFatalXID:         func(*device.Device) bool { return false },
 	device.ConditionUncorrectedECC:   zero(device.ECCUncorrected, device.DRAMUncorrected),
 	device.ConditionRemapPending:     zero(device.RemapPending),
 	device.ConditionRemapFailed:      zero(device.RemapFailed),
 	device.ConditionPagesPending:     zero(device.RetirementPending),
 	device.ConditionHardwareSlowdown: hasClockReasons,
 	device.ConditionPowerBrake:       hasClockReasons,
-	device.ConditionPCIeNarrow: func(dev *device.Device) bool {
-		return dev.Present().Has(device.PCIeWidth) && dev.Opt(device.PCIeWidth) == dev.Opt(device.PCIeMaxWidth)
+	device.ConditionRepairPending:    zero(device.RepairPending),
+	device.ConditionUnrepairable:     zero(device.MemoryUnrepairable),
+	device.ConditionInfoROMCorrupt:   zero(device.InfoROMCorrupt),
+	// Either the flag or the count may have raised it.
+	device.ConditionSRAMErrors: func(dev *device.Device) bool {
+		return zero(device.SRAMThresholdExceeded)(dev) && zero(device.SRAMUncorrected)(dev)
 	},
+	device.ConditionPCIeNarrow: pcieAtBest(device.PCIeWidth, device.PCIeMaxWidth,
+		func(l *device.PCIeLink) (now, most device.Opt[float64]) { return l.Width, l.MaxWidth }),
+	device.ConditionPCIeSlow: pcieAtBest(device.PCIeGeneration, device.PCIeMaxGeneration,
+		func(l *device.PCIeLink) (now, most device.Opt[float64]) { return l.Generation, l.MaxGeneration }),
 	device.ConditionNVLinkDown: func(dev *device.Device) bool {
 		for _, up := range dev.Each(device.NVLinkUp) {
 			if up == 0 {
 				return false
 			}
 		}
-		return dev.Present().Has(device.NVLinkUp)
+		return dev.Present().Has(device.NVLinkUp) && dev.Faults[device.NVLinkUp] <= device.Missing
 	},
 	device.ConditionFabricUnhealthy: func(dev *device.Device) bool {
 		return dev.Opt(device.FabricHealth) == device.Some(float64(device.FabricHealthy))
@@ -105,5 +113,17 @@ func zero(readings ...device.Reading) func(*device.Device) bool {
 			device.Add(&sum, dev.Opt(r))
 		}
 		return sum == device.Some(0.0)
+	}
+}
+
+// pcieAtBest tests that a GPU's own link, and each that sysfs shows above it, has the most that it can of something.
+func pcieAtBest(now, most device.Reading, ofLink func(*device.PCIeLink) (now, most device.Opt[float64])) func(*device.Device) bool {
+	return func(dev *device.Device) bool {
+		for i := 1; i < len(dev.PCIePath); i++ {
+			if now, most := ofLink(&dev.PCIePath[i]); most.OK && now.Value < most.Value {
+				return false
+			}
+		}
+		return dev.PCIePath.Known() && dev.Present().Has(now) && dev.Opt(now) == dev.Opt(most)
 	}
 }

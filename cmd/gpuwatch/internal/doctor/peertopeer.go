@@ -47,8 +47,7 @@ func deviceDirs(root string, snapshot *device.Snapshot) (dirs []string) {
 		if id.BusID == "" {
 			return
 		}
-		address := strings.TrimPrefix(strings.ToLower(id.BusID), "0000")
-		dir, err := filepath.EvalSymlinks(filepath.Join(root, "sys/bus/pci/devices", address))
+		dir, err := filepath.EvalSymlinks(filepath.Join(root, "sys/bus/pci/devices", device.SysfsAddress(id.BusID)))
 		if err == nil && !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}

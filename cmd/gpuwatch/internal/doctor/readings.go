@@ -28,6 +28,9 @@ func readings(vendor device.Vendor, first, second *device.Device) []Reading {
 		}
 		for _, l := range linesOf(r, fault, second) {
 			listed := Reading{Name: l.name, Status: l.status(), Fix: vendor.ReadingRemedy(l.fault)}
+			if r == device.SRAMThresholdExceeded && l.fault == device.Forbidden {
+				listed.Fix = "Only root may read SRAMThresholdExceeded. Without it, sram_errors goes by the counts."
+			}
 			if took := cmp.Or(second.Took[r], first.Took[r]); took > 0 {
 				listed.Seconds = new(took.Seconds())
 			}
@@ -71,17 +74,17 @@ func (l line) status() string {
 	return l.fault.String()
 }
 
-// singleLineNames has the indexed readings that get one line for all indexes, with that line's name.
-var singleLineNames = map[device.Reading]string{device.NVLinkUp: "NVLinkMask"}
+// lineNames has the readings whose line has another name than their own.
+var lineNames = map[device.Reading]string{device.NVLinkUp: "NVLinkMask"}
 
 // leastLines is how many indexes are listed even for a device that has fewer, so that all devices list the same names.
 var leastLines = map[device.Index]int{device.ByFan: 8}
 
-// linesOf returns one line for a reading, or one for each of its indexes, as in Fan0 and Fan1.
+// linesOf returns one line for a reading, or one for each of its indexes, as in Fan0 and Fan1. All links share one.
 func linesOf(r device.Reading, fault device.Fault, dev *device.Device) (lines []line) {
 	present := dev.Present().Has(r)
-	if name, single := singleLineNames[r]; single || r.Spec().Index == device.NotIndexed {
-		return []line{{cmp.Or(name, r.String()), present, fault}}
+	if index := r.Spec().Index; index == device.NotIndexed || index == device.ByLink {
+		return []line{{cmp.Or(lineNames[r], r.String()), present, fault}}
 	}
 	values, count := maps.Collect(dev.Each(r)), leastLines[r.Spec().Index]
 	for index := range values {

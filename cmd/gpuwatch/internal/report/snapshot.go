@@ -23,10 +23,31 @@ func (s *Snapshot) timeOfProcess(p *device.Process) time.Time {
 	return cmp.Or(s.processTimes[keyOf(p)], s.Time)
 }
 
+var seldom = device.Where(func(s *device.Spec) bool { return s.Seldom })
+
+// WithSeldomFrom returns s with the readings that are made only minutes apart, as an earlier snapshot had them.
+func (s Snapshot) WithSeldomFrom(earlier Snapshot) Snapshot {
+	filled := *s.Snapshot
+	filled.Devices = slices.Clone(s.Devices)
+	for i := range filled.Devices {
+		dev := &filled.Devices[i]
+		at := slices.IndexFunc(earlier.Devices, func(old device.Device) bool { return old.Key == dev.Key })
+		if at < 0 || !collector.Answered(dev) {
+			continue
+		}
+		for r := range seldom.And(dev.With(device.NoFault)).Without(dev.Present()).And(earlier.Devices[at].Present()).All {
+			dev.Put(r, earlier.Devices[at].Opt(r).Value)
+		}
+	}
+	s.Snapshot = &filled
+	return s
+}
+
 // FilledFrom returns s with each GPU that is pending in it as an earlier snapshot had it, with its MIG devices, holdings
 // and processes. A slow driver answers for different GPUs in different collections, and may never do so for all in one.
+// It includes WithSeldomFrom.
 func (s Snapshot) FilledFrom(earlier Snapshot) Snapshot {
-	if s.PendingGPUs == 0 {
+	if s = s.WithSeldomFrom(earlier); s.PendingGPUs == 0 {
 		return s
 	}
 	filled, taken := *s.Snapshot, map[device.Key]bool{}
