@@ -27,7 +27,7 @@ func newClearCommand(o *options) *cobra.Command {
 		Short: "Tell the Collector that a GPU's or a network port's faults have been dealt with",
 		Long: "Tell the Collector that a GPU's or a network port's faults have been dealt with, as after a reset.\n\n" +
 			"GPU is an index, a UUID, a PCI bus id or an hw.id. PORT is an adapter and a number, such as mlx5_0:1.\n" +
-			"A fault that is still there is raised again.\n" +
+			"A fault that is still there is raised again, but a port that is down or slow is taken to be meant so.\n" +
 			"Only root and the Collector's user may do this, and the history records who did.",
 		Example: "  sudo gpuwatch clear 3\n  sudo gpuwatch clear mlx5_0:1",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -77,6 +77,8 @@ func runClear(ctx context.Context, o *options, name string, stdout io.Writer) er
 			return err
 		case taken && len(c.verdict.Conditions) == 0:
 			say("Done. It had no fault to clear.")
+		case taken && c.id.Kind == device.NetworkPort:
+			say("Cleared. If the port is still down or slow, that is now taken to be meant.")
 		case taken:
 			say("Cleared. A fault that is still there is raised again at the next collection.")
 		case c.running:
