@@ -33,7 +33,7 @@ func TestSlurmHealthCheckTouchesOnlyItsOwnDrain(t *testing.T) {
 	const (
 		fit, unfit, unknown = "0 fit: 8 GPUs ok", "1 unfit: GPU 3 lost (reboot_node)", "2 cannot tell: why"
 		ours, odd           = "gpuwatch: unfit: GPU 3 lost (reboot_node)", `unfit: $(touch updates) * "x" State=RESUME \n %s [a@b]`
-		drain, lift         = "update|NodeName=n1|State=DRAIN|Reason=", "update|NodeName=n1|State=UNDRAIN|"
+		drain, lift         = "update|NodeName=n1|State=DRAIN|Reason=", "update|NodeName=n1|State=UNDRAIN|Reason=was drained by gpuwatch|"
 	)
 	for _, c := range []struct {
 		check, state, reason, want string
@@ -47,10 +47,13 @@ func TestSlurmHealthCheckTouchesOnlyItsOwnDrain(t *testing.T) {
 		{unfit, "DOWN+NOT_RESPONDING", "Not responding", "", 1},
 		{unfit, "IDLE+FAIL", "new fans", "", 1},
 		{unfit, "MIXED+REBOOT_REQUESTED", "new kernel", drain + "new kernel; " + ours + "|", 1},
+		{unfit, "IDLE", "left over from a REBOOT", drain + ours + "|", 1},
 		{"1 " + odd, "IDLE", "", drain + "gpuwatch: " + odd + "|", 1},
 		{"1 " + odd, "IDLE+DRAIN", "gpuwatch: " + odd, "", 1},
 
 		{fit, "IDLE", "", "", 0},
+		{fit, "IDLE", "left over", "", 0},
+		{fit, "IDLE", ours, "update|NodeName=n1|Reason=was drained by gpuwatch|", 0},
 		{fit, "IDLE+DRAIN", ours, lift, 0},
 		{"0 fit, with GPU 0 power_brake (check_power)", "ALLOCATED+DRAIN", ours + " : reboot issued", lift, 0},
 		{fit, "IDLE+DRAIN", "new fans", "", 0},

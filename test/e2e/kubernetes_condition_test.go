@@ -3,9 +3,6 @@
 package e2e
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -17,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/kubeapi"
 )
 
 const conditionAccount = "otelcol-gpu-node-condition"
@@ -54,9 +53,8 @@ func TestDeployKubernetesNodeCondition(t *testing.T) {
 	for name, text := range map[string]string{"token": token, "ca.crt": readFile(t, kubeFlag(server, "--certificate-authority="))} {
 		require.NoError(t, os.WriteFile(filepath.Join(credentials, name), []byte(text), 0o600))
 	}
-	// kubectl patch would get the node first, which the token may not.
 	patchWith := func(token, path, patch string) (int, string) {
-		return kubePatch(t, kubeFlag(server, "--server=")+"/api/v1/nodes/"+path, credentials+"/ca.crt", token, patch)
+		return kubeapi.Patch(t, kubeFlag(server, "--server=")+"/api/v1/nodes/"+path, credentials+"/ca.crt", token, patch)
 	}
 
 	t.Run("the token may do nothing else", func(t *testing.T) {
@@ -117,21 +115,4 @@ func TestDeployKubernetesNodeCondition(t *testing.T) {
 		setter.stop()
 		assert.NotContains(t, setter.log(), "cannot be set")
 	})
-}
-
-// kubePatch sends a strategic merge patch, and returns the answer's status and body.
-func kubePatch(t *testing.T, address, authorityFile, token, patch string) (int, string) {
-	t.Helper()
-	authorities := x509.NewCertPool()
-	require.True(t, authorities.AppendCertsFromPEM([]byte(readFile(t, authorityFile))))
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPatch, address, strings.NewReader(patch))
-	require.NoError(t, err)
-	request.Header.Set("Authorization", "Bearer "+token)
-	request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
-	response, err := (&http.Transport{TLSClientConfig: &tls.Config{RootCAs: authorities}, DisableKeepAlives: true}).RoundTrip(request)
-	require.NoError(t, err)
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	return response.StatusCode, string(body)
 }

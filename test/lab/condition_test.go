@@ -3,34 +3,20 @@
 package lab
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"io"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelcol-gpu/otelcol-gpu/test/kubeapi"
 )
 
-// patchNode sends a patch to the guest's API server, and returns the answer's status and body. kubectl would first get
-// the node.
 func patchNode(t *testing.T, token, path, patch string) (int, string) {
 	t.Helper()
-	authorities := x509.NewCertPool()
-	require.True(t, authorities.AppendCertsFromPEM([]byte(read(t, serverCertificate))))
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPatch, "https://127.0.0.1:6443/api/v1/nodes/"+path, strings.NewReader(patch))
-	require.NoError(t, err)
-	request.Header.Set("Authorization", "Bearer "+token)
-	request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
-	response, err := (&http.Transport{TLSClientConfig: &tls.Config{RootCAs: authorities}}).RoundTrip(request)
-	require.NoError(t, err)
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	return response.StatusCode, string(body)
+	// That is the address of the guest's dummy interface, for which the certificate is made.
+	return kubeapi.Patch(t, "https://192.0.2.1:6443/api/v1/nodes/"+path, serverCertificate, token, patch)
 }
 
 func TestCondition(t *testing.T) {

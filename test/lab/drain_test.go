@@ -35,7 +35,8 @@ func TestDrain(t *testing.T) {
 		// runCheck runs the script as slurmd does, so that a test need not wait to see that nothing happens.
 		runCheck = `env -i SLURMD_NODENAME=lab /usr/share/otelcol-gpu/slurm/health-check || echo $?`
 		drained  = "drained gpuwatch: " + unfitLine
-		inUse    = "idle none"
+		// With no accounting database, Slurm keeps the reason.
+		inUse = "idle was drained by gpuwatch"
 	)
 	awaitCheck := func(t *testing.T, prefix string) {
 		t.Helper()
@@ -61,6 +62,15 @@ func TestDrain(t *testing.T) {
 		assert.Equal(t, drained, sh(t, node))
 		sh(t, `rm /run/otelcol-gpu/release`)
 		within60s(t, time.Now(), node, inUse)
+	})
+
+	t.Run("a drain of Slurm's own, which shows the reason that is left over, stays", func(t *testing.T) {
+		sh(t, `echo Prolog=/bin/false >>/etc/slurm/slurm.conf; scontrol reconfigure`)
+		eventually(t, `sinfo --noheader --format=%T | grep -qx idle`)
+		asAlice(t, `sbatch --no-requeue --wrap true`)
+		eventually(t, `sinfo --noheader --format=%T | grep -qx drained`)
+		assert.Equal(t, "fit: 4 GPUs ok", sh(t, runCheck))
+		assert.Regexp(t, "^drained ", sh(t, node))
 	})
 
 	t.Run("an administrator's drain stays", func(t *testing.T) {
