@@ -14,6 +14,9 @@ receivers:
       hw.fan.speed_ratio: *off
       hw.gpu.memory.limit: *off
       hw.gpu.memory.utilization: *off
+      hw.network.bandwidth.limit: *off
+      hw.network.io: *off
+      hw.network.up: *off
       hw.status: *off
       hw.temperature.limit: *off
       nvidia.gpu.bar1.limit: *off
@@ -38,7 +41,9 @@ receivers:
       nvidia.gpu.nvlink.errors: *off
       nvidia.gpu.nvlink.io: *off
       nvidia.gpu.nvlink.throughput: *on
+      nvidia.gpu.nvswitch.errors: *off
       nvidia.gpu.pci.device.count: *off
+      nvidia.gpu.pcie.aer.errors: *off
       nvidia.gpu.pcie.link.generation: *off
       nvidia.gpu.pcie.link.width: *off
       nvidia.gpu.performance_state: *off
