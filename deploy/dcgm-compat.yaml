@@ -22,6 +22,7 @@ receivers:
       nvidia.gpu.bar1.limit: *off
       nvidia.gpu.bar1.usage: *off
       nvidia.gpu.busy.time: *off
+      nvidia.gpu.c2c.errors: *off
       nvidia.gpu.clock.event_reasons: &on {enabled: true}
       nvidia.gpu.clock.limit: *off
       nvidia.gpu.device.count: *off
@@ -40,6 +41,9 @@ receivers:
       nvidia.gpu.nvlink.count: *off
       nvidia.gpu.nvlink.errors: *off
       nvidia.gpu.nvlink.io: *off
+      nvidia.gpu.nvlink.link.bit_error_ratio: *off
+      nvidia.gpu.nvlink.link.errors: *off
+      nvidia.gpu.nvlink.link.up: *off
       nvidia.gpu.nvlink.throughput: *on
       nvidia.gpu.nvswitch.errors: *off
       nvidia.gpu.pci.device.count: *off

@@ -23,9 +23,16 @@ import (
 const (
 	hosts  = `host_name=~"$host"`
 	device = hosts + `, hw_id="$gpu"`
+	ports  = hosts + `, hw_type="network"`
 
 	fraction = "percentunit"
 	number   = "short"
+)
+
+// The labels of a GPU's or a port's count of errors.
+const (
+	deviceError       = "host_name, hw_id, error_type"
+	deviceErrorLegend = "{{host_name}} {{hw_id}} {{error_type}}"
 )
 
 var source = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
@@ -45,7 +52,7 @@ func main() {
 func build() (dashboard.Dashboard, error) {
 	b := dashboard.NewDashboardBuilder("NVIDIA GPUs").
 		Uid("otelcol-gpu").
-		Description("GPUs and their workloads, from otelcol-gpu. A measure that a GPU does not have shows no data.").
+		Description("GPUs, their links and their workloads, from otelcol-gpu. A measure that a GPU does not have shows no data.").
 		Tags([]string{"gpu", "nvidia"}).
 		Time("now-3h", "now").
 		Refresh("1m").
@@ -55,6 +62,9 @@ func build() (dashboard.Dashboard, error) {
 		WithVariable(variable("gpu", "GPU or MIG device", "label_values(nvidia_gpu_info{"+hosts+"}, hw_id)"))
 	addFleet(b)
 	addDevice(b)
+	addNVLink(b)
+	addPCIe(b)
+	addPorts(b)
 	addWorkloads(b)
 	board, err := b.Build()
 	for i, item := range board.Panels {
@@ -86,7 +96,8 @@ func addFleet(b *dashboard.DashboardBuilder) {
 		WithPanel(graph("Time throttled by model", fraction, byModel("avg", rate("nvidia_gpu_throttle_time_seconds_total", hosts))).
 			Description("Includes the power cap, which is normal under load.")).
 		WithPanel(graph("Least thermal margin by model", "celsius", byModel("min", margin(hosts)))).
-		WithPanel(list("Faults", number, "max by (host_name, hw_id, nvidia_gpu_condition, nvidia_gpu_action) (nvidia_gpu_health_condition{"+hosts+"}) == 1").Span(24))
+		// An older Collector's conditions have no hw_type.
+		WithPanel(faults("Faults", hosts+`, hw_type!="network"`).Span(24))
 }
 
 func addDevice(b *dashboard.DashboardBuilder) {
@@ -107,6 +118,58 @@ func addDevice(b *dashboard.DashboardBuilder) {
 			now("nvidia_gpu_pcie_throughput_bytes_per_second", "PCIe {{network_io_direction}}"),
 			perSecond("nvidia_gpu_nvlink_io_bytes_total", "NVLink {{network_io_direction}}"))).
 		WithPanel(graph("XIDs so far", number, now("nvidia_gpu_xid_errors_total", "{{nvidia_gpu_xid_class}}")))
+}
+
+func addNVLink(b *dashboard.DashboardBuilder) {
+	const (
+		link       = "host_name, hw_id, nvidia_gpu_link_index"
+		linkLegend = "{{host_name}} {{hw_id}} link {{nvidia_gpu_link_index}}"
+		kindLegend = linkLegend + " {{error_type}}"
+	)
+	b.WithRow(dashboard.NewRowBuilder("NVLink and NVSwitch")).
+		WithPanel(graph("NVLinks down", number,
+			query{"max by (" + link + ") (1 - " + series("nvidia_gpu_nvlink_link_up", hosts) + ")", linkLegend}).
+			Description("1 while a link that should be up is down. A link that has never failed is not shown.")).
+		WithPanel(errorCounts("NVLink errors so far", "nvidia_gpu_nvlink_link_errors_total", hosts, link+", error_type", kindLegend)).
+		WithPanel(graph("NVLink bit error ratio", "sci",
+			largest(link+", error_type", series("nvidia_gpu_nvlink_link_bit_error_ratio", hosts), kindLegend)).
+			ScaleDistribution(common.NewScaleDistributionConfigBuilder().Type(common.ScaleDistributionLog).Log(10)).
+			Description("The 20 highest. From Blackwell on, and only above 0.")).
+		WithPanel(graph("NVLinks of $gpu", number, query{series("nvidia_gpu_nvlink_count", device), "{{nvidia_gpu_link_state}}"}).
+			Description("Links can be down by design, as on a card with no bridge.")).
+		WithPanel(errorCounts("NVSwitch SXids so far", "nvidia_gpu_nvswitch_errors_total", hosts,
+			"host_name, nvidia_gpu_nvswitch_bus_id, nvidia_gpu_sxid_severity",
+			"{{host_name}} {{nvidia_gpu_nvswitch_bus_id}} {{nvidia_gpu_sxid_severity}}")).
+		WithPanel(errorCounts("C2C errors so far", "nvidia_gpu_c2c_errors_total", hosts, deviceError, deviceErrorLegend))
+}
+
+func addPCIe(b *dashboard.DashboardBuilder) {
+	b.WithRow(dashboard.NewRowBuilder("PCIe")).
+		WithPanel(graph("PCIe link of $gpu", number,
+			query{series("nvidia_gpu_pcie_link_generation", device), "generation, {{nvidia_gpu_link_bound}}"},
+			query{series("nvidia_gpu_pcie_link_width", device), "lanes, {{nvidia_gpu_link_bound}}"}).
+			Description("An idle GPU may slow its link, and a slot may have fewer lanes than the GPU. Neither is a fault.")).
+		// A link also enters recovery whenever it changes speed, which would crowd out the errors.
+		WithPanel(errorCounts("PCIe errors at GPUs so far", "nvidia_gpu_pcie_errors_total", hosts+`, error_type!="recovery"`,
+			deviceError, deviceErrorLegend)).
+		WithPanel(errorCounts("PCIe errors in the kernel (AER) so far", "nvidia_gpu_pcie_aer_errors_total", hosts,
+			"host_name, nvidia_gpu_pcie_address, error_type", "{{host_name}} {{nvidia_gpu_pcie_address}} {{error_type}}"))
+}
+
+func addPorts(b *dashboard.DashboardBuilder) {
+	up, speed := series("hw_network_up", hosts), series("hw_network_bandwidth_limit_bytes_per_second", hosts)
+	traffic := rate("hw_network_io_bytes_total", hosts)
+	b.WithRow(dashboard.NewRowBuilder("Network ports")).
+		WithPanel(figure("Ports up", number, "sum("+up+")").Span(12)).
+		WithPanel(figure("Ports not healthy", number, "sum("+series("hw_status", ports+`, hw_state!="ok"`)+")").Span(12)).
+		WithPanel(graph("Ports by speed", number,
+			query{`count_values("gbps", 8 * ` + speed + " / 1e9 and on (host_name, hw_id) " + up + " == 1)", "{{gbps}} Gb/s"}).
+			Description("Those that are up.")).
+		WithPanel(graph("Port traffic", "Bps",
+			largest("host_name, hw_id, network_io_direction", traffic, "{{host_name}} {{hw_id}} {{network_io_direction}}")).
+			Description("The 20 highest.")).
+		WithPanel(errorCounts("Port errors so far", "hw_errors_total", ports, deviceError, deviceErrorLegend)).
+		WithPanel(faults("Faults of ports", ports).Span(24))
 }
 
 func addWorkloads(b *dashboard.DashboardBuilder) {
@@ -151,6 +214,22 @@ func series(metric, matchers string) string { return metric + "{" + matchers + "
 
 func rate(metric, matchers string) string {
 	return "rate(" + series(metric, matchers) + "[$__rate_interval])"
+}
+
+// largest is the 20 largest series of an expression.
+func largest(labels, expr, legend string) query {
+	return query{"topk(20, max by (" + labels + ") (" + expr + "))", legend}
+}
+
+// errorCounts shows totals, since a rate misses the errors with which a series begins, and these begin at their first.
+func errorCounts(title, metric, matchers, labels, legend string) *timeseries.PanelBuilder {
+	return graph(title, number, largest(labels, series(metric, matchers)+" > 0", legend)).
+		Description("The 20 highest counts above 0. A line that rises has new errors, and a flat one only old errors.")
+}
+
+func faults(title, matchers string) *table.PanelBuilder {
+	const labels = "host_name, hw_id, nvidia_gpu_condition, nvidia_gpu_action"
+	return list(title, number, "max by ("+labels+") ("+series("nvidia_gpu_health_condition", matchers)+") == 1")
 }
 
 // margin is the degrees left before slowdown. Older GPUs give only the limit.
