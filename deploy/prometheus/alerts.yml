@@ -1,29 +1,43 @@
 # Needs recording.yml. critical is for paging, warning for a ticket, and info for a report: a healthy GPU can raise it.
 # keep_firing_for stops one failed scrape from resolving a page and sending it again.
 # last_over_time(...[3m]) bridges a restart or a slow driver, either of which would otherwise begin "for" again.
+# An older Collector's conditions have no hw_type, so those of GPUs are selected with hw_type!="network".
 groups:
   - name: gpu-health
     rules:
+      # A switch's fault can fail every GPU of its host, and give each an XID. GpuSwitchFault is the one page for that.
       - alert: GpuFailed
-        expr: max by (host_name, hw_id) (hw_status{hw_type="gpu", hw_state="failed"}) == 1
+        expr: |
+          max by (host_name, hw_id) (hw_status{hw_type="gpu", hw_state="failed"}) == 1
+          unless on (host_name, hw_id) nvidia_gpu_health_condition{nvidia_gpu_condition="nvswitch_fault"} == 1
         keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpufailed
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} has failed."
           action: >-
             Move work off the GPU.
             {{- range printf "nvidia_gpu_health_condition{host_name=%q, hw_id=%q} == 1" $labels.host_name $labels.hw_id | query }}
             For {{ .Labels.nvidia_gpu_condition }}: {{ .Labels.nvidia_gpu_action }}.{{ end }}
 
+      # The second part keeps a fault that comes and goes from beginning "for" again.
+      # The two conditions that are left out are the host's and stand on all its GPUs. GpuNodeUnfit gives them once.
       - alert: GpuDegraded
-        expr: max by (host_name, hw_id) (last_over_time(hw_status{hw_type="gpu", hw_state=~"degraded|predicted_failure"}[3m])) == 1
+        expr: |
+          (
+            max by (host_name, hw_id) (last_over_time(hw_status{hw_type="gpu", hw_state=~"degraded|predicted_failure"}[3m])) == 1
+            or max by (host_name, hw_id) (max_over_time(hw_status{hw_type="gpu", hw_state=~"degraded|predicted_failure"}[1m])) == 1
+          )
+          unless on (host_name, hw_id)
+          last_over_time(nvidia_gpu_health_condition{nvidia_gpu_condition=~"fabric_manager_down|nvlink_discovery_failed"}[3m]) == 1
         for: 5m
         keep_firing_for: 5m
         labels: {severity: warning}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpudegraded
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} is degraded or expected to fail."
           action: >-
-            Let running work finish and schedule no more, unless the only action is watch.
+            Mend it when its work has finished, unless the only action is watch.
             {{- range printf "nvidia_gpu_health_condition{host_name=%q, hw_id=%q} == 1" $labels.host_name $labels.hw_id | query }}
             For {{ .Labels.nvidia_gpu_condition }}: {{ .Labels.nvidia_gpu_action }}.{{ end }}
 
@@ -32,21 +46,42 @@ groups:
       # The third part holds the alert until the GPU is reset or the fault is cleared.
       - alert: GpuFatalXid
         expr: |
-          max by (host_name, hw_id) (increase(nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}[10m])) > 0
-          or (
-            max by (host_name, hw_id) (nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}) > 0
-            unless
-            max by (host_name, hw_id) (nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"})
-            == max by (host_name, hw_id) (last_over_time(nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}[1h] offset 10m))
-            unless
-            max by (host_name, hw_id) (hw_status{hw_type="gpu", hw_state="failed"}) == 0
+          (
+            max by (host_name, hw_id) (increase(nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}[10m])) > 0
+            or (
+              max by (host_name, hw_id) (nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}) > 0
+              unless
+              max by (host_name, hw_id) (nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"})
+              == max by (host_name, hw_id) (last_over_time(nvidia_gpu_xid_errors_total{nvidia_gpu_xid_class="fatal"}[1h] offset 10m))
+              unless
+              max by (host_name, hw_id) (hw_status{hw_type="gpu", hw_state="failed"}) == 0
+            )
+            or max by (host_name, hw_id) (nvidia_gpu_health_condition{nvidia_gpu_condition="fatal_xid"}) == 1
           )
-          or max by (host_name, hw_id) (nvidia_gpu_health_condition{nvidia_gpu_condition="fatal_xid"}) == 1
+          unless on (host_name, hw_id) max_over_time(nvidia_gpu_health_condition{nvidia_gpu_condition="nvswitch_fault"}[10m]) == 1
         keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpufatalxid
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} has had a fatal XID."
           action: Drain the GPU and reset it. Reboot the host if the reset fails or nvidia-smi does not list the GPU. nvidia_gpu_xid_occurrences_total has the code. If the alert outlasts the reset, run gpuwatch clear.
+
+      # One page for a host, since a link has two ends and a bridge has several devices below it.
+      # A host with a failed GPU has had its page, and so has a port that is down.
+      - alert: GpuNodeUnfit
+        expr: |
+          group by (host_name) (last_over_time(nvidia_gpu_health_drain[3m]) unless on (host_name, hw_id) port:down:group3m)
+          unless on (host_name) max_over_time(hw_status{hw_type="gpu", hw_state="failed"}[3m]) == 1
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpunodeunfit
+          summary: "{{ $labels.host_name }} is unfit for new work."
+          action: >-
+            Drain the host, unless its scheduler has.
+            {{- range printf "count by (nvidia_gpu_condition) (group by (hw_id, nvidia_gpu_condition) (nvidia_gpu_health_drain{host_name=%q}))" $labels.host_name | query | sortByLabel "nvidia_gpu_condition" }}
+            {{ .Labels.nvidia_gpu_condition }} holds on {{ .Value }} of its devices.{{ end }}
 
       # OTLP marks no series stale, so a last sample counts for 5 minutes, which would satisfy "for" by itself.
       # This rule and GpuFewerThanOnBus therefore take only samples from the last 2 minutes.
@@ -56,6 +91,7 @@ groups:
         keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpudriverdown
           summary: "The NVIDIA driver on {{ $labels.host_name }} cannot be used."
           action: Run gpuwatch doctor on the host, or read the Collector's log. Both give the cause and its remedy.
 
@@ -64,6 +100,7 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpudriverleftreleased
           summary: "The Collector on {{ $labels.host_name }} has not watched its GPUs for an hour, because the release file exists."
           action: If the maintenance is over, remove the file, which is /run/otelcol-gpu/release by default.
 
@@ -73,6 +110,7 @@ groups:
         keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpufewerthanonbus
           summary: "The driver on {{ $labels.host_name }} lacks {{ $value }} of the GPUs on the PCI bus."
           action: Look for NVRM errors in the kernel log and reboot. If the GPU stays away, reseat or replace it.
 
@@ -81,6 +119,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpufewerthanbefore
           summary: "{{ $labels.host_name }} lacks {{ $value }} of the GPUs that it had in the last day."
           action: Unless a GPU was removed or given to a virtual machine, power-cycle the host, then reseat or replace the GPU.
 
@@ -93,6 +132,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuhostsilent
           summary: "{{ $labels.host_name }} has stopped reporting its GPUs."
           action: Unless the host was retired, check that it is up and that its Collector runs and can be reached.
 
@@ -103,8 +143,87 @@ groups:
         keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpucollectorunavailable
           summary: "{{ $labels.namespace }}/{{ $labels.daemonset }} has no ready pod on {{ $value }} of its GPU nodes."
           action: Find the nodes with kubectl -n {{ $labels.namespace }} get pods -o wide, read the pods' events, and check the driver there.
+
+  - name: gpu-fabric
+    rules:
+      # The count covers a switch port that no GPU depends on, and a host that was rebooted before the next scrape.
+      - alert: GpuSwitchFault
+        expr: |
+          group by (host_name) (nvidia_gpu_health_condition{nvidia_gpu_condition="nvswitch_fault"} == 1)
+          or group by (host_name) (nvswitch:new_sxids:group10m{nvidia_gpu_sxid_severity="fatal"})
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuswitchfault
+          summary: "An NVSwitch of {{ $labels.host_name }} has had a fatal error."
+          action: >-
+            Drain the host.
+            {{- range printf "count by (nvidia_gpu_condition, nvidia_gpu_action) (group by (hw_id, nvidia_gpu_condition, nvidia_gpu_action) (nvidia_gpu_health_condition{host_name=%q, hw_type!='network'} == 1))" $labels.host_name | query | sortByLabel "nvidia_gpu_condition" }}
+            For {{ .Labels.nvidia_gpu_condition }} on {{ .Value }} of its GPUs: {{ .Labels.nvidia_gpu_action }}.{{ end }}
+
+      - alert: GpuSwitchErrors
+        expr: group by (host_name, nvidia_gpu_nvswitch_bus_id) (nvswitch:new_sxids:group10m{nvidia_gpu_sxid_severity="non_fatal"})
+        labels: {severity: info}
+        annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuswitcherrors
+          summary: "NVSwitch {{ $labels.nvidia_gpu_nvswitch_bus_id }} of {{ $labels.host_name }} has had an error that is not fatal."
+          action: Nothing, unless it goes on. The kernel log has the SXid.
+
+      # An NVLink that is down drains its host, unless the Collector lays it on the rack's switches. Then it stops the
+      # jobs of every host in the rack, so the page names none. An older Collector does not say what drains: hence hw_type.
+      - alert: GpuRackLinksDown
+        expr: |
+          count(group by (host_name) (
+            last_over_time(nvidia_gpu_health_condition{hw_type="gpu", nvidia_gpu_condition="nvlink_down"}[3m]) == 1
+            unless on (host_name, hw_id) last_over_time(nvidia_gpu_health_drain{nvidia_gpu_condition="nvlink_down"}[3m])
+          ))
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuracklinksdown
+          summary: "NVLinks to a rack's switches are down on {{ $value }} of the hosts."
+          action: Check the rack's NVLink switch trays. Resetting the GPUs does not help while a switch is down.
+
+      - alert: GpuPortDown
+        expr: count by (host_name) (port:down:group3m unless port:down_together:group3m)
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuportdown
+          summary: "{{ $labels.host_name }} has lost {{ $value }} of its network ports."
+          action: >-
+            Jobs that span hosts may fail there.
+            {{- range printf "port:down:group3m{host_name=%q}" $labels.host_name | query | sortByLabel "hw_id" }}
+            Check the cable and the switch port of {{ .Labels.hw_id }}.{{ end }}
+
+      - alert: GpuPortsDownOnManyHosts
+        expr: count(group by (host_name) (port:down_together:group3m))
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuportsdownonmanyhosts
+          summary: "Network ports went down together on {{ $value }} hosts."
+          action: Check the switch that they share, and the subnet manager. port:down_together:group3m lists the ports.
+
+      # It waits longer than GpuDegraded, so that a switch that reboots opens no ticket for each of its ports.
+      - alert: GpuPortDegraded
+        expr: max by (host_name, hw_id) (last_over_time(hw_status{hw_type="network", hw_state!="ok"}[3m])) == 1
+        for: 15m
+        keep_firing_for: 5m
+        labels: {severity: warning}
+        annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuportdegraded
+          summary: "Network port {{ $labels.hw_id }} on {{ $labels.host_name }} is not healthy."
+          action: >-
+            Check its cable, its adapter and its switch port, unless the only action is watch.
+            {{- range printf "nvidia_gpu_health_condition{host_name=%q, hw_id=%q} == 1" $labels.host_name $labels.hw_id | query }}
+            For {{ .Labels.nvidia_gpu_condition }}: {{ .Labels.nvidia_gpu_action }}.{{ end }}
 
   - name: gpu-limits
     rules:
@@ -113,6 +232,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpunearthermallimit
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} has {{ $value }} °C left before it slows down."
           action: Check fans, airflow and inlet temperature. A lower power limit buys time.
 
@@ -127,6 +247,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gputhrottled
           summary: "Heat or the power supply slows {{ $labels.hw_id }} on {{ $labels.host_name }} {{ $value | humanizePercentage }} of the time."
           action: Find the reason in gpu_reason:throttled:rate5m. Check the power supply for hw_power_brake, and cooling for the others.
 
@@ -135,6 +256,7 @@ groups:
         for: 15m
         labels: {severity: info}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpumemorynearlyfull
           summary: "The memory of {{ $labels.hw_id }} on {{ $labels.host_name }} is {{ $value | humanizePercentage }} full."
           action: Unless the framework reserves its memory at start, lower the batch size or look for a leak.
 
@@ -143,6 +265,7 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuatpowerlimit
           summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} has drawn over 95% of its power limit for an hour."
           action: This is usual in training. If the limit is below the GPU's default and the rack allows it, raise it.
 
@@ -154,6 +277,7 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuheldbutidle
           summary: "{{ $labels.nvidia_gpu_workload_kind }} {{ $labels.nvidia_gpu_workload_id }} has held {{ $labels.hw_id }} on {{ $labels.host_name }} for an hour without work."
           action: Ask its owner to let go of the GPU, or check whether it hangs. Video encoding and decoding do not count as work.
 
@@ -162,6 +286,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuworkloadnearmemoryquota
           summary: "{{ $labels.nvidia_gpu_workload_kind }} {{ $labels.nvidia_gpu_workload_id }} on {{ $labels.host_name }} uses {{ $value | humanizePercentage }} of its GPU memory quota."
           action: Raise the quota or use less memory, before an allocation fails.
 
@@ -170,5 +295,6 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuworkloadnearcomputequota
           summary: "{{ $labels.nvidia_gpu_workload_kind }} {{ $labels.nvidia_gpu_workload_id }} on {{ $labels.host_name }} uses {{ $value | humanizePercentage }} of its GPU compute quota."
           action: Raise the quota if the workload is too slow.

@@ -2,7 +2,7 @@
 # Each check lists all that is firing, so it also shows that the other alerts are quiet.
 rule_files: [recording.yml, alerts.yml]
 evaluation_interval: 1m
-group_eval_order: [gpu-saturation, gpu-workloads, gpu-health, gpu-limits, gpu-holders]
+group_eval_order: [gpu-saturation, gpu-workloads, gpu-links, gpu-health, gpu-fabric, gpu-limits, gpu-holders]
 
 tests:
   - name: a healthy training node at its power cap, with pauses for checkpoints
@@ -74,6 +74,7 @@ tests:
         exp_alerts:
           - exp_labels: {host_name: a, hw_id: GPU-0, severity: critical}
             exp_annotations:
+              runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpufailed
               summary: GPU-0 on a has failed.
               action: "Move work off the GPU. For lost: reboot_node."
 

@@ -168,3 +168,39 @@ groups:
         expr: sum by (user_name) (gpu_workload:held:rate5m{user_name!=""})
       - record: user:gpu_energy_joules:rate5m
         expr: sum by (user_name) (gpu_workload:energy_joules:rate5m{user_name!=""})
+
+  # What the alerts on switches and ports rest on.
+  - name: gpu-links
+    rules:
+      # 1 for 10 minutes after an SXid. A switch has no series until its first, which increase() cannot see. So a count is
+      # new too if it is not the last one from before, provided that the host was reporting then.
+      - record: nvswitch:new_sxids:group10m
+        expr: |
+          group by (host_name, nvidia_gpu_nvswitch_bus_id, nvidia_gpu_sxid_severity) (increase(nvidia_gpu_nvswitch_errors_total[10m]) > 0)
+          or group by (host_name, nvidia_gpu_nvswitch_bus_id, nvidia_gpu_sxid_severity) (
+            (
+              max by (host_name, nvidia_gpu_nvswitch_bus_id, nvidia_gpu_sxid_severity) (last_over_time(nvidia_gpu_nvswitch_errors_total[3m])) > 0
+              unless on (host_name, nvidia_gpu_nvswitch_bus_id, nvidia_gpu_sxid_severity)
+              max by (host_name, nvidia_gpu_nvswitch_bus_id, nvidia_gpu_sxid_severity) (last_over_time(nvidia_gpu_nvswitch_errors_total[3m]))
+              == on (host_name, nvidia_gpu_nvswitch_bus_id, nvidia_gpu_sxid_severity) group_right
+              last_over_time(nvidia_gpu_nvswitch_errors_total[1h] offset 10m)
+            )
+            and on (host_name) max_over_time(nvidia_gpu_driver_status{nvidia_gpu_driver_state="ok"}[10m] offset 11m) == 1
+          )
+      # A port that should be up, and has not been for 3 minutes. One whose adapter has gone may have no hw_network_up.
+      - record: port:down:group3m
+        expr: |
+          group by (host_name, hw_id) (last_over_time(nvidia_gpu_health_condition{nvidia_gpu_condition="port_down"}[3m]) == 1)
+          unless
+          group by (host_name, hw_id) (max_over_time(hw_network_up[3m]) == 1)
+      # The ports that went down within 5 minutes of each other on 4 hosts or more, as when a switch fails.
+      # The rule reads its own last result, so a port counts for as long as it and those of 3 other hosts stay down.
+      - record: port:down_together:group3m
+        expr: |
+          (
+            port:down:group3m unless last_over_time(port:down:group3m[3m] offset 5m)
+            and on () count(group by (host_name) (port:down:group3m unless last_over_time(port:down:group3m[3m] offset 5m))) >= 4
+          ) or (
+            port:down:group3m and port:down_together:group3m
+            and on () count(group by (host_name) (port:down:group3m and port:down_together:group3m)) >= 4
+          )
