@@ -30,6 +30,7 @@ receivers:
       nvidia.gpu.ecc.errors: *off
       nvidia.gpu.ecc.lifetime_errors: *off
       nvidia.gpu.health.condition: *off
+      nvidia.gpu.health.drain: *off
       nvidia.gpu.info: *off
       nvidia.gpu.memory.bandwidth.utilization.peak: *off
       nvidia.gpu.memory.peak: *off

@@ -11,26 +11,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
 )
 
 const fleetDashboard = "../../deploy/grafana/dashboard.json"
-
-type fleetRule struct {
-	Record, Alert, Expr string
-	Labels, Annotations map[string]string
-}
-
-func fleetRules(t *testing.T, file string) (rules []fleetRule) {
-	t.Helper()
-	var parsed struct{ Groups []struct{ Rules []fleetRule } }
-	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, fleetRulesDir+file)), &parsed))
-	for _, group := range parsed.Groups {
-		rules = append(rules, group.Rules...)
-	}
-	require.NotEmpty(t, rules)
-	return rules
-}
 
 // fleetQueries returns the queries of the recording rules, the docs and the dashboard, by name.
 func fleetQueries(t *testing.T) map[string]string {
@@ -204,6 +187,14 @@ var fleetHealthy = map[string]fleetWant{
 	"panel Traffic A":                       {2, (3 + 6) * fleetMiB},
 	"panel Traffic B":                       {2, fleetNVLink / 8},
 	"panel XIDs so far A":                   {3, 0},
+	"panel NVLinks of $gpu A":               {2, 18},
+	"panel PCIe link of $gpu A":             {2, 2 * 5},
+	"panel PCIe link of $gpu B":             {2, 2 * 16},
+	"panel PCIe errors at GPUs so far A":    {9, 9 * 9},
+	"panel Ports up A":                      {1, 9},
+	"panel Ports not healthy A":             {1, 0},
+	"panel Ports by speed A":                {1, 9},
+	"panel Port traffic A":                  {18, 0},
 	"panel GPUs held A":                     {5, fleetHeld},
 	"panel GPUs kept busy A":                {5, 4},
 	"panel Memory held A":                   {5, (64*512 + 7484 + 2296 + 1272 + 4096 + 2*2048) * fleetMiB},
@@ -220,4 +211,20 @@ var fleetFaulty = map[string]fleetWant{
 	"health.md 2":    {4, 4},
 	"health.md 3":    {1, fleetUnchecked},
 	"panel Faults A": {4, 4},
+}
+
+// fleetLinksFaulty is the same for the faults of links, switches and ports.
+var fleetLinksFaulty = map[string]fleetWant{
+	"nvswitch:new_sxids:group10m": {2, 2},
+	"port:down:group3m":           {}, // it needs 3 minutes, so the test checks it over fleetWindow
+	"port:down_together:group3m":  {},
+
+	"panel NVLinks down A":                           {1, 1},
+	"panel NVLink errors so far A":                   {1, fleetUnchecked},
+	"panel NVLink bit error ratio A":                 {1, 3e-15},
+	"panel NVSwitch SXids so far A":                  {2, fleetUnchecked},
+	"panel C2C errors so far A":                      {1, 5},
+	"panel PCIe errors in the kernel (AER) so far A": {1, 7},
+	"panel Port errors so far A":                     {1, 500},
+	"panel Faults of ports A":                        {2, 2},
 }

@@ -17,13 +17,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/network/networktest"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/pcie/pcietest"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
 const (
-	fleetRulesDir = "../../deploy/prometheus/"
-	fleetGPU      = "GPU-51a08100-0000-4000-8000-00000000000" // and the index
-	fleetPod      = "ml/train/main"
+	fleetGPU = "GPU-51a08100-0000-4000-8000-00000000000" // and the index
+	fleetPod = "ml/train/main"
 
 	// fleetSteady makes the eight GPUs constant. Each has five holders, of which the pod and the Slurm job work.
 	fleetSteady = `
@@ -76,17 +77,27 @@ remove = true
 memory = 2400 MiB
 utilization.sm = 29
 `
+	// GPU 4 has Blackwell's and Grace's counters too, which saves a host of those.
+	fleetLinkFaults = `
+[gpu 4]
+field.163.11 = counter(0, 500)
+field.220.4 = 0x30F
+field.231 = 1
+[gpu 6]
+nvlink.state.7 = 0
+`
 )
 
 func TestDeployPrometheusConfigAndAlerts(t *testing.T) {
 	for _, args := range [][]string{
 		{"check", "config", "--lint=all", "--lint-fatal", fleetRulesDir + "prometheus.yml"},
-		{"test", "rules", fleetRulesDir + "alerts_test.yml"},
+		{"test", "rules", fleetRulesDir + "alerts_test.yml", fleetRulesDir + "links_test.yml"},
 	} {
 		out, err := exec.Command("../../build/tools/promtool", args...).CombinedOutput()
 		require.NoError(t, err, "%s", out)
 	}
-	tests, docs := readFile(t, fleetRulesDir+"alerts_test.yml"), readFile(t, "../../docs/alerts.md")
+	tests := readFile(t, fleetRulesDir+"alerts_test.yml") + readFile(t, fleetRulesDir+"links_test.yml")
+	docs := readFile(t, "../../docs/alerts.md")
 	for _, rule := range fleetRules(t, "alerts.yml") {
 		assert.Contains(t, tests, fmt.Sprintf("alertname=%q", rule.Alert))
 		assert.Contains(t, docs, fmt.Sprintf("| `%s` | %s |", rule.Alert, rule.Labels["severity"]))
@@ -159,12 +170,14 @@ func TestDeployFleet(t *testing.T) {
 			env:     append(d.env, "OTELCOL_GPU_HOST_NAME="+name, "OTELCOL_GPU_OTLP_ENDPOINT="+pushed.otlpURL()),
 		})
 	}
-	eight, mig := simulated(t, "h100x8"), simulated(t, "h100-mig")
+	eight, mig, ampere := simulated(t, "h100x8"), simulated(t, "h100-mig"), simulated(t, "a100-mig")
+	bus := pcietest.H100Node(t, fleetRoot(t))
+	adapters := networktest.AddAll(t, bus.Root, bus.Adapters)
 	eight.machine.Overlay(fleetSteady)
 	hosts := []*collector{
-		host("eight", eight, fmt.Sprintf("receivers: {nvidia_gpu: {root_path: %q}}", fleetRoot(t))),
+		host("eight", eight, fmt.Sprintf("receivers: {nvidia_gpu: {root_path: %q}}", bus.Root)),
 		host("mig", mig),
-		host("ampere", simulated(t, "a100-mig")),
+		host("ampere", ampere),
 	}
 	scraped := startPrometheus(t, rules+scraping(hosts...))
 	servers := fleetServers{"OTLP": pushed, "scraping": scraped}
@@ -173,7 +186,8 @@ func TestDeployFleet(t *testing.T) {
 		servers.expect(t,
 			fleetCheck{`hw_power_watts{host_name="eight"}`, fleetWant{8, 3200}},
 			fleetCheck{`hw_gpu_utilization_ratio{host_name="eight", hw_gpu_task="general"}`, fleetWant{8, 4}},
-			fleetCheck{`hw_status{host_name="eight", hw_state="ok"}`, fleetWant{8, 8}},
+			fleetCheck{`hw_status{host_name="eight", hw_type="gpu", hw_state="ok"}`, fleetWant{8, 8}},
+			fleetCheck{`hw_status{host_name="eight", hw_type="network", hw_state="ok"}`, fleetWant{9, 9}},
 			fleetCheck{`count by (nvidia_gpu_index) (nvidia_gpu_info{host_name="eight"})`, fleetWant{8, 8}},
 		)
 	})
@@ -202,7 +216,8 @@ func TestDeployFleet(t *testing.T) {
 		for name, promQL := range queries {
 			_, healthy := fleetHealthy[name]
 			_, faulty := fleetFaulty[name]
-			assert.True(t, healthy || faulty, "no result is expected for %s: %s", name, promQL)
+			_, linksFaulty := fleetLinksFaulty[name]
+			assert.True(t, healthy || faulty || linksFaulty, "no result is expected for %s: %s", name, promQL)
 		}
 		servers.expect(t, checks...)
 	})
@@ -212,8 +227,10 @@ func TestDeployFleet(t *testing.T) {
 		for feed, server := range servers {
 			p := &prometheus{t, server.url}
 			assert.Empty(t, p.query(`count_over_time(ALERTS{severity!="info"}[1h])`), feed)
-			for name := range fleetFaulty {
-				assert.Empty(t, p.query(queries[name]), "%s by %s", name, feed)
+			for _, faulty := range []map[string]fleetWant{fleetFaulty, fleetLinksFaulty} {
+				for name := range faulty {
+					assert.Empty(t, p.query(queries[name]), "%s by %s", name, feed)
+				}
 			}
 		}
 	})
@@ -246,6 +263,8 @@ func TestDeployFleet(t *testing.T) {
 			"GpuFailed": {3, 3}, "GpuDegraded": {1, 1}, "GpuFatalXid": {1, fleetUnchecked}, "GpuDriverDown": {1, 0},
 			"GpuFewerThanOnBus": {1, 1}, "GpuFewerThanBefore": {1, 1}, "GpuHostSilent": {},
 			"GpuDriverLeftReleased": {}, "GpuCollectorUnavailable": {},
+			"GpuNodeUnfit": {}, "GpuSwitchFault": {}, "GpuSwitchErrors": {}, "GpuRackLinksDown": {},
+			"GpuPortDown": {}, "GpuPortsDownOnManyHosts": {}, "GpuPortDegraded": {},
 			"GpuNearThermalLimit": {1, 2}, "GpuThrottled": {1, 1}, "GpuMemoryNearlyFull": {1, 79000.0 / 81559}, "GpuAtPowerLimit": {1, 690.0 / 700},
 			"GpuHeldButIdle": {23, 0}, "GpuWorkloadNearMemoryQuota": {1, 2912.0 / 3000},
 		}
@@ -263,21 +282,63 @@ func TestDeployFleet(t *testing.T) {
 		}
 		servers.expect(t, checks...)
 	})
+
+	t.Run("faults of links raise theirs, and those of ports count against no GPU", func(t *testing.T) {
+		eight.machine.Overlay(fleetSteady + fleetPodEnds + fleetFaults + fleetLinkFaults)
+		ampere.machine.Overlay("[gpu 0]\nremapped.pending = 1")
+		adapters[0].Down()
+		adapters[1].Count("symbol_error", 500)
+		bus.SetErrors(bus.GPUs[0], pcietest.Correctable, "BadTLP", 7)
+		alerts := map[string]string{}
+		for _, rule := range fleetRules(t, "alerts.yml") {
+			alerts[rule.Alert] = rule.Expr
+		}
+		// The recorded series needs 3 minutes.
+		portDown := strings.ReplaceAll(alerts["GpuPortDown"], "port:down:group3m", "("+fleetShort(queries["port:down:group3m"])+")")
+		servers.expect(t,
+			fleetCheck{portDown, fleetWant{1, 1}},
+			fleetCheck{alerts["GpuPortDegraded"], fleetWant{2, 2}},
+			fleetCheck{alerts["GpuDegraded"], fleetWant{4, 4}},
+			fleetCheck{alerts["GpuNodeUnfit"], fleetWant{1, 1}}, // ampere, since eight has failed GPUs
+			fleetCheck{alerts["GpuRackLinksDown"], fleetWant{}},
+			fleetCheck{queries["panel GPUs not healthy A"], fleetWant{1, 4 + 3}},
+			fleetCheck{queries["panel Ports not healthy A"], fleetWant{1, 2}},
+			fleetCheck{queries["panel Faults A"], fleetWant{4 + 3, 4 + 3}},
+			fleetCheck{queries["health.md 1"], fleetWant{4 + 3, 4 + 3}},
+			fleetCheck{queries["health.md 2"], fleetWant{4 + 3, 4 + 3}},
+		)
+
+		// A first SXid looks new only on a host that has reported for 11 minutes, so each series rises once more.
+		kernel := &node{root: bus.Root}
+		for count := 1.0; count <= 2; count++ {
+			kernel.kernelLine(t, "nvidia-nvswitch1: SXid (PCI:0000:84:00.0): 20034, Fatal, Link 30 LTSSM Fault Up")
+			kernel.kernelLine(t, "nvidia-nvswitch1: SXid (PCI:0000:84:00.0): 12028, Non-fatal, Link 32 egress non-posted PRIV error")
+			servers.expect(t, fleetCheck{queries["panel NVSwitch SXids so far A"], fleetWant{2, 2 * count}})
+		}
+		checks := []fleetCheck{
+			{`ALERTS{alertstate="firing", alertname="GpuSwitchFault"}`, fleetWant{1, 1}},
+			{`ALERTS{alertstate="firing", alertname="GpuSwitchErrors"}`, fleetWant{1, 1}},
+			{`hw_status{hw_state="failed", hw_id=~"` + fleetGPU + `[01246]"}`, fleetWant{5, 5}},
+			{`ALERTS{alertname="GpuFailed", hw_id=~"` + fleetGPU + `[01246]"}`, fleetWant{}},
+			{fleetShort(queries["port:down:group3m"]), fleetWant{1, 1}},
+		}
+		for name, want := range fleetLinksFaulty {
+			checks = append(checks, fleetCheck{queries[name], want})
+		}
+		servers.expect(t, checks...)
+	})
 }
 
-// fleetRoot is the test host with eight GPUs on its bus, process 4101 in a pod and quotas on the container.
+// fleetRoot is the test host with a kernel log, process 4101 in a pod and quotas on the container.
 func fleetRoot(t *testing.T) string {
 	t.Helper()
 	root, container := t.TempDir(), strings.Repeat("c0", 32)
 	require.NoError(t, os.CopyFS(root, os.DirFS(sim.HostRoot())))
 	files := map[string]string{
+		"dev/kmsg":          "",
 		"proc/4101/cgroup":  "0::/kubepods/pod6f1c2b3a-0000-4000-8000-000000000001/" + container + "\n",
 		"proc/4105/environ": "CUDA_DEVICE_MEMORY_LIMIT=3000m\x00CUDA_DEVICE_SM_LIMIT=30\x00",
 		"var/log/containers/train_ml_main-" + container + ".log": "",
-	}
-	for bus := range strings.FieldsSeq("18 2a 3a 5d 9a ab ba db") {
-		files["sys/bus/pci/devices/0000:"+bus+":00.0/vendor"] = "0x10de\n"
-		files["sys/bus/pci/devices/0000:"+bus+":00.0/class"] = "0x030200\n"
 	}
 	for name, text := range files {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
@@ -309,13 +370,17 @@ var (
 	fleetSubquery = regexp.MustCompile(`\[\d+[mhd]:\d+m\]`)
 )
 
+// fleetShort puts fleetWindow in place of a query's ranges and offsets.
+func fleetShort(promQL string) string {
+	short := fleetOffset.ReplaceAllString(fleetRange.ReplaceAllString(promQL, fleetWindow), "offset 5s")
+	return strings.ReplaceAll(short, ") / 300\n", ") / 5\n")
+}
+
 // fleetChecks checks the rows of a query as it is written, and its values over fleetWindow.
 // A subquery's steps fall on the clock's minutes, which a test may not see, so both take one step of fleetWindow.
 func fleetChecks(name, promQL string, want fleetWant) []fleetCheck {
 	promQL = fleetSubquery.ReplaceAllString(promQL, "[5s:5s]")
-	short := fleetOffset.ReplaceAllString(fleetRange.ReplaceAllString(promQL, fleetWindow), "offset 5s")
-	short = strings.ReplaceAll(short, ") / 300\n", ") / 5\n")
-	checks := []fleetCheck{{promQL, fleetWant{want.rows, fleetUnchecked}}, {short, want}}
+	checks := []fleetCheck{{promQL, fleetWant{want.rows, fleetUnchecked}}, {fleetShort(promQL), want}}
 	if isRecorded := !strings.Contains(name, " "); isRecorded {
 		checks = append(checks, fleetCheck{name, fleetWant{want.rows, fleetUnchecked}})
 	}
