@@ -219,6 +219,12 @@ var fleetLinksFaulty = map[string]fleetWant{
 	"port:down:group3m":           {}, // it needs 3 minutes, so the test checks it over fleetWindow
 	"port:down_together:group3m":  {},
 
+	"network.md 1": {2, 2},
+	"network.md 2": {1, fleetUnchecked},
+	"pcie.md 1":    {1, 1},
+	"pcie.md 2":    {1, fleetUnchecked},
+	"pcie.md 3":    {1, 7},
+
 	"panel NVLinks down A":                           {1, 1},
 	"panel NVLink errors so far A":                   {1, fleetUnchecked},
 	"panel NVLink bit error ratio A":                 {1, 3e-15},

@@ -83,6 +83,7 @@ utilization.sm = 29
 field.163.11 = counter(0, 500)
 field.220.4 = 0x30F
 field.231 = 1
+field.94 = 10
 [gpu 6]
 nvlink.state.7 = 0
 `
@@ -287,8 +288,10 @@ func TestDeployFleet(t *testing.T) {
 		eight.machine.Overlay(fleetSteady + fleetPodEnds + fleetFaults + fleetLinkFaults)
 		ampere.machine.Overlay("[gpu 0]\nremapped.pending = 1")
 		adapters[0].Down()
+		adapters[1].Count("symbol_error", 200)
+		servers.expect(t, fleetCheck{queries["panel Port errors so far A"], fleetWant{1, 200}})
 		adapters[1].Count("symbol_error", 500)
-		bus.SetErrors(bus.GPUs[0], pcietest.Correctable, "BadTLP", 7)
+		bus.SetErrors(bus.GPUs[4], pcietest.NonFatal, "CmpltTO", 7)
 		alerts := map[string]string{}
 		for _, rule := range fleetRules(t, "alerts.yml") {
 			alerts[rule.Alert] = rule.Expr
@@ -303,9 +306,9 @@ func TestDeployFleet(t *testing.T) {
 			fleetCheck{alerts["GpuRackLinksDown"], fleetWant{}},
 			fleetCheck{queries["panel GPUs not healthy A"], fleetWant{1, 4 + 3}},
 			fleetCheck{queries["panel Ports not healthy A"], fleetWant{1, 2}},
-			fleetCheck{queries["panel Faults A"], fleetWant{4 + 3, 4 + 3}},
+			fleetCheck{queries["panel Faults A"], fleetWant{4 + 4, 4 + 4}},
 			fleetCheck{queries["health.md 1"], fleetWant{4 + 3, 4 + 3}},
-			fleetCheck{queries["health.md 2"], fleetWant{4 + 3, 4 + 3}},
+			fleetCheck{queries["health.md 2"], fleetWant{4 + 4, 4 + 4}},
 		)
 
 		// A first SXid looks new only on a host that has reported for 11 minutes, so each series rises once more.
