@@ -216,7 +216,7 @@ var fleetFaulty = map[string]fleetWant{
 // fleetLinksFaulty is the same for the faults of links, switches and ports.
 var fleetLinksFaulty = map[string]fleetWant{
 	"nvswitch:new_sxids:group10m": {2, 2},
-	"port:down:group3m":           {}, // it needs 3 minutes, so the test checks it over fleetWindow
+	"port:down:group3m":           {1, 1},
 	"port:down_together:group3m":  {},
 
 	"network.md 1": {2, 2},

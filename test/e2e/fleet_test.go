@@ -49,6 +49,11 @@ gpm.10 = 20
 [gpu 1]
 clock.reasons = 4
 field.74 = counter(0, 1e9)
+# Blackwell's and Grace's counters, which saves a host of those.
+[gpu 4]
+field.170 = 5
+field.220 = 0xFFF
+field.231 = 0
 [process 4101-4108 on 0-7]
 memory = 512 MiB
 utilization.sm = 0
@@ -57,8 +62,9 @@ utilization.sm = 30
 [process 4102 on 0-7]
 utilization.sm = 20
 `
-	fleetPodEnds = "[process 4101 on 0-7]\nremove = true\n"
-	fleetFaults  = `
+	fleetRemapping = "[gpu 0]\nremapped.corrected = 0\nremapped.uncorrected = 0\nremapped.failed = 0\nremapped.pending = "
+	fleetPodEnds   = "[process 4101 on 0-7]\nremove = true\n"
+	fleetFaults    = `
 [gpu 0]
 temperature.margin = 2
 clock.reasons = 32
@@ -77,7 +83,6 @@ remove = true
 memory = 2400 MiB
 utilization.sm = 29
 `
-	// GPU 4 has Blackwell's and Grace's counters too, which saves a host of those.
 	fleetLinkFaults = `
 [gpu 4]
 field.163.11 = counter(0, 500)
@@ -175,6 +180,7 @@ func TestDeployFleet(t *testing.T) {
 	bus := pcietest.H100Node(t, fleetRoot(t))
 	adapters := networktest.AddAll(t, bus.Root, bus.Adapters)
 	eight.machine.Overlay(fleetSteady)
+	ampere.machine.Overlay(fleetRemapping + "0")
 	hosts := []*collector{
 		host("eight", eight, fmt.Sprintf("receivers: {nvidia_gpu: {root_path: %q}}", bus.Root)),
 		host("mig", mig),
@@ -286,7 +292,7 @@ func TestDeployFleet(t *testing.T) {
 
 	t.Run("faults of links raise theirs, and those of ports count against no GPU", func(t *testing.T) {
 		eight.machine.Overlay(fleetSteady + fleetPodEnds + fleetFaults + fleetLinkFaults)
-		ampere.machine.Overlay("[gpu 0]\nremapped.pending = 1")
+		ampere.machine.Overlay(fleetRemapping + "1")
 		adapters[0].Down()
 		adapters[1].Count("symbol_error", 200)
 		servers.expect(t, fleetCheck{queries["panel Port errors so far A"], fleetWant{1, 200}})
@@ -296,10 +302,10 @@ func TestDeployFleet(t *testing.T) {
 		for _, rule := range fleetRules(t, "alerts.yml") {
 			alerts[rule.Alert] = rule.Expr
 		}
-		// The recorded series needs 3 minutes.
-		portDown := strings.ReplaceAll(alerts["GpuPortDown"], "port:down:group3m", "("+fleetShort(queries["port:down:group3m"])+")")
+		const down = "port:down:group3m" // which takes longer than this test to be recorded
+		queries[down] = fleetShort(queries[down])
 		servers.expect(t,
-			fleetCheck{portDown, fleetWant{1, 1}},
+			fleetCheck{strings.ReplaceAll(alerts["GpuPortDown"], down, "("+queries[down]+")"), fleetWant{1, 1}},
 			fleetCheck{alerts["GpuPortDegraded"], fleetWant{2, 2}},
 			fleetCheck{alerts["GpuDegraded"], fleetWant{4, 4}},
 			fleetCheck{alerts["GpuNodeUnfit"], fleetWant{1, 1}}, // ampere, since eight has failed GPUs
@@ -323,7 +329,6 @@ func TestDeployFleet(t *testing.T) {
 			{`ALERTS{alertstate="firing", alertname="GpuSwitchErrors"}`, fleetWant{1, 1}},
 			{`hw_status{hw_state="failed", hw_id=~"` + fleetGPU + `[01246]"}`, fleetWant{5, 5}},
 			{`ALERTS{alertname="GpuFailed", hw_id=~"` + fleetGPU + `[01246]"}`, fleetWant{}},
-			{fleetShort(queries["port:down:group3m"]), fleetWant{1, 1}},
 		}
 		for name, want := range fleetLinksFaulty {
 			checks = append(checks, fleetCheck{queries[name], want})
