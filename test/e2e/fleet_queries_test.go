@@ -221,6 +221,9 @@ var fleetLinksFaulty = map[string]fleetWant{
 
 	"network.md 1": {2, 2},
 	"network.md 2": {1, fleetUnchecked},
+	"nvlink.md 1":  {2, 2},
+	"nvlink.md 2":  {1, 0},
+	"nvlink.md 3":  {1, fleetUnchecked},
 	"pcie.md 1":    {1, 1},
 	"pcie.md 2":    {1, fleetUnchecked},
 	"pcie.md 3":    {1, 7},
