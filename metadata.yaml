@@ -19,6 +19,10 @@ resource_attributes:
     description: The id of the process's container, or of a workload of kind container.
     type: string
     enabled: true
+  container.name:
+    description: The name of a container that is not a pod's, where the node can tell.
+    type: string
+    enabled: true
   host.name:
     description: The name of the host.
     type: string
@@ -116,7 +120,7 @@ resource_attributes:
     type: string
     enabled: true
   nvidia.gpu.workload.kind:
-    description: "The kind of workload: pod, container, slurm_job, service, user, unknown or unattributed."
+    description: "The kind of workload: pod, container, slurm_job, pbs_job, lsf_job, nomad_task, service, user, unknown or unattributed."
     type: string
     enabled: true
   process.command_line:
@@ -147,12 +151,28 @@ resource_attributes:
     description: The process id inside its container. Absent for a process in the host's PID namespace.
     type: int
     enabled: true
+  slurm.account:
+    description: The account that the Slurm job is charged to.
+    type: string
+    enabled: true
+  slurm.job.array_id:
+    description: For a task of a Slurm array, the array and the task, as in 3_1.
+    type: string
+    enabled: true
   slurm.job.id:
     description: The Slurm job id, or the SLUID where the id cannot be read.
     type: string
     enabled: true
+  slurm.job.name:
+    description: The name that its owner gave the Slurm job.
+    type: string
+    enabled: true
   slurm.job.sluid:
     description: The job's SLUID, from Slurm 26.05 on.
+    type: string
+    enabled: true
+  slurm.partition:
+    description: The Slurm job's partition.
     type: string
     enabled: true
   systemd.unit.name:
@@ -160,7 +180,7 @@ resource_attributes:
     type: string
     enabled: true
   user.name:
-    description: The user of a Slurm job, a service, a rootless container or a user workload.
+    description: The user of a job, a service, a rootless container or a user workload.
     type: string
     enabled: true
 
@@ -193,6 +213,10 @@ attributes:
     description: The conditions that were cleared.
     type: slice
     requirement_level: required
+  container.name:
+    description: The name of a container that is not a pod's, where the node can tell.
+    type: string
+    requirement_level: conditionally_required
   dependent_gpus:
     name_override: nvidia.gpu.ids
     description: The hw.id of the GPUs that are known to depend on the switch or its port.
@@ -418,7 +442,7 @@ attributes:
   nvidia.gpu.quota.source:
     description: Where the quota is declared.
     type: string
-    enum: [cgroup, hami, flexai]
+    enum: [cgroup, hami, flexai, kai, mps, slurm]
     requirement_level: required
   nvidia.gpu.sxid.code:
     description: The SXid.
@@ -460,7 +484,7 @@ attributes:
     type: bool
     requirement_level: required
   nvidia.gpu.workload.kind:
-    description: "The kind of workload: pod, container, slurm_job, service, user, unknown or unattributed."
+    description: "The kind of workload: pod, container, slurm_job, pbs_job, lsf_job, nomad_task, service, user, unknown or unattributed."
     type: string
     requirement_level: required
   nvidia.gpu.workload.since:
@@ -517,8 +541,24 @@ attributes:
     description: The process id as the driver gives it.
     type: int
     requirement_level: required
+  slurm.account:
+    description: The account that the Slurm job is charged to.
+    type: string
+    requirement_level: conditionally_required
+  slurm.job.array_id:
+    description: For a task of a Slurm array, the array and the task, as in 3_1.
+    type: string
+    requirement_level: conditionally_required
+  slurm.job.name:
+    description: The name that its owner gave the Slurm job.
+    type: string
+    requirement_level: conditionally_required
+  slurm.partition:
+    description: The Slurm job's partition.
+    type: string
+    requirement_level: conditionally_required
   user.name:
-    description: The user of a Slurm job, a service, a rootless container or a user workload.
+    description: The user of a job, a service, a rootless container or a user workload.
     type: string
     requirement_level: conditionally_required
 
@@ -1073,6 +1113,13 @@ metrics:
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id]
+  nvidia.gpu.unallocated.time:
+    enabled: true
+    stability: development
+    description: GPU-seconds that nobody held. With those that workloads held, they add up to one a second for each GPU.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.since]
   nvidia.gpu.utilization.peak:
     enabled: true
     stability: development
@@ -1091,59 +1138,59 @@ metrics:
   nvidia.gpu.workload.allocation:
     enabled: true
     stability: development
-    description: 1 while the kubelet has given the workload this device, used or not.
+    description: 1 while a scheduler has given the workload this device, used or not.
     unit: "{device}"
     gauge: {value_type: int}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id]
   nvidia.gpu.workload.busy.time:
     enabled: true
     stability: development
-    description: GPU-seconds of work.
+    description: GPU-seconds of work of the workload's busiest engine, video included.
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, nvidia.gpu.workload.since]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id, nvidia.gpu.workload.since]
   nvidia.gpu.workload.compute.limit:
     enabled: true
     stability: development
     description: The workload's declared compute quota on the device.
     unit: "1"
     gauge: {value_type: double}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, nvidia.gpu.quota.source, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, nvidia.gpu.quota.source, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id]
   nvidia.gpu.workload.energy:
     enabled: true
     stability: development
     description: The workload's part of hw.energy. An estimate on a shared GPU.
     unit: J
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, nvidia.gpu.workload.since]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id, nvidia.gpu.workload.since]
   nvidia.gpu.workload.gpu.time:
     enabled: true
     stability: development
-    description: GPU-seconds held, split evenly between the device's holders.
+    description: GPU-seconds held. A holder has the share that its scheduler gave it, and those with none split the rest evenly.
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, nvidia.gpu.workload.since]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id, nvidia.gpu.workload.since]
   nvidia.gpu.workload.memory.limit:
     enabled: true
     stability: development
     description: The workload's declared memory quota on the device.
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, nvidia.gpu.quota.source, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, nvidia.gpu.quota.source, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id]
   nvidia.gpu.workload.memory.usage:
     enabled: true
     stability: development
     description: GPU memory that the workload's processes hold on the device.
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id]
   nvidia.gpu.workload.utilization:
     enabled: true
     stability: development
-    description: Fraction of time since the last collection that the workload had work on the device.
+    description: Fraction of time since the last collection that the workload had work on its busiest engine, video included.
     unit: "1"
     gauge: {value_type: double}
-    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name]
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id]
   nvidia.gpu.xid.errors:
     enabled: true
     stability: development

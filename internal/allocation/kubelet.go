@@ -18,6 +18,7 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
 
 // DefaultKubeletSocket is where a kubelet with default settings listens.
@@ -60,14 +61,16 @@ type kubelet struct {
 	next  chan struct{}
 }
 
-// StartKubelet returns a Source that asks the kubelet at this socket until ctx ends.
-func StartKubelet(ctx context.Context, socket string, log *zap.Logger) Source {
-	k := &kubelet{socket: socket, log: log, wake: make(chan struct{}, 1), done: make(chan struct{})}
+// StartKubelet returns a Source that asks the kubelet at this socket under the root directory, until ctx ends.
+func StartKubelet(ctx context.Context, root proc.Root, socket string, log *zap.Logger) Source {
+	k := &kubelet{socket: root.Path(socket), log: log, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	k.next = make(chan struct{})
 	k.Refresh()
 	go k.run(ctx)
 	return k
 }
+
+func (*kubelet) Kind() device.WorkloadKind { return device.WorkloadPod }
 
 func (k *kubelet) Refresh() {
 	select {
@@ -201,20 +204,20 @@ func deviceID(id string) string {
 	return id
 }
 
-// Has reports whether a container with these names has any GPU.
-func (a kubeletAllocations) Has(workload *device.WorkloadIdentity) bool {
+// Standing goes by the container's names.
+func (a kubeletAllocations) Standing(workload *device.WorkloadIdentity) Standing {
 	for _, given := range a {
 		for i := range given {
 			if given[i].Workload.PodNames == workload.PodNames {
-				return true
+				return HasDevices
 			}
 		}
 	}
-	return false
+	return NotListed
 }
 
 // Of returns the containers that have the device, by its UUID or by GKE's name for it.
-func (a kubeletAllocations) Of(dev *device.Device) []Allocation {
+func (a kubeletAllocations) Of(dev *device.Device, _ []device.Device) []Allocation {
 	minor, known := dev.Minor.Get()
 	// GKE names a GPU instance, and its first compute instance stands for it.
 	hasGKEName := known && (dev.Kind != device.MIG || dev.Instance.First)

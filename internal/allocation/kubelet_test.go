@@ -30,7 +30,7 @@ func TestWaitJoinsACallToAKubeletThatNeverAnswers(t *testing.T) {
 	others := goleak.IgnoreCurrent()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	source := StartKubelet(ctx, socket, zap.NewNop())
+	source := StartKubelet(ctx, "/", socket, zap.NewNop())
 	for spoken := false; !spoken; {
 		conn, err := listener.Accept()
 		require.NoError(t, err)
@@ -53,7 +53,7 @@ func TestSocketWhosePathBlocksIsAWarningAndHoldsUpNoStop(t *testing.T) {
 
 		core, logs := observer.New(zap.WarnLevel)
 		ctx, cancel := context.WithCancel(t.Context())
-		source := StartKubelet(ctx, socket, zap.New(core))
+		source := StartKubelet(ctx, "/", socket, zap.New(core))
 		synctest.Wait()
 		source.Refresh()
 		synctest.Wait()

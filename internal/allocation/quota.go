@@ -118,14 +118,14 @@ func (q *Quotas) Of(w *device.WorkloadIdentity, dev *device.Device, processes []
 		}
 	}
 	if oldest != nil {
-		quota = lowest(quota, oldest.hami.quota(dev))
+		quota = quota.Lowest(oldest.hami.quota(dev))
 	}
 	if dev.Kind == device.MIG {
 		return quota, nil // The driver has cgroup limits only for whole GPUs.
 	}
 	cgroups := q.commonCgroups(processes)
 	for _, path := range cgroups {
-		quota = lowest(quota, declared(device.SourceCgroup, dev.CgroupLimits[path], 0))
+		quota = quota.Lowest(declared(device.SourceCgroup, dev.CgroupLimits[path], 0))
 	}
 	return quota, cgroups
 }
@@ -169,15 +169,4 @@ func declared(source device.QuotaSource, memory, compute float64) device.Quota {
 		return device.Some(device.Limit{Value: value, Source: source})
 	}
 	return device.Quota{MemoryLimit: limit(memory), ComputeLimit: limit(compute)}
-}
-
-// lowest returns the lower of each limit.
-func lowest(a, b device.Quota) device.Quota {
-	lower := func(a, b device.Opt[device.Limit]) device.Opt[device.Limit] {
-		if b.OK && (!a.OK || b.Value.Value < a.Value.Value) {
-			return b
-		}
-		return a
-	}
-	return device.Quota{MemoryLimit: lower(a.MemoryLimit, b.MemoryLimit), ComputeLimit: lower(a.ComputeLimit, b.ComputeLimit)}
 }

@@ -145,3 +145,6 @@ type Departure struct {
 type Tasks struct {
 	General, Encoder, Decoder float64
 }
+
+// Busiest returns the highest of them.
+func (t Tasks) Busiest() float64 { return max(t.General, t.Encoder, t.Decoder) }

@@ -219,11 +219,14 @@ func _() {
 	_ = x[WorkloadSlurmJob-4]
 	_ = x[WorkloadService-5]
 	_ = x[WorkloadUser-6]
+	_ = x[WorkloadPBSJob-7]
+	_ = x[WorkloadLSFJob-8]
+	_ = x[WorkloadNomadTask-9]
 }
 
-const _WorkloadKind_name = "unknownunattributedpodcontainerslurm_jobserviceuser"
+const _WorkloadKind_name = "unknownunattributedpodcontainerslurm_jobserviceuserpbs_joblsf_jobnomad_task"
 
-var _WorkloadKind_index = [...]uint8{0, 7, 19, 22, 31, 40, 47, 51}
+var _WorkloadKind_index = [...]uint8{0, 7, 19, 22, 31, 40, 47, 51, 58, 65, 75}
 
 func (i WorkloadKind) String() string {
 	idx := int(i) - 0
@@ -239,11 +242,14 @@ func _() {
 	_ = x[SourceCgroup-0]
 	_ = x[SourceHAMi-1]
 	_ = x[SourceFlexAI-2]
+	_ = x[SourceKAI-3]
+	_ = x[SourceMPS-4]
+	_ = x[SourceSlurm-5]
 }
 
-const _QuotaSource_name = "cgrouphamiflexai"
+const _QuotaSource_name = "cgrouphamiflexaikaimpsslurm"
 
-var _QuotaSource_index = [...]uint8{0, 6, 10, 16}
+var _QuotaSource_index = [...]uint8{0, 6, 10, 16, 19, 22, 27}
 
 func (i QuotaSource) String() string {
 	idx := int(i) - 0

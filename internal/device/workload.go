@@ -14,7 +14,15 @@ const (
 	WorkloadSlurmJob                         // slurm_job
 	WorkloadService                          // service
 	WorkloadUser                             // user
+	WorkloadPBSJob                           // pbs_job
+	WorkloadLSFJob                           // lsf_job
+	WorkloadNomadTask                        // nomad_task
 )
+
+// IsJob reports whether a batch scheduler runs workloads of this kind. Each is one life, whichever users its processes have.
+func (k WorkloadKind) IsJob() bool {
+	return k == WorkloadSlurmJob || k == WorkloadPBSJob || k == WorkloadLSFJob || k == WorkloadNomadTask
+}
 
 // WorkloadIdentity says who a workload is. What does not apply is empty.
 type WorkloadIdentity struct {
@@ -24,9 +32,19 @@ type WorkloadIdentity struct {
 	PodNames
 	PodUID      string
 	ContainerID string
-	SlurmJob    string
-	SLUID       string
-	Unit        string
+	// ContainerName is the name that the container's engine knows it by. A pod's containers have theirs in PodNames.
+	ContainerName string
+	SlurmJob      string
+	SLUID         string
+	JobDetails
+	Unit string
+}
+
+// JobDetails is what Slurm's controller says of a job.
+type JobDetails struct {
+	JobName, Account, Partition string
+	// ArrayID is set for a task of an array, as in 3_1.
+	ArrayID string
 }
 
 // WorkloadKey tells workloads apart.
@@ -39,10 +57,10 @@ type WorkloadKey struct {
 
 // Key returns what tells this workload from others. A job's user is left out, since its steps may run as several users.
 func (w *WorkloadIdentity) Key() WorkloadKey {
-	switch w.Kind {
-	case WorkloadSlurmJob:
+	switch {
+	case w.Kind.IsJob():
 		return WorkloadKey{Kind: w.Kind, ID: w.ID}
-	case WorkloadPod:
+	case w.Kind == WorkloadPod:
 		return WorkloadKey{Kind: w.Kind, ID: w.ID, PodUID: w.PodUID}
 	default:
 		return WorkloadKey{Kind: w.Kind, ID: w.ID, User: w.User}
@@ -60,13 +78,15 @@ type Workload struct {
 	Holdings []Holding
 }
 
-// Holding is what a workload has of one device. After the workload has left the device, only Spent is reported, for a
+// Holding is what a workload has of one device. That of the kind unattributed is what nobody has held of a GPU.
+// After the workload has left the device, only Spent is reported, for a
 // while.
 type Holding struct {
 	Device Key
 	// Since is when Spent was 0. For as long as it stays the same, across a restart too, Spent never falls.
 	Since time.Time
 	Spent
+	// Utilization is that of its busiest engine, as is the BusyTime of Spent.
 	Memory, Utilization Opt[float64]
 	Quota
 	// Allocated is true if a scheduler has given the device to the workload.
@@ -85,6 +105,17 @@ type Quota struct {
 	MemoryLimit, ComputeLimit Opt[Limit]
 }
 
+// Lowest returns the lower of each limit.
+func (q Quota) Lowest(other Quota) Quota {
+	lower := func(a, b Opt[Limit]) Opt[Limit] {
+		if b.OK && (!a.OK || b.Value.Value < a.Value.Value) {
+			return b
+		}
+		return a
+	}
+	return Quota{MemoryLimit: lower(q.MemoryLimit, other.MemoryLimit), ComputeLimit: lower(q.ComputeLimit, other.ComputeLimit)}
+}
+
 // Limit is a number of bytes or a ratio, and where it is declared.
 type Limit struct {
 	Value  float64
@@ -99,6 +130,9 @@ const (
 	SourceCgroup QuotaSource = iota // cgroup
 	SourceHAMi                      // hami
 	SourceFlexAI                    // flexai
+	SourceKAI                       // kai
+	SourceMPS                       // mps
+	SourceSlurm                     // slurm
 )
 
 // WorkloadEnd is the event of a workload letting go of its last GPU. Its figures count from when it took its first.

@@ -19,6 +19,7 @@ type account struct {
 	justClosed bool
 	// allocated is true if the workload had the device from a scheduler when it was last listed.
 	allocated bool
+	share     device.Opt[float64]
 	// unconfirmed is what it has spent by an allocation that the scheduler has not confirmed since.
 	unconfirmed run
 	// displaced is true if another workload has come to the device since that confirmation.
@@ -44,7 +45,7 @@ func (a *account) open() bool { return a != nil && !a.closed.OK }
 
 // close notes that the workload has left the device. What was never confirmed is not billed.
 func (a *account) close(now time.Time, s *splitter) {
-	s.unattribute(a.gpu, a.unconfirmed.spent.Energy.Value)
+	s.unbill(a.gpu, a.unconfirmed.spent)
 	a.closed, a.justClosed = device.Some(now), true
 	a.allocated, a.unconfirmed, a.displaced, a.unmetered = false, run{}, false, 0
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -11,43 +12,68 @@ import (
 )
 
 // schedulers is what the sources of allocations say in one collection.
-type schedulers struct {
-	answers []allocation.Answer
-	// awaited is true while one of them has no answer, and is still expected to give one.
+type schedulers struct{ words []word }
+
+// word is what one source says. answer is nil if it has none, and awaited is then true while one is still expected.
+type word struct {
+	kind    device.WorkloadKind
+	answer  allocation.Answer
 	awaited bool
 }
 
+// about returns what the scheduler of a workload says of it. silent is true if that has no answer, and one is expected.
+func (s *schedulers) about(who *device.WorkloadIdentity) (standing allocation.Standing, silent bool) {
+	for _, w := range s.words {
+		if w.kind == who.Kind && w.answer != nil {
+			return w.answer.Standing(who), false
+		} else if w.kind == who.Kind {
+			return allocation.NotListed, w.awaited
+		}
+	}
+	return allocation.NotListed, false
+}
+
 // mayHaveAllocated reports whether a workload may still have a device from a scheduler.
-func (s schedulers) mayHaveAllocated(who *device.WorkloadIdentity) bool {
-	return s.awaited || slices.ContainsFunc(s.answers, func(a allocation.Answer) bool { return a.Has(who) })
+func (s *schedulers) mayHaveAllocated(who *device.WorkloadIdentity) bool {
+	standing, silent := s.about(who)
+	return silent || standing == allocation.Unresolved || standing == allocation.HasDevices
+}
+
+// rulesOut reports whether a workload is known to have no allocations but those in the answers.
+func (s *schedulers) rulesOut(who *device.WorkloadIdentity) bool {
+	if !slices.ContainsFunc(s.words, func(w word) bool { return w.kind == who.Kind }) {
+		return true
+	}
+	standing, _ := s.about(who)
+	return standing == allocation.HasNoDevice || standing == allocation.HasDevices
 }
 
 // askSchedulers returns the latest answers. After a gap it waits briefly for new ones, since much may have changed.
 func (t *Tracker) askSchedulers(ctx context.Context, now time.Time, intervals []*interval) (said schedulers) {
-	afterGap := slices.ContainsFunc(intervals, func(in *interval) bool { return in.gap })
-	silent := false
-	for _, source := range t.sources {
-		if afterGap {
-			ctx, cancel := context.WithTimeout(ctx, blocking.FileTimeout)
+	if slices.ContainsFunc(intervals, func(in *interval) bool { return in.gap }) {
+		ctx, cancel := context.WithTimeout(ctx, blocking.FileTimeout)
+		defer cancel()
+		for _, source := range t.sources {
 			source.Await(ctx, now)
-			cancel()
-		}
-		if answer := source.Latest(); answer.Time().IsZero() {
-			silent = true
-		} else {
-			said.answers = append(said.answers, answer)
 		}
 	}
-	if !silent || t.silentSince.IsZero() {
-		t.silentSince = now
+	for _, source := range t.sources {
+		w := word{kind: source.Kind()}
+		if answer := source.Latest(); !answer.Time().IsZero() {
+			w.answer = answer
+		}
+		if w.answer != nil || t.answeredAt[w.kind].IsZero() {
+			t.answeredAt[w.kind] = now
+		}
+		w.awaited = w.answer == nil && now.Sub(t.answeredAt[w.kind]) <= keepUnobserved
+		said.words = append(said.words, w)
 	}
-	said.awaited = silent && now.Sub(t.silentSince) <= keepUnobserved
 	return said
 }
 
 // addAllocated adds the workloads to which an answer gives the device.
-func (t *Tracker) addAllocated(ctx context.Context, uses *workloadUses, in *interval, answer allocation.Answer) {
-	for _, given := range answer.Of(in.device) {
+func (t *Tracker) addAllocated(ctx context.Context, uses *workloadUses, in *interval, answer allocation.Answer, all []device.Device) {
+	for _, given := range answer.Of(in.device, all) {
 		who := given.Workload
 		if who.Kind == device.WorkloadPod && who.PodUID == "" {
 			if who.PodUID = uses.podUID(in, who.ID); who.PodUID == "" {
@@ -55,8 +81,11 @@ func (t *Tracker) addAllocated(ctx context.Context, uses *workloadUses, in *inte
 			}
 		}
 		use := uses.get(in, &t.ledger, &who)
-		if use.allocated = use.who.Kind != device.WorkloadUnknown; !use.allocated {
+		if use.who.Kind == device.WorkloadUnknown {
 			continue
+		}
+		if use.grant(&given); !t.cfg.Quotas {
+			use.quota = device.Quota{}
 		}
 		a, asked := use.account(), answer.Time()
 		use.continuing = use.continuing || a.open() && a.allocated
@@ -66,14 +95,37 @@ func (t *Tracker) addAllocated(ctx context.Context, uses *workloadUses, in *inte
 	}
 }
 
-// keepAllocated stands in for a scheduler that does not answer: those who had a device from it are taken to have it
-// still, and are billed for that once it is confirmed.
-func (t *Tracker) keepAllocated(uses *workloadUses, intervals []*interval) {
-	for _, w := range t.ledger.sorted(func(w *workload) bool { return w.live && w.allocated() }) {
+// grant adds an allocation. Several shares of one device add up.
+func (u *workloadUse) grant(given *allocation.Allocation) {
+	if u.allocated {
+		u.share = device.Opt[float64]{Value: u.share.Value + given.Share.Value, OK: u.share.OK && given.Share.OK}
+	} else {
+		u.share, u.grantedAt = given.Share, given.Since
+	}
+	u.allocated, u.quota = true, u.quota.Lowest(given.Quota)
+	if u.who.Kind.IsJob() {
+		// The scheduler knows a job's owner better than its processes do.
+		u.who.User, u.who.JobDetails = cmp.Or(given.Workload.User, u.who.User), given.Workload.JobDetails
+	}
+}
+
+// keepAllocated stands in for a scheduler that cannot say who has a device: those who had one from it are taken to have
+// it still. Unless they are known to be running, they are billed for that only once it is confirmed.
+func (t *Tracker) keepAllocated(uses *workloadUses, intervals []*interval, said *schedulers) {
+	inDoubt := func(w *workload) bool {
+		if !w.live || !w.allocated() {
+			return false
+		}
+		standing, silent := said.about(&w.who)
+		return silent || standing == allocation.Unresolved
+	}
+	for _, w := range t.ledger.sorted(inDoubt) {
+		_, silent := said.about(&w.who)
 		for _, in := range intervals {
 			if a := w.accounts[in.device.Key]; a.open() && a.allocated {
 				if use := uses.get(in, &t.ledger, &w.who); !use.allocated {
-					use.allocated, use.continuing, use.unconfirmed = true, true, !use.seen()
+					use.allocated, use.continuing, use.share = true, true, a.share
+					use.unconfirmed, use.confirms = silent && !use.seen(), !silent
 				}
 			}
 		}

@@ -87,19 +87,22 @@ type fixedSource map[device.Key][]allocation.Allocation
 
 func (fixedSource) Await(context.Context, time.Time) {}
 func (fixedSource) Time() time.Time                  { return time.Unix(1<<32, 0) }
-func (s fixedSource) Has(who *device.WorkloadIdentity) bool {
+func (s fixedSource) Standing(who *device.WorkloadIdentity) allocation.Standing {
 	for _, given := range s {
 		if slices.ContainsFunc(given, func(a allocation.Allocation) bool { return a.Workload.ID == who.ID }) {
-			return true
+			return allocation.HasDevices
 		}
 	}
-	return false
+	return allocation.NotListed
 }
 
-func (fixedSource) Refresh()                                        {}
-func (fixedSource) Wait(context.Context)                            {}
-func (s fixedSource) Latest() allocation.Answer                     { return s }
-func (s fixedSource) Of(dev *device.Device) []allocation.Allocation { return s[dev.Key] }
+func (fixedSource) Kind() device.WorkloadKind   { return device.WorkloadPod }
+func (fixedSource) Refresh()                    {}
+func (fixedSource) Wait(context.Context)        {}
+func (s fixedSource) Latest() allocation.Answer { return s }
+func (s fixedSource) Of(dev *device.Device, _ []device.Device) []allocation.Allocation {
+	return s[dev.Key]
+}
 
 // allocate gives a device to pods, in place of all earlier allocations.
 func allocate(tracker *Tracker, dev device.Key, pods ...string) {

@@ -183,6 +183,7 @@ func (s *splitter) forget(now time.Time, held func(device.Key) bool) {
 		}
 	}
 	maps.DeleteFunc(s.energy, func(gpu device.Key, e *gpuEnergy) bool { return s.meters[gpu] == nil && now.Sub(e.at) > keepGPU })
+	maps.DeleteFunc(s.capacities, func(gpu device.Key, c *capacity) bool { return s.meters[gpu] == nil && now.Sub(c.at) > keepGPU })
 }
 
 // settle gives the joules that wait on the meters to nobody, for when all who may have used them have ended.

@@ -25,7 +25,7 @@ const (
 	keepGPU = 30 * 24 * time.Hour
 )
 
-// unattributed is the workload that gets the energy of a device that nobody held.
+// unattributed is the workload that gets the time and the energy of a device that nobody held.
 var unattributed = device.WorkloadIdentity{Kind: device.WorkloadUnattributed, ID: device.WorkloadUnattributed.String()}
 
 // ledger keeps each workload's totals from one collection to the next.

@@ -36,22 +36,27 @@ func (in *interval) place() {
 	slices.Sort(bounds)
 	bounds = slices.Compact(bounds)
 	for i := 1; i < len(bounds); i++ {
-		in.shareEvenly(bounds[i-1], bounds[i])
+		in.divide(bounds[i-1], bounds[i])
 	}
 }
 
-// shareEvenly divides a part of the interval in which nobody came or went between its holders.
-func (in *interval) shareEvenly(from, until float64) {
+// divide gives out a part of the interval in which nobody came or went. A holder that has a share gets that, scaled down
+// if the shares are more than the device. The other holders split the rest evenly.
+func (in *interval) divide(from, until float64) {
 	holds := func(use *workloadUse) bool { return use.holder && use.from <= from && use.until >= until }
-	holders := 0.0
+	shares, others := 0.0, 0.0
 	for _, use := range in.uses {
-		if holds(use) {
-			holders++
+		if holds(use) && use.share.OK {
+			shares += use.share.Value
+		} else if holds(use) {
+			others++
 		}
 	}
 	for _, use := range in.uses {
-		if holds(use) {
-			use.portion += (until - from) / holders
+		if holds(use) && use.share.OK {
+			use.portion += (until - from) * use.share.Value / max(shares, 1)
+		} else if holds(use) {
+			use.portion += (until - from) * max(1-shares, 0) / others
 		}
 	}
 }
@@ -70,7 +75,12 @@ func (u *workloadUse) leftAt() (fraction float64) {
 // cameAt returns the fraction of the interval after which the workload came to the device, given that after which the
 // last of the others left.
 func (u *workloadUse) cameAt(othersLeftAt float64) float64 {
-	if u.continuing || u.allocated && !u.in.gap {
+	switch {
+	case u.continuing:
+		return 0
+	case u.allocated && !u.grantedAt.IsZero() && u.in.seconds > 0:
+		return min(max(u.grantedAt.Sub(u.in.since).Seconds()/u.in.seconds, 0), 1)
+	case u.allocated && !u.in.gap:
 		return 0
 	}
 	startedAt, allInside := u.startedAt()

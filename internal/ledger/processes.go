@@ -54,7 +54,12 @@ type processUse struct {
 	device *device.Device
 	// usage is the driver's.
 	usage device.Usage
+	// adopted is true if it has no name of its own, and is counted under that of the device's allocation.
+	adopted bool
 }
+
+// isSettled reports whether what the process spends on the device can go to its workload for good.
+func (u processUse) isSettled() bool { return u.adopted || u.Naming == allocation.Final }
 
 // listProcesses returns the processes on the devices, each once with all of its uses.
 func (t *Tracker) listProcesses(snapshot *device.Snapshot) []*process {
@@ -77,7 +82,7 @@ func (t *Tracker) listProcesses(snapshot *device.Snapshot) []*process {
 			if minor, known := dev.Minor.Get(); known {
 				p.GPUs.Add(minor)
 			}
-			p.uses = append(p.uses, processUse{p, dev, usage})
+			p.uses = append(p.uses, processUse{process: p, device: dev, usage: usage})
 			p.memory += usage.Memory.Value
 		}
 	}
@@ -180,15 +185,16 @@ func (p *process) dropDoubtfulIdleness() {
 func (u processUse) counts() bool { return u.device.ProcessesKnown() && !u.servesMPS() }
 
 // servesMPS reports whether the process is the device's MPS server. Any process can take the server's name, so it must
-// also act like one: have clients, or hold less memory than a CUDA context takes.
+// also act like one: have clients, or do no work and hold no more memory than a server's own contexts take.
 func (u processUse) servesMPS() bool {
-	const idleServerMemory = 256 << 20
+	const idleServerMemory = 2 << 30
 	named := u.Details != nil && (u.Details.Name == "nvidia-cuda-mps-server" || u.Details.Name == "nvidia-cuda-mps")
 	if !named || u.usage.MPSClient {
 		return false
 	}
 	isClient := func(other device.Usage) bool { return other.MPSClient }
-	return u.usage.Memory.Value < idleServerMemory || slices.ContainsFunc(u.device.Clients.List, isClient)
+	idle := u.usage.Memory.Value < idleServerMemory && u.usage.Utilization.Value == device.Tasks{}
+	return idle || slices.ContainsFunc(u.device.Clients.List, isClient)
 }
 
 func (p *process) report() device.Process {

@@ -34,7 +34,7 @@ func (w *workload) recordByProcess(use *workloadUse, a *account, now time.Time) 
 	from, until := use.span()
 	work := 0.0
 	for _, p := range use.processes {
-		work += p.usage.Utilization.Value.General
+		work += p.usage.Utilization.Value.Busiest()
 	}
 	for _, d := range use.departed {
 		work += d.Utilization
@@ -50,8 +50,8 @@ func (w *workload) recordByProcess(use *workloadUse, a *account, now time.Time) 
 		departed = append(departed, use.partOf(d.Utilization, work))
 	}
 	for _, p := range use.processes {
-		spent := use.partOf(p.usage.Utilization.Value.General, work)
-		if p.Naming == allocation.Final {
+		spent := use.partOf(p.usage.Utilization.Value.Busiest(), work)
+		if p.isSettled() {
 			addFinal(spent)
 			continue
 		}

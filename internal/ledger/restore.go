@@ -18,6 +18,9 @@ func (t *Tracker) Restore(saved *Saved, past device.Past) {
 	for _, g := range saved.GPUs {
 		t.splitter.energy[r.key(g.Device)] = &gpuEnergy{g.Energy.total(), r.time(g.At), g.Unattributed, g.Since.time()}
 	}
+	for _, c := range saved.Capacities {
+		t.splitter.capacities[r.key(c.Device)] = &capacity{r.time(c.At), c.Held, c.Unallocated, c.Since.time()}
+	}
 	for _, m := range saved.Meters {
 		t.splitter.meters[r.key(m.Device)] = &meter{
 			gpu: r.gpu(m.Device), share: m.Share, at: r.time(m.At), busyTime: m.BusyTime.total(), missedSince: past.Now,
@@ -34,6 +37,9 @@ func (t *Tracker) Restore(saved *Saved, past device.Past) {
 		}
 		for _, m := range t.splitter.meters {
 			m.at = later(m.at, past.Booted)
+		}
+		for _, c := range t.splitter.capacities {
+			c.at, c.held = later(c.at, past.Booted), 0
 		}
 	}
 }
@@ -94,6 +100,7 @@ func (r restorer) workload(saved *savedWorkload) *workload {
 			gpu: r.gpu(s.Device), since: s.Since.time(), charged: !s.Uncharged, allocated: s.Allocated, displaced: s.Displaced,
 			gpuTime: counter{totals.GPUTime, reported.GPUTime}, busyTime: counter{totals.BusyTime, reported.BusyTime},
 			energy: counter{totals.Energy, reported.Energy}, unmetered: s.Unmetered, unconfirmed: r.run(s.Unconfirmed),
+			share: optional(s.Share),
 		}
 		switch {
 		case s.JustClosed:
@@ -144,6 +151,8 @@ func (s *savedIdentity) identity() device.WorkloadIdentity {
 		Kind: s.Kind, ID: s.ID, User: s.User,
 		PodNames: device.PodNames{Namespace: s.Namespace, Pod: s.Pod, Container: s.Container},
 		PodUID:   s.PodUID, ContainerID: s.ContainerID, SlurmJob: s.SlurmJob, SLUID: s.SLUID, Unit: s.Unit,
+		ContainerName: s.ContainerName,
+		JobDetails:    device.JobDetails{JobName: s.JobName, Account: s.Account, Partition: s.Partition, ArrayID: s.ArrayID},
 	}
 }
 

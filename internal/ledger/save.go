@@ -16,6 +16,9 @@ func (t *Tracker) Save() *Saved {
 	for key, e := range t.splitter.energy {
 		saved.GPUs = append(saved.GPUs, savedGPU{s.device(key, key), s.time(e.at), saveTotal(e.total), e.unattributed, nanosOf(e.since)})
 	}
+	for key, c := range t.splitter.capacities {
+		saved.Capacities = append(saved.Capacities, savedCapacity{s.device(key, key), s.time(c.at), c.held, c.unallocated, nanosOf(c.since)})
+	}
 	for key, m := range t.splitter.meters {
 		saved.Meters = append(saved.Meters,
 			savedMeter{s.device(key, m.gpu), m.share, s.time(m.at), saveTotal(m.busyTime), m.energy, m.unmetered})
@@ -55,7 +58,7 @@ func (s *saver) workload(w *workload) savedWorkload {
 		account := savedAccount{
 			Device: s.device(dev, a.gpu), Since: nanosOf(a.since), savedSpent: saveSpent(totals),
 			Closed: s.time(a.closed.Value), JustClosed: a.justClosed, Uncharged: !a.charged, Allocated: a.allocated,
-			Unmetered: a.unmetered, Displaced: a.displaced, Unconfirmed: s.run(&a.unconfirmed),
+			Share: pointer(a.share), Unmetered: a.unmetered, Displaced: a.displaced, Unconfirmed: s.run(&a.unconfirmed),
 		}
 		if reported != totals {
 			account.Reported = new(saveSpent(reported))
@@ -93,6 +96,7 @@ func saveIdentity(w *device.WorkloadIdentity) savedIdentity {
 	return savedIdentity{
 		Kind: w.Kind, ID: w.ID, User: w.User, Namespace: w.Namespace, Pod: w.Pod, Container: w.Container,
 		PodUID: w.PodUID, ContainerID: w.ContainerID, SlurmJob: w.SlurmJob, SLUID: w.SLUID, Unit: w.Unit,
+		ContainerName: w.ContainerName, JobName: w.JobName, Account: w.Account, Partition: w.Partition, ArrayID: w.ArrayID,
 	}
 }
 

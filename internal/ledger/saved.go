@@ -10,11 +10,12 @@ import (
 // value or executable path.
 type Saved struct {
 	// Devices has each device's key once. All else refers to a device by its position here, which is much shorter.
-	Devices   []savedDevice   `json:"devices,omitempty"`
-	GPUs      []savedGPU      `json:"gpus,omitempty"`
-	Meters    []savedMeter    `json:"meters,omitempty"`
-	Workloads []savedWorkload `json:"workloads,omitempty"`
-	Processes []savedProcess  `json:"processes,omitempty"`
+	Devices    []savedDevice   `json:"devices,omitempty"`
+	GPUs       []savedGPU      `json:"gpus,omitempty"`
+	Capacities []savedCapacity `json:"capacities,omitempty"`
+	Meters     []savedMeter    `json:"meters,omitempty"`
+	Workloads  []savedWorkload `json:"workloads,omitempty"`
+	Processes  []savedProcess  `json:"processes,omitempty"`
 }
 
 // nanos is a time in nanoseconds since 1970, which is several times cheaper to encode than text. The zero time is 0.
@@ -47,6 +48,14 @@ type savedGPU struct {
 	Since        nanos      `json:"since"`
 }
 
+type savedCapacity struct {
+	Device      int     `json:"device"`
+	At          nanos   `json:"at"`
+	Held        float64 `json:"held,omitempty"`
+	Unallocated float64 `json:"unallocated,omitempty"`
+	Since       nanos   `json:"since"`
+}
+
 // savedDevice names a device. GPU is left out for a whole GPU.
 type savedDevice struct {
 	Key device.Key `json:"key"`
@@ -63,17 +72,22 @@ type savedMeter struct {
 }
 
 type savedIdentity struct {
-	Kind        device.WorkloadKind `json:"kind"`
-	ID          string              `json:"id"`
-	User        string              `json:"user,omitempty"`
-	Namespace   string              `json:"namespace,omitempty"`
-	Pod         string              `json:"pod,omitempty"`
-	Container   string              `json:"container,omitempty"`
-	PodUID      string              `json:"pod_uid,omitempty"`
-	ContainerID string              `json:"container_id,omitempty"`
-	SlurmJob    string              `json:"slurm_job,omitempty"`
-	SLUID       string              `json:"sluid,omitempty"`
-	Unit        string              `json:"unit,omitempty"`
+	Kind          device.WorkloadKind `json:"kind"`
+	ID            string              `json:"id"`
+	User          string              `json:"user,omitempty"`
+	Namespace     string              `json:"namespace,omitempty"`
+	Pod           string              `json:"pod,omitempty"`
+	Container     string              `json:"container,omitempty"`
+	PodUID        string              `json:"pod_uid,omitempty"`
+	ContainerID   string              `json:"container_id,omitempty"`
+	SlurmJob      string              `json:"slurm_job,omitempty"`
+	SLUID         string              `json:"sluid,omitempty"`
+	Unit          string              `json:"unit,omitempty"`
+	ContainerName string              `json:"container_name,omitempty"`
+	JobName       string              `json:"job_name,omitempty"`
+	Account       string              `json:"account,omitempty"`
+	Partition     string              `json:"partition,omitempty"`
+	ArrayID       string              `json:"array_id,omitempty"`
 }
 
 type savedWorkload struct {
@@ -107,6 +121,7 @@ type savedAccount struct {
 	JustClosed  bool        `json:"just_closed,omitempty"`
 	Uncharged   bool        `json:"uncharged,omitempty"`
 	Allocated   bool        `json:"allocated,omitempty"`
+	Share       *float64    `json:"share,omitempty"`
 	Unmetered   float64     `json:"unmetered,omitempty"`
 	Displaced   bool        `json:"displaced,omitempty"`
 	Unconfirmed *savedRun   `json:"unconfirmed,omitempty"`

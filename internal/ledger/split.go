@@ -9,8 +9,9 @@ import (
 // splitter works out how much each device's totals grew in an interval, and splits that between its workloads.
 type splitter struct {
 	meters map[device.Key]*meter
-	// energy is by GPU.
-	energy map[device.Key]*gpuEnergy
+	// energy and capacities are by GPU.
+	energy     map[device.Key]*gpuEnergy
+	capacities map[device.Key]*capacity
 }
 
 // gpuEnergy is a GPU's energy as it was read at one time, and how much of it nobody has held since another.
@@ -22,7 +23,7 @@ type gpuEnergy struct {
 }
 
 func newSplitter() splitter {
-	return splitter{meters: map[device.Key]*meter{}, energy: map[device.Key]*gpuEnergy{}}
+	return splitter{meters: map[device.Key]*meter{}, energy: map[device.Key]*gpuEnergy{}, capacities: map[device.Key]*capacity{}}
 }
 
 // split sets what each use has spent.
@@ -48,6 +49,7 @@ func (s *splitter) split(snapshot *device.Snapshot, all []*interval) {
 			in.share.Value /= max(shares, 1)
 			s.unattribute(gpu.Key, in.splitTimeAndEnergy(s.energy[gpu.Key], gpu.Present().Has(device.Energy)))
 		}
+		s.countUnallocated(snapshot, gpu, intervals)
 	}
 }
 
@@ -58,7 +60,7 @@ func (s *splitter) readEnergy(snapshot *device.Snapshot, gpu *device.Device) {
 	}
 	e, at := s.energy[gpu.Key], snapshot.TimeOf(gpu, device.Energy)
 	if e == nil {
-		e = &gpuEnergy{since: startTime(at, snapshot.Time)}
+		e = &gpuEnergy{since: s.unheldSince(gpu.Key, startTime(at, snapshot.Time))}
 		s.energy[gpu.Key] = e
 	}
 	growth, shares := e.total.advance(gpu, device.Energy, e.at).Value, 0.0
@@ -83,19 +85,8 @@ func (s *splitter) unattribute(gpu device.Key, joules float64) {
 	}
 }
 
-// unheld returns the energy that nobody has held so far, of each GPU whose energy has been read in this collection.
-func (s *splitter) unheld(devices []device.Device) (holdings []device.Holding) {
-	for i := range devices {
-		if e := s.energy[devices[i].Key]; e != nil && devices[i].Present().Has(device.Energy) {
-			spent := device.Spent{Energy: device.Some(e.unattributed)}
-			holdings = append(holdings, device.Holding{Device: devices[i].Key, Since: e.since, Spent: spent})
-		}
-	}
-	return holdings
-}
-
-// splitBusyTime takes the intervals of one GPU. Each workload gets its own utilization, scaled down where they add up
-// to more than the device worked.
+// splitBusyTime takes the intervals of one GPU. Each workload gets the time of its busiest engine. That of compute is
+// scaled down where all add up to more than the device worked.
 func splitBusyTime(intervals []*interval) {
 	for _, in := range intervals {
 		if in.device.Kind == device.MIG {
@@ -104,7 +95,7 @@ func splitBusyTime(intervals []*interval) {
 		}
 		sum := 0.0
 		for _, use := range in.uses {
-			sum += min(use.utilization.Value, use.mostBusy()) * in.seconds
+			sum += min(use.compute, use.mostBusy()) * in.seconds
 		}
 		scale := 1.0
 		if worked := min(in.busyTime.Value, in.seconds); sum > worked {
@@ -112,10 +103,21 @@ func splitBusyTime(intervals []*interval) {
 		}
 		for _, use := range in.uses {
 			if use.utilization.OK && in.busyTime.OK {
-				use.spent.BusyTime = device.Some(min(use.utilization.Value, use.mostBusy()) * in.seconds * scale)
+				compute := min(use.compute, use.mostBusy()) * in.seconds * scale
+				use.spent.BusyTime = device.Some(max(compute, min(use.video, use.mostBusy())*in.measuredSeconds()))
 			}
 		}
 	}
+}
+
+// measuredSeconds returns for how much of the interval the processes' utilization is known to hold.
+func (in *interval) measuredSeconds() float64 {
+	if in.missed {
+		return min(in.seconds, in.meter.lasted.Seconds())
+	} else if in.gap {
+		return min(in.seconds, device.ActivitySpan.Seconds())
+	}
+	return in.seconds
 }
 
 // splitInstanceBusyTime gives a GPU instance's activity to a workload that is alone on it. Under MIG the driver has no

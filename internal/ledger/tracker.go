@@ -17,7 +17,7 @@ import (
 
 // Readings is the readings that the ledger uses. It relies on ProcessUtilization for the figures in a device's Clients.
 var Readings = device.SetOf(
-	device.ProcessCount, device.ProcessUtilization, device.Utilization, device.BusyTime, device.Energy, device.Share,
+	device.ProcessCount, device.ProcessUtilization, device.Utilization, device.BusyTime, device.Energy, device.Share, device.MemoryTotal,
 )
 
 // Config says what is reported about processes.
@@ -41,8 +41,8 @@ type Tracker struct {
 	sources  []allocation.Source
 	// stopSources ends the background work of the sources.
 	stopSources context.CancelFunc
-	// silentSince is the last collection in which all sources had an answer, or else the first.
-	silentSince time.Time
+	// answeredAt has, by the kind of each source, the last collection in which it had an answer, or else the first.
+	answeredAt map[device.WorkloadKind]time.Time
 
 	processes map[int]*process
 	splitter  splitter
@@ -59,10 +59,14 @@ func NewTracker(ctx context.Context, root string, cfg Config, log *zap.Logger) *
 		cfg: cfg, host: proc.NewHost(dir, cfg.CommandLine, log),
 		resolver: allocation.NewResolver(dir, log), quotas: allocation.NewQuotas(dir, log),
 		processes: map[int]*process{}, splitter: newSplitter(), ledger: newLedger(),
+		answeredAt: map[device.WorkloadKind]time.Time{},
 	}
 	ctx, t.stopSources = context.WithCancel(ctx)
 	if cfg.KubeletSocket != "" {
-		t.sources = append(t.sources, allocation.StartKubelet(ctx, dir.Path(cfg.KubeletSocket), log))
+		t.sources = append(t.sources, allocation.StartKubelet(ctx, dir, cfg.KubeletSocket, log))
+	}
+	if slurm := allocation.StartSlurm(ctx, dir, log); slurm != nil {
+		t.sources = append(t.sources, slurm)
 	}
 	return t
 }
@@ -85,7 +89,7 @@ func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
 	e := evidence{now: snapshot.Time, complete: completeDevices(read.Devices), splitter: &t.splitter}
 	intervals := t.splitter.begin(read, e.complete)
 	e.said = t.askSchedulers(ctx, e.now, intervals)
-	uses := t.groupByWorkload(ctx, intervals, listed, e.said)
+	uses := t.groupByWorkload(ctx, read, intervals, listed, &e.said)
 	if t.cfg.Quotas {
 		t.findQuotas(ctx, members, uses)
 	}
@@ -94,7 +98,7 @@ func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
 	t.forgetProcesses(ctx, e)
 	t.ledger.report(snapshot, e)
 	t.splitter.forget(e.now, t.ledger.holds)
-	if unheld := t.splitter.unheld(read.Devices); len(unheld) > 0 {
+	if unheld := t.splitter.unheld(read.Devices, e.complete); len(unheld) > 0 {
 		snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: unattributed, Holdings: unheld})
 	}
 }
@@ -162,16 +166,14 @@ func (t *Tracker) findQuotas(ctx context.Context, processes []*allocation.Proces
 	t.quotas.Load(ctx, processes, workloads)
 
 	t.cgroups = map[device.Key][]string{}
-	var (
-		own     []*allocation.Process
-		cgroups []string
-	)
+	var own []*allocation.Process
 	for _, use := range uses.all {
 		own = own[:0]
 		for _, p := range use.processes {
 			own = append(own, &p.Process)
 		}
-		use.quota, cgroups = t.quotas.Of(&use.who, use.device, own)
+		declared, cgroups := t.quotas.Of(&use.who, use.device, own)
+		use.quota = use.quota.Lowest(declared)
 		t.cgroups[use.device.Key] = append(t.cgroups[use.device.Key], cgroups...)
 	}
 }

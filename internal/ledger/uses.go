@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
@@ -19,6 +20,9 @@ type workloadUse struct {
 	departed []device.Departure
 	// allocated is true if a scheduler has given the device to the workload.
 	allocated bool
+	// share is the part of the device that the scheduler gave, and grantedAt when it did, if it says so.
+	share     device.Opt[float64]
+	grantedAt time.Time
 	// unconfirmed is true if only an old answer of the scheduler says so, and confirms if one says so that was asked for
 	// after the interval began.
 	unconfirmed, confirms bool
@@ -27,7 +31,9 @@ type workloadUse struct {
 	// holder is true if it gets a part of the device's time and idle energy.
 	holder bool
 
+	// utilization is the higher of compute and video.
 	memory, utilization device.Opt[float64]
+	compute, video      float64
 	quota               device.Quota
 
 	// The splitter sets the rest. from and until are the fractions of the interval between which it was on the device.
@@ -79,9 +85,15 @@ func (us *workloadUses) get(in *interval, l *ledger, who *device.WorkloadIdentit
 	return use
 }
 
+func (us *workloadUses) remove(use *workloadUse) {
+	isIt := func(other *workloadUse) bool { return other == use }
+	us.all, use.in.uses = slices.DeleteFunc(us.all, isIt), slices.DeleteFunc(use.in.uses, isIt)
+	delete(us.index, useKey{use.in, use.workload})
+}
+
 // groupByWorkload groups the processes and allocations of each device whose process list is complete.
 func (t *Tracker) groupByWorkload(
-	ctx context.Context, intervals []*interval, processes []*process, said schedulers,
+	ctx context.Context, snapshot *device.Snapshot, intervals []*interval, processes []*process, said *schedulers,
 ) *workloadUses {
 	uses := &workloadUses{index: map[useKey]*workloadUse{}, podUIDs: map[string]string{}}
 	intervalOf := make(map[*device.Device]*interval, len(intervals))
@@ -104,18 +116,19 @@ func (t *Tracker) groupByWorkload(
 	}
 	for _, in := range intervals {
 		t.addDeparted(uses, in)
-		for _, answer := range said.answers {
-			t.addAllocated(ctx, uses, in, answer)
+		for _, w := range said.words {
+			if w.answer != nil {
+				t.addAllocated(ctx, uses, in, w.answer, snapshot.Devices)
+			}
 		}
 	}
-	if said.awaited {
-		t.keepAllocated(uses, intervals)
-	}
+	t.keepAllocated(uses, intervals, said)
 	for _, in := range intervals {
+		t.adoptNameless(uses, in, snapshot.Time)
 		for _, use := range in.uses {
 			use.sum()
 		}
-		countPodsOnce(in.uses)
+		chooseHolders(in.uses, said)
 	}
 	return uses
 }
@@ -134,52 +147,20 @@ func (t *Tracker) addDeparted(uses *workloadUses, in *interval) {
 	}
 }
 
-// countPodsOnce handles a pod that was given the device and has no process on it, beside a workload whose processes
-// may be that pod's. Only one of the two is a holder.
-func countPodsOnce(uses []*workloadUse) {
-	for _, pod := range uses {
-		if len(pod.processes) > 0 || pod.gone() {
-			continue
-		}
-		for _, other := range uses {
-			if len(other.processes) == 0 || !other.mayRunIn(&pod.who) {
-				continue
-			}
-			// The pod may be at work under the other's name, so it is not reported as idle.
-			pod.memory, pod.utilization = device.Opt[float64]{}, device.Opt[float64]{}
-			if other.who.Kind == device.WorkloadSlurmJob || other.who.Kind == device.WorkloadPod {
-				pod.holder = false // The job, or the pod's other container, is billed.
-			} else {
-				other.holder = false
-			}
-		}
-	}
-}
-
-// mayRunIn reports whether the workload's processes may be inside the pod.
-func (u *workloadUse) mayRunIn(pod *device.WorkloadIdentity) bool {
-	switch u.who.Kind {
-	case device.WorkloadUnknown:
-		return pod.Kind == device.WorkloadPod
-	case device.WorkloadPod:
-		return u.who.Namespace == pod.Namespace && u.who.Pod == pod.Pod
-	}
-	return u.who.PodUID != "" && (u.who.PodUID == pod.PodUID || pod.PodUID == "")
-}
-
 // sum adds up the processes. Memory is the sum of the figures that are known, and utilization is absent unless all are.
 func (u *workloadUse) sum() {
 	u.memory.OK = len(u.processes) == 0
-	u.utilization.OK = !slices.ContainsFunc(u.processes, func(p processUse) bool { return !p.usage.Utilization.OK })
+	var tasks device.Tasks
 	for _, p := range u.processes {
 		device.Add(&u.memory, p.usage.Memory)
-		if u.utilization.OK {
-			u.utilization.Value = min(u.utilization.Value+p.usage.Utilization.Value.General, 1)
-		}
+		own := p.usage.Utilization.Value
+		tasks = device.Tasks{General: tasks.General + own.General, Encoder: tasks.Encoder + own.Encoder, Decoder: tasks.Decoder + own.Decoder}
 	}
 	for _, d := range u.departed {
-		if u.utilization.OK {
-			u.utilization.Value = min(u.utilization.Value+d.Utilization, 1)
-		}
+		tasks.General += d.Utilization
+	}
+	if !slices.ContainsFunc(u.processes, func(p processUse) bool { return !p.usage.Utilization.OK }) {
+		u.compute, u.video = min(tasks.General, 1), min(max(tasks.Encoder, tasks.Decoder), 1)
+		u.utilization = device.Some(max(u.compute, u.video))
 	}
 }

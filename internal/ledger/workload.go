@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -80,7 +79,7 @@ func (w *workload) record(use *workloadUse, now time.Time) {
 	since := startTime(use.in.until, now)
 	w.updateIdentity(use.who, since)
 	a := w.openAccount(use.device.Key, use.device.GPUKey(), since)
-	a.use, a.allocated, a.unmetered = use, use.allocated, use.unmetered
+	a.use, a.allocated, a.share, a.unmetered = use, use.allocated, use.share, use.unmetered
 	if a.unconfirmed.begun() && (use.confirms || use.seen()) {
 		a.add(a.unconfirmed.spent)
 		w.run.merge(a.unconfirmed)
@@ -92,7 +91,7 @@ func (w *workload) record(use *workloadUse, now time.Time) {
 		a.begin(use.spent)
 		a.displaced = use.until < 1
 		a.unconfirmed.extend(from, until, use.spent)
-	case slices.ContainsFunc(use.processes, func(p processUse) bool { return p.Naming != allocation.Final }):
+	case slices.ContainsFunc(use.processes, func(p processUse) bool { return !p.isSettled() }):
 		w.recordByProcess(use, a, now)
 	default:
 		a.add(use.spent)
@@ -119,7 +118,7 @@ func (w *workload) endedInGap(complete completeness) bool {
 			return false
 		}
 	}
-	return w.who.Kind != device.WorkloadPod && w.who.Kind != device.WorkloadSlurmJob
+	return w.who.Kind != device.WorkloadPod && !w.who.Kind.IsJob()
 }
 
 // allocated reports whether the workload has some device from a scheduler.
@@ -143,17 +142,26 @@ func (w *workload) lastClosed() (last time.Time) {
 }
 
 func (w *workload) updateIdentity(who device.WorkloadIdentity, since time.Time) {
-	who.PodUID = cmp.Or(who.PodUID, w.who.PodUID)
-	// The user is an attribute of a job's series, so it changes only to one that is more likely to be right.
-	if who.Kind == device.WorkloadSlurmJob && userRank(who.User) <= userRank(w.who.User) {
+	who.PodUID, who.SLUID = cmp.Or(who.PodUID, w.who.PodUID), cmp.Or(who.SLUID, w.who.SLUID)
+	if who.Kind.IsJob() && !namesOwnerBetter(&who, &w.who) {
 		who.User = w.who.User
 	}
-	if w.renamed || who.User != w.who.User {
+	who.ContainerName, who.JobDetails = cmp.Or(who.ContainerName, w.who.ContainerName), cmp.Or(who.JobDetails, w.who.JobDetails)
+	if w.renamed || who.User != w.who.User || who.JobDetails != w.who.JobDetails || who.ContainerName != w.who.ContainerName {
 		for _, a := range w.accounts {
 			a.restart(since)
 		}
 	}
 	w.who, w.renamed = who, false
+}
+
+// namesOwnerBetter reports whether a job's user is to change, which begins its series again. The scheduler's word, which
+// comes with the job's details, is final.
+func namesOwnerBetter(now, before *device.WorkloadIdentity) bool {
+	if before.JobDetails != (device.JobDetails{}) && before.User != "" {
+		return false
+	}
+	return now.JobDetails != (device.JobDetails{}) && now.User != "" || userRank(now.User) > userRank(before.User)
 }
 
 // userRank orders the users of a job's processes by how well they name its owner. A step may run as root, and an id in

@@ -64,7 +64,7 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 	activity := busy || m.NvidiaGpuWorkloadUtilization.Enabled
 	eventsNameWorkloads := e.NvidiaGpuXid.Enabled || e.NvidiaGpuSxid.Enabled || e.NvidiaGpuHealthChange.Enabled
 	holdings := m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled ||
-		m.NvidiaGpuWorkloadAllocation.Enabled
+		m.NvidiaGpuWorkloadAllocation.Enabled || m.NvidiaGpuUnallocatedTime.Enabled
 	workloads := activity || quotas || holdings || eventsNameWorkloads || r.cfg.Devices.PodLabels
 	for reading, needed := range map[device.Reading]bool{
 		device.ProcessCount:       processes || workloads,
@@ -72,6 +72,7 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 		device.Utilization:        activity,
 		device.BusyTime:           busy,
 		device.Energy:             energy,
+		device.MemoryTotal:        workloads,
 		device.Share:              workloads,
 	} {
 		if needed {

@@ -98,6 +98,11 @@ func (r resources) workload(w *device.WorkloadIdentity) pcommon.Resource {
 	setText(rb.SetContainerID, w.ContainerID)
 	setText(rb.SetSlurmJobID, w.SlurmJob)
 	setText(rb.SetSlurmJobSluid, w.SLUID)
+	setText(rb.SetContainerName, w.ContainerName)
+	setText(rb.SetSlurmJobName, w.JobName)
+	setText(rb.SetSlurmAccount, w.Account)
+	setText(rb.SetSlurmPartition, w.Partition)
+	setText(rb.SetSlurmJobArrayID, w.ArrayID)
 	setText(rb.SetSystemdUnitName, w.Unit)
 	return r.host()
 }

@@ -116,7 +116,12 @@ type recordHolding func(
 )
 
 func (r *recorder) recordWorkload(w *device.Workload) {
-	options := podOptions(w.PodNames).with(metadata.WithUserNameMetricAttribute, w.User)
+	options := podOptions(w.PodNames).with(metadata.WithUserNameMetricAttribute, w.User).
+		with(metadata.WithContainerNameMetricAttribute, w.ContainerName).
+		with(metadata.WithSlurmAccountMetricAttribute, w.Account).
+		with(metadata.WithSlurmPartitionMetricAttribute, w.Partition).
+		with(metadata.WithSlurmJobNameMetricAttribute, w.JobName).
+		with(metadata.WithSlurmJobArrayIDMetricAttribute, w.ArrayID)
 	mb, kind := r.mb, w.Kind.String()
 	source := func(limit device.Limit) metadata.AttributeNvidiaGpuQuotaSource {
 		return metadata.MapAttributeNvidiaGpuQuotaSource[limit.Source.String()]
@@ -132,7 +137,11 @@ func (r *recorder) recordWorkload(w *device.Workload) {
 		}
 		record(mb.RecordNvidiaGpuWorkloadUtilizationDataPoint, h.Utilization, options)
 		counterOptions := options.withSince(h.Since)
-		record(mb.RecordNvidiaGpuWorkloadGpuTimeDataPoint, h.GPUTime, counterOptions)
+		if w.Kind != device.WorkloadUnattributed {
+			record(mb.RecordNvidiaGpuWorkloadGpuTimeDataPoint, h.GPUTime, counterOptions)
+		} else if seconds, ok := h.GPUTime.Get(); ok {
+			mb.RecordNvidiaGpuUnallocatedTimeDataPoint(at, seconds, r.host, string(h.Device), counterOptions...)
+		}
 		record(mb.RecordNvidiaGpuWorkloadBusyTimeDataPoint, h.BusyTime, counterOptions)
 		record(mb.RecordNvidiaGpuWorkloadEnergyDataPoint, h.Energy, counterOptions)
 		if memory, ok := h.Memory.Get(); ok {

@@ -100,21 +100,29 @@ type SXID struct {
 
 // Workload says who a workload is.
 type Workload struct {
-	Kind        device.WorkloadKind `json:"kind"`
-	ID          string              `json:"id"`
-	User        string              `json:"user,omitempty"`
-	Namespace   string              `json:"namespace,omitempty"`
-	Pod         string              `json:"pod,omitempty"`
-	Container   string              `json:"container,omitempty"`
-	PodUID      string              `json:"pod_uid,omitempty"`
-	ContainerID string              `json:"container_id,omitempty"`
-	SlurmJob    string              `json:"slurm_job,omitempty"`
-	SLUID       string              `json:"sluid,omitempty"`
-	Unit        string              `json:"unit,omitempty"`
+	Kind          device.WorkloadKind `json:"kind"`
+	ID            string              `json:"id"`
+	User          string              `json:"user,omitempty"`
+	Namespace     string              `json:"namespace,omitempty"`
+	Pod           string              `json:"pod,omitempty"`
+	Container     string              `json:"container,omitempty"`
+	PodUID        string              `json:"pod_uid,omitempty"`
+	ContainerID   string              `json:"container_id,omitempty"`
+	SlurmJob      string              `json:"slurm_job,omitempty"`
+	SLUID         string              `json:"sluid,omitempty"`
+	Unit          string              `json:"unit,omitempty"`
+	ContainerName string              `json:"container_name,omitempty"`
+	JobName       string              `json:"job_name,omitempty"`
+	Account       string              `json:"account,omitempty"`
+	Partition     string              `json:"partition,omitempty"`
+	ArrayID       string              `json:"array_id,omitempty"`
 }
 
 func workloadOf(w *device.WorkloadIdentity) Workload {
-	return Workload{w.Kind, w.ID, w.User, w.Namespace, w.Pod, w.Container, w.PodUID, w.ContainerID, w.SlurmJob, w.SLUID, w.Unit}
+	return Workload{
+		w.Kind, w.ID, w.User, w.Namespace, w.Pod, w.Container, w.PodUID, w.ContainerID, w.SlurmJob, w.SLUID, w.Unit,
+		w.ContainerName, w.JobName, w.Account, w.Partition, w.ArrayID,
+	}
 }
 
 // Identity returns the workload as a snapshot has it.
@@ -123,6 +131,8 @@ func (w *Workload) Identity() *device.WorkloadIdentity {
 		Kind: w.Kind, ID: w.ID, User: w.User, PodUID: w.PodUID, ContainerID: w.ContainerID,
 		PodNames: device.PodNames{Namespace: w.Namespace, Pod: w.Pod, Container: w.Container},
 		SlurmJob: w.SlurmJob, SLUID: w.SLUID, Unit: w.Unit,
+		ContainerName: w.ContainerName,
+		JobDetails:    device.JobDetails{JobName: w.JobName, Account: w.Account, Partition: w.Partition, ArrayID: w.ArrayID},
 	}
 }
 

@@ -1487,6 +1487,26 @@ func (ms *NvidiaGpuThrottleTimeMetricConfig) Unmarshal(parser *confmap.Conf) err
 	return nil
 }
 
+// NvidiaGpuUnallocatedTimeMetricConfig provides config for the nvidia.gpu.unallocated.time metric.
+type NvidiaGpuUnallocatedTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuUnallocatedTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuUtilizationPeakMetricConfig provides config for the nvidia.gpu.utilization.peak metric.
 type NvidiaGpuUtilizationPeakMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1823,6 +1843,7 @@ type MetricsConfig struct {
 	NvidiaGpuTemperatureMargin              NvidiaGpuTemperatureMarginMetricConfig              `mapstructure:"nvidia.gpu.temperature.margin"`
 	NvidiaGpuThrottleReasonTime             NvidiaGpuThrottleReasonTimeMetricConfig             `mapstructure:"nvidia.gpu.throttle.reason.time"`
 	NvidiaGpuThrottleTime                   NvidiaGpuThrottleTimeMetricConfig                   `mapstructure:"nvidia.gpu.throttle.time"`
+	NvidiaGpuUnallocatedTime                NvidiaGpuUnallocatedTimeMetricConfig                `mapstructure:"nvidia.gpu.unallocated.time"`
 	NvidiaGpuUtilizationPeak                NvidiaGpuUtilizationPeakMetricConfig                `mapstructure:"nvidia.gpu.utilization.peak"`
 	NvidiaGpuViolationTime                  NvidiaGpuViolationTimeMetricConfig                  `mapstructure:"nvidia.gpu.violation.time"`
 	NvidiaGpuWorkloadAllocation             NvidiaGpuWorkloadAllocationMetricConfig             `mapstructure:"nvidia.gpu.workload.allocation"`
@@ -2062,6 +2083,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuThrottleTime: NvidiaGpuThrottleTimeMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuUnallocatedTime: NvidiaGpuUnallocatedTimeMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuUtilizationPeak: NvidiaGpuUtilizationPeakMetricConfig{
 			Enabled: true,
 		},
@@ -2192,6 +2216,7 @@ func (rac *ResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
 // ResourceAttributesConfig provides config for nvidia_gpu resource attributes.
 type ResourceAttributesConfig struct {
 	ContainerID                   ResourceAttributeConfig `mapstructure:"container.id"`
+	ContainerName                 ResourceAttributeConfig `mapstructure:"container.name"`
 	HostName                      ResourceAttributeConfig `mapstructure:"host.name"`
 	HwDriverVersion               ResourceAttributeConfig `mapstructure:"hw.driver_version"`
 	HwFirmwareVersion             ResourceAttributeConfig `mapstructure:"hw.firmware_version"`
@@ -2224,8 +2249,12 @@ type ResourceAttributesConfig struct {
 	ProcessOwner                  ResourceAttributeConfig `mapstructure:"process.owner"`
 	ProcessPid                    ResourceAttributeConfig `mapstructure:"process.pid"`
 	ProcessVpid                   ResourceAttributeConfig `mapstructure:"process.vpid"`
+	SlurmAccount                  ResourceAttributeConfig `mapstructure:"slurm.account"`
+	SlurmJobArrayID               ResourceAttributeConfig `mapstructure:"slurm.job.array_id"`
 	SlurmJobID                    ResourceAttributeConfig `mapstructure:"slurm.job.id"`
+	SlurmJobName                  ResourceAttributeConfig `mapstructure:"slurm.job.name"`
 	SlurmJobSluid                 ResourceAttributeConfig `mapstructure:"slurm.job.sluid"`
+	SlurmPartition                ResourceAttributeConfig `mapstructure:"slurm.partition"`
 	SystemdUnitName               ResourceAttributeConfig `mapstructure:"systemd.unit.name"`
 	UserName                      ResourceAttributeConfig `mapstructure:"user.name"`
 }
@@ -2233,6 +2262,9 @@ type ResourceAttributesConfig struct {
 func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 	return ResourceAttributesConfig{
 		ContainerID: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		ContainerName: ResourceAttributeConfig{
 			Enabled: true,
 		},
 		HostName: ResourceAttributeConfig{
@@ -2331,10 +2363,22 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 		ProcessVpid: ResourceAttributeConfig{
 			Enabled: true,
 		},
+		SlurmAccount: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		SlurmJobArrayID: ResourceAttributeConfig{
+			Enabled: true,
+		},
 		SlurmJobID: ResourceAttributeConfig{
 			Enabled: true,
 		},
+		SlurmJobName: ResourceAttributeConfig{
+			Enabled: true,
+		},
 		SlurmJobSluid: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		SlurmPartition: ResourceAttributeConfig{
 			Enabled: true,
 		},
 		SystemdUnitName: ResourceAttributeConfig{

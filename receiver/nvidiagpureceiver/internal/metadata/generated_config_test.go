@@ -248,6 +248,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuThrottleTime: NvidiaGpuThrottleTimeMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuUnallocatedTime: NvidiaGpuUnallocatedTimeMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuUtilizationPeak: NvidiaGpuUtilizationPeakMetricConfig{
 						Enabled: true,
 					},
@@ -290,6 +293,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 				},
 				ResourceAttributes: ResourceAttributesConfig{
 					ContainerID:                   ResourceAttributeConfig{Enabled: true},
+					ContainerName:                 ResourceAttributeConfig{Enabled: true},
 					HostName:                      ResourceAttributeConfig{Enabled: true},
 					HwDriverVersion:               ResourceAttributeConfig{Enabled: true},
 					HwFirmwareVersion:             ResourceAttributeConfig{Enabled: true},
@@ -322,8 +326,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ProcessOwner:                  ResourceAttributeConfig{Enabled: true},
 					ProcessPid:                    ResourceAttributeConfig{Enabled: true},
 					ProcessVpid:                   ResourceAttributeConfig{Enabled: true},
+					SlurmAccount:                  ResourceAttributeConfig{Enabled: true},
+					SlurmJobArrayID:               ResourceAttributeConfig{Enabled: true},
 					SlurmJobID:                    ResourceAttributeConfig{Enabled: true},
+					SlurmJobName:                  ResourceAttributeConfig{Enabled: true},
 					SlurmJobSluid:                 ResourceAttributeConfig{Enabled: true},
+					SlurmPartition:                ResourceAttributeConfig{Enabled: true},
 					SystemdUnitName:               ResourceAttributeConfig{Enabled: true},
 					UserName:                      ResourceAttributeConfig{Enabled: true},
 				},
@@ -555,6 +563,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuThrottleTime: NvidiaGpuThrottleTimeMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuUnallocatedTime: NvidiaGpuUnallocatedTimeMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuUtilizationPeak: NvidiaGpuUtilizationPeakMetricConfig{
 						Enabled: false,
 					},
@@ -597,6 +608,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 				},
 				ResourceAttributes: ResourceAttributesConfig{
 					ContainerID:                   ResourceAttributeConfig{Enabled: false},
+					ContainerName:                 ResourceAttributeConfig{Enabled: false},
 					HostName:                      ResourceAttributeConfig{Enabled: false},
 					HwDriverVersion:               ResourceAttributeConfig{Enabled: false},
 					HwFirmwareVersion:             ResourceAttributeConfig{Enabled: false},
@@ -629,8 +641,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ProcessOwner:                  ResourceAttributeConfig{Enabled: false},
 					ProcessPid:                    ResourceAttributeConfig{Enabled: false},
 					ProcessVpid:                   ResourceAttributeConfig{Enabled: false},
+					SlurmAccount:                  ResourceAttributeConfig{Enabled: false},
+					SlurmJobArrayID:               ResourceAttributeConfig{Enabled: false},
 					SlurmJobID:                    ResourceAttributeConfig{Enabled: false},
+					SlurmJobName:                  ResourceAttributeConfig{Enabled: false},
 					SlurmJobSluid:                 ResourceAttributeConfig{Enabled: false},
+					SlurmPartition:                ResourceAttributeConfig{Enabled: false},
 					SystemdUnitName:               ResourceAttributeConfig{Enabled: false},
 					UserName:                      ResourceAttributeConfig{Enabled: false},
 				},
@@ -640,7 +656,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkUpMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuC2cErrorsMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuHealthConditionMetricConfig{}, NvidiaGpuHealthDrainMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig{}, NvidiaGpuNvlinkLinkErrorsMetricConfig{}, NvidiaGpuNvlinkLinkIoMetricConfig{}, NvidiaGpuNvlinkLinkUpMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuNvswitchErrorsMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieAerErrorsMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPciePathGenerationMetricConfig{}, NvidiaGpuPciePathWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRemappedRowsFailedMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, NvidiaGpuXidErrorsMetricConfig{}, NvidiaGpuXidLastMetricConfig{}, NvidiaGpuXidOccurrencesMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkUpMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuC2cErrorsMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuHealthConditionMetricConfig{}, NvidiaGpuHealthDrainMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig{}, NvidiaGpuNvlinkLinkErrorsMetricConfig{}, NvidiaGpuNvlinkLinkIoMetricConfig{}, NvidiaGpuNvlinkLinkUpMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuNvswitchErrorsMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieAerErrorsMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPciePathGenerationMetricConfig{}, NvidiaGpuPciePathWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRemappedRowsFailedMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUnallocatedTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, NvidiaGpuXidErrorsMetricConfig{}, NvidiaGpuXidLastMetricConfig{}, NvidiaGpuXidOccurrencesMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -679,6 +695,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 			name: "all_set",
 			want: ResourceAttributesConfig{
 				ContainerID:                   ResourceAttributeConfig{Enabled: true},
+				ContainerName:                 ResourceAttributeConfig{Enabled: true},
 				HostName:                      ResourceAttributeConfig{Enabled: true},
 				HwDriverVersion:               ResourceAttributeConfig{Enabled: true},
 				HwFirmwareVersion:             ResourceAttributeConfig{Enabled: true},
@@ -711,8 +728,12 @@ func TestResourceAttributesConfig(t *testing.T) {
 				ProcessOwner:                  ResourceAttributeConfig{Enabled: true},
 				ProcessPid:                    ResourceAttributeConfig{Enabled: true},
 				ProcessVpid:                   ResourceAttributeConfig{Enabled: true},
+				SlurmAccount:                  ResourceAttributeConfig{Enabled: true},
+				SlurmJobArrayID:               ResourceAttributeConfig{Enabled: true},
 				SlurmJobID:                    ResourceAttributeConfig{Enabled: true},
+				SlurmJobName:                  ResourceAttributeConfig{Enabled: true},
 				SlurmJobSluid:                 ResourceAttributeConfig{Enabled: true},
+				SlurmPartition:                ResourceAttributeConfig{Enabled: true},
 				SystemdUnitName:               ResourceAttributeConfig{Enabled: true},
 				UserName:                      ResourceAttributeConfig{Enabled: true},
 			},
@@ -721,6 +742,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 			name: "none_set",
 			want: ResourceAttributesConfig{
 				ContainerID:                   ResourceAttributeConfig{Enabled: false},
+				ContainerName:                 ResourceAttributeConfig{Enabled: false},
 				HostName:                      ResourceAttributeConfig{Enabled: false},
 				HwDriverVersion:               ResourceAttributeConfig{Enabled: false},
 				HwFirmwareVersion:             ResourceAttributeConfig{Enabled: false},
@@ -753,8 +775,12 @@ func TestResourceAttributesConfig(t *testing.T) {
 				ProcessOwner:                  ResourceAttributeConfig{Enabled: false},
 				ProcessPid:                    ResourceAttributeConfig{Enabled: false},
 				ProcessVpid:                   ResourceAttributeConfig{Enabled: false},
+				SlurmAccount:                  ResourceAttributeConfig{Enabled: false},
+				SlurmJobArrayID:               ResourceAttributeConfig{Enabled: false},
 				SlurmJobID:                    ResourceAttributeConfig{Enabled: false},
+				SlurmJobName:                  ResourceAttributeConfig{Enabled: false},
 				SlurmJobSluid:                 ResourceAttributeConfig{Enabled: false},
+				SlurmPartition:                ResourceAttributeConfig{Enabled: false},
 				SystemdUnitName:               ResourceAttributeConfig{Enabled: false},
 				UserName:                      ResourceAttributeConfig{Enabled: false},
 			},

@@ -371,6 +371,12 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 	if lbc.ResourceAttributes.ContainerID.EventsExclude != nil {
 		lb.resourceAttributeExcludeFilter["container.id"] = filter.CreateFilter(lbc.ResourceAttributes.ContainerID.EventsExclude)
 	}
+	if lbc.ResourceAttributes.ContainerName.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["container.name"] = filter.CreateFilter(lbc.ResourceAttributes.ContainerName.EventsInclude)
+	}
+	if lbc.ResourceAttributes.ContainerName.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["container.name"] = filter.CreateFilter(lbc.ResourceAttributes.ContainerName.EventsExclude)
+	}
 	if lbc.ResourceAttributes.HostName.EventsInclude != nil {
 		lb.resourceAttributeIncludeFilter["host.name"] = filter.CreateFilter(lbc.ResourceAttributes.HostName.EventsInclude)
 	}
@@ -563,17 +569,41 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 	if lbc.ResourceAttributes.ProcessVpid.EventsExclude != nil {
 		lb.resourceAttributeExcludeFilter["process.vpid"] = filter.CreateFilter(lbc.ResourceAttributes.ProcessVpid.EventsExclude)
 	}
+	if lbc.ResourceAttributes.SlurmAccount.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["slurm.account"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmAccount.EventsInclude)
+	}
+	if lbc.ResourceAttributes.SlurmAccount.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["slurm.account"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmAccount.EventsExclude)
+	}
+	if lbc.ResourceAttributes.SlurmJobArrayID.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["slurm.job.array_id"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobArrayID.EventsInclude)
+	}
+	if lbc.ResourceAttributes.SlurmJobArrayID.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["slurm.job.array_id"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobArrayID.EventsExclude)
+	}
 	if lbc.ResourceAttributes.SlurmJobID.EventsInclude != nil {
 		lb.resourceAttributeIncludeFilter["slurm.job.id"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobID.EventsInclude)
 	}
 	if lbc.ResourceAttributes.SlurmJobID.EventsExclude != nil {
 		lb.resourceAttributeExcludeFilter["slurm.job.id"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobID.EventsExclude)
 	}
+	if lbc.ResourceAttributes.SlurmJobName.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["slurm.job.name"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobName.EventsInclude)
+	}
+	if lbc.ResourceAttributes.SlurmJobName.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["slurm.job.name"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobName.EventsExclude)
+	}
 	if lbc.ResourceAttributes.SlurmJobSluid.EventsInclude != nil {
 		lb.resourceAttributeIncludeFilter["slurm.job.sluid"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobSluid.EventsInclude)
 	}
 	if lbc.ResourceAttributes.SlurmJobSluid.EventsExclude != nil {
 		lb.resourceAttributeExcludeFilter["slurm.job.sluid"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmJobSluid.EventsExclude)
+	}
+	if lbc.ResourceAttributes.SlurmPartition.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["slurm.partition"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmPartition.EventsInclude)
+	}
+	if lbc.ResourceAttributes.SlurmPartition.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["slurm.partition"] = filter.CreateFilter(lbc.ResourceAttributes.SlurmPartition.EventsExclude)
 	}
 	if lbc.ResourceAttributes.SystemdUnitName.EventsInclude != nil {
 		lb.resourceAttributeIncludeFilter["systemd.unit.name"] = filter.CreateFilter(lbc.ResourceAttributes.SystemdUnitName.EventsInclude)

@@ -534,6 +534,9 @@ const (
 	AttributeNvidiaGpuQuotaSourceCgroup
 	AttributeNvidiaGpuQuotaSourceHami
 	AttributeNvidiaGpuQuotaSourceFlexai
+	AttributeNvidiaGpuQuotaSourceKai
+	AttributeNvidiaGpuQuotaSourceMps
+	AttributeNvidiaGpuQuotaSourceSlurm
 )
 
 // String returns the string representation of the AttributeNvidiaGpuQuotaSource.
@@ -545,6 +548,12 @@ func (av AttributeNvidiaGpuQuotaSource) String() string {
 		return "hami"
 	case AttributeNvidiaGpuQuotaSourceFlexai:
 		return "flexai"
+	case AttributeNvidiaGpuQuotaSourceKai:
+		return "kai"
+	case AttributeNvidiaGpuQuotaSourceMps:
+		return "mps"
+	case AttributeNvidiaGpuQuotaSourceSlurm:
+		return "slurm"
 	}
 	return ""
 }
@@ -554,6 +563,9 @@ var MapAttributeNvidiaGpuQuotaSource = map[string]AttributeNvidiaGpuQuotaSource{
 	"cgroup": AttributeNvidiaGpuQuotaSourceCgroup,
 	"hami":   AttributeNvidiaGpuQuotaSourceHami,
 	"flexai": AttributeNvidiaGpuQuotaSourceFlexai,
+	"kai":    AttributeNvidiaGpuQuotaSourceKai,
+	"mps":    AttributeNvidiaGpuQuotaSourceMps,
+	"slurm":  AttributeNvidiaGpuQuotaSourceSlurm,
 }
 
 // AttributeNvidiaGpuSxidSeverity specifies the value nvidia.gpu.sxid.severity attribute.
@@ -1097,6 +1109,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.throttle.time",
 		Attributes: []string{"host.name", "hw.id"},
 	},
+	NvidiaGpuUnallocatedTime: metricInfo{
+		Name:       "nvidia.gpu.unallocated.time",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.since"},
+	},
 	NvidiaGpuUtilizationPeak: metricInfo{
 		Name:       "nvidia.gpu.utilization.peak",
 		Attributes: []string{"host.name", "hw.id"},
@@ -1107,35 +1123,35 @@ var MetricsInfo = metricsInfo{
 	},
 	NvidiaGpuWorkloadAllocation: metricInfo{
 		Name:       "nvidia.gpu.workload.allocation",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id"},
 	},
 	NvidiaGpuWorkloadBusyTime: metricInfo{
 		Name:       "nvidia.gpu.workload.busy.time",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "nvidia.gpu.workload.since"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id", "nvidia.gpu.workload.since"},
 	},
 	NvidiaGpuWorkloadComputeLimit: metricInfo{
 		Name:       "nvidia.gpu.workload.compute.limit",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "nvidia.gpu.quota.source", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "nvidia.gpu.quota.source", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id"},
 	},
 	NvidiaGpuWorkloadEnergy: metricInfo{
 		Name:       "nvidia.gpu.workload.energy",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "nvidia.gpu.workload.since"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id", "nvidia.gpu.workload.since"},
 	},
 	NvidiaGpuWorkloadGpuTime: metricInfo{
 		Name:       "nvidia.gpu.workload.gpu.time",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "nvidia.gpu.workload.since"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id", "nvidia.gpu.workload.since"},
 	},
 	NvidiaGpuWorkloadMemoryLimit: metricInfo{
 		Name:       "nvidia.gpu.workload.memory.limit",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "nvidia.gpu.quota.source", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "nvidia.gpu.quota.source", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id"},
 	},
 	NvidiaGpuWorkloadMemoryUsage: metricInfo{
 		Name:       "nvidia.gpu.workload.memory.usage",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id"},
 	},
 	NvidiaGpuWorkloadUtilization: metricInfo{
 		Name:       "nvidia.gpu.workload.utilization",
-		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name"},
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id"},
 	},
 	NvidiaGpuXidErrors: metricInfo{
 		Name:       "nvidia.gpu.xid.errors",
@@ -1226,6 +1242,7 @@ type metricsInfo struct {
 	NvidiaGpuTemperatureMargin              metricInfo
 	NvidiaGpuThrottleReasonTime             metricInfo
 	NvidiaGpuThrottleTime                   metricInfo
+	NvidiaGpuUnallocatedTime                metricInfo
 	NvidiaGpuUtilizationPeak                metricInfo
 	NvidiaGpuViolationTime                  metricInfo
 	NvidiaGpuWorkloadAllocation             metricInfo
@@ -1254,6 +1271,12 @@ type metricAttributeOptionFunc func(pmetric.NumberDataPoint)
 
 func (maof metricAttributeOptionFunc) apply(dp pmetric.NumberDataPoint) {
 	maof(dp)
+}
+
+func WithContainerNameMetricAttribute(containerNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("container.name", containerNameAttributeValue)
+	})
 }
 
 func WithHwDriverVersionMetricAttribute(hwDriverVersionAttributeValue string) MetricAttributeOption {
@@ -1373,6 +1396,30 @@ func WithNvidiaGpuWorkloadSinceMetricAttribute(nvidiaGpuWorkloadSinceAttributeVa
 func WithProcessExecutableNameMetricAttribute(processExecutableNameAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("process.executable.name", processExecutableNameAttributeValue)
+	})
+}
+
+func WithSlurmAccountMetricAttribute(slurmAccountAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.account", slurmAccountAttributeValue)
+	})
+}
+
+func WithSlurmJobArrayIDMetricAttribute(slurmJobArrayIDAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.job.array_id", slurmJobArrayIDAttributeValue)
+	})
+}
+
+func WithSlurmJobNameMetricAttribute(slurmJobNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.job.name", slurmJobNameAttributeValue)
+	})
+}
+
+func WithSlurmPartitionMetricAttribute(slurmPartitionAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.partition", slurmPartitionAttributeValue)
 	})
 }
 
@@ -5455,6 +5502,64 @@ func newMetricNvidiaGpuThrottleTime(cfg NvidiaGpuThrottleTimeMetricConfig) metri
 	return m
 }
 
+type metricNvidiaGpuUnallocatedTime struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   NvidiaGpuUnallocatedTimeMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.unallocated.time metric with initial data.
+func (m *metricNvidiaGpuUnallocatedTime) init() {
+	m.data.SetName("nvidia.gpu.unallocated.time")
+	m.data.SetDescription("GPU-seconds that nobody held. With those that workloads held, they add up to one a second for each GPU.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuUnallocatedTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuUnallocatedTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuUnallocatedTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuUnallocatedTime(cfg NvidiaGpuUnallocatedTimeMetricConfig) metricNvidiaGpuUnallocatedTime {
+	m := metricNvidiaGpuUnallocatedTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuUtilizationPeak struct {
 	data     pmetric.Metric                       // data buffer for generated metric.
 	config   NvidiaGpuUtilizationPeakMetricConfig // metric config provided by user.
@@ -5573,7 +5678,7 @@ type metricNvidiaGpuWorkloadAllocation struct {
 // init fills nvidia.gpu.workload.allocation metric with initial data.
 func (m *metricNvidiaGpuWorkloadAllocation) init() {
 	m.data.SetName("nvidia.gpu.workload.allocation")
-	m.data.SetDescription("1 while the kubelet has given the workload this device, used or not.")
+	m.data.SetDescription("1 while a scheduler has given the workload this device, used or not.")
 	m.data.SetUnit("{device}")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
@@ -5631,7 +5736,7 @@ type metricNvidiaGpuWorkloadBusyTime struct {
 // init fills nvidia.gpu.workload.busy.time metric with initial data.
 func (m *metricNvidiaGpuWorkloadBusyTime) init() {
 	m.data.SetName("nvidia.gpu.workload.busy.time")
-	m.data.SetDescription("GPU-seconds of work.")
+	m.data.SetDescription("GPU-seconds of work of the workload's busiest engine, video included.")
 	m.data.SetUnit("s")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)
@@ -5810,7 +5915,7 @@ type metricNvidiaGpuWorkloadGpuTime struct {
 // init fills nvidia.gpu.workload.gpu.time metric with initial data.
 func (m *metricNvidiaGpuWorkloadGpuTime) init() {
 	m.data.SetName("nvidia.gpu.workload.gpu.time")
-	m.data.SetDescription("GPU-seconds held, split evenly between the device's holders.")
+	m.data.SetDescription("GPU-seconds held. A holder has the share that its scheduler gave it, and those with none split the rest evenly.")
 	m.data.SetUnit("s")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)
@@ -5991,7 +6096,7 @@ type metricNvidiaGpuWorkloadUtilization struct {
 // init fills nvidia.gpu.workload.utilization metric with initial data.
 func (m *metricNvidiaGpuWorkloadUtilization) init() {
 	m.data.SetName("nvidia.gpu.workload.utilization")
-	m.data.SetDescription("Fraction of time since the last collection that the workload had work on the device.")
+	m.data.SetDescription("Fraction of time since the last collection that the workload had work on its busiest engine, video included.")
 	m.data.SetUnit("1")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
@@ -6291,6 +6396,7 @@ type MetricsBuilder struct {
 	metricNvidiaGpuTemperatureMargin              metricNvidiaGpuTemperatureMargin
 	metricNvidiaGpuThrottleReasonTime             metricNvidiaGpuThrottleReasonTime
 	metricNvidiaGpuThrottleTime                   metricNvidiaGpuThrottleTime
+	metricNvidiaGpuUnallocatedTime                metricNvidiaGpuUnallocatedTime
 	metricNvidiaGpuUtilizationPeak                metricNvidiaGpuUtilizationPeak
 	metricNvidiaGpuViolationTime                  metricNvidiaGpuViolationTime
 	metricNvidiaGpuWorkloadAllocation             metricNvidiaGpuWorkloadAllocation
@@ -6403,6 +6509,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuTemperatureMargin:              newMetricNvidiaGpuTemperatureMargin(mbc.Metrics.NvidiaGpuTemperatureMargin),
 		metricNvidiaGpuThrottleReasonTime:             newMetricNvidiaGpuThrottleReasonTime(mbc.Metrics.NvidiaGpuThrottleReasonTime),
 		metricNvidiaGpuThrottleTime:                   newMetricNvidiaGpuThrottleTime(mbc.Metrics.NvidiaGpuThrottleTime),
+		metricNvidiaGpuUnallocatedTime:                newMetricNvidiaGpuUnallocatedTime(mbc.Metrics.NvidiaGpuUnallocatedTime),
 		metricNvidiaGpuUtilizationPeak:                newMetricNvidiaGpuUtilizationPeak(mbc.Metrics.NvidiaGpuUtilizationPeak),
 		metricNvidiaGpuViolationTime:                  newMetricNvidiaGpuViolationTime(mbc.Metrics.NvidiaGpuViolationTime),
 		metricNvidiaGpuWorkloadAllocation:             newMetricNvidiaGpuWorkloadAllocation(mbc.Metrics.NvidiaGpuWorkloadAllocation),
@@ -6424,6 +6531,12 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	}
 	if mbc.ResourceAttributes.ContainerID.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["container.id"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerID.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.ContainerName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["container.name"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.ContainerName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["container.name"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerName.MetricsExclude)
 	}
 	if mbc.ResourceAttributes.HostName.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["host.name"] = filter.CreateFilter(mbc.ResourceAttributes.HostName.MetricsInclude)
@@ -6617,17 +6730,41 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	if mbc.ResourceAttributes.ProcessVpid.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["process.vpid"] = filter.CreateFilter(mbc.ResourceAttributes.ProcessVpid.MetricsExclude)
 	}
+	if mbc.ResourceAttributes.SlurmAccount.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["slurm.account"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmAccount.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SlurmAccount.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["slurm.account"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmAccount.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobArrayID.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["slurm.job.array_id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobArrayID.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobArrayID.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["slurm.job.array_id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobArrayID.MetricsExclude)
+	}
 	if mbc.ResourceAttributes.SlurmJobID.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["slurm.job.id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobID.MetricsInclude)
 	}
 	if mbc.ResourceAttributes.SlurmJobID.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["slurm.job.id"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobID.MetricsExclude)
 	}
+	if mbc.ResourceAttributes.SlurmJobName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["slurm.job.name"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SlurmJobName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["slurm.job.name"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobName.MetricsExclude)
+	}
 	if mbc.ResourceAttributes.SlurmJobSluid.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["slurm.job.sluid"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobSluid.MetricsInclude)
 	}
 	if mbc.ResourceAttributes.SlurmJobSluid.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["slurm.job.sluid"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmJobSluid.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.SlurmPartition.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["slurm.partition"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmPartition.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.SlurmPartition.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["slurm.partition"] = filter.CreateFilter(mbc.ResourceAttributes.SlurmPartition.MetricsExclude)
 	}
 	if mbc.ResourceAttributes.SystemdUnitName.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["systemd.unit.name"] = filter.CreateFilter(mbc.ResourceAttributes.SystemdUnitName.MetricsInclude)
@@ -6784,6 +6921,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuTemperatureMargin.emit(ils.Metrics())
 	mb.metricNvidiaGpuThrottleReasonTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuThrottleTime.emit(ils.Metrics())
+	mb.metricNvidiaGpuUnallocatedTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuUtilizationPeak.emit(ils.Metrics())
 	mb.metricNvidiaGpuViolationTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadAllocation.emit(ils.Metrics())
@@ -7196,6 +7334,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuThrottleReasonTimeDataPoint(ts pcommon.
 // RecordNvidiaGpuThrottleTimeDataPoint adds a data point to nvidia.gpu.throttle.time metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuThrottleTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuThrottleTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
+// RecordNvidiaGpuUnallocatedTimeDataPoint adds a data point to nvidia.gpu.unallocated.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuUnallocatedTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuUnallocatedTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, options...)
 }
 
 // RecordNvidiaGpuUtilizationPeakDataPoint adds a data point to nvidia.gpu.utilization.peak metric.

@@ -28,6 +28,13 @@ func (rb *ResourceBuilder) SetContainerID(val string) {
 	}
 }
 
+// SetContainerName sets provided value as "container.name" attribute.
+func (rb *ResourceBuilder) SetContainerName(val string) {
+	if rb.config.ContainerName.Enabled {
+		rb.res.Attributes().PutStr("container.name", val)
+	}
+}
+
 // SetHostName sets provided value as "host.name" attribute.
 func (rb *ResourceBuilder) SetHostName(val string) {
 	if rb.config.HostName.Enabled {
@@ -252,6 +259,20 @@ func (rb *ResourceBuilder) SetProcessVpid(val int64) {
 	}
 }
 
+// SetSlurmAccount sets provided value as "slurm.account" attribute.
+func (rb *ResourceBuilder) SetSlurmAccount(val string) {
+	if rb.config.SlurmAccount.Enabled {
+		rb.res.Attributes().PutStr("slurm.account", val)
+	}
+}
+
+// SetSlurmJobArrayID sets provided value as "slurm.job.array_id" attribute.
+func (rb *ResourceBuilder) SetSlurmJobArrayID(val string) {
+	if rb.config.SlurmJobArrayID.Enabled {
+		rb.res.Attributes().PutStr("slurm.job.array_id", val)
+	}
+}
+
 // SetSlurmJobID sets provided value as "slurm.job.id" attribute.
 func (rb *ResourceBuilder) SetSlurmJobID(val string) {
 	if rb.config.SlurmJobID.Enabled {
@@ -259,10 +280,24 @@ func (rb *ResourceBuilder) SetSlurmJobID(val string) {
 	}
 }
 
+// SetSlurmJobName sets provided value as "slurm.job.name" attribute.
+func (rb *ResourceBuilder) SetSlurmJobName(val string) {
+	if rb.config.SlurmJobName.Enabled {
+		rb.res.Attributes().PutStr("slurm.job.name", val)
+	}
+}
+
 // SetSlurmJobSluid sets provided value as "slurm.job.sluid" attribute.
 func (rb *ResourceBuilder) SetSlurmJobSluid(val string) {
 	if rb.config.SlurmJobSluid.Enabled {
 		rb.res.Attributes().PutStr("slurm.job.sluid", val)
+	}
+}
+
+// SetSlurmPartition sets provided value as "slurm.partition" attribute.
+func (rb *ResourceBuilder) SetSlurmPartition(val string) {
+	if rb.config.SlurmPartition.Enabled {
+		rb.res.Attributes().PutStr("slurm.partition", val)
 	}
 }
 

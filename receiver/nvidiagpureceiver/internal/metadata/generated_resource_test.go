@@ -14,6 +14,7 @@ func TestResourceBuilder(t *testing.T) {
 			cfg := loadResourceAttributesConfig(t, tt)
 			rb := NewResourceBuilder(cfg)
 			rb.SetContainerID("container.id-val")
+			rb.SetContainerName("container.name-val")
 			rb.SetHostName("host.name-val")
 			rb.SetHwDriverVersion("hw.driver_version-val")
 			rb.SetHwFirmwareVersion("hw.firmware_version-val")
@@ -46,8 +47,12 @@ func TestResourceBuilder(t *testing.T) {
 			rb.SetProcessOwner("process.owner-val")
 			rb.SetProcessPid(11)
 			rb.SetProcessVpid(12)
+			rb.SetSlurmAccount("slurm.account-val")
+			rb.SetSlurmJobArrayID("slurm.job.array_id-val")
 			rb.SetSlurmJobID("slurm.job.id-val")
+			rb.SetSlurmJobName("slurm.job.name-val")
 			rb.SetSlurmJobSluid("slurm.job.sluid-val")
+			rb.SetSlurmPartition("slurm.partition-val")
 			rb.SetSystemdUnitName("systemd.unit.name-val")
 			rb.SetUserName("user.name-val")
 
@@ -56,9 +61,9 @@ func TestResourceBuilder(t *testing.T) {
 
 			switch tt {
 			case "default":
-				assert.Equal(t, 35, res.Attributes().Len())
+				assert.Equal(t, 40, res.Attributes().Len())
 			case "all_set":
-				assert.Equal(t, 37, res.Attributes().Len())
+				assert.Equal(t, 42, res.Attributes().Len())
 			case "none_set":
 				assert.Equal(t, 0, res.Attributes().Len())
 				return
@@ -69,6 +74,11 @@ func TestResourceBuilder(t *testing.T) {
 			assert.True(t, ok)
 			if ok {
 				assert.Equal(t, "container.id-val", containerIDAttrVal.Str())
+			}
+			containerNameAttrVal, ok := res.Attributes().Get("container.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "container.name-val", containerNameAttrVal.Str())
 			}
 			hostNameAttrVal, ok := res.Attributes().Get("host.name")
 			assert.True(t, ok)
@@ -230,15 +240,35 @@ func TestResourceBuilder(t *testing.T) {
 			if ok {
 				assert.EqualValues(t, 12, processVpidAttrVal.Int())
 			}
+			slurmAccountAttrVal, ok := res.Attributes().Get("slurm.account")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "slurm.account-val", slurmAccountAttrVal.Str())
+			}
+			slurmJobArrayIDAttrVal, ok := res.Attributes().Get("slurm.job.array_id")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "slurm.job.array_id-val", slurmJobArrayIDAttrVal.Str())
+			}
 			slurmJobIDAttrVal, ok := res.Attributes().Get("slurm.job.id")
 			assert.True(t, ok)
 			if ok {
 				assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
 			}
+			slurmJobNameAttrVal, ok := res.Attributes().Get("slurm.job.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "slurm.job.name-val", slurmJobNameAttrVal.Str())
+			}
 			slurmJobSluidAttrVal, ok := res.Attributes().Get("slurm.job.sluid")
 			assert.True(t, ok)
 			if ok {
 				assert.Equal(t, "slurm.job.sluid-val", slurmJobSluidAttrVal.Str())
+			}
+			slurmPartitionAttrVal, ok := res.Attributes().Get("slurm.partition")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "slurm.partition-val", slurmPartitionAttrVal.Str())
 			}
 			systemdUnitNameAttrVal, ok := res.Attributes().Get("systemd.unit.name")
 			assert.True(t, ok)

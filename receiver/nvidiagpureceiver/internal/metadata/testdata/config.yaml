@@ -149,6 +149,8 @@ all_set:
       enabled: true
     nvidia.gpu.throttle.time:
       enabled: true
+    nvidia.gpu.unallocated.time:
+      enabled: true
     nvidia.gpu.utilization.peak:
       enabled: true
     nvidia.gpu.violation.time:
@@ -190,6 +192,8 @@ all_set:
       enabled: true
   resource_attributes:
     container.id:
+      enabled: true
+    container.name:
       enabled: true
     host.name:
       enabled: true
@@ -255,9 +259,17 @@ all_set:
       enabled: true
     process.vpid:
       enabled: true
+    slurm.account:
+      enabled: true
+    slurm.job.array_id:
+      enabled: true
     slurm.job.id:
       enabled: true
+    slurm.job.name:
+      enabled: true
     slurm.job.sluid:
+      enabled: true
+    slurm.partition:
       enabled: true
     systemd.unit.name:
       enabled: true
@@ -413,6 +425,8 @@ none_set:
       enabled: false
     nvidia.gpu.throttle.time:
       enabled: false
+    nvidia.gpu.unallocated.time:
+      enabled: false
     nvidia.gpu.utilization.peak:
       enabled: false
     nvidia.gpu.violation.time:
@@ -455,6 +469,8 @@ none_set:
   resource_attributes:
     container.id:
       enabled: false
+    container.name:
+      enabled: false
     host.name:
       enabled: false
     hw.driver_version:
@@ -519,9 +535,17 @@ none_set:
       enabled: false
     process.vpid:
       enabled: false
+    slurm.account:
+      enabled: false
+    slurm.job.array_id:
+      enabled: false
     slurm.job.id:
       enabled: false
+    slurm.job.name:
+      enabled: false
     slurm.job.sluid:
+      enabled: false
+    slurm.partition:
       enabled: false
     systemd.unit.name:
       enabled: false
@@ -535,6 +559,12 @@ filter_set_include:
         - regexp: ".*"
       events_include:
         - regexp: ".*"
+    container.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     host.name:
       enabled: true
       metrics_include:
@@ -727,13 +757,37 @@ filter_set_include:
         - regexp: ".*"
       events_include:
         - regexp: ".*"
+    slurm.account:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    slurm.job.array_id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     slurm.job.id:
       enabled: true
       metrics_include:
         - regexp: ".*"
       events_include:
         - regexp: ".*"
+    slurm.job.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     slurm.job.sluid:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+      events_include:
+        - regexp: ".*"
+    slurm.partition:
       enabled: true
       metrics_include:
         - regexp: ".*"
@@ -759,6 +813,12 @@ filter_set_exclude:
         - strict: "container.id-val"
       events_exclude:
         - strict: "container.id-val"
+    container.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "container.name-val"
+      events_exclude:
+        - strict: "container.name-val"
     host.name:
       enabled: true
       metrics_exclude:
@@ -951,18 +1011,42 @@ filter_set_exclude:
         - regexp: ".*"
       events_exclude:
         - regexp: ".*"
+    slurm.account:
+      enabled: true
+      metrics_exclude:
+        - strict: "slurm.account-val"
+      events_exclude:
+        - strict: "slurm.account-val"
+    slurm.job.array_id:
+      enabled: true
+      metrics_exclude:
+        - strict: "slurm.job.array_id-val"
+      events_exclude:
+        - strict: "slurm.job.array_id-val"
     slurm.job.id:
       enabled: true
       metrics_exclude:
         - strict: "slurm.job.id-val"
       events_exclude:
         - strict: "slurm.job.id-val"
+    slurm.job.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "slurm.job.name-val"
+      events_exclude:
+        - strict: "slurm.job.name-val"
     slurm.job.sluid:
       enabled: true
       metrics_exclude:
         - strict: "slurm.job.sluid-val"
       events_exclude:
         - strict: "slurm.job.sluid-val"
+    slurm.partition:
+      enabled: true
+      metrics_exclude:
+        - strict: "slurm.partition-val"
+      events_exclude:
+        - strict: "slurm.partition-val"
     systemd.unit.name:
       enabled: true
       metrics_exclude:
