@@ -101,6 +101,7 @@ func newCommand(open opener) *cobra.Command {
 			return runDoctor(cmd.Context(), src, o.output.value, cmd.OutOrStdout())
 		},
 	}, newHistoryCommand(o), newClearCommand(o), newCheckCommand(o, open), newConditionCommand(o), newBundleCommand(o, open))
+	root.AddCommand(newUsageCommand(o))
 	return root
 }
 

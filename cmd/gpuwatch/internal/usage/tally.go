@@ -1,0 +1,119 @@
+package usage
+
+import (
+	"strings"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// Use is what one workload spent on GPUs of one model, in one of a query's parts. What does not apply is empty.
+type Use struct {
+	// Part is one of Query.Parts.
+	Part Period
+	// Kind is unattributed for what nobody held. Held is then the unallocated time.
+	Kind                         device.WorkloadKind
+	ID, User, Account, Namespace string
+	// Name is what people know the workload by, if that is not its id: a container's or a job's name.
+	Name string
+	// Model is that of the GPU, for a MIG device too.
+	Model string
+	// Labels has the values of Query.Labels, by name.
+	Labels map[string]string
+	Spent
+}
+
+// Spent is GPU-seconds and joules.
+type Spent struct {
+	// Measured is the part of Held in which activity was measured, and Busy the part of that with work. The rest of
+	// Measured is idle, and the rest of Held is neither.
+	Held, Measured, Busy float64
+	Joules               device.Opt[float64]
+}
+
+func (s *Spent) add(more Spent) {
+	s.Held, s.Measured, s.Busy = s.Held+more.Held, s.Measured+more.Measured, s.Busy+more.Busy
+	if more.Joules.OK {
+		s.Joules = device.Some(s.Joules.Value + more.Joules.Value)
+	}
+}
+
+// Coverage says how much of a period has data.
+type Coverage struct {
+	// GPUs is the number of GPUs of which anything is known, and Seconds the GPU-seconds of the period for which they
+	// have data. If nothing is missing, that is GPUs times the period's length.
+	GPUs    int
+	Seconds float64
+	// Gaps has the times in which no GPU has data, oldest first. A reader that cannot tell leaves it empty.
+	Gaps []Period
+}
+
+// Tally is what a reader has found. One goroutine at a time may use it.
+type Tally struct {
+	Coverage Coverage
+	// Notes has whole sentences for the user, about what may be missing or wrong.
+	Notes []string
+
+	query  *Query
+	groups map[groupKey]*group
+}
+
+type groupKey struct {
+	unallocated bool
+	values      string
+}
+
+// group is the uses of one row. Models are kept apart, since each has its price.
+type group struct {
+	unallocated bool
+	values      []string
+	name        string
+	byModel     map[string]*Spent
+}
+
+// NewTally returns an empty tally.
+func NewTally(q *Query) *Tally { return &Tally{query: q, groups: map[groupKey]*group{}} }
+
+// Add adds a use to its row. Uses may come in any order and any number of pieces.
+func (t *Tally) Add(u *Use) {
+	values, unallocated := t.query.values(u), u.Kind == device.WorkloadUnattributed
+	key := groupKey{unallocated, strings.Join(values, "\x00")}
+	g := t.groups[key]
+	if g == nil {
+		g = &group{unallocated: unallocated, values: values, byModel: map[string]*Spent{}}
+		t.groups[key] = g
+	}
+	g.name = max(g.name, u.Name) // whichever order they come in
+	if g.byModel[u.Model] == nil {
+		g.byModel[u.Model] = &Spent{}
+	}
+	g.byModel[u.Model].add(u.Spent)
+}
+
+// values returns what tells a use's row from others. A workload has two values, its kind and its id.
+func (q *Query) values(u *Use) []string {
+	if u.Kind == device.WorkloadUnattributed {
+		u = &Use{Part: u.Part, Model: u.Model, Kind: u.Kind}
+	}
+	values := make([]string, 0, len(q.By)+1)
+	for _, g := range q.By {
+		switch g {
+		case ByWorkload:
+			values = append(values, u.Kind.String(), u.ID)
+		case ByUser:
+			values = append(values, u.User)
+		case ByAccount:
+			values = append(values, u.Account)
+		case ByNamespace:
+			values = append(values, u.Namespace)
+		case ByModel:
+			values = append(values, u.Model)
+		case ByDay:
+			values = append(values, u.Part.From.In(q.Period.From.Location()).Format(time.DateOnly))
+		default:
+			name, _ := g.Label()
+			values = append(values, u.Labels[name])
+		}
+	}
+	return values
+}
