@@ -36,7 +36,7 @@ func TestEachKindOfWorkloadIsNamed(t *testing.T) {
 		usages = append(usages, using(i+1, 1, 0))
 	}
 	snapshot := observe(h.tracker(testConfig()), 0, gpuWith(0, usages...))
-	require.Len(t, snapshot.Workloads, len(want))
+	require.Len(t, snapshot.Workloads, len(want)+1, "with unattributed")
 	for i, p := range snapshot.Processes {
 		require.Equal(t, want[i], p.Workload)
 	}
@@ -91,7 +91,7 @@ func TestTenThousandProcessesAreAllCounted(t *testing.T) {
 	snapshot := observe(h.tracker(testConfig()), 0, gpuWith(0, usages...))
 	require.Len(t, snapshot.Processes, 256)
 	require.Equal(t, []int{1, 256, 10_000 - 256}, []int{snapshot.Processes[0].PID, snapshot.Processes[255].PID, snapshot.ProcessesOverLimit})
-	require.Len(t, snapshot.Workloads, MaxWorkloads+1)
+	require.Len(t, snapshot.Workloads, MaxWorkloads+2, "with unknown and unattributed")
 	require.Equal(t, 50, snapshot.WorkloadsOverLimit)
 	total := 0.0
 	for _, w := range snapshot.Workloads {

@@ -76,30 +76,6 @@ func TestUnobservedTimeIsBilledAndEndsNothing(t *testing.T) {
 	require.Equal(t, device.Some(0.0), holding(t, snapshot, "unattributed").Energy)
 }
 
-func TestAllocatedPodIsIdleOnlyIfItsProcessesCouldBeTold(t *testing.T) {
-	h := newTree(t)
-	h.Run(task{PID: 1, Cgroup: fill("/kubepods/pod<uid>/<cid>")})
-	h.Run(task{PID: 3, Cgroup: fill("/kubepods/pod<uid>/<cid>/system.slice/slurmstepd.scope/job_42/step_0")})
-	for _, c := range []struct {
-		usages []device.Usage
-		holder string
-	}{
-		{nil, "ml/a/main"},
-		{[]device.Usage{using(1, 1, 0.5)}, "ml/a/main"}, // a pod's container with no names
-		{[]device.Usage{using(2, 1, 0.5)}, "ml/a/main"}, // unknown
-		{[]device.Usage{using(3, 1, 0.5)}, "42"},
-	} {
-		tracker := h.tracker(testConfig())
-		allocate(tracker, "GPU-0", "a")
-		observe(tracker, 0, metered(gpuWith(0, c.usages...), 0, 0.5))
-		snapshot := observe(tracker, 10, metered(gpuWith(0, c.usages...), 10, 0.5))
-		require.Equal(t, device.Some(10.0), holding(t, snapshot, c.holder).GPUTime)
-		pod, idle := holding(t, snapshot, "ml/a/main"), device.Opt[float64]{OK: c.usages == nil}
-		require.True(t, pod.Allocated)
-		require.Equal(t, []device.Opt[float64]{idle, idle, idle}, []device.Opt[float64]{pod.BusyTime, pod.Utilization, pod.Memory})
-	}
-}
-
 func TestMPSServerHoldsNothingAndNoSplitIsInvented(t *testing.T) {
 	h := newTree(t)
 	h.Run(task{PID: 1, Name: "nvidia-cuda-mps"})

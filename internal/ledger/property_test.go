@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -109,7 +110,13 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 
 		empty()
 		for range rapid.IntRange(1, 20).Draw(rt, "collections") {
-			allocate(tracker, rapid.SampledFrom([]device.Key{"GPU-0", "MIG-2.0"}).Draw(rt, "allocated"), rapid.SliceOfN(rapid.SampledFrom([]string{"p0", "p1", "idle"}), 0, 2).Draw(rt, "to")...)
+			allocate(tracker, rapid.SampledFrom([]device.Key{"GPU-0", "MIG-2.0"}).Draw(rt, "allocated"), rapid.SliceOfN(rapid.SampledFrom([]string{"p0", "p1", "idle"}), 0, 3).Draw(rt, "to")...)
+			for _, given := range tracker.sources[0].(fixedSource) {
+				for i := range given {
+					given[i].Share = device.Opt[float64]{Value: rapid.Float64Range(0.01, 1).Draw(rt, "share"), OK: rapid.Bool().Draw(rt, "has one")}
+					given[i].Since = rapid.SampledFrom([]time.Time{{}, timeAt(n.second + 0.05)}).Draw(rt, "since")
+				}
+			}
 			if rapid.IntRange(0, 9).Draw(rt, "cgroup of 8") == 0 {
 				h.pod(8, "p0")
 			}
@@ -137,13 +144,16 @@ func TestLedgerAddsUpUnderAnyChurn(t *testing.T) {
 		empty() // A counter that has just had its first point shows its total in its second.
 		require.InDelta(rt, n.energy, seen[0].energy, 1e-3)
 		require.InDelta(rt, 700*n.second, seen[1].energy, 1e-3)
-		nobody := 0.0
+		require.InDeltaSlice(rt, []float64{n.second, n.second}, []float64{seen[0].held, seen[1].held}, 1e-3, "held and unallocated time are all there is")
+		var nobody device.Spent
 		for key, spent := range last {
 			if key.id == "unattributed" {
-				nobody += spent.Energy.Value
+				addSpent(&nobody, spent)
 			}
 		}
-		require.InDeltaSlice(rt, []float64{seen[0].held + seen[1].held, seen[0].busy + seen[1].busy, seen[0].energy + seen[1].energy - nobody}, ended[:], 1e-3, "the end events tell the same")
+		require.InDeltaSlice(rt, []float64{
+			seen[0].held + seen[1].held - nobody.GPUTime.Value, seen[0].busy + seen[1].busy, seen[0].energy + seen[1].energy - nobody.Energy.Value,
+		}, ended[:], 1e-3, "the end events tell the same")
 	})
 }
 

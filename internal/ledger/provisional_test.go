@@ -46,7 +46,7 @@ func (c *collections) run(t *testing.T, count int, pids ...int) {
 func (c *collections) billed() map[string]float64 {
 	billed := map[string]float64{}
 	for series, seconds := range c.gpuTime {
-		if seconds > 0 {
+		if seconds > 0 && series[0] != unattributed.ID {
 			billed[series[0]+" "+series[1]] = seconds
 		}
 	}
