@@ -53,7 +53,10 @@ func statesOf(dev *device.Device) (states linkStates, known bool) {
 
 func eachLink(mask uint64) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for rest := mask; rest != 0 && yield(bits.TrailingZeros64(rest)); rest &= rest - 1 {
+		for rest := mask; rest != 0; rest &= rest - 1 {
+			if !yield(bits.TrailingZeros64(rest)) {
+				return
+			}
 		}
 	}
 }

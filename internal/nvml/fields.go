@@ -264,7 +264,7 @@ func (d *handle) putField(f field, state *fieldState, entries []nvml.FieldValue)
 		return state.recordField(d.putEachLink(f.reading, f.unit, entries))
 	}
 	if terms, isSum := byLink[f.reading]; isSum && f.scope == eachLink && d.read.want.Has(terms) {
-		d.putEachLink(terms, f.unit, entries)
+		_ = d.putEachLink(terms, f.unit, entries) // the sum has the same result
 	}
 	if state.last == nil {
 		state.last = make([]float64, len(entries))

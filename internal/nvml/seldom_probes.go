@@ -19,21 +19,21 @@ type seldomProbe struct {
 	neededFor device.Set
 }
 
-const fewMinutes = 5 * time.Minute
+const seldomPeriod = 5 * time.Minute
 
 // seldomProbes is the table of the readings that are Seldom.
 var seldomProbes = []seldomProbe{
-	{probe: scalar(device.MemoryUnrepairable, ratio, "nvmlDeviceGetUnrepairableMemoryFlag_v1", unrepairable), every: fewMinutes},
-	{probe: scalar(device.RepairPending, ratio, "nvmlDeviceGetRepairStatus", repairPending), every: fewMinutes},
-	{probe: scalar(device.SRAMThresholdExceeded, ratio, "nvmlDeviceGetSramEccErrorStatus", sramThresholdExceeded), every: fewMinutes},
-	{probe: scalar(device.BanksWithoutSpares, unitless, "nvmlDeviceGetRowRemapperHistogram", banksWithoutSpares), every: fewMinutes},
+	{probe: scalar(device.MemoryUnrepairable, ratio, "nvmlDeviceGetUnrepairableMemoryFlag_v1", unrepairable), every: seldomPeriod},
+	{probe: scalar(device.RepairPending, ratio, "nvmlDeviceGetRepairStatus", repairPending), every: seldomPeriod},
+	{probe: scalar(device.SRAMThresholdExceeded, ratio, "nvmlDeviceGetSramEccErrorStatus", sramThresholdExceeded), every: seldomPeriod},
+	{probe: scalar(device.BanksWithoutSpares, unitless, "nvmlDeviceGetRowRemapperHistogram", banksWithoutSpares), every: seldomPeriod},
 	// A count from the past is no fault by itself.
 	{
 		probe: scalar(device.LifetimeSRAMUncorrected, unitless, "nvmlDeviceGetMemoryErrorCounter", lifetimeSRAMUncorrected),
 		every: time.Hour, whileFaulty: time.Hour, neededFor: device.SetOf(device.SRAMUncorrected),
 	},
 	// This reads the flash memory, which is slow. DCGM too asks once an hour.
-	{probe: scalar(device.InfoROMCorrupt, ratio, "nvmlDeviceValidateInforom", infoROMCorrupt), every: time.Hour, whileFaulty: fewMinutes},
+	{probe: scalar(device.InfoROMCorrupt, ratio, "nvmlDeviceValidateInforom", infoROMCorrupt), every: time.Hour, whileFaulty: seldomPeriod},
 }
 
 // seldomCall is when one of seldomProbes was last called, and how that went.

@@ -50,6 +50,12 @@ func TestKeysThatAreNoMetric(t *testing.T) {
 			"fabric.cluster = 61500000-0000-4000-8000-0000000000c1", "[process 4101 on 1.1]",
 			`name = "NVIDIA H100 80GB HBM3 MIG 1c.3g.40gb"`, `name = "NVIDIA H100 80GB HBM3 MIG 1g.20gb"`,
 		}},
+		"repairs": {fixture(t, "driver-615", "</ecc_errors>", "<channel_repair_pending>No</channel_repair_pending>"+
+			"<tpc_repair_pending>Yes</tpc_repair_pending><unrepairable_memory>Yes</unrepairable_memory></ecc_errors>",
+			"</remapped_rows>", "<row_remapper_histogram><row_remapper_histogram_none>2 bank(s)</row_remapper_histogram_none>"+
+				"</row_remapper_histogram></remapped_rows>"), []string{
+			"repair.channel_pending = 0", "repair.tpc_pending = 1", "repair.unrepairable = 1", "remapped.banks.none = 2",
+		}},
 		"early 535": {fixture(t, "driver-615", "615.23", "535.54.03", "average_power_draw", "power_draw"), []string{
 			"process_entry_size = 32", "power = 98480", "field.251 = 3000",
 		}},
