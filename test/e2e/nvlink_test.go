@@ -2,25 +2,29 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
-func TestLinkWithErrorsAndLinkThatFlapsAreNamedAndOutlastARestart(t *testing.T) {
+func TestFaultsOfSingleNVLinksAcrossARestartAndAReboot(t *testing.T) {
 	t.Parallel()
 	const errors = "[gpu 0]\nfield.163.11 = counter(0, 500)\n"
 	kept := fmt.Sprintf("receivers: {nvidia_gpu: {state_directory: %q}}", t.TempDir())
 	n := newNode(t, "h100x8", "")
+	bootID := filepath.Join(n.root, "proc/sys/kernel/random/boot_id")
+	require.NoError(t, os.MkdirAll(filepath.Dir(bootID), 0o700))
+	require.NoError(t, os.WriteFile(bootID, []byte("first\n"), 0o600))
 	n.run(t, withMetrics, kept).await("every GPU", collection.healthy)
 	for range 3 {
 		for state := range 2 {
 			n.machine.Overlay(fmt.Sprint(errors, "[gpu 1]\nnvlink.state.7 = ", state))
-			n.await("the link's state", func(c collection) bool {
-				return len(c.find("nvidia.gpu.nvlink.link.up", x8(1), "7")) == 1 && c.count("nvidia.gpu.nvlink.link.up") == state
-			})
+			n.fresh()
 		}
 	}
 	bothHold := func(c collection) bool {
@@ -39,4 +43,12 @@ func TestLinkWithErrorsAndLinkThatFlapsAreNamedAndOutlastARestart(t *testing.T) 
 	for range 3 {
 		assert.True(t, bothHold(n.next()))
 	}
+
+	// A reboot ends both. No GPU has fewer links than its peers after it, but all have fewer than they had.
+	n.stop()
+	require.NoError(t, os.WriteFile(bootID, []byte("second\n"), 0o600))
+	n.machine.Overlay("[gpu 0-7]\nnvlink.state.5 = 0")
+	c := n.run(t, withMetrics, kept).awaitDriver("ok")
+	assert.Equal(t, 8, c.count("nvidia.gpu.health.condition", "nvlink_down"))
+	assert.Equal(t, 8, c.count("nvidia.gpu.health.condition"))
 }

@@ -156,7 +156,7 @@ func TestDisabledSaturationMetricsCostNoCall(t *testing.T) {
 		"nvidia.gpu.pcie.throughput", "nvidia.gpu.nvlink.io",
 		// These are made from the same readings.
 		"nvidia.gpu.workload.busy.time", "nvidia.gpu.workload.utilization", "nvidia.gpu.workload.energy",
-		"hw.status", "nvidia.gpu.health.condition",
+		"hw.status", "nvidia.gpu.health.condition", "nvidia.gpu.health.drain", "nvidia.gpu.nvlink.link.up",
 	))
 	assert.True(t, r.skip(3).has("hw.power"))
 	r.stop()
