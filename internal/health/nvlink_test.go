@@ -402,15 +402,16 @@ func TestADayOfBackgroundErrorsRaisesNothing(t *testing.T) {
 		device.LinkReceiveErrors: 1, device.LinkRecoveries: 0.01,
 	}
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // A test that must repeat itself.
-	n := newLinkedNode(t, 1, withCounters, withFabric(device.FabricHealthy))
-	g := n.gpus[0]
+	n := newLinkedNode(t, 1, withFabric(device.FabricHealthy))
+	g, kinds := n.gpus[0], slices.Sorted(maps.Keys(background))
+	for _, r := range append(kinds, device.LinkEffectiveBER) {
+		g.byLink[r] = map[int]float64{}
+	}
 	g.values[device.ECCCorrected], g.values[device.LifetimeSRAMUncorrected], g.values[device.SRAMUncorrected] = 5e7, 9, 0
 	assert.Equal(t, []string{""}, n.run(24*time.Hour, func() {
 		for link := range 18 {
-			for r := range linkErrorEvidence.All {
-				if hourly, counts := background[r]; counts {
-					g.byLink[r][link] += math.Floor(hourly/360*random.ExpFloat64() + random.Float64())
-				}
+			for _, r := range kinds {
+				g.byLink[r][link] += math.Floor(background[r]/360*random.ExpFloat64() + random.Float64())
 			}
 			g.byLink[device.LinkEffectiveBER][link] = 1e-13 * (1 + random.Float64())
 		}

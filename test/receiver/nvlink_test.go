@@ -193,8 +193,12 @@ func TestGPUWithNoLinkBesideSevenWithAllIsNotOK(t *testing.T) {
 func TestFlagsOfMemoryAndFirmwareAreReadInTheFirstCollection(t *testing.T) {
 	lines, conditions := "[gpu 0-7]\n"+unseen(), figures{}
 	for gpu, c := range [][2]string{
-		{"repair.unrepairable", "memory_unrepairable"}, {"repair.channel_pending", "repair_pending"}, {"repair.tpc_pending", "repair_pending"},
-		{"ecc.sram_threshold_exceeded", "sram_errors"}, {"remapped.banks.none", "spare_rows_exhausted"}, {"inforom.corrupt", "inforom_corrupt"},
+		{"repair.unrepairable", "memory_unrepairable"},
+		{"repair.channel_pending", "repair_pending"},
+		{"repair.tpc_pending", "repair_pending"},
+		{"ecc.sram_threshold_exceeded", "sram_errors"},
+		{"remapped.banks.none", "spare_rows_exhausted"},
+		{"inforom.corrupt", "inforom_corrupt"},
 	} {
 		lines += fmt.Sprintf("[gpu %d]\n%s = 1\n", gpu, c[0])
 		conditions[c[1]]++
