@@ -121,6 +121,39 @@ resourceMetrics:
             stringValue: unattributed
     scopeMetrics:
       - metrics:
+          - description: GPU-seconds that nobody held. With those that workloads held, they add up to one a second for each GPU.
+            name: nvidia.gpu.unallocated.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a0b200-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: The workload's part of hw.energy. An estimate on a shared GPU.
             name: nvidia.gpu.workload.energy
             sum:

@@ -121,6 +121,26 @@ resourceMetrics:
             stringValue: unattributed
     scopeMetrics:
       - metrics:
+          - description: GPU-seconds that nobody held. With those that workloads held, they add up to one a second for each GPU.
+            name: nvidia.gpu.unallocated.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: The workload's part of hw.energy. An estimate on a shared GPU.
             name: nvidia.gpu.workload.energy
             sum:
@@ -195,7 +215,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: GPU-seconds held, split evenly between the device's holders.
+          - description: GPU-seconds held. A holder has the share that its scheduler gave it, and those with none split the rest evenly.
             name: nvidia.gpu.workload.gpu.time
             sum:
               aggregationTemporality: 2
@@ -300,7 +320,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: GPU-seconds held, split evenly between the device's holders.
+          - description: GPU-seconds held. A holder has the share that its scheduler gave it, and those with none split the rest evenly.
             name: nvidia.gpu.workload.gpu.time
             sum:
               aggregationTemporality: 2

@@ -121,6 +121,117 @@ resourceMetrics:
             stringValue: unattributed
     scopeMetrics:
       - metrics:
+          - description: GPU-seconds that nobody held. With those that workloads held, they add up to one a second for each GPU.
+            name: nvidia.gpu.unallocated.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+                - asDouble: 0
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                    - key: nvidia.gpu.workload.since
+                      value:
+                        stringValue: "2026-01-01T00:00:00.000Z"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+              isMonotonic: true
+            unit: s
           - description: The workload's part of hw.energy. An estimate on a shared GPU.
             name: nvidia.gpu.workload.energy
             sum:
@@ -299,7 +410,7 @@ resourceMetrics:
             stringValue: container
     scopeMetrics:
       - metrics:
-          - description: GPU-seconds of work.
+          - description: GPU-seconds of work of the workload's busiest engine, video included.
             name: nvidia.gpu.workload.busy.time
             sum:
               aggregationTemporality: 2
@@ -617,7 +728,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: GPU-seconds held, split evenly between the device's holders.
+          - description: GPU-seconds held. A holder has the share that its scheduler gave it, and those with none split the rest evenly.
             name: nvidia.gpu.workload.gpu.time
             sum:
               aggregationTemporality: 2
@@ -910,7 +1021,7 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
-          - description: Fraction of time since the last collection that the workload had work on the device.
+          - description: Fraction of time since the last collection that the workload had work on its busiest engine, video included.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -1062,7 +1173,7 @@ resourceMetrics:
             stringValue: train
     scopeMetrics:
       - metrics:
-          - description: GPU-seconds of work.
+          - description: GPU-seconds of work of the workload's busiest engine, video included.
             name: nvidia.gpu.workload.busy.time
             sum:
               aggregationTemporality: 2
@@ -1428,7 +1539,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: GPU-seconds held, split evenly between the device's holders.
+          - description: GPU-seconds held. A holder has the share that its scheduler gave it, and those with none split the rest evenly.
             name: nvidia.gpu.workload.gpu.time
             sum:
               aggregationTemporality: 2
@@ -1769,7 +1880,7 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
-          - description: Fraction of time since the last collection that the workload had work on the device.
+          - description: Fraction of time since the last collection that the workload had work on its busiest engine, video included.
             gauge:
               dataPoints:
                 - asDouble: 0
@@ -1948,7 +2059,7 @@ resourceMetrics:
             stringValue: train
     scopeMetrics:
       - metrics:
-          - description: GPU-seconds of work.
+          - description: GPU-seconds of work of the workload's busiest engine, video included.
             name: nvidia.gpu.workload.busy.time
             sum:
               aggregationTemporality: 2
@@ -2314,7 +2425,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: GPU-seconds held, split evenly between the device's holders.
+          - description: GPU-seconds held. A holder has the share that its scheduler gave it, and those with none split the rest evenly.
             name: nvidia.gpu.workload.gpu.time
             sum:
               aggregationTemporality: 2
@@ -2655,7 +2766,7 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
-          - description: Fraction of time since the last collection that the workload had work on the device.
+          - description: Fraction of time since the last collection that the workload had work on its busiest engine, video included.
             gauge:
               dataPoints:
                 - asDouble: 0.99
@@ -2834,7 +2945,7 @@ resourceMetrics:
             stringValue: media
     scopeMetrics:
       - metrics:
-          - description: GPU-seconds of work.
+          - description: GPU-seconds of work of the workload's busiest engine, video included.
             name: nvidia.gpu.workload.busy.time
             sum:
               aggregationTemporality: 2
@@ -3200,7 +3311,7 @@ resourceMetrics:
                   timeUnixNano: "1000000"
               isMonotonic: true
             unit: J
-          - description: GPU-seconds held, split evenly between the device's holders.
+          - description: GPU-seconds held. A holder has the share that its scheduler gave it, and those with none split the rest evenly.
             name: nvidia.gpu.workload.gpu.time
             sum:
               aggregationTemporality: 2
@@ -3541,7 +3652,7 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "1000000"
             unit: By
-          - description: Fraction of time since the last collection that the workload had work on the device.
+          - description: Fraction of time since the last collection that the workload had work on its busiest engine, video included.
             gauge:
               dataPoints:
                 - asDouble: 0
