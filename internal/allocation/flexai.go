@@ -56,6 +56,19 @@ func (f flexAI) quota(dev *device.Device) device.Quota {
 	return f.declared
 }
 
+// grants returns nothing unless both files could be read.
+func (f flexAI) grants() (grants []grant) {
+	if f.declared == (device.Quota{}) {
+		return nil
+	}
+	compute := f.declared.ComputeLimit.Value.Value
+	p := portion{source: device.SourceFlexAI, memory: f.declared.MemoryLimit.Value.Value, compute: compute, computeLimit: compute}
+	for _, uuid := range uuidsIn(f.deviceIDs) {
+		grants = append(grants, grant{uuid, p})
+	}
+	return grants
+}
+
 // readConfined reads a file that the workload can replace. A symbolic link in its place cannot lead out of dir, and a
 // pipe in its place cannot block.
 func readConfined(dir *os.Root, name string) string {

@@ -47,13 +47,35 @@ func parseHAMi(environment []byte) *hami {
 		case "NVIDIA_VISIBLE_DEVICES":
 			h.visible = parseVisible(value)
 		}
-		h.memory.set(name, "CUDA_DEVICE_MEMORY_LIMIT", value)
-		h.compute.set(name, "CUDA_DEVICE_SM_LIMIT", value)
+		h.setLimit(name, value)
 	}
 	if len(h.memory)+len(h.compute) == 0 {
 		return nil
 	}
 	return h
+}
+
+func (h *hami) setLimit(name, value string) {
+	h.memory.set(name, "CUDA_DEVICE_MEMORY_LIMIT", value)
+	h.compute.set(name, "CUDA_DEVICE_SM_LIMIT", value)
+}
+
+// hamiGrants returns what HAMi's device plugin gave with these variables, to a container with these devices.
+func hamiGrants(variables map[string]string, uuids []string) (grants []grant) {
+	h := &hami{memory: perDevice{}, compute: perDevice{}}
+	for name, value := range variables {
+		h.setLimit(name, value)
+	}
+	// The scheduler sets the cores aside also where the plugin is told not to hold the container to them.
+	enforced := variables["GPU_CORE_UTILIZATION_POLICY"] != "disable"
+	for n, uuid := range uuids {
+		p := portion{source: device.SourceHAMi, memory: h.memory.at(n), compute: min(h.compute.at(n)/100, 1)}
+		if enforced && p.compute < 1 {
+			p.computeLimit = p.compute
+		}
+		grants = append(grants, grant{uuid, p})
+	}
+	return grants
 }
 
 func parseVisible(list string) (devices []device.Selector) {

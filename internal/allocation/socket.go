@@ -37,16 +37,21 @@ func statSocket(ctx context.Context, socket string) error {
 	})
 }
 
-func dialSocket(ctx context.Context, socket string) (net.Conn, error) {
-	// A connection that is made after the wait has ended stays in the channel, and the garbage collector closes it.
-	made := make(chan net.Conn, 1)
-	err := onSocket(ctx, socket, func() error {
-		conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-		made <- conn
+// onPath is onSocket for a call with a result, on any path. A result that comes after the wait has ended is dropped.
+func onPath[T any](ctx context.Context, path string, call func() (T, error)) (result T, err error) {
+	made := make(chan T, 1)
+	err = onSocket(ctx, path, func() error {
+		value, err := call()
+		made <- value
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	return <-made, nil
+}
+
+func dialSocket(ctx context.Context, socket string) (net.Conn, error) {
+	// The garbage collector closes a connection that is made after the wait has ended.
+	return onPath(ctx, socket, func() (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", socket) })
 }

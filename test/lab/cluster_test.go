@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"path"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -54,7 +55,9 @@ func startClusterWith(t *testing.T, serverFlags, controllerFlags string) {
 		daemon kube-controller-manager --kubeconfig=$KUBECONFIG --leader-elect=false --secure-port=0 $4
 		daemon kube-scheduler --kubeconfig=$KUBECONFIG --leader-elect=false --secure-port=0`, checkout, built, serverFlags, controllerFlags)
 	apply(t, `{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia}, handler: nvidia}`)
-	startDevicePlugin(t)
+	// NVIDIA's plugin offers GPUs by UUID. The variable GPU tells the container which it has.
+	startDevicePlugin(t, "nvidia.com/gpu", []string{uuid(0), uuid(1), uuid(2), uuid(3)},
+		func(id string) map[string]string { return map[string]string{"GPU": id} })
 	eventually(t, `[ "$(kubectl get node lab --output=jsonpath='{.status.allocatable.nvidia\.com/gpu}')" = 4 ]`)
 }
 
@@ -63,19 +66,22 @@ func apply(t *testing.T, manifest string) {
 	sh(t, `printf '%s\n' "$1" | kubectl create --validate=false --filename=-`, "---\n"+manifest)
 }
 
-// A devicePlugin offers the simulated GPUs to the kubelet, by UUID as NVIDIA's does.
+// A devicePlugin offers the simulated GPUs to the kubelet.
 type devicePlugin struct {
 	deviceplugin.UnimplementedDevicePluginServer
+	ids []string
+	// variables returns those of a container with this id.
+	variables func(id string) map[string]string
 }
 
 func (devicePlugin) GetDevicePluginOptions(context.Context, *deviceplugin.Empty) (*deviceplugin.DevicePluginOptions, error) {
 	return &deviceplugin.DevicePluginOptions{}, nil
 }
 
-func (devicePlugin) ListAndWatch(_ *deviceplugin.Empty, stream deviceplugin.DevicePlugin_ListAndWatchServer) error {
+func (p devicePlugin) ListAndWatch(_ *deviceplugin.Empty, stream deviceplugin.DevicePlugin_ListAndWatchServer) error {
 	var list deviceplugin.ListAndWatchResponse
-	for gpu := range 4 {
-		list.Devices = append(list.Devices, &deviceplugin.Device{ID: uuid(gpu), Health: deviceplugin.Healthy})
+	for _, id := range p.ids {
+		list.Devices = append(list.Devices, &deviceplugin.Device{ID: id, Health: deviceplugin.Healthy})
 	}
 	if err := stream.Send(&list); err != nil {
 		return err
@@ -84,30 +90,30 @@ func (devicePlugin) ListAndWatch(_ *deviceplugin.Empty, stream deviceplugin.Devi
 	return nil
 }
 
-// Allocate tells the container its GPU in the variable GPU.
-func (devicePlugin) Allocate(_ context.Context, request *deviceplugin.AllocateRequest) (*deviceplugin.AllocateResponse, error) {
+func (p devicePlugin) Allocate(_ context.Context, request *deviceplugin.AllocateRequest) (*deviceplugin.AllocateResponse, error) {
 	var response deviceplugin.AllocateResponse
 	for _, container := range request.GetContainerRequests() {
 		response.ContainerResponses = append(response.ContainerResponses,
-			&deviceplugin.ContainerAllocateResponse{Envs: map[string]string{"GPU": container.GetDevicesIds()[0]}})
+			&deviceplugin.ContainerAllocateResponse{Envs: p.variables(container.GetDevicesIds()[0])})
 	}
 	return &response, nil
 }
 
-func startDevicePlugin(t *testing.T) {
+func startDevicePlugin(t *testing.T, resource string, ids []string, variables func(string) map[string]string) {
 	t.Helper()
 	// The kubelet empties the directory before it listens there.
 	eventually(t, `test -S $1`, deviceplugin.KubeletSocket)
-	listener, err := net.Listen("unix", deviceplugin.DevicePluginPath+"gpu.sock")
+	socket := path.Base(resource) + ".sock"
+	listener, err := net.Listen("unix", deviceplugin.DevicePluginPath+socket)
 	require.NoError(t, err)
 	server := grpc.NewServer()
-	deviceplugin.RegisterDevicePluginServer(server, devicePlugin{})
+	deviceplugin.RegisterDevicePluginServer(server, devicePlugin{ids: ids, variables: variables})
 	go func() { _ = server.Serve(listener) }() // until the guest ends
 
 	conn, err := grpc.NewClient("unix://"+deviceplugin.KubeletSocket, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	_, err = deviceplugin.NewRegistrationClient(conn).Register(t.Context(),
-		&deviceplugin.RegisterRequest{Version: deviceplugin.Version, Endpoint: "gpu.sock", ResourceName: "nvidia.com/gpu"})
+		&deviceplugin.RegisterRequest{Version: deviceplugin.Version, Endpoint: socket, ResourceName: resource})
 	require.NoError(t, err)
 }
 

@@ -100,6 +100,8 @@ spec:
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: pod-resources, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
+            - {name: device-plugins, mountPath: /host/var/lib/kubelet/device-plugins, readOnly: true}
+            - {name: dra-driver, mountPath: /host/var/lib/kubelet/plugins/gpu.nvidia.com, readOnly: true}
             - {name: release, mountPath: /run/otelcol-gpu, readOnly: true}
             - {name: state, mountPath: /var/lib/otelcol-gpu}
             # The same request as NVIDIA_VISIBLE_DEVICES, for a Container Toolkit that is set to take only this form.
@@ -117,6 +119,10 @@ spec:
         - {name: pod-logs, hostPath: {path: /var/log/pods, type: Directory}}
         # The directory, because the kubelet makes a new socket when it restarts.
         - {name: pod-resources, hostPath: {path: /var/lib/kubelet/pod-resources, type: Directory}}
+        # These two have checkpoints, which say who has a share or a claim. Each is replaced by a rename, which a mount of
+        # the file would miss. Most nodes have no DRA driver, and the folder above its own holds other pods' volumes.
+        - {name: device-plugins, hostPath: {path: /var/lib/kubelet/device-plugins, type: DirectoryOrCreate}}
+        - {name: dra-driver, hostPath: {path: /var/lib/kubelet/plugins/gpu.nvidia.com, type: DirectoryOrCreate}}
         - {name: release, hostPath: {path: /run/otelcol-gpu, type: DirectoryOrCreate}}
         # It outlasts the pod, and gpuwatch on the node looks there.
         - {name: state, hostPath: {path: /var/lib/otelcol-gpu, type: DirectoryOrCreate}}

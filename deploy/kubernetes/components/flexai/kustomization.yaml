@@ -1,4 +1,4 @@
-# Reads flex:ai's quotas.
+# Reads flex:ai's shares and quotas. It is no default, because the folder cannot be made on a node whose /etc is read-only.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

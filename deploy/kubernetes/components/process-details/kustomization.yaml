@@ -1,4 +1,4 @@
-# Reads executable paths and HAMi quotas.
+# Reads executable paths, and the limits that a process has only in its environment.
 # This also lets the pod read the memory of every process on the node, and every file through /proc/1/root.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
