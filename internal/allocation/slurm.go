@@ -74,20 +74,25 @@ var stepTitle = regexp.MustCompile(`^slurmstepd: \[([0-9]{1,10})\.`)
 // jobID reads the id of a process's job from the title of the job's step daemon. If there is none, it returns the SLUID.
 func jobID(root proc.Root, member *proc.Details) string {
 	job := member.Cgroup
-	for _, pid := range append(ancestors(root, member.PID), stepDaemons(root, job.Leaf)...) {
+	return titledID(root, job.Job, append(ancestors(root, member.PID), stepDaemons(root, job.Leaf)...))
+}
+
+// titledID returns the job id in the title of the first of these processes that is a step daemon of the job, or else the SLUID.
+func titledID(root proc.Root, sluid string, pids []int) string {
+	for _, pid := range pids {
 		// A job can give its own process the daemon's name, but cannot put it in the daemon's cgroup.
 		if s, ok := root.Stat(pid); !ok || s.Comm != "slurmstepd" {
 			continue
 		}
 		own := root.Cgroup(pid)
-		if own.Job != job.Job || !strings.HasSuffix(own.Leaf, "/slurm") || strings.Contains(own.Leaf, "/user/") {
+		if own.Job != sluid || !strings.HasSuffix(own.Leaf, "/slurm") || strings.Contains(own.Leaf, "/user/") {
 			continue
 		}
 		if m := stepTitle.FindSubmatch(proc.ReadStart(root.Path("proc", strconv.Itoa(pid), "cmdline"), 64)); m != nil {
 			return string(m[1])
 		}
 	}
-	return job.Job
+	return sluid
 }
 
 // stepDaemons returns the PIDs in the cgroup that Slurm keeps for the daemon of the step that this task's cgroup is in.
@@ -96,7 +101,12 @@ func stepDaemons(root proc.Root, task string) (pids []int) {
 	if !ok || task != filepath.Clean(task) {
 		return nil
 	}
-	listed := proc.ReadStart(root.Path("sys/fs/cgroup", step, "slurm/cgroup.procs"), 256)
+	return daemonsOf(root.Path("sys/fs/cgroup", step))
+}
+
+// daemonsOf is stepDaemons for the directory of a step's cgroup.
+func daemonsOf(step string) (pids []int) {
+	listed := proc.ReadStart(filepath.Join(step, "slurm/cgroup.procs"), 256)
 	for field := range strings.FieldsSeq(string(listed)) {
 		if pid, err := strconv.Atoi(field); err == nil {
 			pids = append(pids, pid)

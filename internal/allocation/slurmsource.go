@@ -2,11 +2,291 @@ package allocation
 
 import (
 	"context"
+	"errors"
+	"os/exec"
+	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
 
+const (
+	// maxAsking jobs are asked about at once, and maxQuestions in one questionWindow.
+	maxAsking      = 4
+	maxQuestions   = 64
+	questionWindow = 10 * time.Second
+	// After a failure no job is asked about for firstBackOff, and for twice as long after each further one.
+	firstBackOff = 5 * time.Second
+	maxBackOff   = 5 * time.Minute
+	// scanGrace is how long the last list of jobs stands while the cgroups cannot be read.
+	scanGrace = time.Minute
+)
+
+// The warnings, each of which is logged once.
+const (
+	warnNoAnswer = "Slurm's controller gives no allocations, so new jobs are billed by their processes until it does. " +
+		"Check that `scontrol show job` works for the Collector's user."
+	warnNoScontrol = "This node runs Slurm jobs, but scontrol is not in PATH, so they are billed by their processes."
+	warnHidden     = "Slurm's controller hides a job from the Collector's user, as with PrivateData=jobs. " +
+		"Such jobs are billed by their processes."
+	warnUnplaced = "It is not known which GPUs Slurm has given to a job. Such jobs are billed by their processes."
+	warnCgroups  = "Slurm's cgroups cannot be read, so jobs are billed by their processes."
+)
+
+var cgroupReads = &proc.ReadLimit{Max: 2}
+
+// slurm is the Source that finds jobs by their cgroups and asks Slurm's controller about each.
+type slurm struct {
+	root       proc.Root
+	log        *zap.Logger
+	controller controller
+	// installed reports whether there is an scontrol.
+	installed func() bool
+	warned    sync.Map
+	wake      chan struct{}
+	replies   chan slurmReply
+	done      chan struct{}
+
+	// These belong to run.
+	reader   proc.Reader[string, cgroupScan]
+	scan     cgroupScan
+	scanned  time.Time
+	jobs     map[jobRun]*slurmJob
+	pace     pace
+
+	// mu guards all following fields.
+	mu     sync.Mutex
+	latest *slurmAnswer
+	// tried is the time of the last scan whose questions have been answered or put off. next is closed when that changes.
+	tried time.Time
+	next  chan struct{}
+}
+
+// slurmJob is how far the question about a job has come.
+type slurmJob struct {
+	// settled is true while it is being asked about, and once there is nothing more to learn.
+	settled  bool
+	failures int
+	grant    *jobGrant
+}
+
+type slurmReply struct {
+	id    string
+	job   *slurmJob
+	grant *jobGrant
+	err   error
+}
+
 // StartSlurm returns a Source that knows the jobs which have a cgroup on this node, until ctx ends.
-func StartSlurm(context.Context, proc.Root, *zap.Logger) Source { return nil }
+func StartSlurm(ctx context.Context, root proc.Root, log *zap.Logger) Source {
+	return startSlurm(ctx, root, log, runScontrol, func() bool {
+		_, err := exec.LookPath("scontrol")
+		return err == nil
+	})
+}
+
+func startSlurm(ctx context.Context, root proc.Root, log *zap.Logger, scontrol scontrolFunc, installed func() bool) *slurm {
+	s := &slurm{
+		root: root, log: log, installed: installed,
+		controller: controller{root: root, scontrol: scontrol, layouts: map[string]*recent[*gresLayout]{}},
+		reader: proc.Reader[string, cgroupScan]{
+			Limit: cgroupReads, Log: log, Path: func(path string) string { return path },
+			Missing: "Slurm jobs are billed by their processes meanwhile.",
+		},
+		wake: make(chan struct{}, 1), replies: make(chan slurmReply, maxAsking), done: make(chan struct{}),
+		latest: &slurmAnswer{}, next: make(chan struct{}),
+	}
+	s.Refresh()
+	go s.run(ctx)
+	return s
+}
+
+func (*slurm) Kind() device.WorkloadKind { return device.WorkloadSlurmJob }
+
+func (s *slurm) Refresh() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *slurm) Await(ctx context.Context, since time.Time) {
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		tried, next := s.tried, s.next
+		s.mu.Unlock()
+		if !tried.Before(since) {
+			return
+		}
+		blocking.Wait(ctx, next)
+	}
+}
+
+func (s *slurm) Latest() Answer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.latest
+}
+
+func (s *slurm) Wait(ctx context.Context) { blocking.Wait(ctx, s.done) }
+
+func (s *slurm) run(ctx context.Context) {
+	defer close(s.done)
+	for ctx.Err() == nil {
+		select {
+		case <-s.wake:
+			s.findJobs(ctx)
+		case reply := <-s.replies:
+			s.take(ctx, reply)
+		case <-ctx.Done():
+		}
+		s.ask(ctx)
+		s.publish()
+	}
+	// scontrol has been killed, but may be stuck on a file system.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*blocking.FileTimeout)
+	defer cancel()
+	for ; s.pace.asking > 0; s.pace.asking-- {
+		select {
+		case <-s.replies:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *slurm) findJobs(ctx context.Context) {
+	s.scanned = time.Now()
+	root, last, installed, idle := s.root, s.scan, s.installed, map[jobRun]bool{}
+	for run, job := range s.jobs {
+		if job.grant != nil && len(job.grant.gres) == 0 {
+			idle[run] = true
+		}
+	}
+	scan, ok := s.reader.ReadOne(ctx, root.Path("sys/fs/cgroup"), func(string) cgroupScan {
+		return scanCgroups(root, &last, installed, idle)
+	})
+	if scan.err != nil {
+		s.warn(warnCgroups, zap.Error(scan.err))
+	}
+	if !ok || scan.err != nil {
+		return
+	}
+	jobs := make(map[jobRun]*slurmJob, len(scan.jobs))
+	for _, found := range scan.jobs {
+		if jobs[found.jobRun] = s.jobs[found.jobRun]; jobs[found.jobRun] == nil {
+			jobs[found.jobRun] = &slurmJob{}
+		}
+	}
+	s.scan, s.jobs = scan, jobs
+}
+
+// ask starts the questions that are due. A job whose question has failed comes after the others.
+func (s *slurm) ask(ctx context.Context) {
+	for ctx.Err() == nil && s.pace.allows(time.Now()) {
+		var (
+			cgroup jobCgroup
+			job    *slurmJob
+		)
+		for _, found := range s.scan.jobs {
+			if j := s.jobs[found.jobRun]; !j.settled && (job == nil || j.failures < job.failures) {
+				cgroup, job = found, j
+			}
+		}
+		if job == nil {
+			return
+		}
+		if !s.scan.installed {
+			s.warn(warnNoScontrol)
+			return
+		}
+		job.settled = true
+		s.pace.begin()
+		go func() {
+			grant, err := s.controller.grantOf(ctx, &cgroup)
+			s.replies <- slurmReply{cgroup.id, job, grant, err}
+		}()
+	}
+}
+
+func (s *slurm) take(ctx context.Context, reply slurmReply) {
+	failed := errors.Is(reply.err, errNoAnswer)
+	if s.pace.end(time.Now(), failed); !failed {
+		s.warned.Delete(warnNoAnswer) // The next outage gets a warning too.
+	}
+	switch {
+	case reply.err == nil:
+		reply.job.grant = reply.grant
+	case ctx.Err() != nil || errors.Is(reply.err, errEnded):
+	case failed:
+		reply.job.settled = false
+		reply.job.failures++
+		s.warn(warnNoAnswer, zap.Error(reply.err))
+	case errors.Is(reply.err, errHidden):
+		s.warn(warnHidden, zap.String("job", reply.id))
+	default:
+		s.unplaced(reply.id, reply.err)
+	}
+}
+
+func (s *slurm) publish() {
+	answer := &slurmAnswer{}
+	if s.scanned.Sub(s.scan.at) <= scanGrace {
+		answer = &slurmAnswer{scanned: s.scan.at, jobs: make([]answeredJob, len(s.scan.jobs)), unplaced: s.unplaced}
+		for i, found := range s.scan.jobs {
+			answer.jobs[i] = answeredJob{found, s.jobs[found.jobRun].grant}
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest = answer; s.pace.asking == 0 {
+		close(s.next)
+		s.tried, s.next = s.scanned, make(chan struct{})
+	}
+}
+
+func (s *slurm) unplaced(job string, err error) {
+	s.warn(warnUnplaced, zap.String("job", job), zap.Error(err))
+}
+
+func (s *slurm) warn(message string, fields ...zap.Field) {
+	if _, warned := s.warned.Swap(message, true); !warned {
+		s.log.Warn(message, fields...)
+	}
+}
+
+// pace limits the questions that the controller gets from this node.
+type pace struct {
+	asking int
+	// asked counts the questions since window.
+	asked  int
+	window time.Time
+	// backOff is 0 while the controller answers. Otherwise one question at a time is asked, from resume on.
+	backOff time.Duration
+	resume  time.Time
+}
+
+func (p *pace) allows(now time.Time) bool {
+	if now.Sub(p.window) >= questionWindow {
+		p.window, p.asked = now, 0
+	}
+	if p.backOff > 0 {
+		return p.asking == 0 && !now.Before(p.resume)
+	}
+	return p.asking < maxAsking && p.asked < maxQuestions
+}
+
+func (p *pace) begin() { p.asking, p.asked = p.asking+1, p.asked+1 }
+
+func (p *pace) end(now time.Time, failed bool) {
+	switch p.asking--; {
+	case !failed:
+		p.backOff = 0
+	case !now.Before(p.resume): // Questions that fail together count once.
+		p.backOff = min(max(2*p.backOff, firstBackOff), maxBackOff)
+		p.resume = now.Add(p.backOff)
+	}
+}
