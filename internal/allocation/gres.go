@@ -300,8 +300,11 @@ func detect(all []device.Device) (detected, error) {
 	for i := range all {
 		dev := &all[i]
 		own, known := gresDeviceOf(dev)
-		if !known || dev.Index < 0 || dev.Partitioned && (dev.Pending || !dev.ChildrenKnown()) {
+		known = known && dev.Index >= 0
+		if dev.Pending && (!known || dev.Partitioned) || dev.Partitioned && !dev.ChildrenKnown() {
 			return found, errUnsettled
+		} else if !known {
+			return found, fmt.Errorf("the driver gives no minor number or index for %s", dev.Key)
 		}
 		found.indexes[own.minor], highest = dev.Index, max(highest, dev.Index)
 		found.alike = found.alike && !own.isMIG() && dev.Model == all[0].Model

@@ -99,7 +99,7 @@ func (a *slurmAnswer) placeAll(all []device.Device) {
 			orders[layout], err = layout.order(all)
 		}
 		if err == nil {
-			err = a.place(job, orders[layout], all)
+			err = a.place(job, orders[layout])
 		}
 		if errors.Is(err, errUnsettled) {
 			a.unsettled = true
@@ -111,13 +111,7 @@ func (a *slurmAnswer) placeAll(all []device.Device) {
 }
 
 // place adds all of a job's allocations, or none.
-func (a *slurmAnswer) place(job *answeredJob, order []gresDevice, all []device.Device) error {
-	for i := range all {
-		// Such a GPU may be the job's. One that only the kernel log knows has no processes to bill.
-		if !all[i].Minor.OK && all[i].UUID != "" && len(all[i].Clients.List) > 0 {
-			return errUnsettled
-		}
-	}
+func (a *slurmAnswer) place(job *answeredJob, order []gresDevice) error {
 	devices, given := make([]gresDevice, len(job.grant.gres)), make([]Allocation, len(job.grant.gres))
 	for i, grant := range job.grant.gres {
 		var err error

@@ -3,8 +3,8 @@ package allocation
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,7 +43,8 @@ type jobRecord struct {
 type nodeGroup struct{ hosts, gres string }
 
 var (
-	titleLine   = regexp.MustCompile(`^JobId=([0-9]{1,10}) (?:ArrayJobId=([0-9]{1,10}) ArrayTaskId=([0-9]{1,10}) )?[^\n]*?JobName=`)
+	titleLines = regexp.MustCompile(`(?s)^JobId=([0-9]{1,10}) (?:ArrayJobId=([0-9]{1,10}) ArrayTaskId=([0-9]{1,10}) )?` +
+		`[^\n]*?JobName=(.*?)(?:\n   (?:SLUID|HetJobIdSet)=\S*)*$`)
 	userLine    = regexp.MustCompile(`^UserId=([^\n]+?)\(([0-9]{1,10})\) GroupId=`)
 	accountLine = regexp.MustCompile(`(?s)^Priority=\S+ Nice=\S+ Account=(.*?) QOS=`)
 	nodesLine   = regexp.MustCompile(`^ *Nodes=(\S+) CPU_IDs=\S* Mem=\S+ GRES=(.*)$`)
@@ -53,23 +54,23 @@ var (
 // job has more. mark is what its times begin with. oneLine is the output with --oneliner, and may be empty.
 func parseJob(text, oneLine, mark string) (job jobRecord, err error) {
 	if !strings.Contains(text, mark) {
-		// A wrapper of scontrol has dropped the environment. A field that is there only once is still Slurm's.
-		if strings.Count(text, lineBreak+"StartTime=") != 1 || strings.Count(text, " LastSchedEval=") > 1 {
-			return job, errUnknownForm
-		}
-		mark = ""
+		mark = "" // A wrapper of scontrol has dropped the environment.
 	}
-	before, after, found := strings.Cut(text, lineBreak+"StartTime="+mark)
-	stateAt := strings.LastIndex(before, lineBreak+"JobState=")
-	if !found || stateAt < 0 {
+	head, state, after, ok := cutAtStart(text, lineBreak, mark)
+	if !ok {
 		return job, errUnknownForm
 	}
-	job.state, job.start = firstWord(before[stateAt+len(lineBreak+"JobState="):]), parseStart(firstWord(after))
-	lines, err := ownLines(before[:stateAt], oneLine)
-	if err != nil {
-		return job, err
+	job.state, job.start = firstWord(state), parseStart(firstWord(after))
+	lines := strings.Split(head, lineBreak)
+	// Slurm prints each of these once, so a second is the owner's.
+	if strings.Count(head, lineBreak+"UserId=") > 1 || strings.Count(head, lineBreak+"Priority=") > 1 {
+		if oneLine == "" {
+			return job, errAmbiguous
+		}
+		flat, _, _, _ := cutAtStart(oneLine, " ", mark)
+		lines = ownLines(lines, flat)
 	}
-	if _, rest, found := strings.Cut(after, " LastSchedEval="+mark); found {
+	if _, rest, found := strings.Cut(after, " LastSchedEval="+mark); found && (mark != "" || !strings.Contains(rest, " LastSchedEval=")) {
 		after = rest
 	} else if strings.Contains(after, "CrontabSpec=") {
 		return job, errUnknownForm // That is the owner's text too.
@@ -78,6 +79,17 @@ func parseJob(text, oneLine, mark string) (job jobRecord, err error) {
 		return job, errUnknownForm
 	}
 	return job, nil
+}
+
+// cutAtStart returns the text before a record's state, that from the state on, and that from the start time on. With no mark,
+// a start time is known to be Slurm's only if there is no other.
+func cutAtStart(text, separator, mark string) (head, state, after string, ok bool) {
+	before, after, found := strings.Cut(text, separator+"StartTime="+mark)
+	at := strings.LastIndex(before, separator+"JobState=")
+	if !found || at < 0 || mark == "" && strings.Contains(after, separator+"StartTime=") {
+		return "", "", "", false
+	}
+	return before[:at], before[at+len(separator+"JobState="):], after, true
 }
 
 func firstWord(text string) string {
@@ -93,62 +105,48 @@ func parseStart(text string) time.Time {
 	return start
 }
 
-// ownLines splits the part of a record before its state at the line breaks that are Slurm's.
-func ownLines(head, oneLine string) ([]string, error) {
-	pieces := strings.Split(head, lineBreak)
-	if oneLine == "" {
-		for _, piece := range pieces[1:] {
-			key, _, _ := strings.Cut(piece, "=")
-			// Slurm always prints the last two, so a second is the owner's. The others only end the name.
-			known := key == "SLUID" || key == "HetJobIdSet" || key == "UserId" || key == "Priority"
-			if !known || strings.Count(head, lineBreak+key+"=") > 1 {
-				return nil, errAmbiguous
-			}
+// ownLines joins the lines that the owner has broken, going by the same text on one line. It works from the end and stops at the
+// user's line, because the owner can rename a running job between the two calls.
+func ownLines(pieces []string, flat string) (lines []string) {
+	end := len(pieces)
+	for i := end - 1; i > 0; i-- {
+		var own, owners bool
+		if flat, owners = strings.CutSuffix(flat, lineBreak+pieces[i]); owners {
+			continue
 		}
-		return pieces, nil
-	}
-	var lines []string
-	start, at := 0, 0
-	for i, piece := range pieces {
-		if !strings.HasPrefix(oneLine[at:], piece) {
-			return nil, fmt.Errorf("%w: it changed between two calls", errAmbiguous)
+		if flat, own = strings.CutSuffix(flat, " "+pieces[i]); !own {
+			return nil
 		}
-		switch at += len(piece); {
-		case strings.HasPrefix(oneLine[at:], " "):
-			lines = append(lines, oneLine[start:at])
-			at++
-			start = at
-		case i < len(pieces)-1 && strings.HasPrefix(oneLine[at:], lineBreak):
-			at += len(lineBreak)
-		default:
-			return nil, errUnknownForm
+		lines, end = slices.Insert(lines, 0, strings.Join(pieces[i:end], lineBreak)), i
+		if strings.HasPrefix(pieces[i], "UserId=") {
+			return slices.Insert(lines, 0, strings.Join(pieces[:i], lineBreak))
 		}
 	}
-	return lines, nil
+	return nil
 }
 
 // readOwner takes the ids, name, user and account from the lines before the state.
 func (j *jobRecord) readOwner(lines []string) bool {
-	title := titleLine.FindStringSubmatch(lines[0])
-	if title == nil {
+	userAt := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "UserId=") })
+	accountAt := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "Priority=") })
+	if userAt < 1 || accountAt < userAt {
 		return false
 	}
-	j.id, j.JobName = title[1], device.Text(lines[0][len(title[0]):], device.MaxName)
+	title := titleLines.FindStringSubmatch(strings.Join(lines[:userAt], lineBreak))
+	user := userLine.FindStringSubmatch(lines[userAt])
+	account := accountLine.FindStringSubmatch(strings.Join(lines[accountAt:], lineBreak))
+	if title == nil || user == nil || account == nil {
+		return false
+	}
+	j.id, j.JobName, j.Account = title[1], device.Text(title[4], device.MaxName), fieldText(account[1])
 	if title[2] != "" {
 		j.ArrayID = title[2] + "_" + title[3]
 	}
-	users, accounts := 0, 0
-	for _, line := range lines[1:] {
-		if m := userLine.FindStringSubmatch(line); m != nil {
-			// Slurm calls a user with no name nobody, and our processes' owners go by their id then.
-			if users, j.user = users+1, device.Text(m[1], device.MaxName); j.user == "nobody" && m[2] != "65534" {
-				j.user = m[2]
-			}
-		} else if m := accountLine.FindStringSubmatch(line); m != nil {
-			accounts, j.Account = accounts+1, fieldText(m[1])
-		}
+	// Slurm calls a user with no name nobody, where the owner of a process goes by its id.
+	if j.user = device.Text(user[1], device.MaxName); j.user == "nobody" && user[2] != "65534" {
+		j.user = user[2]
 	}
-	return users == 1 && accounts == 1
+	return true
 }
 
 // readResources takes the partition and the nodes' lines from the text after the record's last time.

@@ -52,11 +52,11 @@ type slurm struct {
 	done      chan struct{}
 
 	// These belong to run.
-	reader   proc.Reader[string, cgroupScan]
-	scan     cgroupScan
-	scanned  time.Time
-	jobs     map[jobRun]*slurmJob
-	pace     pace
+	reader  proc.Reader[string, cgroupScan]
+	scan    cgroupScan
+	scanned time.Time
+	jobs    map[jobRun]*slurmJob
+	pace    pace
 
 	// mu guards all following fields.
 	mu     sync.Mutex
