@@ -11,7 +11,7 @@ type Spec struct {
 	Index Index
 	// Static is true for a reading that cannot change, and so is read only once.
 	Static bool
-	// Seldom is true for a reading that hardly ever changes. It is read in the first collection, and then minutes apart
+	// Seldom is true for a reading that hardly ever changes. It is read in the first collection, and then a minute or more apart
 	// while it is 0. In the collections between, it is absent and has no fault.
 	Seldom bool
 

@@ -19,7 +19,7 @@ type seldomProbe struct {
 	neededFor device.Set
 }
 
-const seldomPeriod = 5 * time.Minute
+const seldomPeriod = time.Minute
 
 // seldomProbes is the table of the readings that are Seldom.
 var seldomProbes = []seldomProbe{
@@ -33,7 +33,7 @@ var seldomProbes = []seldomProbe{
 		every: time.Hour, whileFaulty: time.Hour, neededFor: device.SetOf(device.SRAMUncorrected),
 	},
 	// This reads the flash memory, which is slow. DCGM too asks once an hour.
-	{probe: scalar(device.InfoROMCorrupt, ratio, "nvmlDeviceValidateInforom", infoROMCorrupt), every: time.Hour, whileFaulty: seldomPeriod},
+	{probe: scalar(device.InfoROMCorrupt, ratio, "nvmlDeviceValidateInforom", infoROMCorrupt), every: time.Hour, whileFaulty: 5 * time.Minute},
 }
 
 // seldomCall is when one of seldomProbes was last called, and how that went.

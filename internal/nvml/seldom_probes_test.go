@@ -17,7 +17,7 @@ import (
 var seldomReadings = device.Where(func(s *device.Spec) bool { return s.Seldom })
 
 func TestSeldomReadingsComeFirstAndThenOneAtATime(t *testing.T) {
-	for interval, wantRepairs := range map[time.Duration]int{10 * time.Second: 23, 10 * time.Minute: 2} {
+	for interval, wantRepairs := range map[time.Duration]int{10 * time.Second: 119, 10 * time.Minute: 2} {
 		synctest.Test(t, func(t *testing.T) {
 			gpu := newAnsweringGPU(0)
 			h := openOne(t, gpu)
