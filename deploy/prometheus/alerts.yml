@@ -68,9 +68,15 @@ groups:
 
       # One page for a host, since a link has two ends and a bridge has several devices below it.
       # A host with a failed GPU has had its page, and so has a port that is down.
+      # A drain's series just ends, as in a restart. Only the 0 of its condition shows that it is over.
       - alert: GpuNodeUnfit
         expr: |
-          group by (host_name) (last_over_time(nvidia_gpu_health_drain[3m]) unless on (host_name, hw_id) port:down:group3m)
+          group by (host_name) (
+            last_over_time(nvidia_gpu_health_drain[3m])
+            unless on (host_name, hw_id, nvidia_gpu_condition)
+            max by (host_name, hw_id, nvidia_gpu_condition) (last_over_time(nvidia_gpu_health_condition[3m])) == 0
+            unless on (host_name, hw_id) port:down:group3m
+          )
           unless on (host_name) max_over_time(hw_status{hw_type="gpu", hw_state="failed"}[3m]) == 1
         for: 5m
         keep_firing_for: 5m

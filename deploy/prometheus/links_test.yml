@@ -61,6 +61,18 @@ tests:
     promql_expr_test:
       - {eval_time: 25m, expr: *ever, exp_samples: []}
 
+  - name: a drain of four minutes gives nothing, but one that goes on across a restart and a change of action pages
+    input_series:
+      - {series: 'nvidia_gpu_health_condition{host_name="a", hw_id="GPU-0", hw_type="gpu", nvidia_gpu_condition="fabric_manager_down", nvidia_gpu_action="check_fabric"}', values: _x5 1x3 0x20}
+      - {series: 'nvidia_gpu_health_drain{host_name="a", hw_id="GPU-0", hw_type="gpu", nvidia_gpu_condition="fabric_manager_down"}', values: _x5 1x3 stale}
+      - {series: 'nvidia_gpu_health_condition{host_name="b", hw_id="GPU-0", hw_type="gpu", nvidia_gpu_condition="pcie_errors", nvidia_gpu_action="watch"}', values: 1x4 0x1 stale}
+      - {series: 'nvidia_gpu_health_condition{host_name="b", hw_id="GPU-0", hw_type="gpu", nvidia_gpu_condition="pcie_errors", nvidia_gpu_action="reseat_gpu"}', values: _x5 1x1 stale _ 1x20}
+      - {series: 'nvidia_gpu_health_drain{host_name="b", hw_id="GPU-0", hw_type="gpu", nvidia_gpu_condition="pcie_errors"}', values: _x5 1x1 stale _ 1x20}
+    promql_expr_test:
+      - eval_time: 20m
+        expr: sum by (alertname, host_name) (count_over_time(ALERTS{alertstate="firing"}[1h]))
+        exp_samples: [{labels: '{alertname="GpuNodeUnfit", host_name="b"}', value: 11}]
+
   - name: an NVLink that is down for 11 s in every 37 fires and stays firing, also on host b, whose older Collector holds nothing
     interval: 10s
     input_series:
