@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/user"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,12 +81,16 @@ func runClear(ctx context.Context, o *options, name string, stdout io.Writer) er
 		case taken && c.id.Kind == device.NetworkPort:
 			say("Cleared. If the port is still down or slow, that is now taken to be meant.")
 		case taken:
-			say("Cleared. A fault that is still there is raised again at the next collection.")
+			say("Cleared. A fault that is still there is raised again.")
 		case c.running:
 			say("The Collector has not taken the request yet. It takes effect at its next collection or start.")
 		default:
 			say("The Collector has not collected since %s. The request takes effect at its next start.",
 				c.verdicts.Collected.Format(time.DateTime))
+			if len(c.verdict.Conditions) > 0 {
+				say("If receiver %s is gone for good, remove its folder from %s. Until then other users still see the fault.",
+					c.receiver.Name, filepath.Join(o.stateDirectory, "state"))
+			}
 		}
 	}
 	return failure

@@ -219,6 +219,7 @@ func TestClearLeavesARequestForEachReceiverThatHasTheGPU(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, stdout, "Clearing fatal_xid")
 		assert.Contains(t, stdout, "takes effect at its next start")
+		assert.Contains(t, stdout, "If receiver b is gone for good, remove its folder from "+directory+"/state.")
 		assert.NotContains(t, stdout, "\x1b")
 		for i, want := range []int{1, 1, 0} {
 			assert.Len(t, requestsIn(t, folders[i]), want)
