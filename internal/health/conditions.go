@@ -23,7 +23,7 @@ type observation struct {
 	// held is the condition of the rule that is being checked, if it holds.
 	held device.Opt[device.Condition]
 	// fabricManager is what the collection shows of that daemon.
-	fabricManager finding
+	fabricManager daemonFinding
 	// ignored is set for the checks of latchRules.
 	ignored *device.Ignored
 }
@@ -54,6 +54,9 @@ type conditions struct {
 	lastShown [device.NumConditions]time.Time
 	// since has the time at which each was raised, and quietSince that from which one that is held has not been shown.
 	since, quietSince [device.NumConditions]time.Time
+	// ended has the time at which each last cleared. relapsed is true for one that is held for having come back soon after.
+	ended    [device.NumConditions]time.Time
+	relapsed [device.NumConditions]bool
 	// raised has every condition that has ever held, once for each action.
 	raised []device.Condition
 	// answered is true once the GPU has, without which there is no verdict of ok.
@@ -94,8 +97,12 @@ func (c *conditions) apply(name device.ConditionName, o *observation) {
 		if c.inARow[name] = 0; c.quietSince[name].IsZero() {
 			c.quietSince[name] = o.now
 		}
-		if cured || o.now.Sub(c.quietSince[name]) >= rule.holdsFor {
-			c.holding[name].OK = false
+		hold := rule.holdsFor
+		if c.relapsed[name] {
+			hold = relapseHold
+		}
+		if c.holding[name].OK && (cured || o.now.Sub(c.quietSince[name]) >= hold) {
+			c.holding[name].OK, c.ended[name] = false, o.now
 		}
 	case present, certain:
 		c.inARow[name]++
@@ -103,7 +110,7 @@ func (c *conditions) apply(name device.ConditionName, o *observation) {
 		// One that holds already, as after a restart, need not wait for its threshold again.
 		if c.holding[name].OK || found.outcome == certain || c.inARow[name] >= rule.inARow {
 			if !c.holding[name].OK {
-				c.since[name] = o.now
+				c.since[name], c.relapsed[name] = o.now, rule.holdsRelapse && o.now.Sub(c.ended[name]) < relapseHold
 			}
 			c.holding[name] = device.Some(rule.condition(name, &found))
 		}

@@ -11,41 +11,54 @@ import (
 var fabricManagerRules = table{
 	// It takes three collections, since a restart by an operator or by systemd is no fault.
 	device.ConditionFabricManagerDown: {
-		evidence: device.SetOf(device.NVLinkUp), check: checkFabricManager, inARow: 3,
+		evidence: device.SetOf(device.NVLinkUp), check: checkFabricManager, inARow: 3, holdsRelapse: true,
 		state: device.HealthDegraded, action: device.ActionCheckFabric, drains: true,
 	},
 }
 
-// crashLoop is how often Fabric Manager may be started again. The condition lasts until that is no longer so.
+// crashLoop is how often Fabric Manager may be started again. The condition lasts until it has not been for as long.
 var crashLoop = threshold{count: 3, within: 10 * time.Minute}
+
+const crashLoopDetail = "Fabric Manager is started again and again"
+
+// daemonFinding is what a collection shows of the daemon. steady is true if no new one has been seen for crashLoop's time.
+type daemonFinding struct {
+	finding
+	steady bool
+}
 
 // fabricManager is what is known of that daemon in this boot. The store's mutex guards it.
 type fabricManager struct {
 	// seen is true once it has been seen running. One that never was may run outside this machine.
 	seen bool
 	// pid is that of the last one that this process has seen, and starts counts the changes of that.
-	pid    int
-	starts float64
-	growth growth
+	pid       int
+	starts    float64
+	growth    growth
+	lastStart time.Time
 }
 
 // noteFabricManager returns what a collection shows of the daemon, for each GPU that depends on it.
-func (s *Store) noteFabricManager(snapshot *device.Snapshot) finding {
+func (s *Store) noteFabricManager(snapshot *device.Snapshot) daemonFinding {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := &s.fabricManager
 	pid, known := snapshot.FabricManager.Get()
 	if !known {
-		return finding{}
+		return daemonFinding{}
 	}
 	if pid != 0 && pid != m.pid {
-		m.seen, m.pid, m.starts = true, pid, m.starts+1
+		m.seen, m.pid, m.starts, m.lastStart = true, pid, m.starts+1, snapshot.Time
 	}
+	return daemonFinding{m.judge(pid, snapshot.Time), snapshot.Time.Sub(m.lastStart) >= crashLoop.within}
+}
+
+func (m *fabricManager) judge(pid int, now time.Time) finding {
 	switch {
 	case !m.seen:
 		return finding{}
-	case m.pid != 0 && m.growth.observe(snapshot.Time, m.starts, 0, crashLoop) == present:
-		return finding{outcome: certain, detail: "Fabric Manager is started again and again"}
+	case m.pid != 0 && m.growth.observe(now, m.starts, 0, crashLoop) == present:
+		return finding{outcome: certain, detail: crashLoopDetail}
 	case pid == 0:
 		return finding{outcome: present, detail: "Fabric Manager has stopped running"}
 	}
@@ -53,7 +66,10 @@ func (s *Store) noteFabricManager(snapshot *device.Snapshot) finding {
 }
 
 func checkFabricManager(o *observation) finding {
-	if found := o.fabricManager; found.outcome < present || o.dependsOnSwitch() {
+	if o.held.OK && o.held.Value.Detail == crashLoopDetail && !o.fabricManager.steady {
+		return finding{}
+	}
+	if found := o.fabricManager.finding; found.outcome < present || o.dependsOnSwitch() {
 		return found
 	}
 	return finding{outcome: absent}

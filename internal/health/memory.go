@@ -50,7 +50,7 @@ func aboveZero(readings device.Set, state device.HealthState, action device.Acti
 		for r := range readings.All {
 			device.Add(&sum, o.dev.Opt(r))
 		}
-		if !sum.OK {
+		if !sum.OK || sum.Value == 0 && o.held.OK && o.failedToRead(readings) {
 			return finding{}
 		}
 		return presentIf(sum.Value > 0)
@@ -58,6 +58,16 @@ func aboveZero(readings device.Set, state device.HealthState, action device.Acti
 	return rule{
 		evidence: readings, check: check, state: state, action: action, detail: detail, drains: true, hardware: action == device.ActionReset,
 	}
+}
+
+// failedToRead reports whether the driver has failed to give one of some readings that it supports.
+func (o *observation) failedToRead(readings device.Set) bool {
+	for r := range readings.All {
+		if o.dev.Faults[r] > device.Missing {
+			return true
+		}
+	}
+	return false
 }
 
 // mostSRAMErrors is how many uncorrected errors of SRAM a GPU may have in its life before one more is a bad sign.
@@ -105,6 +115,9 @@ func checkSpares(o *observation) finding {
 		return finding{outcome: present, detail: "it has retired as many bad memory pages as it can"}
 	case badPages.Value > manyBadPages && retiring:
 		return finding{outcome: present, detail: "it has retired many bad memory pages, and goes on retiring more"}
+	case o.held.OK && o.held.Value.Action == device.ActionReplace && !o.dev.Opt(device.RowsRemappedUncorrected).OK &&
+		(!badPages.OK || !o.dev.Opt(device.PagesRetiredCorrected).OK):
+		return finding{} // only the counts take back what the counts have shown
 	case banks.Value > 0:
 		// It works as before, until that very bank has another bad row.
 		return finding{outcome: present, action: device.ActionWatch, detail: "a memory bank has no spare row left"}

@@ -37,6 +37,8 @@ func TestConditionsOfMemoryAndFirmware(t *testing.T) {
 		{"predicted_failure spare_rows_exhausted/watch", []readings{{banks: 1, rows: 8}, {rows: 8}}},
 		{"ok", []readings{{banks: 0, rows: 511}}},
 		{exhausted, []readings{{banks: 0, rows: 512}}},
+		{exhausted, []readings{{banks: 0, rows: 512}, {banks: 0}, {banks: 1}}},
+		{exhausted, []readings{{weakPages: 60, badPages: 3}, {badPages: 3}}},
 		{"ok", []readings{{weakPages: 40, badPages: 22}, {weakPages: 40, badPages: 22}}},
 		{exhausted, []readings{{weakPages: 41, badPages: 22}}},
 		{"ok", []readings{{badPages: 15}, {badPages: 16}}},
@@ -57,4 +59,16 @@ func TestStormOfCorrectedErrorsIsWatchedAndNeverDrains(t *testing.T) {
 	n.run(2*time.Minute, perSecond(1000))
 	n.resetGPU()
 	require.Equal(t, []string{"corrected_ecc", ""}, n.run(20*time.Second))
+}
+
+func TestCountThatFailsIsNotMadeUpForByAnotherAtZero(t *testing.T) {
+	var g testGPU
+	var dev device.Device
+	dev.Put(device.ECCUncorrected, 1)
+	g.observe(second(0), &dev, nil)
+	dev = device.Device{}
+	dev.Put(device.DRAMUncorrected, 0)
+	dev.Faults[device.ECCUncorrected] = device.Failed
+	g.observe(second(10), &dev, nil)
+	require.Equal(t, "degraded uncorrected_ecc/reset_gpu", summary(&g))
 }

@@ -25,7 +25,7 @@ var nvlinkRules = table{
 		state: device.HealthDegraded, action: device.ActionReset, drains: true, hardware: true,
 	},
 	device.ConditionFabricUnhealthy: {
-		evidence: device.SetOf(device.FabricHealth), check: checkFabric,
+		evidence: device.SetOf(device.FabricHealth), check: checkFabric, holdsRelapse: true,
 		state: device.HealthDegraded, action: device.ActionCheckFabric, drains: true,
 	},
 }

@@ -20,6 +20,9 @@ type linksDownMemo struct {
 	lastWell, mendedFrom time.Time
 	faulty               bool
 	blame                rackBlame
+	// trained has the links that have been up since the reset at resetSeen.
+	trained   uint64
+	resetSeen time.Time
 }
 
 // A link is mended once it has been up five times as long as it was down, or for a minute. So one that goes down again
@@ -42,6 +45,7 @@ func checkLinksDown(o *observation) finding {
 	defer o.record.mu.Unlock()
 	h := &o.record.links
 	down := h.note(states.up, o.dev.NVLinkEnds, func(far device.NVLinkEnd) bool { return o.node.offForMIG(o.dev, far, states.up == 0) })
+	down &^= m.training(o, states) &^ h.Faulty
 	missing, found := o.checkNeverUp(h, states)
 	o.reportFaultyLinks(h, states, down|missing)
 	shared := o.dev.RackFabric && o.everyPeerLacksALink(states.down&^(down|missing))
@@ -54,6 +58,17 @@ func checkLinksDown(o *observation) finding {
 		found = finding{outcome: certain, detail: nameLinks(down) + " went down"}
 	}
 	return m.holdOnProbation(o, m.blame.assign(o, found, shared))
+}
+
+// training returns the links that a reset has just taken down, and that have not come up since.
+func (m *linksDownMemo) training(o *observation, states linkStates) uint64 {
+	if !o.dev.ResetSeen.Equal(m.resetSeen) {
+		m.trained, m.resetSeen = 0, o.dev.ResetSeen
+	}
+	if m.trained |= states.up; o.now.Sub(m.resetSeen) > joinLimit {
+		return 0
+	}
+	return ^m.trained
 }
 
 func (m *linksDownMemo) holdOnProbation(o *observation, found finding) finding {

@@ -418,3 +418,29 @@ func TestADayOfBackgroundErrorsRaisesNothing(t *testing.T) {
 		g.values[device.ECCCorrected] += float64(random.IntN(100))
 	}))
 }
+
+func TestLinksMayTrainAfterAResetUnlessTheyHaveBeenFaulty(t *testing.T) {
+	n := newLinkedNode(t, 1)
+	n.collect()
+	n.resetGPU()
+	n.gpus[0].up = 0
+	require.Equal(t, []string{""}, n.run(time.Minute))
+	n.gpus[0].up = allLinks &^ 1
+	require.Equal(t, []string{""}, n.run(joinLimit-time.Minute))
+	require.Equal(t, []string{"", "nvlink_down!"}, n.run(20*time.Second))
+	n.resetGPU()
+	require.Equal(t, []string{"nvlink_down!"}, n.run(time.Minute))
+}
+
+func TestFabricThatFlapsIsOneLastingCondition(t *testing.T) {
+	n := newLinkedNode(t, 1)
+	var seen []string
+	for range 5 {
+		for _, fabric := range []device.Fabric{device.FabricUnhealthy, device.FabricHealthy} {
+			n.each(withFabric(fabric))
+			seen = append(seen, n.run(time.Minute)...)
+		}
+	}
+	require.Equal(t, []string{"fabric_unhealthy!", "", "fabric_unhealthy!"}, slices.Compact(seen))
+	require.Equal(t, []string{"fabric_unhealthy!", ""}, n.run(relapseHold))
+}

@@ -7,7 +7,7 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
-// pcieHold is how long a PCIe fault that comes and goes must stay away to have ended.
+// pcieHold is how long PCIe errors must stay below their limit to have ended.
 const pcieHold = 30 * time.Minute
 
 var loadReadings = device.SetOf(device.ClockReasons, device.Utilization, device.EncoderUtilization, device.DecoderUtilization)
@@ -16,11 +16,11 @@ var loadReadings = device.SetOf(device.ClockReasons, device.Utilization, device.
 var pcieRules = table{
 	device.ConditionPCIeNarrow: {
 		evidence: loadReadings.Or(device.SetOf(device.PCIeWidth, device.PCIeMaxWidth)),
-		check:    checkPCIeWidth, of: ofGPUAndPort, state: device.HealthDegraded, drains: true,
+		check:    checkPCIeWidth, of: ofGPUAndPort, holdsRelapse: true, state: device.HealthDegraded, drains: true,
 	},
 	device.ConditionPCIeSlow: {
 		evidence: loadReadings.Or(device.SetOf(device.PCIeGeneration, device.PCIeMaxGeneration, device.PerformanceState)),
-		check:    checkPCIeSpeed, of: ofGPUAndPort, state: device.HealthDegraded, drains: true,
+		check:    checkPCIeSpeed, of: ofGPUAndPort, holdsRelapse: true, state: device.HealthDegraded, drains: true,
 	},
 	device.ConditionPCIeErrors: {
 		evidence: device.SetOf(device.PCIeReplays, device.PCIeRecoveries,
@@ -31,7 +31,6 @@ var pcieRules = table{
 
 // pcieMemo is what the checks of PCIe keep from one collection to the next.
 type pcieMemo struct {
-	narrow, slow relapse
 	// timesSlow counts, by a link's place in the path, the collections under load in a row that have found it slow.
 	timesSlow map[int]int
 	errors    pcieErrorMemo
@@ -84,24 +83,4 @@ func (f *pathFindings) result() finding {
 		return f.blamed
 	}
 	return finding{outcome: absent}
-}
-
-// relapse holds a condition that has come back soon after it cleared, so that a link which flaps is one lasting
-// condition. The first time, it clears as soon as the link is mended.
-type relapse struct {
-	lastShown time.Time
-	cameBack  bool
-}
-
-func (r *relapse) hold(o *observation, found finding) finding {
-	recent := o.now.Sub(r.lastShown) < pcieHold
-	switch {
-	case found.outcome == present:
-		if r.lastShown = o.now; !o.held.OK {
-			r.cameBack = recent
-		}
-	case r.cameBack && recent:
-		return finding{}
-	}
-	return found
 }

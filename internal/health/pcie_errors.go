@@ -79,7 +79,8 @@ func checkPCIeErrors(o *observation) finding {
 	for end := range o.pciePath().Ends() {
 		ends++
 		for severity, count := range end.Errors {
-			if count.OK {
+			// A count from before a reset is no starting point, since the reset itself takes the link down.
+			if count.OK && !count.Value.Time.Before(m.since) {
 				m.judge(o, &all, pcieCounter{&aerKinds[severity], end.BusID}, count.Value.Time, count.Value.Hardware, ends <= 2)
 			}
 		}

@@ -44,7 +44,7 @@ func checkPCIeWidth(o *observation) finding {
 		}
 		return finding{}
 	})
-	return o.memo.pcie.narrow.hold(o, all.result())
+	return all.result()
 }
 
 func (o *observation) gpuWidth() finding {
@@ -89,7 +89,7 @@ func checkPCIeSpeed(o *observation) finding {
 		}
 		return o.judgeSpeed(place, link.Generation.Value, link.MaxGeneration.Value)
 	})
-	return o.memo.pcie.slow.hold(o, all.result())
+	return all.result()
 }
 
 func (o *observation) gpuSpeed() finding {

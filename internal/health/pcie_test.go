@@ -331,3 +331,12 @@ func TestResetEndsPCIeErrorsAtOnce(t *testing.T) {
 	r.gpu.ResetConfirmed = r.gpu.ResetSeen
 	require.Empty(t, r.collect(1, r.grow(device.PCIeReplays, 174)))
 }
+
+func TestErrorOfAResetIsNoFaultWhenItIsReadLate(t *testing.T) {
+	r := newPCIeRig()
+	r.collect(1)
+	r.gpu.ResetSeen = r.now.Add(2 * pcieStep) // the next count is from before it
+	r.collect(1)
+	require.Empty(t, r.collect(1, r.growAtRoot(device.AERFatal, 1, 1)))
+	require.Equal(t, errorsDrain, r.collect(1, r.growAtRoot(device.AERFatal, 1, 1)))
+}

@@ -19,7 +19,7 @@ var portRules = table{
 		of: ofPort, check: checkPortErrors, state: device.HealthDegraded, action: device.ActionCheckNetwork, drains: true,
 	},
 	device.ConditionPortSlow: {
-		of: ofPort, check: checkPortSlow, state: device.HealthDegraded, action: device.ActionCheckNetwork, drains: true,
+		of: ofPort, check: checkPortSlow, holdsRelapse: true, state: device.HealthDegraded, action: device.ActionCheckNetwork, drains: true,
 	},
 }
 
@@ -68,6 +68,10 @@ type portMemo struct {
 // note takes in a collection's readings, before the checks.
 func (m *portMemo) note(p *device.Port, now time.Time) {
 	if p.Presence != device.PortListed {
+		// An adapter that keeps leaving flaps too. That is never a brief fall, since a reload of its driver does the same.
+		if m.up.Value && !p.Booting {
+			m.falls.Latest = appendLatest(m.falls.Latest, now)
+		}
 		if m.up = device.Some(false); m.unlistedSince.IsZero() {
 			m.unlistedSince = now
 		}

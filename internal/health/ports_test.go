@@ -444,6 +444,32 @@ func TestBondThatLosesALinkIsSlowAndDoesNotDrain(t *testing.T) {
 	assert.Empty(t, n.collect())
 }
 
+func TestBondWithALinkThatFlapsIsOneLastingCondition(t *testing.T) {
+	n := newPortNode(t, 1)
+	n.ports[0].Bond = true
+	for i := range 11 {
+		n.ports[0].LinksUp = device.Some(2 - i%2)
+		n.run(time.Minute)
+	}
+	n.restart(true)
+	assert.Equal(t, "0 port_slow", n.run(relapseHold))
+	assert.Len(t, n.changes, 3, "it rises, clears, and rises to stay")
+	assert.Empty(t, n.collect())
+}
+
+func TestAdapterThatKeepsLeavingFlapsAndDoesNotDrain(t *testing.T) {
+	n := newPortNode(t, 2)
+	n.collect()
+	listed := n.ports[0]
+	for _, want := range []string{"", "", "0 port_flapping"} {
+		n.ports[0] = device.NewPort(listed.Address)
+		n.ports[0].Presence = device.PortUnlisted
+		n.collect()
+		n.ports[0] = listed
+		assert.Equal(t, want, n.run(time.Hour))
+	}
+}
+
 func TestIgnoredConditionOfAPortDoesNotCount(t *testing.T) {
 	n := newPortNode(t, 1)
 	n.cfg.Ignored.Conditions = []device.ConditionName{device.ConditionPortDown}

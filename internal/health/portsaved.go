@@ -15,7 +15,8 @@ type savedPort struct {
 	Bond        bool         `json:"bond,omitempty"`
 	NearestGPUs []device.Key `json:"nearest_gpus,omitempty"`
 	portPast
-	Conditions []device.Condition `json:"conditions,omitempty"`
+	Conditions []device.Condition     `json:"conditions,omitempty"`
+	Relapsed   []device.ConditionName `json:"relapsed,omitempty"`
 	savedFalls
 	Symptoms []string      `json:"symptoms,omitempty"`
 	Fault    *adapterFault `json:"fault,omitempty"`
@@ -28,7 +29,7 @@ func (t *Tracker) savePorts() (all []savedPort) {
 		memo := &s.conditions.memo.port
 		saved := savedPort{
 			PortAddress: s.port.Address, Key: s.port.Key, Model: s.port.Model, Bond: s.port.Bond, NearestGPUs: s.port.NearestGPUs,
-			portPast: memo.past, savedFalls: memo.falls.savedFalls,
+			portPast: memo.past, savedFalls: memo.falls.savedFalls, Relapsed: s.conditions.relapses(),
 		}
 		for _, holding := range s.conditions.holding {
 			if holding.OK {
@@ -69,6 +70,7 @@ func (t *Tracker) restorePorts(all []savedPort, past device.Past) {
 		}
 		s.conditions.restore(lasting(saved.Conditions, past), past)
 		if past.SameBoot {
+			s.conditions.restoreRelapses(saved.Relapsed)
 			s.conditions.memo.port.restore(saved, past)
 			if saved.Fault != nil && set.logs[saved.BusID] == nil {
 				fault := *saved.Fault

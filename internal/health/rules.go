@@ -17,6 +17,9 @@ type rule struct {
 	// holdsFor is how long the collections must show that the condition has ended before it clears. It makes a part that
 	// fails again and again one lasting condition.
 	holdsFor time.Duration
+	// holdsRelapse is true for a condition that clears at once the first time, but is held for relapseHold if it has come
+	// back within that time.
+	holdsRelapse bool
 	// of says which devices the rule is for.
 	of subject
 
@@ -29,6 +32,9 @@ type rule struct {
 	// Those count towards repeated_fault.
 	hardware bool
 }
+
+// relapseHold is how long a fault that comes and goes must stay away to have ended.
+const relapseHold = 30 * time.Minute
 
 type subject uint8
 

@@ -24,13 +24,14 @@ type Saved struct {
 type savedGPU struct {
 	inventory.SavedGPU
 	// Unseen is true for a GPU that the driver has not shown in this boot.
-	Unseen           bool               `json:"unseen,omitempty"`
-	Outages          uint32             `json:"outages,omitempty"`
-	Conditions       []device.Condition `json:"conditions,omitempty"`
-	IndirectRecovery bool               `json:"indirect_recovery,omitempty"`
-	JoiningSince     time.Time          `json:"joining_since,omitzero"`
-	Latches          []savedLatch       `json:"latches,omitempty"`
-	LoggedRecovery   float64            `json:"logged_recovery,omitempty"`
+	Unseen           bool                   `json:"unseen,omitempty"`
+	Outages          uint32                 `json:"outages,omitempty"`
+	Conditions       []device.Condition     `json:"conditions,omitempty"`
+	Relapsed         []device.ConditionName `json:"relapsed,omitempty"`
+	IndirectRecovery bool                   `json:"indirect_recovery,omitempty"`
+	JoiningSince     time.Time              `json:"joining_since,omitzero"`
+	Latches          []savedLatch           `json:"latches,omitempty"`
+	LoggedRecovery   float64                `json:"logged_recovery,omitempty"`
 	savedLinks
 	repeats
 	Widest  float64   `json:"widest,omitempty"`
@@ -79,7 +80,7 @@ func (t *Tracker) Save() *Saved {
 		g := t.gpus[key]
 		s := savedGPU{
 			SavedGPU: inventory.Save(&g.id), Unseen: g.quiet, XIDs: g.xids.save(),
-			IndirectRecovery: g.conditions.memo.indirectRecovery, Outages: g.conditions.memo.outages,
+			IndirectRecovery: g.conditions.memo.indirectRecovery, Outages: g.conditions.memo.outages, Relapsed: g.conditions.relapses(),
 		}
 		for _, holding := range g.conditions.holding {
 			if holding.OK {
@@ -152,6 +153,22 @@ func (c *conditions) restore(holding []device.Condition, past device.Past) {
 	}
 }
 
+// relapses returns the conditions that hold and have come back soon after they cleared.
+func (c *conditions) relapses() (names []device.ConditionName) {
+	for name := range device.NumConditions {
+		if c.holding[name].OK && c.relapsed[name] {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (c *conditions) restoreRelapses(names []device.ConditionName) {
+	for _, name := range names {
+		c.relapsed[name] = true
+	}
+}
+
 // restore takes over a saved tracker.
 func (t *Tracker) restore(saved *Saved, past device.Past) {
 	t.restorePorts(saved.Ports, past)
@@ -180,6 +197,7 @@ func (t *Tracker) restore(saved *Saved, past device.Past) {
 		if g.quiet = s.Unseen || !past.SameBoot; !past.SameBoot {
 			continue
 		}
+		g.conditions.restoreRelapses(s.Relapsed)
 		memo := &g.conditions.memo
 		memo.indirectRecovery, memo.outages = s.IndirectRecovery, s.Outages
 		memo.joiningSince = device.Opt[time.Time]{Value: past.Rebase(s.JoiningSince), OK: !s.JoiningSince.IsZero()}

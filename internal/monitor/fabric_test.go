@@ -214,6 +214,7 @@ func TestFabricManagerThatWasSeenAndHasDied(t *testing.T) {
 		require.Equal(t, onGPUs(down, 0, 1, 2), after(20))
 		run(52)
 		require.Empty(t, after(searchEvery))
+		require.Empty(t, after(180), "a fault that came back sooner would be held")
 
 		for pid := 53; pid <= 55; pid++ {
 			require.Empty(t, after(1))
@@ -221,12 +222,25 @@ func TestFabricManagerThatWasSeenAndHasDied(t *testing.T) {
 			run(pid)
 		}
 		require.Equal(t, onGPUs(down, 0, 1, 2), after(30), "it is started again and again")
-		require.Empty(t, after(31))
+		m.kill()
+		m.run()
+		require.Equal(t, onGPUs(down, 0, 1, 2), after(55), "a restart cures nothing")
+		require.Empty(t, after(10))
 
 		m.stop()
 		host.Exit(55)
 		m.run()
 		require.Equal(t, onGPUs(down, 0, 1, 2), after(3), "it died while the Collector was down")
+		for pid := 56; pid <= 57; pid++ {
+			host.Exit(pid - 1)
+			after(3)
+			run(pid)
+			after(70)
+		}
+		m.kill()
+		m.run()
+		require.Equal(t, onGPUs(down, 0, 1, 2), after(3), "it has died again soon after it was back")
+		host.Exit(57)
 		m.stop()
 		m.boot()
 		m.run()

@@ -18,6 +18,9 @@ type Daemon struct {
 	looks map[int]uint8
 }
 
+// looksWhileMissed is how many calls of Find it takes to look at every process again, once the daemon has been seen.
+const looksWhileMissed = 6
+
 // NewDaemon reads nothing yet.
 func NewDaemon(root Root, name string) *Daemon {
 	const longestComm = 15
@@ -51,7 +54,8 @@ func (d *Daemon) Find() device.Opt[int] {
 		}
 		// A process is looked at twice, since the first time it may not have run its program yet. After that the count
 		// runs on until it wraps, which finds a daemon that a script became much later, or that has a PID used before.
-		if looks[pid] = d.looks[pid] + 1; d.looks[pid] < 2 {
+		// While a daemon that has run is missed, that takes only a few looks.
+		if looks[pid] = d.looks[pid] + 1; d.looks[pid] < 2 || d.Seen() && (int(looks[pid])+pid)%looksWhileMissed == 0 {
 			if id, is := d.identify(pid); is {
 				d.found, d.looks = id, nil
 				return device.Some(pid)

@@ -32,3 +32,21 @@ func TestDaemonIsNotKnownToBeGoneWhereProcessesAreHidden(t *testing.T) {
 	host.Write("proc/1/comm", "systemd\n")
 	require.Equal(t, device.Some(0), NewDaemon(Root(host.Root), "nv-fabricmanager").Find())
 }
+
+func TestDaemonThatAScriptBecomesLateIsSoonFoundAgain(t *testing.T) {
+	host := proctest.New(t)
+	host.Run(proctest.Task{PID: 40, Name: "nv-fabricmanage"})
+	d := NewDaemon(Root(host.Root), "nv-fabricmanager")
+	require.Equal(t, device.Some(40), d.Find())
+	host.Exit(40)
+	host.Run(proctest.Task{PID: 50, Name: "sh"})
+	for range 3 {
+		require.Equal(t, device.Some(0), d.Find())
+	}
+	host.Exit(50)
+	host.Run(proctest.Task{PID: 50, Name: "nv-fabricmanage"})
+	for range looksWhileMissed - 1 {
+		d.Find()
+	}
+	require.Equal(t, device.Some(50), d.Find())
+}
