@@ -24,7 +24,9 @@ func (t *Tracker) Clear(key device.Key, user string, asked time.Time, sinceBoot 
 	before, record := g.verdict.Value.Holding, t.record(g)
 	record.clear(asked, sinceBoot)
 	t.store.fabricFaults(func(f *fabricFault) bool { return new(f.latch(false)).before(asked, sinceBoot) })
+	// It takes a new answer to call the GPU ok, since one that is still dead needs several collections to be failed again.
 	g.conditions.forget()
+	g.conditions.answered = false
 	remaining := g.conditions.verdict(record, &t.cfg.Ignored).Value.Holding
 	cleared := slices.DeleteFunc(slices.Clone(before), func(c device.Condition) bool { return slices.ContainsFunc(remaining, like(c)) })
 	t.cfg.OnEvent(device.Clearance{Time: asked, Device: g.id, User: user, Cleared: cleared})

@@ -8,7 +8,7 @@ import (
 
 // Gaps is what a list of verdicts leaves out. Without it, a GPU that has no verdict could not be told from none at all.
 type Gaps struct {
-	// Unjudged counts the devices that have no verdict yet, or await one after a clear.
+	// Unjudged counts the devices that have no verdict yet, await one after a clear, or are still joining their fabric.
 	Unjudged int `json:"unjudged,omitempty"`
 	// OnlyOnBus counts the GPUs that the PCI bus has and the driver does not list.
 	OnlyOnBus int `json:"only_on_bus,omitempty"`
@@ -17,7 +17,7 @@ type Gaps struct {
 // Due is the devices on which a collection should lead to a verdict.
 type Due struct {
 	keys []device.Key
-	// keyless has those that have no key.
+	// keyless has those that no verdict can vouch for.
 	keyless Gaps
 }
 
@@ -28,8 +28,10 @@ func DueIn(s *device.Snapshot) Due {
 		due.keyless.OnlyOnBus = max(s.PCICount.Value-s.GPUCount.Value, 0)
 	}
 	for i := range s.Devices {
-		if s.Devices[i].Kind == device.GPU {
-			due.keys = append(due.keys, s.Devices[i].Key)
+		if dev := &s.Devices[i]; isJoiningInTime(dev) {
+			due.keyless.Unjudged++
+		} else if dev.Kind == device.GPU {
+			due.keys = append(due.keys, dev.Key)
 		}
 	}
 	for i := range s.Ports {
@@ -38,6 +40,12 @@ func DueIn(s *device.Snapshot) Due {
 		}
 	}
 	return due
+}
+
+// isJoiningInTime reports whether a GPU has not joined its fabric, and that is no fault yet. It cannot work until it has.
+func isJoiningInTime(dev *device.Device) bool {
+	isOfFabric := func(c device.Condition) bool { return c.Name == device.ConditionFabricUnhealthy }
+	return dev.Opt(device.FabricHealth) == device.Some(float64(device.FabricJoining)) && !slices.ContainsFunc(dev.Health.Value.Holding, isOfFabric)
 }
 
 // Gaps returns what the verdicts lack.
