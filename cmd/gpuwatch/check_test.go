@@ -28,6 +28,7 @@ var (
 	gpuLost     = device.Condition{Name: device.ConditionLost, State: device.HealthFailed, Action: device.ActionReboot, Drains: true}
 	portErrors  = device.Condition{Name: device.ConditionPortErrors, State: device.HealthDegraded, Action: device.ActionCheckNetwork, Drains: true}
 	switchDown  = device.Condition{Name: device.ConditionPortDown, State: device.HealthFailed, Action: device.ActionCheckNetwork}
+	linkDown    = device.Condition{Name: device.ConditionNVLinkDown, State: device.HealthDegraded, Action: device.ActionReset, Drains: true}
 	powerBrake  = device.Condition{Name: device.ConditionPowerBrake, State: device.HealthDegraded, Action: device.ActionCheckPower}
 )
 
@@ -170,6 +171,7 @@ func TestCheckAnswersFromARunningCollectorAlone(t *testing.T) {
 		"one has stopped": {
 			receivers{{Verdicts: judging(nil)}, {Verdicts: fit, ago: time.Hour}}, "", "cannot tell: GPU 1 has no verdict since receiver r1 stopped",
 		},
+		"a link is back": {receivers{{Verdicts: fit}, {Verdicts: judging(has(linkDown)), earlierBoot: true}}, "", "fit: 2 GPUs ok"},
 		"one is yet to start": {
 			receivers{{Verdicts: judging(nil)}, {Verdicts: judging(nil, has(remapFailed)), earlierBoot: true}},
 			"", "cannot tell: GPU 1 had row_remap_failed before the reboot",
@@ -222,6 +224,9 @@ func TestCheckLooksForItselfWhenNoCollectorRuns(t *testing.T) {
 		"cleared":                 {[]savedReceiver{{Verdicts: judging(has(fatalXID)), ago: time.Minute, cleared: "GPU-a"}}, healthy, fit},
 		"gone":                    {stopped(judging(nil, nil)), healthy, "cannot tell: GPU 1 has gone since the Collector stopped"},
 		"cured by the reboot":     {rebooted(judging(has(fatalXID))), healthy, fit},
+		"a port has gone":         {stopped(withPort(judging(nil), "p:1")), healthy, "cannot tell: p:1 has gone since the Collector stopped"},
+		"a link was down":         {rebooted(judging(has(linkDown))), healthy, "cannot tell: GPU 0 had nvlink_down before the reboot"},
+		"a switch was down":       {rebooted(withPort(judging(nil), "p:1", switchDown)), healthy, fit},
 		"not cured by it":         {rebooted(judging(has(remapFailed))), healthy, "unfit: GPU 0 row_remap_failed (replace_gpu)"},
 		"replaced":                {rebooted(judging(nil, has(remapFailed))), healthy, fit},
 		"perhaps replaced":        {rebooted(judging(has(remapFailed))), down, noDriver},

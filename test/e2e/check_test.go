@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/network/networktest"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/pcie/pcietest"
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
@@ -82,10 +84,35 @@ func TestCheckCannotVouchForAGPUThatTheCollectorCannotJudge(t *testing.T) {
 	await("cannot tell: the driver lacks 1 GPU of the PCI bus")
 }
 
+func TestCheckNamesAPortThatIsDownAndDrainsForAnAdapterThatHasGone(t *testing.T) {
+	t.Parallel()
+	directory, n := t.TempDir(), newNode(t, "h100x8", "")
+	bus := pcietest.H100Node(t, n.root)
+	adapters := networktest.AddAll(t, n.root, bus.Adapters)
+	check := func() output {
+		return gpuwatch(t, "h100x8", "", "check", "--state-directory", directory, "--root-path", n.root)
+	}
+	const fit = "fit: 8 GPUs and 9 ports ok\n"
+	assert.Equal(t, output{stdout: fit}, check(), "with no Collector")
+
+	n.run(t, withMetrics, keepingIn(directory)).until("the Collector's verdicts", func() bool {
+		return gpuwatch(t, "h100x8", "", "check", "--state-directory", directory, "--library-path", "/nonexistent.so").stdout == fit
+	})
+	adapters[2].Down()
+	n.until("a port that is down", func() bool { return check() == output{stdout: "fit, with mlx5_2:1 port_down (check_network)\n"} })
+	adapters[4].Remove()
+	require.NoError(t, os.Remove(filepath.Join(n.root, "sys/bus/pci/devices", bus.Adapters[4])))
+	n.until("the drain", func() bool {
+		return check() == output{stdout: "unfit: mlx5_4:1 port_down (check_network)\n", status: 1}
+	})
+}
+
 func TestCheckEndsByItselfWhenTheDriverHangs(t *testing.T) {
 	t.Parallel()
 	out := gpuwatch(t, "h100", "[driver]\nfault.* = hang", "check")
-	assert.Equal(t, output{stdout: "cannot tell: the driver's state is unresponsive\n", status: 2}, out)
+	assert.Equal(t, 2, out.status)
+	// On a busy machine the deadline can come before the collection's timeout.
+	assert.Regexp(t, "^cannot tell: the driver('s state is unresponsive| has not answered)\n$", out.stdout)
 }
 
 func TestCheckThatIsStoppedGivesNoAnswer(t *testing.T) {

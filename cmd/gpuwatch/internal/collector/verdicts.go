@@ -22,6 +22,8 @@ type Verdicts struct {
 	Faults []Fault
 	// Lasting has those from an earlier boot that no reboot cures. The GPU may have been replaced since.
 	Lasting []Fault
+	// Unconfirmed has those from an earlier boot that drained, and whose end only a Collector can see.
+	Unconfirmed []Fault
 	// Receivers has those that have collected in this boot.
 	Receivers []Receiver
 	// Ignored is the health.ignore of the receivers that ran last, in whichever boot.
@@ -145,6 +147,9 @@ func lastIgnored(files []*state.Verdicts) (all device.Ignored) {
 	return all
 }
 
+// judgedByThePast has the conditions that the Collector finds again after a reboot, from the links that it has seen before.
+var judgedByThePast = []device.ConditionName{device.ConditionNVLinkDown, device.ConditionPortDown, device.ConditionPortSlow}
+
 func (w *Watcher) add(all *Verdicts, receiver *state.Receiver, verdicts *state.Verdicts) {
 	now := state.Now(state.BootID(w.Root))
 	thisBoot, age := verdicts.BootID == now.BootID, max(now.Time.Sub(verdicts.Collected), 0)
@@ -168,10 +173,13 @@ func (w *Watcher) add(all *Verdicts, receiver *state.Receiver, verdicts *state.V
 			// An older Collector does not say which conditions drain. Each of its failures does.
 			condition.Drains = condition.Drains || verdicts.Gaps == nil && condition.State == device.HealthFailed
 			fault := Fault{printable(id), condition, age, r.Stopped || r.Driver != device.DriverOK && !isPort}
-			if thisBoot {
+			switch {
+			case thisBoot:
 				all.Faults = append(all.Faults, fault)
-			} else if condition.Action == device.ActionReplace {
+			case condition.Action == device.ActionReplace:
 				all.Lasting = append(all.Lasting, fault)
+			case condition.Drains && slices.Contains(judgedByThePast, condition.Name):
+				all.Unconfirmed = append(all.Unconfirmed, fault)
 			}
 		}
 	}

@@ -50,6 +50,10 @@ func (e *evidence) doubtIf(holds bool, format string, args ...any) {
 	}
 }
 
+func (e *evidence) doubtSinceReboot(f *collector.Fault) {
+	e.doubtIf(f.Drains, "%s had %s before the reboot", nameOf(&f.GPU), f.Name)
+}
+
 func (e *evidence) add(faults []collector.Fault, ignored *device.Ignored) {
 	for _, f := range faults {
 		if !ignored.Has(f.Name) {
@@ -98,10 +102,10 @@ func OfCollector(v *collector.Verdicts, selection device.Selection) Answer {
 			e.faults = append(e.faults, fault{f.GPU, f.Condition})
 		}
 	}
-	for _, f := range v.Lasting {
-		isThere := e.hasJudged(f.GPU.Key)
-		e.doubtIf(f.Drains && !isThere, "%s had %s before the reboot", nameOf(&f.GPU), f.Name)
-		if isThere {
+	for _, f := range slices.Concat(v.Lasting, v.Unconfirmed) {
+		if !e.hasJudged(f.GPU.Key) {
+			e.doubtSinceReboot(&f)
+		} else if f.Action == device.ActionReplace {
 			e.add([]collector.Fault{f}, &v.Ignored)
 		}
 	}
@@ -136,8 +140,12 @@ func OfSnapshot(s *report.Snapshot, selection device.Selection) Answer {
 	}
 	for _, r := range v.Receivers {
 		for _, id := range r.Judged {
-			e.doubtIf(id.Kind == device.GPU && !e.hasJudged(id.Key), "%s has gone since the Collector stopped", nameOf(&id))
+			e.doubtIf(!e.hasJudged(id.Key), "%s has gone since the Collector stopped", nameOf(&id))
 		}
+	}
+	// slurmd runs its check at the boot, which can be before the Collector's first collection.
+	for _, f := range v.Unconfirmed {
+		e.doubtSinceReboot(&f)
 	}
 	// A GPU that the driver no longer shows has been replaced.
 	for _, f := range v.Lasting {
