@@ -92,7 +92,8 @@ func checkLinkErrors(o *observation) finding {
 	// The errors with which a link goes down and trains again belong to the conditions about that.
 	states, known := statesOf(o.dev)
 	unsettled := states.down | m.down
-	if m.down&states.up != 0 {
+	// At the first look they may just have come up, as after the boot.
+	if m.down&states.up != 0 || m.trainedAt.IsZero() {
 		m.trainedAt = o.now
 	}
 	if known {

@@ -205,6 +205,8 @@ func TestBitErrorRatioIsAFaultOnlyWhenItRisesAboveItsLimit(t *testing.T) {
 		{[]float64{1e-9, 2e-9, 2e-9}, "nvlink_errors!"},
 	} {
 		n := newLinkedNode(t, 4, withCounters, inRack)
+		n.gpus[0].byLink[device.LinkEffectiveBER][5] = c.ratios[0]
+		n.run(youngLink)
 		for _, ratio := range c.ratios {
 			n.gpus[0].byLink[device.LinkEffectiveBER][5] = ratio
 			n.collect()
@@ -212,8 +214,13 @@ func TestBitErrorRatioIsAFaultOnlyWhenItRisesAboveItsLimit(t *testing.T) {
 		assert.Equal(t, c.want, n.gpus[0].summary(), "%v", c.ratios)
 	}
 
-	n := newLinkedNode(t, 1, withCounters, withLinks(0))
-	n.collect()
+	n := newLinkedNode(t, 1, withCounters)
+	n.run(time.Minute)
+	n.gpus[0].byLink[device.LinkSymbolBER][5] = 4e-14
+	assert.Empty(t, n.collect(), "one error in the first minute after a boot")
+
+	n = newLinkedNode(t, 1, withCounters, withLinks(0))
+	n.run(2 * youngLink)
 	n.gpus[0].up = allLinks
 	n.run(time.Minute)
 	n.gpus[0].byLink[device.LinkEffectiveBER][5] = 2e-12

@@ -50,8 +50,8 @@ func (r *repeats) noteFault(fault string, began time.Time) bool {
 	if isNew := len(r.Incidents) == 0 || !r.Remedied.IsZero() && began.After(r.Remedied); began.IsZero() || !isNew {
 		return false
 	}
-	kept := r.Incidents[max(len(r.Incidents)+1-keptIncidents, 0):]
-	r.Incidents, r.Remedied = append(kept, incident{At: began, Fault: fault}), time.Time{}
+	r.Incidents = r.Incidents[max(len(r.Incidents)+1-keptIncidents, 0):]
+	r.Incidents, r.Remedied = append(r.Incidents, incident{At: began, Fault: fault}), time.Time{}
 	return true
 }
 
