@@ -205,6 +205,8 @@ func TestBitErrorRatioIsAFaultOnlyWhenItRisesAboveItsLimit(t *testing.T) {
 		{[]float64{1e-9, 2e-9, 2e-9}, "nvlink_errors!"},
 	} {
 		n := newLinkedNode(t, 4, withCounters, inRack)
+		n.gpus[0].byLink[device.LinkEffectiveBER][5] = c.ratios[0]
+		n.run(youngLink)
 		for _, ratio := range c.ratios {
 			n.gpus[0].byLink[device.LinkEffectiveBER][5] = ratio
 			n.collect()
@@ -212,8 +214,13 @@ func TestBitErrorRatioIsAFaultOnlyWhenItRisesAboveItsLimit(t *testing.T) {
 		assert.Equal(t, c.want, n.gpus[0].summary(), "%v", c.ratios)
 	}
 
-	n := newLinkedNode(t, 1, withCounters, withLinks(0))
-	n.collect()
+	n := newLinkedNode(t, 1, withCounters)
+	n.run(time.Minute)
+	n.gpus[0].byLink[device.LinkSymbolBER][5] = 4e-14
+	assert.Empty(t, n.collect(), "one error in the first minute after a boot")
+
+	n = newLinkedNode(t, 1, withCounters, withLinks(0))
+	n.run(2 * youngLink)
 	n.gpus[0].up = allLinks
 	n.run(time.Minute)
 	n.gpus[0].byLink[device.LinkEffectiveBER][5] = 2e-12
@@ -417,4 +424,30 @@ func TestADayOfBackgroundErrorsRaisesNothing(t *testing.T) {
 		}
 		g.values[device.ECCCorrected] += float64(random.IntN(100))
 	}))
+}
+
+func TestLinksMayTrainAfterAResetUnlessTheyHaveBeenFaulty(t *testing.T) {
+	n := newLinkedNode(t, 1)
+	n.collect()
+	n.resetGPU()
+	n.gpus[0].up = 0
+	require.Equal(t, []string{""}, n.run(time.Minute))
+	n.gpus[0].up = allLinks &^ 1
+	require.Equal(t, []string{""}, n.run(joinLimit-time.Minute))
+	require.Equal(t, []string{"", "nvlink_down!"}, n.run(20*time.Second))
+	n.resetGPU()
+	require.Equal(t, []string{"nvlink_down!"}, n.run(time.Minute))
+}
+
+func TestFabricThatFlapsIsOneLastingCondition(t *testing.T) {
+	n := newLinkedNode(t, 1)
+	var seen []string
+	for range 5 {
+		for _, fabric := range []device.Fabric{device.FabricUnhealthy, device.FabricHealthy} {
+			n.each(withFabric(fabric))
+			seen = append(seen, n.run(time.Minute)...)
+		}
+	}
+	require.Equal(t, []string{"fabric_unhealthy!", "", "fabric_unhealthy!"}, slices.Compact(seen))
+	require.Equal(t, []string{"fabric_unhealthy!", ""}, n.run(relapseHold))
 }
