@@ -47,16 +47,17 @@ func encode[R any](record *R) ([]byte, error) {
 
 // decode gives each sound record of a file to found, and counts the damaged lines. It looks for the start of a record
 // and not for a line's end, so damage costs no record that comes after it.
-func decode[R any](file []byte, found func(*R)) (damaged int) {
+func decode[R any](file []byte, unmarshal func([]byte, any) error, found func(*R)) (damaged int) {
 	pieces := bytes.Split(file, []byte(recordStart))
 	damaged = max(bytes.Count(pieces[0], []byte("\n"))-1, 0)
+	var record, empty R
 	for i, piece := range pieces[1:] {
 		line, rest, hasEnd := bytes.Cut(piece, []byte("\n"))
 		sum, inner, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("}")), []byte(recordMiddle))
 		// A last line with no end is not counted, since it may be being written just now.
 		unfinished := !hasEnd && i == len(pieces)-2
-		var record R
-		if string(sum) == strconv.FormatUint(uint64(crc32.ChecksumIEEE(inner)), 10) && json.Unmarshal(inner, &record) == nil {
+		record = empty
+		if string(sum) == strconv.FormatUint(uint64(crc32.ChecksumIEEE(inner)), 10) && unmarshal(inner, &record) == nil {
 			found(&record)
 		} else if !unfinished {
 			damaged++

@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,16 +19,24 @@ import (
 type Reader struct {
 	// Skipped names each file of which something could not be read. The rest is returned all the same.
 	Skipped []error
+	// Unmarshal is that of encoding/json. A program that reads whole histories may put a faster one in its place.
+	Unmarshal func([]byte, any) error
 
 	folder   *os.Root
 	segments *segments
+	// saved has the totals of the last collection.
+	saved []total
 }
 
 // Open returns a reader, which must be closed. Its error is fs.ErrPermission for all but root and the Collector's user.
 func Open(receiver *state.Receiver) (*Reader, error) {
-	r := &Reader{segments: &segments{}}
+	r := &Reader{Unmarshal: json.Unmarshal, segments: &segments{}}
 	private, err := receiver.OpenPrivate()
 	if err == nil {
+		// The counters are written after the history, so when they are read before it nothing is missing in between.
+		if r.saved, err = savedTotals(private); err != nil {
+			r.skip(fmt.Errorf("%s/%s.json: %w", private.Name(), countersFormat.Name, err))
+		}
 		r.folder, err = state.OpenFolder(private, folderName)
 		_ = private.Close() // closing a folder cannot lose anything
 	}
@@ -41,6 +50,14 @@ func Open(receiver *state.Receiver) (*Reader, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// LastCollection returns when the saved counters last had a GPU read, or the zero time.
+func (r *Reader) LastCollection() (last time.Time) {
+	for i := range r.saved {
+		last = later(last, r.saved[i].Time)
+	}
+	return last
 }
 
 // Close closes the folder.
@@ -73,14 +90,9 @@ func (r *Reader) Samples(since time.Time) []Sample {
 
 // Hours returns what each workload spent on each device, by the hour, from the one that since is in.
 func (r *Reader) Hours(since time.Time) []Hour {
-	files := r.segments[totalStream]
-	h := hours{
-		from: since.Truncate(time.Hour), trimmed: len(files) > 0 && files[0].number > 1,
-		last: map[holdingKey]*lastTotal{}, all: map[hourKey]*Hour{},
-	}
-	// Every file is read, because the total from which an hour's growth counts can be of any age.
-	for i := range files {
-		readSegment(r, &files[i], h.add)
+	h := hours{from: since.Truncate(time.Hour), all: map[hourKey]*Hour{}}
+	for _, holding := range r.Holdings() {
+		h.add(holding)
 	}
 	return h.sorted()
 }
@@ -90,11 +102,11 @@ func recordsSince[R any](r *Reader, since time.Time, timeOf func(*R) time.Time, 
 		for i := range r.segments[s] {
 			// The margin is for a file system whose clock is coarse, or not this machine's.
 			if file := &r.segments[s][i]; file.modified.Add(time.Hour).After(since) {
-				readSegment(r, file, func(record *R) {
+				r.skip(decodeSegment(r, file, func(record *R) {
 					if !timeOf(record).Before(since) {
 						all = append(all, *record)
 					}
-				})
+				}))
 			}
 		}
 	}
@@ -102,28 +114,38 @@ func recordsSince[R any](r *Reader, since time.Time, timeOf func(*R) time.Time, 
 	return all
 }
 
-func readSegment[R any](r *Reader, s *segment, found func(*R)) {
-	content, err := readFile(r.folder, s.name())
+func (r *Reader) skip(err error) {
+	if err != nil {
+		r.Skipped = append(r.Skipped, err)
+	}
+}
+
+// decodeSegment changes nothing in r. found must not keep its argument.
+func decodeSegment[R any](r *Reader, s *segment, found func(*R)) error {
+	content, err := readFile(r.folder, s.name(), s.size)
 	if err == nil && !bytes.HasPrefix(header, content) {
 		err = checkHeader(content)
 	}
 	// Each record has its own checksum, so a damaged header costs none of them.
 	if err == nil || errors.Is(err, errDamagedHeader) {
-		if damaged := decode(content, found); damaged > 0 {
+		if damaged := decode(content, r.Unmarshal, found); damaged > 0 {
 			err = fmt.Errorf("damaged lines were skipped: %d", damaged)
 		}
 	}
 	// A file that has gone was removed to make room.
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		r.Skipped = append(r.Skipped, fmt.Errorf("%s/%s: %w", r.folder.Name(), s.name(), err))
+		return fmt.Errorf("%s/%s: %w", r.folder.Name(), s.name(), err)
 	}
+	return nil
 }
 
-func readFile(folder *os.Root, name string) ([]byte, error) {
+func readFile(folder *os.Root, name string, size int64) ([]byte, error) {
 	file, err := state.OpenRegular(folder, name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, defaultLimits.bytes))
+	content := bytes.NewBuffer(make([]byte, 0, min(size, defaultLimits.bytes)+bytes.MinRead))
+	_, err = content.ReadFrom(io.LimitReader(file, defaultLimits.bytes))
+	return content.Bytes(), err
 }

@@ -17,6 +17,8 @@ const mostWaiting = 2 << 20
 type Recorder struct {
 	wake   func()
 	writer writer
+	// recovered is true once Flush has taken over the counters of the run before.
+	recovered bool
 
 	mu      sync.Mutex // guards all following fields
 	waiting [numStreams][]byte
@@ -110,7 +112,7 @@ func (r *Recorder) Stopping() {
 	r.totals.finish(r.addTotal)
 }
 
-func (r *Recorder) addTotal(t *total) bool { return tryAdd(r, totalStream, t) }
+func (r *Recorder) addTotal(s stream, t *total) bool { return tryAdd(r, s, t) }
 
 // add is tryAdd for a record that will not be offered again.
 func add[R any](r *Recorder, s stream, record *R) {
@@ -161,6 +163,9 @@ func (r *Recorder) Flush(private *os.Root) error {
 
 	now := time.Now()
 	taken := r.take(now)
+	if !r.recovered {
+		r.recovered, taken[totalStream] = true, append(linesOfLastRun(private), taken[totalStream]...)
+	}
 	err = r.writer.makeRoom(folder, now, 0)
 	for s := range numStreams {
 		left, failure := r.writer.append(folder, s, taken[s], now)
@@ -168,6 +173,17 @@ func (r *Recorder) Flush(private *os.Root) error {
 		err = cmp.Or(err, failure)
 	}
 	return err
+}
+
+// linesOfLastRun returns the totals that a kill or a power cut has left only in the saved counters. The first Flush
+// comes before those are written over.
+func linesOfLastRun(private *os.Root) (lines []byte) {
+	saved, _ := savedTotals(private) // the monitor warns of a file that cannot be read
+	for i := range saved {
+		line, _ := encode(&saved[i]) // what was JSON can be again
+		lines = append(lines, line...)
+	}
+	return lines
 }
 
 func (r *Recorder) take(now time.Time) (taken [numStreams][]byte) {

@@ -161,7 +161,7 @@ func TestHoldingsThatASlowDriverLeavesOutAreNotRecordedEachTime(t *testing.T) {
 		idle := running(device.WorkloadIdentity{Kind: device.WorkloadUnattributed}, noon, s.Time).Workloads[0]
 		idle.Holdings[0].Current = false
 		if s.Workloads = append(s.Workloads, idle); i%2 == 1 {
-			s.Workloads = nil
+			s.Workloads, s.PendingGPUs = nil, 1
 		}
 		n.Collected(s)
 		if i == 0 {

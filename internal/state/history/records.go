@@ -149,9 +149,12 @@ func spentOf(s device.Spent) Spent {
 
 func (s *Spent) figures() [3]**float64 { return [...]**float64{&s.GPUTime, &s.BusyTime, &s.Energy} }
 
-// figure rounds to thousandths, which keeps lines short. It is nil for what JSON has no number for.
+// thousandths rounds, which keeps lines short.
+func thousandths(v float64) float64 { return math.Round(v*1e3) / 1e3 }
+
+// figure is nil for what JSON has no number for.
 func figure(v device.Opt[float64]) *float64 {
-	rounded := math.Round(v.Value*1e3) / 1e3
+	rounded := thousandths(v.Value)
 	if !v.OK || math.IsNaN(rounded) || math.IsInf(rounded, 0) {
 		return nil
 	}
@@ -183,6 +186,14 @@ type holdingTotal struct {
 	// Since is when the figures were 0.
 	Since time.Time `json:"since"`
 	Spent
+	// Unmeasured is the GPU-seconds in which its activity was not measured. It begins again where Resumed is true, as
+	// after a restart.
+	Unmeasured float64 `json:"unmeasured_seconds,omitempty"`
+	Resumed    bool    `json:"resumed,omitempty"`
+	// Gap is true if the device has not been read since the total before.
+	Gap bool `json:"gap,omitempty"`
+	// Saved is true if it is taken from the saved counters, which do not have Unmeasured.
+	Saved bool `json:"saved,omitempty"`
 }
 
 // Sample is a GPU's readings at one moment. Those that were not read then are nil.

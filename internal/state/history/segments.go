@@ -27,10 +27,12 @@ const (
 	endStream
 	totalStream
 	sampleStream
+	// turnStream has the totals of the moments at which a holding began to grow at another rate.
+	turnStream
 	numStreams
 )
 
-var streamNames = [numStreams]string{"health", "fatal", "minor", "ends", "totals", "samples"}
+var streamNames = [numStreams]string{"health", "fatal", "minor", "ends", "totals", "samples", "turns"}
 
 // segment is one file of a stream. They are numbered from 1, so their order does not depend on the clock.
 type segment struct {
@@ -93,6 +95,10 @@ func (all *segments) surplus(limit limits, now time.Time, more int64) (stream, b
 		for _, file := range files {
 			sizes[s], more = sizes[s]+file.size, more+file.size
 		}
+	}
+	// Turns only say more exactly when something was spent, so they get little of the room.
+	if sizes[turnStream] > limit.bytes/16 {
+		return turnStream, true
 	}
 	largest := slices.Max(sizes[:])
 	return stream(slices.Index(sizes[:], largest)), more > limit.bytes && largest > 0

@@ -95,6 +95,9 @@ func (w *writer) appendPart(folder *os.Root, s stream, lines []byte, now time.Ti
 	}
 	n, err := file.Write(append(bytes.Clone(prefix), lines...))
 	last.size, last.modified = last.size+int64(n), now
+	if s == turnStream { // these can come at every collection, and no total is lost with them
+		return max(n-len(prefix), 0), cmp.Or(err, file.Close())
+	}
 	// A fault is often followed by a hard reset of the node, which would lose what is only in the page cache.
 	return max(n-len(prefix), 0), cmp.Or(err, file.Sync(), file.Close())
 }
