@@ -32,27 +32,17 @@ var (
 		"s": time.Second, "sec": time.Second, "second": time.Second, "m": time.Minute, "min": time.Minute, "minute": time.Minute,
 		"h": time.Hour, "hr": time.Hour, "hour": time.Hour, "d": day, "day": day, "w": 7 * day, "week": 7 * day,
 	}
-	timeLayouts = []string{time.DateOnly, "2006-01-02 15:04", time.DateTime, "2006-01-02 15:04Z07:00", "2006-01-02 15:04:05Z07:00"}
 )
 
 // parseSince reads a span before now, or a date. A date with no zone is in that of now.
 func parseSince(text string, now time.Time) (time.Time, error) {
-	text = strings.ToLower(strings.Join(strings.Fields(text), " "))
-	if daysAgo, isDay := map[string]int{"today": 0, "yesterday": 1}[text]; isDay {
-		return time.Date(now.Year(), now.Month(), now.Day()-daysAgo, 0, 0, 0, 0, now.Location()), nil
+	named, found := parsePeriod(text, now)
+	if !found {
+		return time.Time{}, errors.New("must be " + timeExamples)
+	} else if named.From.After(now) {
+		return time.Time{}, errors.New("is in the future")
 	}
-	if span, isSpan := parseSpan(strings.TrimSuffix(text, " ago")); isSpan {
-		return now.Add(-span), nil
-	}
-	for _, layout := range timeLayouts {
-		date, err := time.ParseInLocation(layout, strings.Replace(strings.ToUpper(text), "T", " ", 1), now.Location())
-		if err == nil && date.After(now) {
-			return time.Time{}, errors.New("is in the future")
-		} else if err == nil {
-			return date, nil
-		}
-	}
-	return time.Time{}, errors.New(`must be a span such as 90m, 12h or 7d, or today, yesterday, 2026-03-02 or "2026-03-02 14:30"`)
+	return named.From, nil
 }
 
 // parseSpan reads numbers with units, such as 1h30m or 2 days. It stops at a century, so that the sum cannot overflow.

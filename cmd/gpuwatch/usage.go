@@ -1,40 +1,127 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/past"
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/usage"
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/view"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
 )
 
-func newUsageCommand(*options) *cobra.Command {
-	var (
-		from, until since
-		by          []string
-		prometheus  prometheusOptions
-		output      = formatFlag{formatTable, []format{formatTable, formatJSON, formatCSV}}
-	)
+// usageOptions is the command line of gpuwatch usage.
+type usageOptions struct {
+	*options
+	times      periodFlags
+	by         []string
+	prices     usage.Prices
+	format     formatFlag
+	prometheus prometheusOptions
+}
+
+func newUsageCommand(shared *options) *cobra.Command {
+	o := &usageOptions{options: shared, format: formatFlag{formatTable, []format{formatTable, formatJSON, formatCSV}}}
 	cmd := &cobra.Command{
-		Use:   "usage",
+		Use:   "usage [PERIOD]",
 		Short: "Add up GPU-hours, energy and cost for a period",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			q := &usage.Query{Period: usage.Period{From: from.time, To: until.time}}
-			if until.time.IsZero() {
-				q.Period.To = time.Now()
-			}
-			if q.By, err = usage.ParseGroupings(by); err != nil {
+		Long: "Add up the GPU-hours that were held, busy and idle, their energy and their cost.\n\n" +
+			"PERIOD is a whole day, week or month, such as yesterday, last week or 2026-03, or a span up to now such as 7d.\n" +
+			"It reads this node's history, which only root and the Collector's user may, or with --prometheus a whole fleet's.",
+		Example: `  sudo gpuwatch usage --since 7d --by user
+  sudo gpuwatch usage last month --by account,model --gpu-price 2.50 --kwh-price 0.30 -o csv > bill.csv
+  gpuwatch usage last week --by label:team --prometheus http://localhost:9090`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.times.whole = strings.Join(args, " ")
+			tally, err := o.read(cmd.Context(), cmd.ErrOrStderr())
+			if err != nil {
 				return err
 			}
-			_, err = readPrometheus(cmd.Context(), &prometheus, q, func(int, int) {})
-			return err
+			return writeUsage(tally.Report(), o.format.value, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
-	cmd.Flags().Var(&from, "since", "when the period begins")
-	cmd.Flags().Var(&until, "until", "when the period ends")
-	cmd.Flags().StringSliceVar(&by, "by", nil, "workload, user, account, namespace, model, day or label:NAME")
-	cmd.Flags().VarP(&output, "output", "o", output.choices())
-	prometheus.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.times.since, "since", "", "a span such as 7d, or a date such as 2026-03-02; the default is all that is kept, or 7d with --prometheus")
+	flags.StringVar(&o.times.until, "until", "", "the first moment that is left out, in the same forms; the default is now")
+	flags.StringSliceVar(&o.by, "by", nil, "workload (the default), user, account, namespace, model, day or label:NAME, with commas")
+	flags.Func("gpu-price", "the `price` of a GPU-hour, as 2.50, or of one model's, as H100=3.20; may be repeated", o.prices.AddGPUHour)
+	flags.Func("kwh-price", "the `price` of a kWh", o.prices.SetKWh)
+	flags.StringVar(&o.workload, "workload", "", "count one container, pod, job, service or user")
+	flags.VarP(&o.format, "output", "o", o.format.choices())
+	o.prometheus.addFlags(cmd)
 	return cmd
+}
+
+func (o *usageOptions) read(ctx context.Context, stderr io.Writer) (tally *usage.Tally, err error) {
+	q, now := &usage.Query{Prices: o.prices}, time.Now()
+	if q.By, err = usage.ParseGroupings(o.by); err != nil {
+		return nil, fmt.Errorf("--by: %w", err)
+	}
+	if q.Period, err = o.times.period(now); err != nil {
+		return nil, err
+	}
+	if o.prometheus.url == "" {
+		return o.readNode(ctx, q, now)
+	}
+	if len(o.include)+len(o.exclude) > 0 || o.filter() != "" {
+		return nil, errors.New("--devices, --exclude-devices and --workload cannot be used with --prometheus")
+	}
+	if q.Period.From.IsZero() {
+		q.Period.From = q.Period.To.Add(-7 * day)
+	}
+	progress := &progressLine{out: stderr, shown: now}
+	defer progress.finish()
+	return readPrometheus(ctx, &o.prometheus, q, progress.show)
+}
+
+func (o *usageOptions) readNode(ctx context.Context, q *usage.Query, now time.Time) (*usage.Tally, error) {
+	if labels := q.Labels(); len(labels) > 0 {
+		return nil, fmt.Errorf("--by label:%s needs --prometheus, since a node's history has no labels", labels[0])
+	}
+	picks, _ := past.NewQuery(time.Time{}, nil, o.include, o.exclude, o.filter()) // only kinds can be wrong
+	node, err := withReceivers(ctx, o.stateDirectory, historyTimeout, func(receivers []*state.Receiver, unopened error) (*usage.Node, error) {
+		node, err := usage.ReadNode(receivers, picks)
+		return node, stateError("read the history", o.stateDirectory, errors.Join(unopened, err))
+	})
+	if err != nil {
+		return nil, err
+	}
+	// What was spent since a running Collector's last collection is not known yet, and is not missing either.
+	if q.Period.To.Equal(now) && !node.Latest.IsZero() {
+		if earlier, err := o.times.period(node.Latest); err == nil && q.Period.From.Sub(earlier.From) <= now.Sub(node.Latest).Abs()+time.Second {
+			q.Period = earlier
+		}
+	}
+	if q.Period.From.IsZero() {
+		if q.Period.From = node.First; node.First.IsZero() || !node.First.Before(q.Period.To) {
+			q.Period.From = q.Period.To.Add(-7 * day)
+		}
+	}
+	tally := node.Tally(q)
+	if node.Receivers == 0 {
+		tally.Notes = append(tally.Notes, "No Collector has kept state in "+o.stateDirectory+". If its state is elsewhere, give --state-directory.")
+	}
+	return tally, nil
+}
+
+func writeUsage(r *usage.Report, f format, stdout, stderr io.Writer) (err error) {
+	notes := r.Notes
+	if f != formatCSV {
+		err = write(stdout, f, r, view.Usage)
+	} else {
+		notes = append(view.UsageSummary(r), notes...)
+		if failure := r.WriteCSV(stdout); failure != nil {
+			err = &exitError{exitOutput, failure.Error()}
+		}
+	}
+	for _, note := range notes {
+		warn(stderr, note)
+	}
+	return err
 }

@@ -15,13 +15,15 @@ import (
 // cell is a value with the name of its column.
 type cell struct{ column, value string }
 
-// text keeps a spreadsheet from taking a name for a formula.
-func text(column, value string) cell {
+func text(column, value string) cell { return cell{column, CSVText(value)} }
+
+// CSVText keeps a spreadsheet from taking a name for a formula.
+func CSVText(value string) string {
 	value = device.Text(value, device.MaxPath)
 	if start := strings.TrimSpace(value); start != "" && strings.ContainsAny(start[:1], "=+-@") {
 		value = "'" + value
 	}
-	return cell{column, value}
+	return value
 }
 
 func number(column string, value *float64) cell {

@@ -67,21 +67,23 @@ func anyNames(names []collector.Name, d *history.Device) bool {
 	return slices.ContainsFunc(names, func(n collector.Name) bool { return n.IsKey(d.Key) || n.Matches(id) })
 }
 
-func (q *Query) takesDevice(d *history.Device) bool {
+// TakesDevice reports whether the records of a device are wanted.
+func (q *Query) TakesDevice(d *history.Device) bool {
 	return (len(q.include) == 0 || anyNames(q.include, d)) && !anyNames(q.exclude, d)
 }
 
 // takesEvent takes the event of a port or a switch with the GPUs that it serves. A switch whose GPUs are not known may
 // serve any.
 func (q *Query) takesEvent(e *history.Event) bool {
-	servesOne := slices.ContainsFunc(e.NearestGPUs, func(gpu history.Device) bool { return q.takesDevice(&gpu) })
+	servesOne := slices.ContainsFunc(e.NearestGPUs, func(gpu history.Device) bool { return q.TakesDevice(&gpu) })
 	if e.SXID != nil {
 		return servesOne || len(e.NearestGPUs) == 0
 	}
-	return q.takesDevice(&e.Device) || servesOne && !anyNames(q.exclude, &e.Device)
+	return q.TakesDevice(&e.Device) || servesOne && !anyNames(q.exclude, &e.Device)
 }
 
-func (q *Query) takesWorkload(w *history.Workload) bool {
+// TakesWorkload reports whether the records of a workload are wanted.
+func (q *Query) TakesWorkload(w *history.Workload) bool {
 	return q.workload == "" || report.NamesWorkload(q.workload, w.Identity())
 }
 
@@ -126,7 +128,7 @@ type (
 func Read(receivers []*state.Receiver, q *Query) (h *History, errs error) {
 	h = &History{Query: q, Events: []Event{}, Workloads: []End{}, Totals: []Hour{}, Samples: []Sample{}}
 	for _, receiver := range receivers {
-		r, err := history.Open(receiver)
+		r, err := Open(receiver)
 		if errs = errors.Join(errs, err); err == nil {
 			h.add(receiver.Name, r)
 			h.Receivers, h.Skipped = append(h.Receivers, receiver.Name), append(h.Skipped, r.Skipped...)
@@ -151,7 +153,7 @@ func (h *History) add(receiver string, r *history.Reader) {
 	if q.Wants(Totals) || byDevice && q.Wants(Workloads) || byWorkload && q.Wants(Events) {
 		hours := r.Hours(q.Since)
 		for i := range hours {
-			if hour := &hours[i]; q.takesDevice(hour.Device) && q.takesWorkload(hour.Workload) {
+			if hour := &hours[i]; q.TakesDevice(hour.Device) && q.TakesWorkload(hour.Workload) {
 				picked[hour.Workload.Identity().Key()], pickedIDs[hour.Workload.ID] = true, true
 				if q.Wants(Totals) {
 					h.Totals = append(h.Totals, Hour{receiver, hour})
@@ -161,7 +163,7 @@ func (h *History) add(receiver string, r *history.Reader) {
 	}
 	if q.Wants(Workloads) {
 		for _, end := range r.Ends(q.Since) {
-			if q.takesWorkload(&end.Workload) && (!byDevice || picked[end.Workload.Identity().Key()]) {
+			if q.TakesWorkload(&end.Workload) && (!byDevice || picked[end.Workload.Identity().Key()]) {
 				h.Workloads = append(h.Workloads, End{receiver, &end})
 			}
 		}
@@ -176,7 +178,7 @@ func (h *History) add(receiver string, r *history.Reader) {
 	}
 	if q.Wants(Samples) && !byWorkload {
 		for _, s := range r.Samples(q.Since) {
-			if q.takesDevice(&s.Device) {
+			if q.TakesDevice(&s.Device) {
 				h.Samples = append(h.Samples, Sample{receiver, &s})
 			}
 		}

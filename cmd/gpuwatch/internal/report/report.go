@@ -131,6 +131,16 @@ type Workload struct {
 	Flags     []Flag    `json:"flags"`
 	Devices   []Holding `json:"devices"`
 	Processes []Process `json:"processes"`
+	Names
+}
+
+// Names is what a container's engine or a job's scheduler says of a workload. What does not apply is left out.
+type Names struct {
+	ContainerName string `json:"container_name,omitempty"`
+	JobName       string `json:"job_name,omitempty"`
+	ArrayID       string `json:"array_id,omitempty"`
+	Account       string `json:"account,omitempty"`
+	Partition     string `json:"partition,omitempty"`
 }
 
 // Use is what a workload or a process uses of one device.

@@ -25,6 +25,7 @@ func (p *Period) workloads(filter string) []Workload {
 			entries[id.Key()] = &workloadEntry{
 				Workload: Workload{
 					Kind: id.Kind.String(), ID: id.ID, User: text(id.User), Devices: []Holding{}, Processes: []Process{},
+					Names: NamesOf(id),
 				},
 				selected: NamesWorkload(filter, id),
 			}
@@ -98,11 +99,17 @@ func (p *Period) usesVideo(process *device.Process) bool {
 	})
 }
 
+// NamesOf returns a workload's names.
+func NamesOf(w *device.WorkloadIdentity) Names {
+	return Names{w.ContainerName, w.JobName, w.ArrayID, w.Account, w.Partition}
+}
+
 // NamesWorkload reports whether the filter is empty, or is one of the names that a person would know the workload by.
 func NamesWorkload(filter string, w *device.WorkloadIdentity) bool {
+	array, _, _ := strings.Cut(w.ArrayID, "_")
 	names := []string{
 		w.ID, w.User, w.Pod, w.Namespace + "/" + w.Pod, w.Container, w.PodUID, w.SlurmJob, w.SLUID,
-		strings.TrimSuffix(w.Unit, ".service"),
+		strings.TrimSuffix(w.Unit, ".service"), w.ContainerName, w.JobName, w.ArrayID, array,
 	}
 	isFilter := func(name string) bool { return strings.EqualFold(name, filter) }
 	return filter == "" || namesContainer(filter, w.ContainerID) || slices.ContainsFunc(names, isFilter)

@@ -1,6 +1,8 @@
 package usage
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,6 +58,7 @@ type Tally struct {
 
 	query  *Query
 	groups map[groupKey]*group
+	models map[string]bool
 }
 
 type groupKey struct {
@@ -68,11 +71,29 @@ type group struct {
 	unallocated bool
 	values      []string
 	name        string
-	byModel     map[string]*Spent
+	byModel     []modelSum
+}
+
+type modelSum struct {
+	model string
+	sum
+}
+
+// sum is several uses. Idle time is summed apart, so that a workload which is busier than its share hides no other's.
+type sum struct {
+	Spent
+	idle float64
+}
+
+// NameOf returns the Name of a Use. That of an array's task ends in its id, as in "train 3_1".
+func NameOf(container, job, arrayID string) string {
+	return strings.TrimSpace(cmp.Or(container, job) + " " + arrayID)
 }
 
 // NewTally returns an empty tally.
-func NewTally(q *Query) *Tally { return &Tally{query: q, groups: map[groupKey]*group{}} }
+func NewTally(q *Query) *Tally {
+	return &Tally{query: q, groups: map[groupKey]*group{}, models: map[string]bool{}}
+}
 
 // Add adds a use to its row. Uses may come in any order and any number of pieces.
 func (t *Tally) Add(u *Use) {
@@ -80,26 +101,41 @@ func (t *Tally) Add(u *Use) {
 	key := groupKey{unallocated, strings.Join(values, "\x00")}
 	g := t.groups[key]
 	if g == nil {
-		g = &group{unallocated: unallocated, values: values, byModel: map[string]*Spent{}}
+		g = &group{unallocated: unallocated, values: values}
 		t.groups[key] = g
 	}
 	g.name = max(g.name, u.Name) // whichever order they come in
-	if g.byModel[u.Model] == nil {
-		g.byModel[u.Model] = &Spent{}
+	at := slices.IndexFunc(g.byModel, func(m modelSum) bool { return m.model == u.Model })
+	if at < 0 {
+		at, g.byModel, t.models[u.Model] = len(g.byModel), append(g.byModel, modelSum{model: u.Model}), true
 	}
-	g.byModel[u.Model].add(u.Spent)
+	g.byModel[at].add(u.Spent)
+	g.byModel[at].idle += max(u.Measured-u.Busy, 0)
 }
 
-// values returns what tells a use's row from others. A workload has two values, its kind and its id.
-func (q *Query) values(u *Use) []string {
-	if u.Kind == device.WorkloadUnattributed {
-		u = &Use{Part: u.Part, Model: u.Model, Kind: u.Kind}
+// columns names a row's values.
+func (q *Query) columns() (names []string) {
+	for _, g := range q.By {
+		if g == ByWorkload {
+			names = append(names, "kind", "workload", "name")
+		} else {
+			names = append(names, string(g))
+		}
 	}
-	values := make([]string, 0, len(q.By)+1)
+	return names
+}
+
+// values returns what tells a use's row from others. A workload's name does not, so it is left empty.
+func (q *Query) values(u *Use) []string {
+	kind := u.Kind.String()
+	if u.Kind == device.WorkloadUnattributed {
+		u, kind = &Use{Part: u.Part, Model: u.Model}, ""
+	}
+	values := make([]string, 0, len(q.By)+2)
 	for _, g := range q.By {
 		switch g {
 		case ByWorkload:
-			values = append(values, u.Kind.String(), u.ID)
+			values = append(values, kind, u.ID, "")
 		case ByUser:
 			values = append(values, u.User)
 		case ByAccount:

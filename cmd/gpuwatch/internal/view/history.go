@@ -152,7 +152,7 @@ func deviceLabel(d *history.Device) string {
 }
 
 func workloadLabel(w *history.Workload) string {
-	shown := report.Workload{Kind: w.Kind.String(), ID: w.ID}
+	shown := report.Workload{Kind: w.Kind.String(), ID: w.ID, Names: report.NamesOf(w.Identity())}
 	if w.User != "" {
 		shown.User = &w.User
 	}

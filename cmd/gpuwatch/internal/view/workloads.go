@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/report"
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/usage"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -73,12 +74,23 @@ func title(w *report.Workload) string {
 	case id: // such as "unknown", whose id is its kind
 		return id
 	case "container":
-		id = id[:min(len(id), 12)]
+		id = shortID(id)
+	}
+	if known := usage.NameOf(w.ContainerName, w.JobName, w.ArrayID); known != "" && known != w.ID {
+		id += " " + known
 	}
 	if w.User != nil && *w.User != id {
 		id += " (" + *w.User + ")"
 	}
 	return w.Kind + " " + id
+}
+
+// shortID cuts a container's id to what Docker prints. An LXC container's is its name, which stays whole.
+func shortID(id string) string {
+	if strings.Trim(id, "0123456789abcdef") != "" {
+		return id
+	}
+	return id[:min(len(id), 12)]
 }
 
 // combine returns the cells for the use of several devices: their labels, the mean utilization and the memory in all.

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/usage"
+)
+
+const timeExamples = `a span such as 90m, 12h or 7d, or today, yesterday, "last week", "last month", 2026-03, 2026-03-02 or "2026-03-02 14:30"`
+
+var (
+	// No layout begins with two numbers, since 03/02/2026 is two different days.
+	monthLayouts = []string{"2006-1", "2006/1", "Jan 2006", "January 2006"}
+	dayLayouts   = []string{"2006-1-2", "2006/1/2", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"}
+	clockLayouts = []string{"15:04", time.TimeOnly, "3:04PM", "3PM", "15:04Z07:00", "15:04:05Z07:00", "15:04Z0700", "15:04:05Z0700"}
+	dayAndClock  = regexp.MustCompile(`^(?:(.+?)[ t])??(\d{1,2}(?::[\d:.]+ ?(?:[ap]m|z|utc|[+-][\d:]+)?| ?[ap]m))$`)
+)
+
+// parsePeriod returns the month, week or day that a text names, or the time from a span ago to now. For a moment, From
+// and To are the same. A date with no zone is in that of now.
+func parsePeriod(text string, now time.Time) (usage.Period, bool) {
+	text = strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(text, ", ", " ")), " "))
+	if p, found := calendarPeriod(text, now); found {
+		return p, true
+	}
+	spanText := strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(text, " ago"), "last "), "past ")
+	if span, isSpan := parseSpan(spanText); isSpan || text == "now" {
+		return usage.Period{From: now.Add(-span), To: now}, true
+	}
+	parts := dayAndClock.FindStringSubmatch(text)
+	if parts == nil {
+		return usage.Period{}, false
+	}
+	if parts[1] == "" {
+		parts[1] = "today"
+	}
+	if date, found := calendarPeriod(parts[1], now); found && date.To.Sub(date.From) < 2*day {
+		clock := strings.ToUpper(strings.NewReplacer(" ", "", "utc", "z").Replace(parts[2]))
+		for _, layout := range clockLayouts {
+			if at, err := time.ParseInLocation(time.DateOnly+" "+layout, date.From.Format(time.DateOnly+" ")+clock, now.Location()); err == nil {
+				return usage.Period{From: at.In(now.Location()), To: at.In(now.Location())}, true
+			}
+		}
+	}
+	return usage.Period{}, false
+}
+
+// calendarPeriod reads the name of a day, a week or a month. A week begins on Monday.
+func calendarPeriod(text string, now time.Time) (usage.Period, bool) {
+	from := func(t time.Time, day, monthsOn, months, days int) (usage.Period, bool) {
+		year, month := t.Year(), t.Month()+time.Month(monthsOn)
+		return usage.Period{
+			From: usage.Midnight(year, month, day, now.Location()), To: usage.Midnight(year, month+time.Month(months), day+days, now.Location()),
+		}, true
+	}
+	monday := now.Day() - (int(now.Weekday())+6)%7
+	switch strings.Replace(text, "-", " ", 1) {
+	case "today":
+		return from(now, now.Day(), 0, 0, 1)
+	case "yesterday":
+		return from(now, now.Day()-1, 0, 0, 1)
+	case "this week":
+		return from(now, monday, 0, 0, 7)
+	case "last week":
+		return from(now, monday-7, 0, 0, 7)
+	case "this month":
+		return from(now, 1, 0, 1, 0)
+	case "last month":
+		return from(now, 1, -1, 1, 0)
+	}
+	for _, layout := range monthLayouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return from(t, 1, 0, 1, 0)
+		}
+	}
+	for _, layout := range dayLayouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return from(t, t.Day(), 0, 0, 1)
+		}
+	}
+	return usage.Period{}, false
+}

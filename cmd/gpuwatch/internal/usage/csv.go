@@ -1,0 +1,42 @@
+package usage
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"unicode"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/past"
+)
+
+// WriteCSV writes one header, the rows and the total. A figure that is not known is empty.
+func (r *Report) WriteCSV(w io.Writer) error {
+	records := [][]string{slices.Concat([]string{"row"}, r.Columns,
+		[]string{"gpu_hours", "busy_gpu_hours", "idle_gpu_hours", "unmeasured_gpu_hours", "energy_kwh", "cost"})}
+	plain := true
+	add := func(kind string, values []string, f *Figures) {
+		record := append(make([]string, 0, len(records[0])), kind)
+		for _, value := range values {
+			record = append(record, past.CSVText(value))
+			for _, c := range value {
+				plain = plain && c <= unicode.MaxASCII
+			}
+		}
+		for _, figure := range []*float64{&f.Hours, f.Busy, f.Idle, f.Unmeasured, f.KWh, f.Cost} {
+			if record = append(record, ""); figure != nil {
+				record[len(record)-1] = strconv.FormatFloat(*figure, 'f', -1, 64)
+			}
+		}
+		records = append(records, record)
+	}
+	for i := range r.Rows {
+		add(r.Rows[i].Kind(), r.Rows[i].Values, &r.Rows[i].Figures)
+	}
+	add("total", make([]string, len(r.Columns)), &r.Total)
+	// Excel takes a file for UTF-8 only if it has a byte order mark, which other programs are spared where they can be.
+	if !plain {
+		records[0][0] = "\ufeff" + records[0][0]
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}

@@ -1,0 +1,184 @@
+package usage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/past"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/state/history"
+)
+
+// Node is the history of this machine's receivers.
+type Node struct {
+	// Receivers counts those that were read.
+	Receivers int
+	// First is when the history begins. Latest is the last collection of a Collector that is running, or the zero time.
+	First, Latest time.Time
+
+	gpus  map[device.Key][]*gpuHistory
+	picks *past.Query
+	notes []string
+}
+
+// gpuHistory is what one receiver has recorded of a GPU and its MIG devices.
+type gpuHistory struct {
+	holdings []*history.Holding
+	busID    string
+	// read is when the GPU was read, and billed has the gaps in between too.
+	read, billed periods
+	// older is the times from before the history had the seconds that nobody held.
+	older periods
+}
+
+// ReadNode reads the history of the devices and workloads that are picked. It fails if a receiver cannot be read, since
+// a bill must not lack one.
+func ReadNode(receivers []*state.Receiver, picks *past.Query) (n *Node, errs error) {
+	n = &Node{Receivers: len(receivers), gpus: map[device.Key][]*gpuHistory{}, picks: picks}
+	for _, receiver := range receivers {
+		r, err := past.Open(receiver)
+		if errs = errors.Join(errs, err); err != nil {
+			continue
+		}
+		n.add(r.Holdings())
+		if last := r.LastCollection(); time.Since(last).Abs() < longestWait(receiver) {
+			n.Latest = later(n.Latest, last)
+		}
+		for _, skipped := range r.Skipped {
+			n.notes = append(n.notes, fmt.Sprintf("Some use may be missing: %s.", skipped))
+		}
+		r.Close()
+	}
+	return n, errs
+}
+
+// longestWait returns how old a running receiver's last collection can be.
+func longestWait(receiver *state.Receiver) time.Duration {
+	const defaultInterval, slack = 10 * time.Second, 2 * time.Second
+	if verdicts, _ := receiver.Verdicts(); verdicts != nil { // there are none with health turned off
+		return verdicts.Interval + slack
+	}
+	return defaultInterval + slack
+}
+
+// add takes the holdings of one receiver.
+func (n *Node) add(holdings []*history.Holding) {
+	gpus := map[device.Key]*gpuHistory{}
+	for _, h := range holdings {
+		if !n.picks.TakesDevice(h.Device) {
+			continue
+		}
+		key := cmp.Or(h.Device.Parent, h.Device.Key)
+		g := gpus[key]
+		if g == nil {
+			g = &gpuHistory{}
+			gpus[key], n.gpus[key] = g, append(n.gpus[key], g)
+		}
+		g.holdings, g.busID = append(g.holdings, h), cmp.Or(g.busID, h.Device.BusID)
+		for span := range h.Spans() {
+			g.note(h, &span)
+			if n.First.IsZero() || span.From.Before(n.First) {
+				n.First = span.From
+			}
+		}
+	}
+	for _, g := range gpus {
+		g.read, g.billed, g.older = union(g.read), union(g.billed), union(g.older)
+	}
+}
+
+func (g *gpuHistory) note(h *history.Holding, span *history.Span) {
+	p := Period{span.From, span.To}
+	g.billed = g.billed.extended(p)
+	// Older versions marked no gaps, but recorded a total in every hour in which they ran.
+	if h.Workload.Kind == device.WorkloadUnattributed && !span.Gap && (span.GPUTime.OK || p.Seconds() < 2*secondsPerHour) {
+		if g.read = g.read.extended(p); !span.GPUTime.OK {
+			g.older = g.older.extended(p)
+		}
+	}
+}
+
+// Tally adds up the query's period.
+func (n *Node) Tally(q *Query) *Tally {
+	t, parts := NewTally(q), q.Parts()
+	t.Notes = slices.Clone(n.notes)
+	// A GPU that has taken another's place is the same one, as far as missing data goes.
+	slots := map[string]periods{}
+	var older time.Duration
+	for key, receivers := range n.gpus {
+		for i, counts := range divide(receivers, q.Period) {
+			g := receivers[i]
+			for _, h := range g.holdings {
+				if n.picks.TakesWorkload(h.Workload) {
+					t.addHolding(h, counts, parts)
+				}
+			}
+			if slot := cmp.Or(g.busID, string(key)); g.billed.overlap(q.Period) > 0 {
+				slots[slot], older = union(slots[slot], g.read), older+g.older.overlap(q.Period)
+			}
+		}
+	}
+	if older > 0 {
+		t.Notes = append(t.Notes, "A part of the period is from before the Collector counted the hours that nobody held.")
+	}
+	gaps := periods{q.Period}
+	for _, read := range slots {
+		t.Coverage.GPUs, t.Coverage.Seconds, gaps = t.Coverage.GPUs+1, t.Coverage.Seconds+read.overlap(q.Period).Seconds(), gaps.without(read)
+	}
+	t.Coverage.Gaps = gaps
+	return t
+}
+
+// divide returns the times for which each receiver of a GPU counts, so that none counts twice. One that read the GPU
+// goes before one that only billed a gap, and of those the one that read it for longest.
+func divide(receivers []*gpuHistory, p Period) []periods {
+	slices.SortStableFunc(receivers, func(a, b *gpuHistory) int { return cmp.Compare(b.read.overlap(p), a.read.overlap(p)) })
+	counts := make([]periods, len(receivers))
+	var taken periods
+	for i, g := range receivers {
+		counts[i], taken = g.read.without(taken), union(taken, g.read)
+	}
+	for i, g := range receivers {
+		counts[i], taken = union(counts[i], g.billed.without(taken)), union(taken, g.billed)
+	}
+	return counts
+}
+
+// addHolding adds what a holding spent in the times that count.
+func (t *Tally) addHolding(h *history.Holding, counts, parts periods) {
+	w := h.Workload
+	use := Use{
+		Kind: w.Kind, ID: w.ID, User: w.User, Account: w.Account, Namespace: w.Namespace, Model: h.Device.Model,
+		Name: NameOf(w.ContainerName, w.JobName, w.ArrayID),
+	}
+	flush := func() {
+		if use.Held > 0 || use.Busy > 0 || use.Joules.Value > 0 || w.Kind == device.WorkloadUnattributed && !use.Part.To.IsZero() {
+			t.Add(&use)
+		}
+	}
+	for span := range h.Spans() {
+		p := Period{span.From, span.To}
+		for _, part := range parts.from(p.From) {
+			if !part.From.Before(p.To) {
+				break
+			}
+			fraction := counts.overlap(p.within(part)).Seconds() / p.Seconds()
+			if fraction == 0 {
+				continue
+			}
+			if part != use.Part {
+				flush()
+				use.Part, use.Spent = part, Spent{}
+			}
+			use.add(Spent{
+				Held: span.GPUTime.Value * fraction, Measured: (span.GPUTime.Value - span.Unmeasured) * fraction,
+				Busy: span.BusyTime.Value * fraction, Joules: device.Opt[float64]{Value: span.Energy.Value * fraction, OK: span.Energy.OK},
+			})
+		}
+	}
+	flush()
+}

@@ -1,0 +1,196 @@
+package usage
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+const (
+	secondsPerHour = 3600
+	joulesPerKWh   = 3.6e6
+)
+
+// Report is a tally in hours and money.
+type Report struct {
+	Period
+	By       []Grouping `json:"by"`
+	Currency string     `json:"currency,omitempty"`
+	// Rows has those of each day together, the largest first and what nobody held last.
+	Rows     []Row   `json:"rows"`
+	Total    Figures `json:"total"`
+	Coverage Missing `json:"coverage"`
+	// Notes has whole sentences about what may be missing or wrong.
+	Notes []string `json:"notes"`
+
+	// Columns names the Values of each row.
+	Columns []string `json:"-"`
+	Priced  bool     `json:"-"`
+}
+
+// Figures is what a row adds up to. What is not known is nil.
+type Figures struct {
+	Hours float64 `json:"gpu_hours"`
+	// Busy, Idle and Unmeasured divide the hours that were held.
+	Busy       *float64 `json:"busy_gpu_hours"`
+	Idle       *float64 `json:"idle_gpu_hours"`
+	Unmeasured *float64 `json:"unmeasured_gpu_hours"`
+	KWh        *float64 `json:"energy_kwh"`
+	Cost       *float64 `json:"cost"`
+}
+
+// Row is one group of workloads, or what nobody held.
+type Row struct {
+	Unallocated bool
+	Values      []string
+	Figures
+
+	columns []string
+}
+
+// Kind is the value of the column row.
+func (r *Row) Kind() string {
+	if r.Unallocated {
+		return "unallocated"
+	}
+	return "held"
+}
+
+// MarshalJSON gives a flat object, with a key for each column. A value that does not apply is null.
+func (r Row) MarshalJSON() ([]byte, error) {
+	object := fmt.Appendf(nil, `{"row":%q,`, r.Kind())
+	for i, column := range r.columns {
+		value := []byte("null")
+		if r.Values[i] != "" {
+			value, _ = json.Marshal(r.Values[i]) // a string cannot fail
+		}
+		object = fmt.Appendf(object, "%q:%s,", column, value)
+	}
+	figures, err := json.Marshal(&r.Figures)
+	return append(object, bytes.TrimPrefix(figures, []byte("{"))...), err
+}
+
+// Missing says how much of the period has no data.
+type Missing struct {
+	GPUs  int      `json:"gpus"`
+	Hours float64  `json:"no_data_gpu_hours"`
+	Ratio float64  `json:"no_data_ratio"`
+	Gaps  []Period `json:"gaps"`
+}
+
+// Report returns the rows so far.
+func (t *Tally) Report() *Report {
+	q := t.query
+	r := &Report{
+		Period: q.Period, By: q.By, Currency: q.Prices.currency, Rows: make([]Row, 0, len(t.groups)), Coverage: t.missing(),
+		Notes: append([]string{}, t.Notes...), Columns: q.columns(), Priced: q.Prices.given(),
+	}
+	prices := t.pricesByModel(r)
+	var total amounts
+	for _, g := range t.groups {
+		var row amounts
+		for _, m := range g.byModel {
+			row.add(&m.sum, g.unallocated, prices[m.model], q.Prices.kWh)
+			total.add(&m.sum, g.unallocated, prices[m.model], q.Prices.kWh)
+		}
+		if at := slices.Index(r.Columns, "name"); at >= 0 {
+			g.values[at] = g.name
+		}
+		r.Rows = append(r.Rows, Row{g.unallocated, g.values, row.figures(r.Priced), r.Columns})
+	}
+	r.Total = total.figures(r.Priced)
+	if total.lacksEnergy && (total.joules.OK || q.Prices.kWh.OK) {
+		r.Notes = append(r.Notes, "Some GPUs have given no energy. It is missing from the kWh, and has no cost.")
+	}
+	r.sort()
+	return r
+}
+
+func (r *Report) sort() {
+	day := slices.Index(r.Columns, string(ByDay))
+	last := func(row *Row) int64 { return device.OneIf[int64](row.Unallocated) }
+	slices.SortFunc(r.Rows, func(a, b Row) int {
+		if day >= 0 && a.Values[day] != b.Values[day] {
+			return cmp.Compare(a.Values[day], b.Values[day])
+		} else if order := cmp.Or(cmp.Compare(last(&a), last(&b)), cmp.Compare(b.Hours, a.Hours)); order != 0 {
+			return order
+		}
+		return slices.Compare(a.Values, b.Values)
+	})
+}
+
+// pricesByModel returns the price of a GPU-hour of each model that has one, and notes the others.
+func (t *Tally) pricesByModel(r *Report) map[string]device.Opt[float64] {
+	prices, models := map[string]device.Opt[float64]{}, slices.Sorted(maps.Keys(t.models))
+	for _, model := range models {
+		price, err := t.query.Prices.ofGPUHour(model)
+		if prices[model] = (device.Opt[float64]{Value: price, OK: err == nil}); err != nil {
+			r.Notes = append(r.Notes, fmt.Sprintf("The model %q has %s, so its rows and the total have no cost. Add --gpu-price '%[1]s=2.50'.", model, err))
+		}
+	}
+	for _, m := range t.query.Prices.gpuHour {
+		if len(models) > 0 && !slices.ContainsFunc(models, m.fits) {
+			r.Notes = append(r.Notes, fmt.Sprintf("The price for %q fits none of these models: %s.", strings.Join(m.words, " "), strings.Join(models, ", ")))
+		}
+	}
+	return prices
+}
+
+func (t *Tally) missing() Missing {
+	m := Missing{GPUs: t.Coverage.GPUs, Ratio: 1, Gaps: []Period{}}
+	if all := float64(m.GPUs) * t.query.Period.Seconds(); all > 0 {
+		seconds := max(all-t.Coverage.Seconds, 0)
+		m.Hours, m.Ratio = rounded(seconds/secondsPerHour), rounded(seconds/all)
+	}
+	zone := t.query.Period.From.Location()
+	for _, gap := range t.Coverage.Gaps {
+		m.Gaps = append(m.Gaps, Period{gap.From.In(zone).Round(time.Millisecond), gap.To.In(zone).Round(time.Millisecond)})
+	}
+	return m
+}
+
+// amounts is sums of several models, with their cost.
+type amounts struct {
+	seconds, cost                 float64
+	busy, idle, unmeasured        float64
+	joules                        device.Opt[float64]
+	held, lacksPrice, lacksEnergy bool
+}
+
+func (a *amounts) add(s *sum, unallocated bool, perHour, perKWh device.Opt[float64]) {
+	a.seconds += s.Held
+	if !unallocated {
+		a.held, a.busy, a.idle, a.unmeasured = true, a.busy+s.Busy, a.idle+s.idle, a.unmeasured+max(s.Held-s.Measured, 0)
+	}
+	device.Add(&a.joules, s.Joules)
+	a.cost += s.Held/secondsPerHour*perHour.Value + s.Joules.Value/joulesPerKWh*perKWh.Value
+	a.lacksPrice, a.lacksEnergy = a.lacksPrice || !perHour.OK, a.lacksEnergy || !s.Joules.OK && s.Held > 0
+}
+
+func (a *amounts) figures(priced bool) Figures {
+	f := Figures{Hours: rounded(a.seconds / secondsPerHour)}
+	if a.held {
+		f.Unmeasured = new(rounded(a.unmeasured / secondsPerHour))
+	}
+	if a.busy+a.idle > 0 {
+		f.Busy, f.Idle = new(rounded(a.busy/secondsPerHour)), new(rounded(a.idle/secondsPerHour))
+	}
+	if a.joules.OK {
+		f.KWh = new(rounded(a.joules.Value / joulesPerKWh))
+	}
+	if priced && !a.lacksPrice {
+		f.Cost = new(rounded(a.cost))
+	}
+	return f
+}
+
+// rounded keeps millionths. Of an hour, that is a few milliseconds.
+func rounded(v float64) float64 { return math.Round(v*1e6) / 1e6 }

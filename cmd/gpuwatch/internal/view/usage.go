@@ -1,0 +1,126 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/usage"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// Usage returns a table of the rows and their total, under the lines of UsageSummary.
+func Usage(r *usage.Report) string {
+	// A column that no row has a value for says nothing, unless it was asked for.
+	hidden := slices.Index(r.Columns, "name")
+	if slices.ContainsFunc(r.Rows, func(row usage.Row) bool { return hidden >= 0 && row.Values[hidden] != "" }) {
+		hidden = -1
+	}
+	figures := newFigureColumns(r)
+	var rows [][]string
+	add := func(values, numbers []string) {
+		if hidden >= 0 {
+			values = slices.Delete(values, hidden, hidden+1)
+		}
+		rows = append(rows, append(values, numbers...))
+	}
+	add(strings.Split(strings.ToUpper(strings.Join(r.Columns, "\n")), "\n"), figures.cells(nil))
+	for i := range r.Rows {
+		add(usageValues(r.Columns, &r.Rows[i]), figures.cells(&r.Rows[i].Figures))
+	}
+	add(append([]string{"Total"}, make([]string, len(r.Columns)-1)...), figures.cells(&r.Total))
+	lines := table(rows, 0)
+	lines[len(lines)-1] = bold(lines[len(lines)-1])
+	return strings.Join(slices.Concat(UsageSummary(r), []string{""}, lines, []string{""}), "\n")
+}
+
+func usageValues(columns []string, row *usage.Row) []string {
+	values, labelled := make([]string, len(columns)), !row.Unallocated
+	for i, value := range row.Values {
+		switch {
+		case value == "" && !labelled:
+			value, labelled = "(nobody)", true
+		case columns[i] == "workload" && row.Values[i-1] == device.WorkloadContainer.String():
+			value = shortID(value)
+		}
+		values[i] = cmp.Or(device.Text(value, device.MaxPath), "-")
+	}
+	if !labelled {
+		values[len(values)-1] += " (nobody)"
+	}
+	return values
+}
+
+// figureColumn is one column of numbers, which are aligned on the right.
+type figureColumn struct {
+	heading string
+	of      func(*usage.Figures) *float64
+	digits  int
+	width   int
+}
+
+type figureColumns []figureColumn
+
+func newFigureColumns(r *usage.Report) figureColumns {
+	columns := figureColumns{
+		{heading: "GPU-HOURS", of: func(f *usage.Figures) *float64 { return &f.Hours }},
+		{heading: "BUSY", of: func(f *usage.Figures) *float64 { return f.Busy }},
+		{heading: "IDLE", of: func(f *usage.Figures) *float64 { return f.Idle }},
+		{heading: "UNMEASURED", of: func(f *usage.Figures) *float64 { return f.Unmeasured }},
+		{heading: "kWh", of: func(f *usage.Figures) *float64 { return f.KWh }},
+	}
+	if r.Priced {
+		columns = append(columns, figureColumn{heading: strings.TrimSpace("COST " + r.Currency), of: func(f *usage.Figures) *float64 { return f.Cost }})
+	}
+	for i := range columns {
+		c := &columns[i]
+		// A short period would otherwise be all zeros.
+		if c.digits = 2; r.Total.Hours < 1 {
+			c.digits = 4
+		}
+		c.width = max(len([]rune(c.heading)), len(c.cell(&r.Total)))
+	}
+	return columns
+}
+
+func (c *figureColumn) cell(f *usage.Figures) string {
+	if f == nil {
+		return c.heading
+	} else if value := c.of(f); value != nil {
+		return fmt.Sprintf("%.*f", c.digits, *value)
+	}
+	return absent
+}
+
+// cells returns the headings for nil.
+func (columns figureColumns) cells(f *usage.Figures) (cells []string) {
+	for i := range columns {
+		cells = append(cells, fmt.Sprintf("%*s", columns[i].width, columns[i].cell(f)))
+	}
+	return cells
+}
+
+// UsageSummary says what the period is, and how much of it has no data.
+func UsageSummary(r *usage.Report) []string {
+	const layout, mostGaps = time.DateTime + " MST", 3
+	lines, m := []string{"From " + r.From.Format(layout) + " up to " + r.To.Format(layout) + "."}, &r.Coverage
+	switch {
+	case m.GPUs == 0:
+		return append(lines, "There is no data for this period.")
+	case m.Ratio < 0.0005 && m.Hours < 0.05:
+		return append(lines, fmt.Sprintf("There is data for all of it. GPUs: %d.", m.GPUs))
+	}
+	lines = append(lines, fmt.Sprintf("No data for %.1f%% of it, or %.2f GPU-hours. GPUs: %d.", 100*m.Ratio, m.Hours, m.GPUs))
+	longest := slices.SortedStableFunc(slices.Values(m.Gaps), func(a, b usage.Period) int { return cmp.Compare(b.Seconds(), a.Seconds()) })
+	for _, gap := range longest[:min(len(longest), mostGaps)] {
+		if gap.Seconds() >= 1 {
+			lines = append(lines, "  None from "+gap.From.Format(time.DateTime)+" to "+gap.To.Format(time.DateTime))
+		}
+	}
+	if len(longest) > mostGaps {
+		lines = append(lines, fmt.Sprintf("  Shorter gaps: %d; -o json lists them", len(longest)-mostGaps))
+	}
+	return lines
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/usage"
+)
+
+// periodFlags is what the user has said of the period.
+type periodFlags struct{ whole, since, until string }
+
+// period ends no later than now. It begins at the zero time if the user has not said when.
+func (f *periodFlags) period(now time.Time) (p usage.Period, err error) {
+	parse := func(what, text string) usage.Period {
+		named, found := parsePeriod(text, now)
+		if !found {
+			err = cmp.Or(err, fmt.Errorf("%s %q must be %s", what, text, timeExamples))
+		}
+		return named
+	}
+	if p.To = now; f.whole != "" {
+		if p = parse("the period", f.whole); err == nil && f.since+f.until != "" {
+			return p, errors.New("give either a period, or --since and --until")
+		}
+	}
+	if f.since != "" {
+		p.From = parse("--since", f.since).From
+	}
+	if f.until != "" {
+		// From a day or a month until the same one can only mean all of it.
+		if until := parse("--until", f.until); until.From.Equal(p.From) && !until.To.Equal(now) {
+			p.To = until.To
+		} else {
+			p.To = until.From
+		}
+	}
+	switch {
+	case err != nil:
+		return p, err
+	case p.From.After(now):
+		return p, errors.New("the period begins in the future")
+	case !p.To.After(p.From):
+		return p, errors.New("the period must end after it begins, as in --since 2026-03-01 --until 2026-04-01")
+	case p.To.After(now):
+		p.To = now
+	}
+	if !p.From.IsZero() && p.Seconds() > longestPeriod.Seconds() {
+		return p, errors.New("the period must be at most ten years")
+	}
+	return p, nil
+}
+
+// longestPeriod bounds the number of days, which a mistyped year would make vast.
+const longestPeriod = 3660 * day
