@@ -1,6 +1,7 @@
 package allocation
 
 import (
+	"cmp"
 	"context"
 
 	"go.uber.org/zap"
@@ -41,13 +42,14 @@ type Process struct {
 
 // Resolver finds the workload of each process. It belongs to one goroutine.
 type Resolver struct {
-	pods podLogs
-	jobs slurmJobs
+	pods       podLogs
+	jobs       slurmJobs
+	containers containerNames
 }
 
 // NewResolver returns a Resolver for the host with this root directory.
 func NewResolver(root proc.Root, log *zap.Logger) *Resolver {
-	return &Resolver{pods: newPodLogs(root, log), jobs: newSlurmJobs(root, log)}
+	return &Resolver{pods: newPodLogs(root, log), jobs: newSlurmJobs(root, log), containers: newContainerNames(root, log)}
 }
 
 // Resolve sets the workload of each process. Call it once in each collection, with all processes.
@@ -72,7 +74,11 @@ func (r *Resolver) Resolve(ctx context.Context, processes []*Process) {
 	podsListed := r.pods.update(ctx, containers)
 	r.jobs.update(ctx, processes)
 	for _, p := range unresolved {
-		if p.Workload, p.Naming = r.resolve(p, podsListed); p.Naming == Final {
+		p.Workload, p.Naming = r.resolve(p, podsListed)
+	}
+	r.containers.name(ctx, unresolved, processes)
+	for _, p := range unresolved {
+		if p.Naming == Final {
 			p.resolvedFor = p.Details
 		}
 	}
@@ -80,6 +86,11 @@ func (r *Resolver) Resolve(ctx context.Context, processes []*Process) {
 
 // mayBePod leaves out a rootless container, because its user chose the container's id and could copy that of a pod.
 func mayBePod(cgroup *proc.Cgroup) bool {
+	return isRootful(cgroup) && cgroup.ContainerID != ""
+}
+
+// isRootful reports whether the cgroup is that of a container that is no user's own.
+func isRootful(cgroup *proc.Cgroup) bool {
 	return cgroup.Kind == device.WorkloadContainer && !cgroup.Delegated
 }
 
@@ -92,7 +103,7 @@ func (r *Resolver) resolve(p *Process, podsListed bool) (device.WorkloadIdentity
 			naming = Pending
 		}
 	}
-	if !mayBePod(cgroup) {
+	if !isRootful(cgroup) {
 		// A user in the cgroup's path comes before the process's own, which a container may map to another.
 		user := p.Owner
 		if cgroup.UID.OK {
@@ -104,7 +115,9 @@ func (r *Resolver) resolve(p *Process, podsListed bool) (device.WorkloadIdentity
 	}
 	switch cgroup.Kind {
 	case device.WorkloadContainer:
-		w.ID, w.ContainerID = cgroup.ContainerID, cgroup.ContainerID
+		w.ID, w.ContainerID, w.ContainerName = cmp.Or(cgroup.ContainerID, cgroup.Name), cgroup.ContainerID, cgroup.Name
+	case device.WorkloadPBSJob, device.WorkloadLSFJob, device.WorkloadNomadTask:
+		w.ID = cgroup.Name
 	case device.WorkloadSlurmJob:
 		w.ID = w.SlurmJob
 	case device.WorkloadService:
@@ -141,4 +154,5 @@ func (r *Resolver) PodUID(ctx context.Context, names device.PodNames) string {
 func (r *Resolver) Wait(ctx context.Context) {
 	r.pods.wait(ctx)
 	r.jobs.wait(ctx)
+	r.containers.reader.Wait(ctx)
 }

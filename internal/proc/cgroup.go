@@ -1,7 +1,10 @@
 package proc
 
 import (
+	"cmp"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,11 +13,15 @@ import (
 
 // Cgroup is what a process's cgroups say about it.
 type Cgroup struct {
-	// Kind is container, slurm_job, service or user. It is unknown if the cgroups could not be read.
-	Kind                device.WorkloadKind
+	// Kind is container, service, user or a kind of job. It is unknown if the cgroups could not be read.
+	Kind device.WorkloadKind
+	// ContainerID is set for a container in a job too. An LXC container has a Name and no id.
 	ContainerID, PodUID string
 	// Job is a Slurm job's id or SLUID.
-	Job  string
+	Job string
+	// Name is that of an LXC container, a PBS or LSF job, or a Nomad task.
+	Name string
+	// Unit is the system service, or below a user's service manager that user's, in which the process or its container is.
 	Unit string
 	// Delegated is true below a user's own service manager, where that user chooses the names.
 	Delegated bool
@@ -25,6 +32,10 @@ type Cgroup struct {
 
 	// depth is the number of path segments that lead to the container, job or service.
 	depth int
+	// outer is the id of the outermost container, if another container or a pod was found in it.
+	outer string
+	// podHasContainer is true once a container has been found in the pod.
+	podHasContainer bool
 }
 
 // Each pattern matches one segment, because the start of a path cannot be relied on: seen from another cgroup
@@ -32,9 +43,6 @@ type Cgroup struct {
 var (
 	containerSegment = regexp.MustCompile(`(?:^|[-:])([0-9a-f]{64})(?:\.scope)?$`)
 	podSegment       = regexp.MustCompile(`(?:^|-)pod([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{32})(?:$|\.slice)`)
-	slurmSegment     = regexp.MustCompile(`^slurm(?:_.+)?$|slurmstepd\.scope$`)
-	slurmUserSegment = regexp.MustCompile(`^uid_([0-9]{1,10})$`)
-	jobSegment       = regexp.MustCompile(`^(?:job_([0-9]{1,10})|(s[0-9A-HJKMNP-TV-Z]{13}))$`)
 )
 
 // Cgroup reads the cgroups of a process.
@@ -44,14 +52,29 @@ func (r Root) Cgroup(pid int) Cgroup {
 }
 
 func readCgroups(processDir string) (cgroup Cgroup, content []byte) {
-	if content = ReadStart(processDir+"/cgroup", 64<<10); len(content) > 0 {
-		cgroup = parseCgroups(string(content))
+	const limit = 64 << 10
+	if content = ReadStart(processDir+"/cgroup", limit); len(content) == 0 {
+		return cgroup, nil
+	}
+	if cgroup = parseCgroups(string(content), innermost); cgroup.outer == "" {
+		return cgroup, content
+	}
+	// A container may be able to name the cgroups below its own. They are believed where that container is the node
+	// itself, as with kind and minikube.
+	node := string(ReadStart(filepath.Join(filepath.Dir(processDir), "1/cgroup"), limit))
+	if node != "" && !strings.Contains(node, cgroup.outer) {
+		cgroup = parseCgroups(string(content), outermost)
 	}
 	return cgroup, content
 }
 
+// nesting says which counts of a container and the containers or pods in it.
+type nesting bool
+
+const innermost, outermost nesting = true, false
+
 // parseCgroups parses /proc/<pid>/cgroup. Its hierarchies can disagree, and the one that says most is taken.
-func parseCgroups(content string) Cgroup {
+func parseCgroups(content string, nested nesting) Cgroup {
 	best := Cgroup{Kind: device.WorkloadUser}
 	var unified Cgroup
 	for line := range strings.Lines(content) {
@@ -59,7 +82,7 @@ func parseCgroups(content string) Cgroup {
 		if len(fields) < 3 {
 			continue
 		}
-		c := parseCgroupPath(fields[2])
+		c := parseCgroupPath(fields[2], nested)
 		if fields[0] == "0" {
 			unified = c
 		}
@@ -69,71 +92,119 @@ func parseCgroups(content string) Cgroup {
 	}
 	best.Leaf, best.Top = "", ""
 	if unified.Kind == best.Kind {
-		best.Leaf, best.Top = unified.Leaf, unified.Top
+		best.Leaf, best.Top, best.Unit = unified.Leaf, unified.Top, cmp.Or(best.Unit, unified.Unit)
 	}
 	return best
 }
 
-// rank orders the kinds by how closely they identify a workload.
+// rank orders the kinds by how closely they identify a workload. A job comes first because rootless Podman takes its
+// container out of the job in systemd's hierarchy alone.
 func (c Cgroup) rank() int {
-	switch c.Kind {
-	case device.WorkloadContainer, device.WorkloadSlurmJob:
+	switch {
+	case c.Kind.IsJob():
+		return 4
+	case c.Kind == device.WorkloadContainer && !c.Delegated:
+		return 3
+	case c.Kind == device.WorkloadContainer:
 		return 2
-	case device.WorkloadService:
+	case c.Kind == device.WorkloadService:
 		return 1
 	}
 	return 0
 }
 
-func parseCgroupPath(path string) Cgroup {
-	c := Cgroup{Kind: device.WorkloadUser, Leaf: path}
-	var inSlurm, inUserSlice bool
-	var slurmUser, jobUser, manager string
-	segments := strings.Split(path, "/")
+// parseCgroupPath goes down the path until it comes to a workload whose owner can name the cgroups below it.
+func parseCgroupPath(path string, nested nesting) Cgroup {
+	c, segments := Cgroup{Kind: device.WorkloadUser, Leaf: path}, strings.Split(path, "/")
 	for i, segment := range segments {
-		found := func(kind device.WorkloadKind) { c.Kind, c.depth = kind, i+1 }
-		if m := podSegment.FindStringSubmatch(segment); m != nil && !c.Delegated {
-			c.PodUID = strings.ReplaceAll(m[1], "_", "-")
+		if c.ContainerID != "" && strings.HasPrefix(segment, "user@") {
+			break // A user of the container names what follows.
 		}
-		if m := containerSegment.FindStringSubmatch(segment); m != nil && !strings.Contains(segment, "conmon") {
-			c.ContainerID = m[1]
-			found(device.WorkloadContainer)
+		above := segments[:i]
+		if c.enterJob(above, segment) {
+			c.depth, c.Unit, c.ContainerID = i+1, "", cmp.Or(firstContainerID(segments[i+1:]), c.ContainerID)
+			break
 		}
-		if inSlurm {
-			if m := slurmUserSegment.FindStringSubmatch(segment); m != nil {
-				slurmUser = m[1]
-				continue
-			}
-			if m := jobSegment.FindStringSubmatch(segment); m != nil {
-				c.Job, jobUser = m[1]+m[2], slurmUser
-				found(device.WorkloadSlurmJob)
-			}
+		if name := lxcName(above, segment); name != "" && c.ContainerID == "" {
+			c.Kind, c.Name, c.depth = device.WorkloadContainer, device.Text(name, device.MaxName), i+1
+			break
 		}
-		inSlurm = !c.Delegated && slurmSegment.MatchString(segment)
-		inSystem := !inUserSlice && !c.Delegated
-		switch {
-		case strings.HasPrefix(segment, "user@"):
-			if !c.Delegated {
-				c.Delegated, manager = true, strings.TrimSuffix(strings.TrimPrefix(segment, "user@"), ".service")
-			}
-		case segment == "user.slice":
-			inUserSlice = true
-		case strings.HasSuffix(segment, ".service") && c.Kind == device.WorkloadUser && inSystem:
-			c.Unit = device.Text(segment, device.MaxName)
-			found(device.WorkloadService)
+		if c.enterContainer(segment, nested) || c.enterUnit(above, segment) {
+			c.depth = i + 1
 		}
 	}
-	if c.Kind != device.WorkloadService {
-		c.Unit = ""
-	}
-	switch c.Kind {
-	case device.WorkloadSlurmJob:
-		c.UID = parseUID(jobUser)
-	case device.WorkloadContainer:
-		c.UID = parseUID(manager)
+	if c.Kind == device.WorkloadUser || c.Kind == device.WorkloadService {
+		c.UID = device.Opt[uint64]{}
 	}
 	c.Top = strings.Join(segments[:c.depth], "/")
 	return c
+}
+
+// enterJob reports whether the segment is a job's. Of the schedulers, only Slurm is looked for in a container.
+func (c *Cgroup) enterJob(above []string, segment string) bool {
+	if c.Delegated {
+		return false
+	}
+	if job, user := slurmJob(above, segment); job != "" {
+		c.Kind, c.Job, c.UID = device.WorkloadSlurmJob, job, parseUID(user)
+		return true
+	}
+	if kind, name := otherJob(above, segment); name != "" && c.ContainerID == "" {
+		c.Kind, c.Name = kind, device.Text(name, device.MaxName)
+		return true
+	}
+	return false
+}
+
+// enterContainer notes a pod's segment, and reports whether the segment is that of the container that counts. What runs in
+// a pod's container is always that container's.
+func (c *Cgroup) enterContainer(segment string, nested nesting) bool {
+	inContainer := c.ContainerID != ""
+	if inContainer && (nested == outermost || c.podHasContainer) {
+		return false
+	}
+	if m := podSegment.FindStringSubmatch(segment); m != nil && !c.Delegated {
+		c.PodUID, c.outer = strings.ReplaceAll(m[1], "_", "-"), cmp.Or(c.outer, c.ContainerID)
+	}
+	id := containerID(segment)
+	if id == "" {
+		return false
+	}
+	c.outer = cmp.Or(c.outer, c.ContainerID)
+	c.Kind, c.ContainerID, c.podHasContainer = device.WorkloadContainer, id, c.PodUID != ""
+	return true
+}
+
+// enterUnit notes a user's service manager or a service, and reports whether the segment is that of a system service.
+func (c *Cgroup) enterUnit(above []string, segment string) bool {
+	switch manager, isManager := strings.CutPrefix(segment, "user@"); {
+	case c.ContainerID != "":
+	case isManager && !c.Delegated:
+		c.Delegated, c.UID = true, parseUID(strings.TrimSuffix(manager, ".service"))
+	case strings.HasSuffix(segment, ".service") && c.Unit == "":
+		c.Unit = device.Text(segment, device.MaxName)
+		if !c.Delegated && !slices.Contains(above, "user.slice") {
+			c.Kind = device.WorkloadService
+			return true
+		}
+	}
+	return false
+}
+
+func containerID(segment string) string {
+	if m := containerSegment.FindStringSubmatch(segment); m != nil && !strings.Contains(segment, "conmon") {
+		return m[1]
+	}
+	return ""
+}
+
+func firstContainerID(segments []string) string {
+	for _, segment := range segments {
+		if id := containerID(segment); id != "" {
+			return id
+		}
+	}
+	return ""
 }
 
 func parseUID(digits string) device.Opt[uint64] {

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -197,4 +199,25 @@ func ReadStart(path string, limit int64) []byte {
 	defer f.Close()
 	content, _ := io.ReadAll(io.LimitReader(f, limit)) // The process may end in the middle of the read.
 	return content
+}
+
+// ErrTooLarge is the error of ReadConfined for a file that is over its limit.
+var ErrTooLarge = errors.New("the file is too large")
+
+// ReadConfined reads a file that a user can replace. A symbolic link in its place cannot lead out of dir, and a pipe in
+// its place cannot block. With ErrTooLarge it returns the first limit bytes. It can block on a hung file system.
+func ReadConfined(dir *os.Root, name string, limit int64) ([]byte, error) {
+	f, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, cmp.Or(err, fs.ErrInvalid)
+	}
+	content, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if int64(len(content)) > limit {
+		return content[:limit], ErrTooLarge
+	}
+	return content, err
 }

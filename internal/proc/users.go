@@ -99,22 +99,34 @@ func (u *users) lookUp(ctx context.Context, users []*User) {
 	}
 }
 
-// userName returns "" for a user with no name, and nothing if the lookup failed and is worth another try. The system's
-// database knows LDAP users too, but it is the host's only when the root directory is our own.
+// userName returns "" for a user with no name, and nothing if the lookup failed and is worth another try.
 func (r Root) userName(uid uint64) device.Opt[string] {
+	account, answered := r.account(uid)
+	return device.Opt[string]{Value: account.Username, OK: answered}
+}
+
+// HomeDir returns a user's home directory on the host, or "".
+func (r Root) HomeDir(uid uint64) string {
+	account, _ := r.account(uid)
+	return account.HomeDir
+}
+
+// account looks a user up. The system's database knows LDAP users too, but it is the host's only when the root directory
+// is our own.
+func (r Root) account(uid uint64) (_ user.User, answered bool) {
 	id := strconv.FormatUint(uid, 10)
 	if r == "/" {
 		account, err := user.LookupId(id)
 		if err != nil {
-			return device.Opt[string]{OK: errors.As(err, new(user.UnknownUserIdError))}
+			return user.User{}, errors.As(err, new(user.UnknownUserIdError))
 		}
-		return device.Some(account.Username)
+		return *account, true
 	}
 	accounts, err := passwd.ParsePasswdFileFilter(r.Path("etc/passwd"), func(a passwd.User) bool {
 		return strconv.Itoa(a.Uid) == id && a.Name != "" && a.Name[0] != '+' && a.Name[0] != '#'
 	})
 	if len(accounts) > 0 {
-		return device.Some(accounts[0].Name)
+		return user.User{Username: accounts[0].Name, HomeDir: accounts[0].Home}, true
 	}
-	return device.Opt[string]{OK: err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)}
+	return user.User{}, err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 }
