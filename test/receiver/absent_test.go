@@ -154,7 +154,7 @@ func TestUnsupportedReadingIsAbsentAndTheRestUnchanged(t *testing.T) {
 	})
 	t.Run("process lists", func(t *testing.T) {
 		b := collect(t, "h100", everything+"fault.nvmlDeviceGet*RunningProcesses* = NOT_SUPPORTED", "")
-		b.expectAllBut(t, baseline, "nvidia.gpu.process.*", "nvidia.gpu.workload.* train")
+		b.expectAllBut(t, baseline, "nvidia.gpu.process.*", "nvidia.gpu.workload.* train", "nvidia.gpu.unallocated.time")
 	})
 }
 

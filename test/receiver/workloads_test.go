@@ -105,7 +105,8 @@ func TestKubeletWithALargeReplyShowsWhoHoldsAndIdles(t *testing.T) {
 	r.next()
 	assert.InDelta(t, 1, r.growth("nvidia.gpu.workload.gpu.time idle"), 1e-3)
 	assert.Zero(t, r.growth("nvidia.gpu.workload.busy.time idle"))
-	assert.InDelta(t, 1.0/5, r.growth("nvidia.gpu.workload.gpu.time ml/train/main "+x8(0)), 1e-3, "one of five holders, and counted once")
+	assert.InDelta(t, 1.0/2, r.growth("nvidia.gpu.workload.gpu.time ml/train/main "+x8(0)), 1e-3,
+		"the Slurm job there may have the GPU too, for all that is known; the user, the container and the service hold nothing")
 
 	k.reply.Store(&podresources.ListPodResourcesResponse{})
 	r.until("the end of the allocation", func(b batch) bool { return !b.has("nvidia.gpu.workload.allocation") })
