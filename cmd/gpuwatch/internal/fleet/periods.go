@@ -1,0 +1,143 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/usage"
+)
+
+const (
+	// longestWindow is the most time that one query reads. One that is over the server's limits is halved, down to
+	// shortestWindow.
+	longestWindow, shortestWindow = 6 * time.Hour, 5 * time.Minute
+	// parallelQueries leaves most of Prometheus's default of 20 to its rules and dashboards.
+	parallelQueries = 4
+)
+
+type period = usage.Period
+
+// cut divides a period into windows, in Prometheus's whole milliseconds.
+func cut(p period) (windows []period) {
+	for from, end := p.From.Truncate(time.Millisecond), p.To.Truncate(time.Millisecond); from.Before(end); {
+		to := earlier(from.Add(longestWindow), end)
+		windows, from = append(windows, period{From: from, To: to}), to
+	}
+	return windows
+}
+
+// readEach reads windows side by side, and returns the results in order. It calls done once for each window.
+func readEach[T any](
+	ctx context.Context, windows []period, done func(), read func(context.Context, period) (T, error),
+) ([]T, error) {
+	results := make([][]T, len(windows))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelQueries)
+	for i, w := range windows {
+		group.Go(func() (err error) {
+			if results[i], err = readHalving(ctx, w, read); err == nil {
+				done()
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(results...), err
+}
+
+func readHalving[T any](ctx context.Context, w period, read func(context.Context, period) (T, error)) ([]T, error) {
+	whole, err := read(ctx, w)
+	if !errors.Is(err, errTooLarge) || w.To.Sub(w.From) < 2*shortestWindow {
+		return []T{whole}, err
+	}
+	half := middle(w.From, w.To).Truncate(time.Millisecond)
+	first, err := readHalving(ctx, period{From: w.From, To: half}, read)
+	if err != nil {
+		return nil, err
+	}
+	second, err := readHalving(ctx, period{From: half, To: w.To}, read)
+	return append(first, second...), err
+}
+
+// ticks are evenly spaced times in a window. They are multiples of their step, as those of a subquery are.
+type ticks struct {
+	first time.Time
+	step  time.Duration
+	count int
+}
+
+// ticksOf returns a tick for each minute of the longest window, and closer ones for a shorter.
+func ticksOf(w period) ticks {
+	step := max(w.To.Sub(w.From).Milliseconds()/360, 1)
+	first, last := w.From.UnixMilli()/step+1, w.To.UnixMilli()/step
+	return ticks{time.UnixMilli(first * step), time.Duration(step) * time.Millisecond, int(last - first + 1)}
+}
+
+func (t ticks) at(i int) time.Time { return t.first.Add(time.Duration(i) * t.step) }
+func (t ticks) last() time.Time    { return t.at(t.count - 1) }
+
+// millis writes a duration for PromQL.
+func millis(d time.Duration) string { return fmt.Sprintf("%dms", d.Milliseconds()) }
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func middle(a, b time.Time) time.Time { return a.Add(b.Sub(a) / 2) }
+
+// common returns the time that is in both periods. It ends before it begins if there is none.
+func common(a, b period) period { return period{From: later(a.From, b.From), To: earlier(a.To, b.To)} }
+
+// periods are in order, and do not touch.
+type periods []period
+
+// with adds a period that begins no earlier than the last.
+func (ps periods) with(p period) periods {
+	if n := len(ps); n > 0 && !p.From.After(ps[n-1].To) {
+		ps[n-1].To = later(ps[n-1].To, p.To)
+		return ps
+	}
+	return append(ps, p)
+}
+
+// within returns the parts of them that are in p.
+func (ps periods) within(p period) (parts periods) {
+	for _, one := range ps {
+		if part := common(one, p); part.Seconds() > 0 {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+func (ps periods) seconds() (sum float64) {
+	for _, p := range ps {
+		sum += p.Seconds()
+	}
+	return sum
+}
+
+// startOf returns the start of the period that t is in or ends, or else t.
+func (ps periods) startOf(t time.Time) time.Time {
+	for _, p := range ps {
+		if p.From.Before(t) && !p.To.Before(t) {
+			return p.From
+		}
+	}
+	return t
+}

@@ -1,0 +1,166 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/usage"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
+
+// holding is one workload on one device, or what nobody held of a GPU.
+type holding struct {
+	holdingKey
+	details
+	since time.Time
+	// windows has those with a reading of it, in order.
+	windows []*window
+	// total is what each counter had before the period, and then what has been billed up to.
+	total        [counters]float64
+	unknownStart [counters]bool
+}
+
+// firstWith returns the first window that has a value of a counter.
+func (h *holding) firstWith(c counter) (*window, bool) {
+	for _, w := range h.windows {
+		if w.readings[h.holdingKey].last[c].OK {
+			return w, true
+		}
+	}
+	return nil, false
+}
+
+// grow moves a counter on to a reading, and returns by how much.
+func (h *holding) grow(c counter, to *reading) float64 {
+	growth := max(to.last[c].Value-h.total[c], 0)
+	h.total[c] += growth
+	return growth
+}
+
+func (r *reader) tally() *usage.Tally {
+	t, parts := usage.NewTally(r.query), r.query.Parts()
+	// Sums of floats depend on their order, and a report should be the same each time.
+	for _, h := range slices.SortedFunc(maps.Values(r.holdings), func(a, b *holding) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.workload, b.workload),
+			cmp.Compare(a.id, b.id), cmp.Compare(a.host, b.host), cmp.Compare(a.user, b.user))
+	}) {
+		r.bill(t, h, parts)
+	}
+	t.Coverage, t.Notes = r.coverage(), append(r.server.notes(), r.notes()...)
+	return t
+}
+
+// bill adds the growth of a holding's counters in each window.
+func (r *reader) bill(t *usage.Tally, h *holding, parts []period) {
+	gpu := r.gpuOf(h.deviceKey)
+	gaps, share := r.gaps[gpu], 1.0
+	use := usage.Use{
+		Kind: kindOf(h.kind), ID: text(h.workload), User: text(h.user), Account: text(h.account), Namespace: text(h.namespace),
+		Name: text(cmp.Or(h.container, h.jobName)), Model: text(r.hardware[gpu].model),
+	}
+	for i, w := range h.windows {
+		for len(parts) > 1 && !parts[0].To.Truncate(time.Millisecond).After(w.From) {
+			parts = parts[1:]
+		}
+		now := w.readings[h.holdingKey]
+		use.Part, use.Spent = parts[0], usage.Spent{Held: h.grow(held, now) + h.grow(unallocated, now), Busy: h.grow(busy, now)}
+		if now.last[energy].OK {
+			use.Joules = device.Some(h.grow(energy, now))
+		}
+		if use.Held == 0 && use.Busy == 0 && use.Joules.Value == 0 {
+			continue // A counter stays for a while after its workload has ended.
+		}
+
+		// The growth is that from the last sample before the window to the last in it, or to the workload's end.
+		span := period{From: later(gaps.startOf(w.From), h.since), To: gaps.startOf(w.To)}
+		if h.unknownStart[held] && i == 0 && len(gaps) > 0 && !gaps[0].From.After(span.From) {
+			span.From = gaps[0].To
+		}
+		if i == len(h.windows)-1 {
+			span.To = earlier(span.To, span.From.Add(time.Duration(use.Held/share*float64(time.Second))))
+		} else if span.Seconds() > 0 && use.Held > 0 {
+			share = min(use.Held/span.Seconds(), 1)
+		}
+		span.To = later(span.To, span.From.Add(time.Millisecond))
+
+		if now.last[busy].OK {
+			// Time is billed across a restart of the Collector, and work is not. So only the work in a gap counts as measured.
+			measured := (1 - now.unmeasured) * (1 - gaps.within(span).seconds()/span.Seconds())
+			use.Measured = min(max(use.Held*measured, use.Busy), use.Held)
+		}
+		r.addByLabels(t, use, object{h.namespace, h.pod}, span)
+	}
+}
+
+// addByLabels divides a use between the values that its pod's labels had, by time.
+func (r *reader) addByLabels(t *usage.Tally, use usage.Use, pod object, span period) {
+	if len(r.labels) == 0 || pod.namespace == "" {
+		t.Add(&use)
+		return
+	}
+	for _, piece := range cutAtChanges(r.labels, pod, span) {
+		part, f := use, piece.Seconds()/span.Seconds()
+		part.Held, part.Measured, part.Busy, part.Joules.Value = f*use.Held, f*use.Measured, f*use.Busy, f*use.Joules.Value
+		part.Labels = map[string]string{}
+		for _, l := range r.labels {
+			part.Labels[l.name] = text(l.valueAt(pod, piece.From))
+		}
+		t.Add(&part)
+	}
+}
+
+func text(v model.LabelValue) string { return device.Text(string(v), device.MaxPath) }
+
+// kindOf takes the kind of a newer agent for unknown.
+func kindOf(name model.LabelValue) device.WorkloadKind {
+	for kind := range device.WorkloadNomadTask + 1 {
+		if kind.String() == string(name) {
+			return kind
+		}
+	}
+	return device.WorkloadUnknown
+}
+
+func (r *reader) notes() (notes []string) {
+	noUnallocated, noModel := map[model.LabelValue]bool{}, map[model.LabelValue]bool{}
+	for _, w := range r.windows {
+		counted := map[deviceKey]bool{}
+		for key, reading := range w.readings {
+			gpu := r.gpuOf(key.deviceKey)
+			counted[gpu] = counted[gpu] || reading.last[unallocated].OK
+		}
+		for gpu, isCounted := range counted {
+			if !isCounted && !r.withoutSince[gpu.host] {
+				noUnallocated[gpu.host] = true
+			}
+			if r.hardware[gpu].model == "" {
+				noModel[gpu.host] = true
+			}
+		}
+	}
+	onHosts := func(hosts map[model.LabelValue]bool, format string) {
+		if names := slices.Sorted(maps.Keys(hosts)); len(names) == 1 {
+			notes = append(notes, fmt.Sprintf(format, text(names[0])))
+		} else if len(names) > 1 {
+			notes = append(notes, fmt.Sprintf(format, fmt.Sprintf("%s and %d more", text(names[0]), len(names)-1)))
+		}
+	}
+	onHosts(r.withoutSince, "The period has series of older agents, from %s. They lack nvidia_gpu_workload_since and are left out.")
+	onHosts(noUnallocated, "Unallocated time is missing for some GPUs of %s. Older agents do not count it.")
+	onHosts(noModel, "The model is unknown for some GPUs of %s, which have no nvidia_gpu_info.")
+	if r.beginsInOutage {
+		notes = append(notes, "Some GPUs had no data when the period began. Their use since their last sample before it is counted in it.")
+	}
+	if r.beginsUnknown {
+		notes = append(notes, "Some counters are older than the period and have no sample before it. They count from their first sample.")
+	}
+	if len(r.windows) > 0 && len(r.holdings)+len(r.withoutSince) == 0 {
+		notes = append(notes, fmt.Sprintf("%s has no series of the nvidia_gpu receiver's workloads in this period.", r.server.name))
+	}
+	return notes
+}
