@@ -64,6 +64,7 @@ receivers:
       nvidia.gpu.temperature.margin: *off
       nvidia.gpu.throttle.reason.time: *off
       nvidia.gpu.throttle.time: *off
+      nvidia.gpu.unallocated.time: *off
       nvidia.gpu.utilization.peak: *off
       nvidia.gpu.workload.allocation: *off
       nvidia.gpu.workload.busy.time: *off

@@ -23,9 +23,11 @@ import (
 var speedup = flag.Int("speedup", 10, "how much faster than real time TestDeployBillsOnPrometheus runs")
 
 const (
-	gpuSeconds = "nvidia_gpu_workload_gpu_time_seconds_total"
-	joules     = "nvidia_gpu_workload_energy_joules_total"
-	billWatts  = 400
+	gpuSeconds         = "nvidia_gpu_workload_gpu_time_seconds_total"
+	joules             = "nvidia_gpu_workload_energy_joules_total"
+	busySeconds        = "nvidia_gpu_workload_busy_time_seconds_total"
+	unallocatedSeconds = "nvidia_gpu_unallocated_time_seconds_total"
+	billWatts          = 400
 )
 
 // A billQuery is a shipped query, the kind of workload that it bills, and the factor that makes its result GPU-seconds.

@@ -19,19 +19,19 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/test/sim"
 )
 
-// A prometheus is a real server on loopback, with default settings but for its config and its OTLP receiver.
+// A prometheus is a real server on loopback, with default settings but for its config, its flags and its OTLP receiver.
 type prometheus struct {
-	t   *testing.T
+	t   testing.TB
 	url string
 }
 
-func startPrometheus(t *testing.T, config string) *prometheus {
+func startPrometheus(t testing.TB, config string, flags ...string) *prometheus {
 	t.Helper()
 	dir, address := t.TempDir(), "127.0.0.1:"+sim.FreePorts(t, 1)[0]
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600))
 	binary, err := filepath.Abs("../../build/tools/prometheus")
 	require.NoError(t, err)
-	cmd := exec.Command(binary, "--web.listen-address="+address, "--web.enable-otlp-receiver")
+	cmd := exec.Command(binary, append(flags, "--web.listen-address="+address, "--web.enable-otlp-receiver")...)
 	cmd.Dir = dir
 	require.NoError(t, cmd.Start(), "run make e2e")
 	t.Cleanup(func() {

@@ -1,10 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
-	"time"
+	"slices"
 
 	"github.com/prometheus/common/model"
 
@@ -44,7 +45,7 @@ func deviceOf(m model.Metric) deviceKey { return deviceKey{m["host_name"], m["hw
 // holdingKey names the counters of one workload on one device. They begin at 0 and never fall.
 type holdingKey struct {
 	deviceKey
-	kind, workload, user, start model.LabelValue
+	kind, workload, owner, start model.LabelValue
 }
 
 var nobody = model.LabelValue(device.WorkloadUnattributed.String())
@@ -53,18 +54,27 @@ func holdingOf(m model.Metric) holdingKey {
 	key := holdingKey{deviceOf(m), m["nvidia_gpu_workload_kind"], m["nvidia_gpu_workload_id"], m["user_name"], m["nvidia_gpu_workload_since"]}
 	if key.kind == "" { // unallocated time
 		key.kind, key.workload = nobody, nobody
+	} else if kindOf(key.kind).IsJob() {
+		key.owner = "" // Its counters go on when the scheduler names another owner than its processes did.
 	}
 	return key
 }
 
-// details is what else a holding's points say of its workload.
-type details struct{ namespace, pod, account, jobName, arrayID, container model.LabelValue }
+// details is what else a holding's points say of its workload. A name may come later than its workload, or change.
+type details struct{ user, namespace, pod, account, jobName, arrayID, container model.LabelValue }
 
-// learn keeps what is known already, since a name may come later than its workload.
-func (d *details) learn(more details) {
-	*d = details{
-		max(d.namespace, more.namespace), max(d.pod, more.pod), max(d.account, more.account),
-		max(d.jobName, more.jobName), max(d.arrayID, more.arrayID), max(d.container, more.container),
+func detailsOf(m model.Metric) details {
+	return details{
+		m["user_name"], m["k8s_namespace_name"], m["k8s_pod_name"], m["slurm_account"], m["slurm_job_name"],
+		m["slurm_job_array_id"], m["container_name"],
+	}
+}
+
+// or fills in what is missing from other details.
+func (d *details) or(other *details) details {
+	return details{
+		cmp.Or(d.user, other.user), cmp.Or(d.namespace, other.namespace), cmp.Or(d.pod, other.pod), cmp.Or(d.account, other.account),
+		cmp.Or(d.jobName, other.jobName), cmp.Or(d.arrayID, other.arrayID), cmp.Or(d.container, other.container),
 	}
 }
 
@@ -79,25 +89,26 @@ type reading struct {
 // readings has those of one window.
 type readings map[holdingKey]*reading
 
-// read adds the last value of each series of a counter.
-func (rs readings) read(ctx context.Context, s *Server, c counter, w period) error {
+// read adds the last value of each series of a counter. matchers may be empty.
+func (rs readings) read(ctx context.Context, s *Server, c counter, matchers string, w period) error {
 	labels := holdingLabels
 	if c == held {
 		labels += ", " + detailLabels
 	}
-	rows, err := s.at(ctx, fmt.Sprintf("max by (%s) (last_over_time(%s[%s]))", labels, metricOf[c], millis(w.To.Sub(w.From))), w.To)
+	rows, err := s.at(ctx, fmt.Sprintf("max by (%s) (last_over_time(%s{%s}%s))", labels, metricOf[c], matchers, rangeOf(w)), w.To)
+	rows = slices.DeleteFunc(rows, func(row *model.Sample) bool { return !isTotal(row.Value) })
+	// Of a holding's series, the one that has counted furthest is the latest.
+	slices.SortStableFunc(rows, func(a, b *model.Sample) int { return cmp.Compare(a.Value, b.Value) })
 	for _, row := range rows {
-		if !isTotal(row.Value) {
-			continue
-		}
-		m, key := row.Metric, holdingOf(row.Metric)
+		key, latest := holdingOf(row.Metric), detailsOf(row.Metric)
 		r := rs[key]
 		if r == nil {
-			r = &reading{}
+			r = &reading{details: latest}
 			rs[key] = r
+		} else if c == held {
+			r.details = latest.or(&r.details)
 		}
-		r.last[c] = device.Some(max(r.last[c].Value, float64(row.Value)))
-		r.learn(details{m["k8s_namespace_name"], m["k8s_pod_name"], m["slurm_account"], m["slurm_job_name"], m["slurm_job_array_id"], m["container_name"]})
+		r.last[c] = device.Some(float64(row.Value))
 	}
 	return err
 }
@@ -106,83 +117,12 @@ func isTotal(v model.SampleValue) bool { return v >= 0 && !math.IsInf(float64(v)
 
 // readUnmeasured finds the holdings whose busy time lacks points. One may be missing, since work is measured between two.
 func (rs readings) readUnmeasured(ctx context.Context, s *Server, w period) error {
-	rows, err := s.at(ctx, fmt.Sprintf("sum by (%[1]s) (count_over_time(%[2]s[%[4]s]) + 1) / sum by (%[1]s) (count_over_time(%[3]s[%[4]s])) < 1",
-		holdingLabels, metricOf[busy], metricOf[held], millis(w.To.Sub(w.From))), w.To)
+	const fraction = "sum by (%[1]s) (count_over_time(%[2]s%[4]s) + 1) / sum by (%[1]s) (count_over_time(%[3]s%[4]s)) < 1"
+	rows, err := s.at(ctx, fmt.Sprintf(fraction, holdingLabels, metricOf[busy], metricOf[held], rangeOf(w)), w.To)
 	for _, row := range rows {
 		if r := rs[holdingOf(row.Metric)]; r != nil && isTotal(row.Value) {
 			r.unmeasured = 1 - float64(row.Value)
 		}
 	}
 	return err
-}
-
-// A series' last value before the period is looked for in the recent time first, and then as far back as the queries of
-// docs/workloads.md look.
-const recent, lookBack = 10 * time.Minute, 7 * 24 * time.Hour
-
-// findStarts sets what one counter of each holding had when the period began.
-func (r *reader) findStarts(ctx context.Context, c counter) error {
-	from, wanted := r.query.Period.From.Truncate(time.Millisecond), map[holdingKey]*holding{}
-	for key, h := range r.holdings {
-		if _, counted := h.firstWith(c); counted && h.since.Before(from) {
-			wanted[key] = h
-		}
-	}
-	for w := (period{From: from.Add(-recent), To: from}); len(wanted) > 0 && from.Sub(w.To) < lookBack; {
-		found, err := readHalving(ctx, w, func(ctx context.Context, w period) (readings, error) {
-			rs := readings{}
-			return rs, rs.read(ctx, r.server, c, w)
-		})
-		if err != nil {
-			return err
-		}
-		for key, h := range wanted {
-			seen := false
-			for _, rs := range found {
-				if before := rs[key]; before != nil {
-					h.total[c], seen = max(h.total[c], before.last[c].Value), true
-				}
-			}
-			if seen && c != busy && w.To.Before(from) {
-				r.beginsInOutage = true
-			}
-			if seen || h.since.After(from.Add(-recent)) {
-				delete(wanted, key)
-			} else if h.since.After(w.From) {
-				delete(wanted, key)
-				h.unknownStart[c] = true
-			}
-		}
-		w = period{From: w.From.Add(-longestWindow), To: w.From}
-	}
-	for _, h := range wanted {
-		h.unknownStart[c] = true
-	}
-	return r.startAtFirstSamples(ctx, c)
-}
-
-// startAtFirstSamples is for counters that are older than the period and than their first sample. Nothing says how
-// much of what they had then is the period's, and it may be months' worth.
-func (r *reader) startAtFirstSamples(ctx context.Context, c counter) error {
-	windows := map[*window]bool{}
-	for _, h := range r.holdings {
-		if w, _ := h.firstWith(c); h.unknownStart[c] {
-			windows[w] = true
-		}
-	}
-	for w := range windows {
-		rows, err := r.server.at(ctx, fmt.Sprintf("min by (%s) (min_over_time(%s[%s]))", holdingLabels, metricOf[c], millis(w.To.Sub(w.From))), w.To)
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			if h := r.holdings[holdingOf(row.Metric)]; h != nil && h.unknownStart[c] && isTotal(row.Value) {
-				if first, _ := h.firstWith(c); first == w {
-					h.total[c] = float64(row.Value)
-					r.beginsUnknown = r.beginsUnknown || row.Value > 0
-				}
-			}
-		}
-	}
-	return nil
 }

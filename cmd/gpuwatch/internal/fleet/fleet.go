@@ -6,6 +6,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -51,10 +52,8 @@ func Read(ctx context.Context, s *Server, q *usage.Query, progress usage.Progres
 	for _, part := range q.Parts() {
 		windows = append(windows, cut(part)...)
 	}
-	var steps atomic.Int64
-	total := len(windows)*(1+len(q.Labels())) + int(counters)
-	done := func() { progress(int(steps.Add(1)), total) }
-	progress(0, total)
+	done, stop := showProgress(progress, len(windows)*(1+len(q.Labels()))+int(counters))
+	defer stop()
 
 	for _, name := range q.Labels() {
 		l, err := readLabel(ctx, s, name, windows, done)
@@ -73,6 +72,9 @@ func Read(ctx context.Context, s *Server, q *usage.Query, progress usage.Progres
 			return nil, err
 		}
 	}
+	if len(r.holdings) == 0 {
+		return nil, r.noSeries()
+	}
 	for c := range counters {
 		if err := r.findStarts(ctx, c); err != nil {
 			return nil, err
@@ -83,10 +85,42 @@ func Read(ctx context.Context, s *Server, q *usage.Query, progress usage.Progres
 	return r.tally(), nil
 }
 
+// heartbeat is how often progress is shown while a slow server keeps it from moving.
+const heartbeat = 5 * time.Second
+
+// showProgress returns a function that counts a step as done. Nothing is shown once stop has returned.
+func showProgress(show usage.Progress, total int) (done, stop func()) {
+	var (
+		steps   atomic.Int64
+		beating sync.WaitGroup
+	)
+	stopped := make(chan struct{})
+	beating.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(heartbeat):
+				show(int(steps.Load()), total)
+			}
+		}
+	})
+	return func() { show(int(steps.Add(1)), total) }, func() { close(stopped); beating.Wait() }
+}
+
+// noSeries is an error, since a bill of nothing would look like one of an idle fleet.
+func (r *reader) noSeries() error {
+	if len(r.withoutSince) > 0 {
+		return fmt.Errorf("%s has only series of older agents in this period, which lack nvidia_gpu_workload_since", r.server.name)
+	}
+	return fmt.Errorf("%s has no %s or %s in this period: check that it gets the Collectors' metrics, and keeps them for that long",
+		r.server.name, metricOf[held], metricOf[unallocated])
+}
+
 func (s *Server) readWindow(ctx context.Context, p period) (w *window, err error) {
 	w = &window{period: p, readings: readings{}}
 	for c := range counters {
-		if err := w.readings.read(ctx, s, c, p); err != nil {
+		if err := w.readings.read(ctx, s, c, "", p); err != nil {
 			return nil, err
 		}
 	}
@@ -114,7 +148,7 @@ func (r *reader) addHoldings(w *window) {
 			h = &holding{holdingKey: key, since: since}
 			r.holdings[key] = h
 		}
-		h.learn(reading.details)
+		h.details = reading.or(&h.details)
 		h.windows = append(h.windows, w)
 	}
 }

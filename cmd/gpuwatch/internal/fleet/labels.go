@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -39,16 +38,29 @@ type label struct {
 	timelines map[object][]sighting
 }
 
-// labelSources has the metrics, and the labels that name their objects. Without honor_labels, a scrape puts exported_
-// before those, and the plain ones are the exporter's own.
-var labelSources = []struct{ metric, labels string }{
-	{"kube_pod_labels", "namespace, exported_namespace, pod, exported_pod"},
-	{"kube_namespace_labels", "namespace, exported_namespace"},
+// labelSources has the metrics, and the labels that name their objects.
+var labelSources = []struct {
+	metric string
+	names  []string
+}{
+	{"kube_pod_labels", []string{"namespace", "pod"}},
+	{"kube_namespace_labels", []string{"namespace"}},
 }
 
-func objectOf(m model.Metric) object {
-	return object{cmp.Or(m["exported_namespace"], m["namespace"]), cmp.Or(m["exported_pod"], m["pod"])}
+// byObject returns a query with one row for each object and value, which objectOf reads. Without honor_labels, a scrape
+// puts exported_ before the labels that name the object, and the plain ones are the exporter's own.
+func byObject(promQL string, names []string, value model.LabelName) string {
+	for _, name := range names {
+		for _, from := range []string{name, "exported_" + name} {
+			promQL = fmt.Sprintf(`label_replace(%s, "object_%s", "$1", %q, "(.+)")`, promQL, name, from)
+		}
+	}
+	return fmt.Sprintf("group by (%s, %s) (%s)", objectLabels, value, promQL)
 }
+
+const objectLabels = "object_namespace, object_pod"
+
+func objectOf(m model.Metric) object { return object{m["object_namespace"], m["object_pod"]} }
 
 func readLabel(ctx context.Context, s *Server, name string, windows []period, done func()) (*label, error) {
 	found, err := readEach(ctx, windows, done, func(ctx context.Context, w period) (map[object][]sighting, error) {
@@ -92,9 +104,9 @@ func readSightings(ctx context.Context, s *Server, name model.LabelName, w perio
 	all, t := map[object][]sighting{}, ticksOf(w)
 	for _, source := range labelSources {
 		values := func(over string) string {
-			return fmt.Sprintf("group by (%s, %s) (present_over_time(%s%s))", source.labels, name, source.metric, over)
+			return byObject(fmt.Sprintf("present_over_time(%s%s)", source.metric, over), source.names, name)
 		}
-		inWindow := values(fmt.Sprintf("[%s] @ %.3f", millis(w.To.Sub(w.From)), float64(w.To.UnixMilli())/1000))
+		inWindow := values(fmt.Sprintf("%s @ %.3f", rangeOf(w), float64(w.To.UnixMilli())/1000))
 		rows, err := s.at(ctx, inWindow, w.To)
 		if err != nil {
 			return nil, err
@@ -111,15 +123,8 @@ func readSightings(ctx context.Context, s *Server, name model.LabelName, w perio
 			continue
 		}
 
-		// The exporter's own pod, which changes when it restarts, must not tell objects apart.
-		plain := func(promQL string) string {
-			for _, l := range []string{"namespace", "pod"} {
-				promQL = fmt.Sprintf(`label_replace(%s, "%s", "$1", "exported_%[2]s", "(.+)")`, promQL, l)
-			}
-			return fmt.Sprintf("group by (namespace, pod, %s) (%s)", name, promQL)
-		}
-		series, err := s.over(ctx, fmt.Sprintf("%s and on (namespace, pod) count by (namespace, pod) (%s) > 1",
-			plain(values("["+millis(t.step)+"]")), plain(inWindow)), t)
+		series, err := s.over(ctx, fmt.Sprintf("%s and on (%s) count by (%[2]s) (%s) > 1",
+			values("["+millis(t.step)+"]"), objectLabels, inWindow), t)
 		if err != nil {
 			return nil, err
 		}

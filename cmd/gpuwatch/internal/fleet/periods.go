@@ -71,11 +71,13 @@ type ticks struct {
 	count int
 }
 
-// ticksOf returns a tick for each minute of the longest window, and closer ones for a shorter.
+// ticksOf returns a tick for each minute of the longest window, and closer ones for a shorter. The step is whole seconds,
+// since the API takes it as a float.
 func ticksOf(w period) ticks {
-	step := max(w.To.Sub(w.From).Milliseconds()/360, 1)
-	first, last := w.From.UnixMilli()/step+1, w.To.UnixMilli()/step
-	return ticks{time.UnixMilli(first * step), time.Duration(step) * time.Millisecond, int(last - first + 1)}
+	step := max((w.To.Unix()-w.From.Unix())/360, 1)
+	last := w.To.Unix() / step
+	first := min(w.From.Unix()/step+1, last)
+	return ticks{time.Unix(first*step, 0), time.Duration(step) * time.Second, int(last - first + 1)}
 }
 
 func (t ticks) at(i int) time.Time { return t.first.Add(time.Duration(i) * t.step) }
@@ -83,6 +85,9 @@ func (t ticks) last() time.Time    { return t.at(t.count - 1) }
 
 // millis writes a duration for PromQL.
 func millis(d time.Duration) string { return fmt.Sprintf("%dms", d.Milliseconds()) }
+
+// rangeOf writes the range of a selector that reads a window, when it is evaluated at the window's end.
+func rangeOf(w period) string { return "[" + millis(w.To.Sub(w.From)) + "]" }
 
 func earlier(a, b time.Time) time.Time {
 	if b.Before(a) {

@@ -23,6 +23,9 @@ import (
 // queryTimeout is longer than Prometheus's default of two minutes, so that a server that gives up can say so.
 const queryTimeout = 150 * time.Second
 
+// longestMessage is how much is shown of what a server says.
+const longestMessage = 300
+
 // Server is a Prometheus, or anything with its query API.
 type Server struct {
 	api v1.API
@@ -90,7 +93,7 @@ func result[T model.Value](s *Server, value model.Value, warnings v1.Warnings, e
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, warning := range warnings {
-		s.warnings[device.Text(warning, 300)] = true
+		s.warnings[device.Text(warning, longestMessage)] = true
 	}
 	return typed, nil
 }
@@ -114,6 +117,9 @@ func (s *Server) explain(err error) error {
 		err = failed.Err
 	}
 	refusal, answered := errors.AsType[*v1.Error](err)
+	if answered {
+		refusal.Msg = device.Text(refusal.Msg, longestMessage)
+	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("%s did not answer in time", s.name)
@@ -126,7 +132,9 @@ func (s *Server) explain(err error) error {
 	case strings.HasSuffix(refusal.Msg, ": 401"), strings.HasSuffix(refusal.Msg, ": 403"):
 		return fmt.Errorf("%s refuses access (%s): give credentials in the URL or with --prometheus-http-config", s.name, refusal.Msg)
 	case refusal.Type == v1.ErrBadResponse, strings.HasSuffix(refusal.Msg, ": 404"):
-		return fmt.Errorf("%s does not answer as a Prometheus does (%s): give the URL that /api/v1/query is under", s.name, refusal.Msg)
+		return fmt.Errorf("%s does not answer as a Prometheus does: give the URL that /api/v1/query is under", s.name)
+	case refusal.Type == v1.ErrServer, strings.HasSuffix(refusal.Msg, ": 429"):
+		return fmt.Errorf("%s cannot answer at present (%s)", s.name, refusal.Msg)
 	}
 	return fmt.Errorf("%s refuses a query: %s", s.name, refusal.Msg)
 }

@@ -47,7 +47,7 @@ func (r *reader) tally() *usage.Tally {
 	// Sums of floats depend on their order, and a report should be the same each time.
 	for _, h := range slices.SortedFunc(maps.Values(r.holdings), func(a, b *holding) int {
 		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.workload, b.workload),
-			cmp.Compare(a.id, b.id), cmp.Compare(a.host, b.host), cmp.Compare(a.user, b.user))
+			cmp.Compare(a.id, b.id), cmp.Compare(a.host, b.host), cmp.Compare(a.owner, b.owner), cmp.Compare(a.kind, b.kind))
 	}) {
 		r.bill(t, h, parts)
 	}
@@ -158,9 +158,6 @@ func (r *reader) notes() (notes []string) {
 	}
 	if r.beginsUnknown {
 		notes = append(notes, "Some counters are older than the period and have no sample before it. They count from their first sample.")
-	}
-	if len(r.windows) > 0 && len(r.holdings)+len(r.withoutSince) == 0 {
-		notes = append(notes, fmt.Sprintf("%s has no series of the nvidia_gpu receiver's workloads in this period.", r.server.name))
 	}
 	return notes
 }
