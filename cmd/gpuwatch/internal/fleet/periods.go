@@ -71,10 +71,10 @@ type ticks struct {
 	count int
 }
 
-// ticksOf returns a tick for each minute of the longest window, and closer ones for a shorter. The step is whole seconds,
-// since the API takes it as a float.
+// ticksOf returns a tick for each minute of the longest window, and closer ones for a shorter, down to 10 s. The step
+// is whole seconds, since the API takes it as a float.
 func ticksOf(w period) ticks {
-	step := max((w.To.Unix()-w.From.Unix())/360, 1)
+	step := max((w.To.Unix()-w.From.Unix())/360, 10)
 	last := w.To.Unix() / step
 	first := min(w.From.Unix()/step+1, last)
 	return ticks{time.Unix(first*step, 0), time.Duration(step) * time.Second, int(last - first + 1)}

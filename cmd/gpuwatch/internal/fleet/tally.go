@@ -61,7 +61,7 @@ func (r *reader) bill(t *usage.Tally, h *holding, parts []period) {
 	gaps, share := r.gaps[gpu], 1.0
 	use := usage.Use{
 		Kind: kindOf(h.kind), ID: text(h.workload), User: text(h.user), Account: text(h.account), Namespace: text(h.namespace),
-		Name: text(cmp.Or(h.container, h.jobName)), Model: text(r.hardware[gpu].model),
+		Name: usage.NameOf(text(h.container), text(h.jobName), text(h.arrayID)), Model: text(r.hardware[gpu].model),
 	}
 	for i, w := range h.windows {
 		for len(parts) > 1 && !parts[0].To.Truncate(time.Millisecond).After(w.From) {
