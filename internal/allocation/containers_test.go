@@ -175,3 +175,15 @@ func BenchmarkResolveContainers(b *testing.B) {
 		h.resolver.Resolve(b.Context(), h.processes)
 	}
 }
+
+// BenchmarkNameContainer is the cost, once for each container, of the longest search: past 64 entries of Podman's list to
+// the process's ancestors.
+func BenchmarkNameContainer(b *testing.B) {
+	h := newNamingHost(b)
+	entry := fmt.Sprintf(`{"id":"%064x","names":["other"],"metadata":%q}`, 1, strings.Repeat("x", 600))
+	h.Write("var/lib/"+podmanFile, "["+strings.Repeat(entry+",", 63)+entry+"]")
+	p := h.start(proctest.Task{PID: 7, Cgroup: rootfulCgroup})
+	for b.Loop() {
+		findName(proc.Root(h.Root), containerKey{id: namedID}, p.Details)
+	}
+}

@@ -56,7 +56,9 @@ func TestJobsTasksAndContainersAreWorkloadsOfTheirOwn(t *testing.T) {
 				billed = append(billed, a["nvidia.gpu.workload.kind"]+" "+a["nvidia.gpu.workload.id"]+" "+a["container.name"])
 			}
 			assert.ElementsMatch(t, c.workloads, billed)
-			assert.NotContains(t, fmt.Sprint(b.live), "hunter2")
+			for _, p := range b.find("nvidia.gpu.workload.* " + x8(0)) {
+				assert.NotContains(t, fmt.Sprint(p.attributes, p.resource), "hunter2")
+			}
 			r.next()
 			for _, id := range b.distinct("nvidia.gpu.workload.gpu.time "+x8(0), "nvidia.gpu.workload.id") {
 				assert.InDelta(t, 1/float64(len(billed)), r.growth("nvidia.gpu.workload.gpu.time "+id+" "+x8(0)), 1e-3, id)
