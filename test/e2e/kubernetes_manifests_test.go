@@ -51,6 +51,7 @@ type kubePod struct {
 	HostPID          bool              `yaml:"hostPID"`
 	HostNetwork      bool              `yaml:"hostNetwork"`
 	Token            *bool             `yaml:"automountServiceAccountToken"`
+	Account          string            `yaml:"serviceAccountName"`
 	RuntimeClassName string            `yaml:"runtimeClassName"`
 	NodeSelector     map[string]string `yaml:"nodeSelector"`
 	PriorityClass    string            `yaml:"priorityClassName"`

@@ -6,6 +6,7 @@ resources:
   - ../agent
   - statefulset.yaml
   - network.yaml
+  - rights.yaml
 configMapGenerator:
   - name: otelcol-gpu
     behavior: merge

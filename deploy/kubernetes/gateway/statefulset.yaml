@@ -19,7 +19,7 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "8888"
     spec:
-      automountServiceAccountToken: false
+      serviceAccountName: otelcol-gpu-gateway
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
