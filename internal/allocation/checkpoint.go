@@ -26,53 +26,58 @@ var (
 type checkpoint[T any] struct {
 	path  string
 	parse func([]byte) (T, error)
-	last  parsedFile[T]
-}
 
-type parsedFile[T any] struct {
-	// info is nil if the file has not been read.
-	info    fs.FileInfo
+	// parsed is the file that content and err are from, or nil.
+	parsed  fs.FileInfo
 	content T
 	err     error
 }
 
-func (c *checkpoint[T]) load(ctx context.Context) (content T, err error) {
-	last := c.last
-	latest, err := onPath(ctx, c.path, func() (parsedFile[T], error) { return c.reread(last) })
+// load returns the zero T with an error, never an earlier content.
+func (c *checkpoint[T]) load(ctx context.Context) (none T, err error) {
+	path, parsed := c.path, c.parsed
+	file, err := onPath(ctx, path, func() (*changedFile, error) { return readIfChanged(path, parsed) })
 	if err != nil {
-		return content, err
+		return none, err
 	}
-	c.last = latest
-	return latest.content, latest.err
+	if file != nil {
+		c.parsed = file.info
+		if c.content, c.err = c.parse(file.text); c.err != nil {
+			c.content, c.err = none, fmt.Errorf("%s: %w", path, c.err)
+		}
+	}
+	return c.content, c.err
 }
 
-// reread can block.
-func (c *checkpoint[T]) reread(last parsedFile[T]) (parsedFile[T], error) {
-	f, err := os.OpenFile(c.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+type changedFile struct {
+	info fs.FileInfo
+	text []byte
+}
+
+// readIfChanged returns nil if the file is as it was. It can block.
+func readIfChanged(path string, was fs.FileInfo) (*changedFile, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return last, err
+		return nil, err
 	}
 	defer f.Close()
 	info, err := f.Stat()
 	switch {
 	case err != nil:
-		return last, err
+		return nil, err
 	case !info.Mode().IsRegular() || info.Size() > maxCheckpoint:
-		return last, fmt.Errorf("%s: %w", c.path, errCheckpointSize)
-	case last.info != nil && unchanged(last.info, info):
-		return last, nil
+		return nil, fmt.Errorf("%s: %w", path, errCheckpointSize)
+	case unchanged(was, info):
+		return nil, nil
 	}
 	text := make([]byte, info.Size())
 	if _, err := io.ReadFull(f, text); err != nil {
-		return last, fmt.Errorf("%s: %w", c.path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	latest := parsedFile[T]{info: info}
-	if latest.content, err = c.parse(text); err != nil {
-		latest.err = fmt.Errorf("%s: %w", c.path, err)
-	}
-	return latest, nil
+	return &changedFile{info, text}, nil
 }
 
+// unchanged is false if either is nil.
 func unchanged(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }

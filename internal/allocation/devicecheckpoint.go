@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -19,14 +18,12 @@ import (
 type deviceCheckpoint struct {
 	// entries has nil where several pods are recorded with one device, so that there is no telling which has ended.
 	entries map[entryKey]*pluginEntry
-	// replicas has the number of replicas of each GPU of a resource of NVIDIA's plugin.
-	replicas map[string]int
-	// sharedOut has the resources of which a container gets a portion.
+	// sharedOut has the resources of which some container has a portion.
 	sharedOut map[string]bool
 }
 
-// entryKey is all that the checkpoint and the pod-resources socket have in common.
-type entryKey struct{ container, resource, id string }
+// entryKey is all that the checkpoint and the pod-resources socket have in common. firstID is the first in sorted order.
+type entryKey struct{ container, resource, firstID string }
 
 // pluginEntry is what one plugin gave to one container.
 type pluginEntry struct {
@@ -42,21 +39,11 @@ type sharing uint8
 const (
 	notShared sharing = iota // whole devices, or time-sliced ones
 	sharedAsRecorded
-	sharedByMPSReplicas
 	sharedByFlexAI
 	sharedInUnknownWay
 )
 
-func (c *deviceCheckpoint) find(container, resource, id string) *pluginEntry {
-	if c == nil {
-		return nil
-	}
-	return c.entries[entryKey{container, resource, id}]
-}
-
-func (c *deviceCheckpoint) isSharedOut(resource string) bool { return c.sharedOut[resource] }
-
-func parseDeviceCheckpoint(text []byte) (*deviceCheckpoint, error) {
+func parseDeviceCheckpoint(text []byte) (deviceCheckpoint, error) {
 	var file struct {
 		Data struct {
 			PodDeviceEntries []struct {
@@ -68,51 +55,34 @@ func parseDeviceCheckpoint(text []byte) (*deviceCheckpoint, error) {
 		}
 	}
 	if json.Unmarshal(text, &file) != nil || file.Data.RegisteredDevices == nil && file.Data.PodDeviceEntries == nil {
-		return nil, errCheckpointFormat
+		return deviceCheckpoint{}, errCheckpointFormat
 	}
-	c := &deviceCheckpoint{map[entryKey]*pluginEntry{}, map[string]int{}, map[string]bool{}}
-	for resource, ids := range file.Data.RegisteredDevices {
-		c.replicas[resource] = countReplicas(ids)
-	}
+	c := deviceCheckpoint{map[entryKey]*pluginEntry{}, map[string]bool{}}
 	for _, recorded := range file.Data.PodDeviceEntries {
-		ids := slices.Concat(slices.Collect(maps.Values(recorded.DeviceIDs))...)
-		slices.Sort(ids)
-		if ids = slices.Compact(ids); len(ids) == 0 || deviceID(ids[0]) == "" {
+		ids := sortedSet(slices.Concat(slices.Collect(maps.Values(recorded.DeviceIDs))...))
+		if len(ids) == 0 || deviceID(ids[0]) == "" {
 			continue
 		}
 		var response deviceplugin.ContainerAllocateResponse
 		if proto.Unmarshal(recorded.AllocResp, &response) != nil || !filepath.IsLocal(recorded.PodUID) {
-			return nil, errCheckpointFormat
+			return deviceCheckpoint{}, errCheckpointFormat
 		}
 		entry := &pluginEntry{podUID: device.Text(recorded.PodUID, device.MaxName)}
-		if entry.sharing, entry.grants = interpretResponse(&response, ids); entry.sharing != notShared {
+		entry.sharing, entry.grants = interpretResponse(&response, ids, file.Data.RegisteredDevices[recorded.ResourceName])
+		if entry.sharing != notShared {
 			c.sharedOut[recorded.ResourceName] = true
 		}
-		for _, id := range ids {
-			key := entryKey{recorded.ContainerName, recorded.ResourceName, id}
-			if _, taken := c.entries[key]; taken {
-				c.entries[key] = nil
-			} else {
-				c.entries[key] = entry
-			}
+		key := entryKey{recorded.ContainerName, recorded.ResourceName, ids[0]}
+		if _, taken := c.entries[key]; taken {
+			entry = nil
 		}
+		c.entries[key] = entry
 	}
 	return c, nil
 }
 
-// countReplicas goes by the highest <uuid>::<n>, because unhealthy replicas are not listed.
-func countReplicas(ids []string) (count int) {
-	for _, id := range ids {
-		_, replica, _ := strings.Cut(id, "::")
-		if n, err := strconv.ParseUint(replica, 10, 16); err == nil {
-			count = max(count, int(n)+1)
-		}
-	}
-	return count
-}
-
-// interpretResponse tells the plugins apart by what they put into the container.
-func interpretResponse(response *deviceplugin.ContainerAllocateResponse, ids []string) (sharing, []grant) {
+// interpretResponse tells the plugins apart by what they put into the container. It has ids, of all those on offer.
+func interpretResponse(response *deviceplugin.ContainerAllocateResponse, ids, onOffer []string) (sharing, []grant) {
 	variables := response.GetEnvs()
 	for _, mount := range response.GetMounts() {
 		if mount.GetContainerPath() != "/"+flexAIRoot {
@@ -132,7 +102,7 @@ func interpretResponse(response *deviceplugin.ContainerAllocateResponse, ids []s
 	case variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] != "":
 		return sharedAsRecorded, grantsOf(ids, gkeMPSPortion(variables))
 	case variables["CUDA_MPS_PIPE_DIRECTORY"] != "" && strings.Contains(ids[0], "::"):
-		return sharedByMPSReplicas, nil
+		return sharedAsRecorded, mpsReplicaGrants(ids, countReplicas(onOffer))
 	}
 	return notShared, grantsOf(ids, portion{})
 }
@@ -159,14 +129,4 @@ func injectedUUIDs(response *deviceplugin.ContainerAllocateResponse) []string {
 		}
 	}
 	return nil
-}
-
-// gkeMPSPortion reads the variables of GKE's plugin, whose memory limit is like 0=8192M.
-func gkeMPSPortion(variables map[string]string) portion {
-	compute := min(parseAmount(variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"])/100, 1)
-	p := portion{source: device.SourceMPS, compute: compute, computeLimit: compute}
-	if limit, found := strings.CutPrefix(variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"], "0="); found {
-		p.memory = parseAmount(limit)
-	}
-	return p
 }

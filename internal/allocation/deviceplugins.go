@@ -1,18 +1,17 @@
 package allocation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.uber.org/zap"
-	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
 
@@ -22,10 +21,10 @@ const deviceCheckpointPath = "var/lib/kubelet/device-plugins/kubelet_internal_ch
 // devicePlugins finds what device plugins have given to containers. It belongs to one goroutine.
 type devicePlugins struct {
 	root       proc.Root
-	checkpoint checkpoint[*deviceCheckpoint]
-	// lastRead is the last checkpoint that could be read.
-	lastRead *deviceCheckpoint
-	// flexAI has what was read in the last round. The files are written once, at the allocation.
+	checkpoint checkpoint[deviceCheckpoint]
+	// sharedOut is that of the last checkpoint that could be read.
+	sharedOut map[string]bool
+	// flexAI has what was read for each container. The files are written once, at the allocation.
 	flexAI                       map[podContainer][]grant
 	checkpointFault, flexAIFault lastingFault
 }
@@ -33,8 +32,7 @@ type devicePlugins struct {
 func newDevicePlugins(root proc.Root, log *zap.Logger) *devicePlugins {
 	return &devicePlugins{
 		root:       root,
-		checkpoint: checkpoint[*deviceCheckpoint]{path: root.Path(deviceCheckpointPath), parse: parseDeviceCheckpoint},
-		lastRead:   &deviceCheckpoint{},
+		checkpoint: checkpoint[deviceCheckpoint]{path: root.Path(deviceCheckpointPath), parse: parseDeviceCheckpoint},
 		checkpointFault: lastingFault{log: log, message: "The device plugins' checkpoint cannot be read, " +
 			"so new pods on shared GPUs are billed without their shares. " + checkpointRemedy},
 		flexAIFault: lastingFault{log: log, message: "A pod's flex:ai files cannot be read, " +
@@ -42,104 +40,106 @@ func newDevicePlugins(root proc.Root, log *zap.Logger) *devicePlugins {
 	}
 }
 
-// pluginRound is the work on one list of pods.
-type pluginRound struct {
-	*devicePlugins
-	// load returns the checkpoint. If it is needed, a failure is logged.
-	load       func(needed bool) *deviceCheckpoint
-	readFlexAI func(podContainer) []grant
+// pluginDevices is the ids, sorted, that a container has of one resource.
+type pluginDevices struct {
+	holder   *container
+	resource string
+	ids      []string
 }
 
-func (p *devicePlugins) begin(ctx context.Context) pluginRound {
-	load := sync.OnceValues(func() (*deviceCheckpoint, error) { return p.checkpoint.load(ctx) })
-	known := p.flexAI
-	p.flexAI = map[podContainer][]grant{}
-	return pluginRound{
-		devicePlugins: p,
-		load: func(needed bool) *deviceCheckpoint {
-			latest, err := load()
-			if err == nil {
-				p.lastRead = latest
-			}
-			if needed || err == nil {
-				p.checkpointFault.report(ctx, err)
-			}
-			return latest
-		},
-		readFlexAI: func(c podContainer) []grant {
-			if p.flexAI[c] = known[c]; p.flexAI[c] == nil {
-				p.flexAI[c] = p.loadFlexAI(ctx, c)
-			}
-			return p.flexAI[c]
-		},
+// mayBeShared reports whether the ids are slots or replicas, and not plain devices.
+func (d pluginDevices) mayBeShared() bool { return isSlot(d.ids[0]) || deviceID(d.ids[0]) != d.ids[0] }
+
+// resolve gives the containers the GPUs behind their device ids.
+func (p *devicePlugins) resolve(ctx context.Context, containers []*container) {
+	var all []pluginDevices
+	for _, c := range containers {
+		all = appendPluginDevices(all, c)
 	}
+	if len(all) == 0 {
+		return
+	}
+	recorded, err := p.checkpoint.load(ctx)
+	if err == nil {
+		p.sharedOut = recorded.sharedOut
+	}
+	if !errors.Is(err, fs.ErrNotExist) || slices.ContainsFunc(all, pluginDevices.mayBeShared) {
+		p.checkpointFault.report(ctx, err)
+	}
+
+	var ofFlexAI []*container
+	for _, d := range all {
+		c := d.holder
+		entry := recorded.entries[entryKey{c.names.Container, d.resource, d.ids[0]}]
+		if entry != nil {
+			c.podUID = entry.podUID
+		}
+		switch {
+		case entry == nil && (isSlot(d.ids[0]) || p.sharedOut[d.resource]):
+			c.doubt(Unresolved)
+		case entry == nil:
+			c.add(grantsOf(d.ids, portion{}))
+		case entry.sharing == sharedByFlexAI:
+			ofFlexAI = append(ofFlexAI, c)
+		case entry.sharing == sharedInUnknownWay:
+			c.doubt(NotListed)
+		default:
+			c.add(entry.grants)
+		}
+	}
+	p.resolveFlexAI(ctx, ofFlexAI)
+}
+
+// appendPluginDevices joins a container's ids by resource, since the kubelet lists one for each device and NUMA node.
+func appendPluginDevices(all []pluginDevices, c *container) []pluginDevices {
+	first := len(all)
+	for _, listed := range c.listed.GetDevices() {
+		resource, ids := listed.GetResourceName(), listed.GetDeviceIds()
+		if len(ids) == 0 || deviceID(ids[0]) == "" {
+			if mayBeGPU(resource) {
+				c.doubt(NotListed)
+			}
+			continue
+		}
+		if i := slices.IndexFunc(all[first:], func(d pluginDevices) bool { return d.resource == resource }); i >= 0 {
+			all[first+i].ids = append(all[first+i].ids, ids...)
+		} else {
+			all = append(all, pluginDevices{c, resource, slices.Clone(ids)})
+		}
+	}
+	for i := first; i < len(all); i++ {
+		all[i].ids = sortedSet(all[i].ids)
+	}
+	return all
+}
+
+func sortedSet(ids []string) []string {
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 var errNoFlexAIFiles = errors.New("it has no readable vgpu.config and vgpu-ids.config")
 
-// loadFlexAI warns only once, since one pod's files may be there while another's are not.
-func (p *devicePlugins) loadFlexAI(ctx context.Context, c podContainer) []grant {
-	dir := c.flexAIDir(p.root)
-	grants, err := onPath(ctx, p.root.Path(flexAIRoot), func() ([]grant, error) { return readFlexAI(dir).grants(), nil })
-	if err == nil && grants == nil {
-		err = fmt.Errorf("%s: %w", dir, errNoFlexAIFiles)
-	}
-	if err != nil {
-		p.flexAIFault.report(ctx, err)
-	}
-	return grants
-}
-
-// resolve gives a container the GPUs behind its device ids.
-func (r pluginRound) resolve(c *container, listed []*podresources.ContainerDevices) {
-	// The kubelet lists a resource once for each device and NUMA node.
-	var resources []string
-	ids := map[string][]string{}
-	for _, devices := range listed {
-		resource := devices.GetResourceName()
-		for _, id := range devices.GetDeviceIds() {
-			if deviceID(id) == "" {
-				if mayBeGPU.MatchString(resource) {
-					c.doubt(NotListed)
-				}
-			} else if !slices.Contains(ids[resource], id) {
-				if ids[resource] = append(ids[resource], id); len(ids[resource]) == 1 {
-					resources = append(resources, resource)
-				}
+func (p *devicePlugins) resolveFlexAI(ctx context.Context, containers []*container) {
+	known := p.flexAI
+	p.flexAI = make(map[podContainer][]grant, len(containers))
+	var fault error
+	for _, c := range containers {
+		key := podContainer{c.podUID, c.names.Container}
+		grants := known[key]
+		if grants == nil {
+			dir := key.flexAIDir(p.root)
+			var err error
+			grants, err = onPath(ctx, p.root.Path(flexAIRoot), func() ([]grant, error) { return readFlexAI(dir).grants(), nil })
+			if grants == nil {
+				fault = cmp.Or(err, fmt.Errorf("%s: %w", dir, errNoFlexAIFiles))
 			}
 		}
+		p.flexAI[key] = grants
+		c.add(grants)
 	}
-	for _, resource := range resources {
-		r.resolveResource(c, resource, ids[resource])
-	}
-}
-
-func (r pluginRound) resolveResource(c *container, resource string, ids []string) {
-	slots, replicas := isSlot(ids[0]), deviceID(ids[0]) != ids[0]
-	checkpoint := r.load(slots || replicas)
-	entry := checkpoint.find(c.names.Container, resource, ids[0])
-	if entry == nil {
-		if slots || r.lastRead.isSharedOut(resource) {
-			c.doubt(Unresolved)
-		} else {
-			c.add(grantsOf(ids, portion{})...)
-		}
-		return
-	}
-	var grants []grant
-	switch c.podUID = entry.podUID; entry.sharing {
-	case sharedByFlexAI:
-		grants = r.readFlexAI(podContainer{entry.podUID, c.names.Container})
-	case sharedByMPSReplicas:
-		grants = mpsReplicaGrants(ids, checkpoint.replicas[resource])
-	case sharedInUnknownWay:
-		c.doubt(NotListed)
-		return
-	case sharedAsRecorded, notShared:
-		grants = entry.grants
-	}
-	if c.add(grants...); len(grants) == 0 {
-		c.doubt(Unresolved)
+	if len(containers) > 0 {
+		p.flexAIFault.report(ctx, fault)
 	}
 }
 
@@ -149,22 +149,6 @@ func grantsOf(ids []string, p portion) (grants []grant) {
 		if id = deviceID(id); id != "" {
 			grants = append(grants, grant{id, p})
 		}
-	}
-	return grants
-}
-
-// mpsReplicaGrants returns what NVIDIA's plugin gives with MPS. The limits are set in its daemon and are the same for
-// every replica, with compute in whole percent.
-func mpsReplicaGrants(ids []string, replicas int) (grants []grant) {
-	if replicas == 0 {
-		return nil
-	}
-	for _, g := range grantsOf(ids, portion{}) {
-		held := len(slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return deviceID(id) != g.device }))
-		fraction := min(float64(held)/float64(replicas), 1)
-		grants = append(grants, grant{g.device, portion{
-			source: device.SourceMPS, memoryFraction: fraction, computeLimit: min(float64(100/replicas*held)/100, 1),
-		}})
 	}
 	return grants
 }

@@ -6,13 +6,10 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
-	"sync"
 
 	"go.uber.org/zap"
-	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
-
-	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
 const draDriver = "gpu.nvidia.com"
@@ -31,45 +28,48 @@ func newDRAClaims(kubeletDir string, log *zap.Logger) *draClaims {
 	}}
 }
 
-// draRound is the work on one list of pods. It returns the checkpoint, which is empty if it cannot be read.
-type draRound func() draCheckpoint
-
-func (d *draClaims) begin(ctx context.Context) draRound {
-	return sync.OnceValue(func() draCheckpoint {
-		latest, err := d.checkpoint.load(ctx)
-		d.fault.report(ctx, err)
-		return latest
-	})
+// resolve gives the containers the devices of their claims. Even a whole GPU needs the checkpoint, because nothing else
+// tells a monitoring tool's claim from a tenant's.
+func (d *draClaims) resolve(ctx context.Context, containers []*container) {
+	var all []claimedDevice
+	for _, c := range containers {
+		all = appendClaimedDevices(all, c)
+	}
+	if len(all) == 0 {
+		return
+	}
+	recorded, err := d.checkpoint.load(ctx)
+	d.fault.report(ctx, err)
+	for _, claimed := range all {
+		switch prepared := recorded.find(claimed); {
+		case prepared != nil && prepared.admin: // It may watch the device, which stays free for others.
+		case prepared == nil || prepared.device == "":
+			claimed.holder.doubt(Unresolved)
+		default:
+			claimed.holder.add([]grant{{device: prepared.device}})
+		}
+	}
 }
 
-// resolve gives a container the devices of its claims. Even a whole GPU needs the checkpoint, because nothing else tells
-// a monitoring tool's claim from a tenant's.
-func (load draRound) resolve(c *container, claims []*podresources.DynamicResource) {
-	for _, claim := range claims {
+// claimedDevice is a device of a container's claim, by the driver's name for it.
+type claimedDevice struct {
+	holder      *container
+	claim, name string
+}
+
+func appendClaimedDevices(all []claimedDevice, c *container) []claimedDevice {
+	for _, claim := range c.listed.GetDynamicResources() {
 		for _, resource := range claim.GetClaimResources() {
-			driver, name := resource.GetDriverName(), resource.GetDeviceName()
-			if driver != draDriver {
-				if mayBeGPU.MatchString(driver) {
-					c.doubt(NotListed)
-				}
-				continue
-			}
-			if strings.HasPrefix(name, "gpu-vfio-") {
-				continue // It is passed through to a virtual machine, and NVML does not have it.
-			}
-			switch prepared := load().find(name, claim, c.names.Pod); {
-			case prepared != nil && prepared.admin:
-			case prepared == nil || prepared.device == "":
-				c.doubt(Unresolved)
-			default:
-				c.add(grant{device: prepared.device})
-				// A claim that was not made for one pod can outlive it, and go on to another pod of the same name.
-				if strings.HasPrefix(claim.GetClaimName(), c.names.Pod+"-") && len(prepared.podUIDs) == 1 {
-					c.podUID = cmp.Or(c.podUID, prepared.podUIDs[c.names.Pod])
-				}
+			switch driver, name := resource.GetDriverName(), resource.GetDeviceName(); {
+			case strings.HasPrefix(name, "gpu-vfio-"): // It goes to a virtual machine, and NVML does not have it.
+			case driver == draDriver:
+				all = append(all, claimedDevice{c, claim.GetClaimName(), name})
+			case mayBeGPU(driver):
+				c.doubt(NotListed)
 			}
 		}
 	}
+	return all
 }
 
 // draCheckpoint has the claims on each device, by the driver's name for the device.
@@ -79,19 +79,21 @@ type draCheckpoint map[string][]*preparedDevice
 type preparedDevice struct {
 	// namespace and claim are empty before the driver's release 25.12.
 	namespace, claim string
-	// podUIDs has the pods that the claim was reserved for when it was prepared, by name.
-	podUIDs map[string]string
+	// pods has the names of those that the claim was reserved for when it was prepared.
+	pods []string
 	// device is as in a grant, or "" if it is not known.
 	device string
 	admin  bool
 }
 
 // find returns nil unless exactly one recorded claim fits.
-func (c draCheckpoint) find(name string, claim *podresources.DynamicResource, pod string) (found *preparedDevice) {
-	for _, p := range c[name] {
-		fits := p.claim == claim.GetClaimName() && p.namespace == claim.GetClaimNamespace()
+func (c draCheckpoint) find(claimed claimedDevice) (found *preparedDevice) {
+	candidates, pod := c[claimed.name], claimed.holder.names
+	for _, p := range candidates {
+		fits := p.claim == claimed.claim && p.namespace == pod.Namespace
 		if p.claim == "" {
-			fits = p.podUIDs[pod] != "" || len(c[name]) == 1 && !p.admin
+			onlyTenant := len(candidates) == 1 && !p.admin
+			fits = onlyTenant || slices.Contains(p.pods, pod.Pod)
 		}
 		if fits && found != nil {
 			return nil
@@ -114,7 +116,7 @@ type recordedClaim struct {
 				}
 			}
 		}
-		ReservedFor []struct{ Resource, Name, UID string }
+		ReservedFor []struct{ Name string }
 	}
 	PreparedDevices []struct {
 		Devices []struct {
@@ -148,18 +150,17 @@ func parseDRACheckpoint(text []byte) (draCheckpoint, error) {
 var draGPU = regexp.MustCompile(`^gpu-([0-9]{1,4})$`)
 
 func (r *recordedClaim) devices() map[string]*preparedDevice {
-	podUIDs := map[string]string{}
+	var pods []string
 	for _, user := range r.Status.ReservedFor {
-		if user.Resource == "pods" {
-			podUIDs[user.Name] = device.Text(user.UID, device.MaxName)
-		}
+		pods = append(pods, user.Name)
 	}
 	devices := map[string]*preparedDevice{}
 	for _, result := range r.Status.Allocation.Devices.Results {
+		// A claim can ask for one device twice. It holds it unless it only has admin access.
 		if earlier := devices[result.Device]; result.Driver != draDriver || earlier != nil && !earlier.admin {
 			continue
 		}
-		p := &preparedDevice{namespace: r.Namespace, claim: r.Name, podUIDs: podUIDs, admin: result.AdminAccess}
+		p := &preparedDevice{namespace: r.Namespace, claim: r.Name, pods: pods, admin: result.AdminAccess}
 		if m := draGPU.FindStringSubmatch(result.Device); m != nil {
 			p.device = "nvidia" + m[1]
 		}

@@ -23,8 +23,10 @@ import (
 // DefaultKubeletSocket is where a kubelet with default settings listens.
 const DefaultKubeletSocket = "/var/lib/kubelet/pod-resources/kubelet.sock"
 
+// kubeletTimeout is shortened by tests.
+var kubeletTimeout = 10 * time.Second
+
 const (
-	kubeletTimeout = 10 * time.Second
 	// maxReply is far above gRPC's 4 MiB, which a node with many pods exceeds.
 	maxReply = 64 << 20
 	// kubeletGrace is how long the last answer is used after the kubelet stops answering, as it does in a restart.

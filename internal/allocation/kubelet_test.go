@@ -8,14 +8,21 @@ import (
 	"path/filepath"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	podsapi "k8s.io/kubelet/pkg/apis/pods/v1alpha1"
 
+	"github.com/otelcol-gpu/otelcol-gpu/internal/allocation/kubelettest"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
 
 func TestWaitJoinsACallToAKubeletThatNeverAnswers(t *testing.T) {
@@ -61,4 +68,49 @@ func TestSocketWhosePathBlocksIsAWarningAndHoldsUpNoStop(t *testing.T) {
 		cancel()
 		source.Wait(t.Context())
 	})
+}
+
+func TestUnusableSocketGivesOneWarning(t *testing.T) {
+	usual := kubeletTimeout
+	t.Cleanup(func() { kubeletTimeout = usual })
+	replying := func(content []byte) grpc.StreamHandler {
+		return func(_ any, stream grpc.ServerStream) error {
+			return stream.SendMsg(&podsapi.ListPodsResponse{Pods: [][]byte{content}}) // Both replies have their pods in field 1.
+		}
+	}
+	for name, c := range map[string]struct {
+		handler grpc.StreamHandler
+		timeout time.Duration
+		cause   string
+	}{
+		"slow":            {func(_ any, stream grpc.ServerStream) error { <-stream.Context().Done(); return stream.Context().Err() }, 20 * time.Millisecond, "Deadline"},
+		"huge":            {replying(make([]byte, maxReply)), usual, "larger than max"},
+		"garbled":         {replying([]byte("\xff" + kubelettest.Secret)), usual, ""},
+		"unknown version": {func(any, grpc.ServerStream) error { return status.Error(codes.Unimplemented, "unknown service") }, usual, "Unimplemented"},
+	} {
+		for _, socket := range []string{kubelettest.PodResourcesSocket, kubelettest.PodsSocket} {
+			t.Run(name+"/"+filepath.Base(socket), func(t *testing.T) {
+				n := newKubeNode(t, withPlaceholders(kubelettest.Tenant("p", "a", "0.5"), testPod{Name: "plain", IDs: []string{podGPU(2)}})...)
+				n.Serve(socket, func(*grpc.Server) {}, grpc.UnknownServiceHandler(c.handler))
+				kubeletTimeout = c.timeout
+				if socket == kubelettest.PodsSocket {
+					assert.Equal(t, Unresolved, n.standing("p"))
+					assert.Equal(t, holders{"plain": "whole"}, n.holders(2))
+				} else {
+					ctx, cancel := context.WithCancel(t.Context())
+					source := StartKubelet(ctx, proc.Root(n.Root), DefaultKubeletSocket, n.log)
+					for range 2 {
+						asked := time.Now()
+						source.Refresh()
+						source.Await(ctx, asked)
+					}
+					assert.Zero(t, source.Latest().Time())
+					cancel()
+					source.Wait(t.Context())
+				}
+				require.Equal(t, 1, n.warnings.Len())
+				assert.Contains(t, n.warnings.All()[0].ContextMap()["error"], c.cause)
+			})
+		}
+	}
 }

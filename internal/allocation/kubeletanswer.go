@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
+
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -36,20 +38,25 @@ func (p portion) on(total float64) (device.Opt[float64], device.Quota) {
 
 // container is what is known of one container of a pod.
 type container struct {
-	names    device.PodNames
+	names device.PodNames
+	// listed is what the pod-resources socket says of it, or nil.
+	listed   *podresources.ContainerResources
 	podUID   string
 	standing Standing
 	grants   []grant
 }
 
-// add gives the container devices. It can be given one several times, as with the replicas of a time-sliced GPU.
-func (c *container) add(grants ...grant) {
+// add gives the container the devices that a record names, which must be some. One that is named several times, as by
+// the replicas of a time-sliced GPU, counts once.
+func (c *container) add(grants []grant) {
+	if len(grants) == 0 {
+		c.doubt(Unresolved)
+	} else if c.standing == HasNoDevice {
+		c.standing = HasDevices
+	}
 	for _, g := range grants {
 		if !slices.Contains(c.grants, g) {
 			c.grants = append(c.grants, g)
-		}
-		if c.standing == HasNoDevice {
-			c.standing = HasDevices
 		}
 	}
 }
@@ -72,16 +79,16 @@ type kubeletAnswer struct {
 }
 
 type heldPortion struct {
-	holder device.WorkloadIdentity
+	holder *container
 	portion
 }
 
 func newKubeletAnswer(containers []*container, asked time.Time, memoryTotals *sync.Map) *kubeletAnswer {
 	a := &kubeletAnswer{asked, make(map[device.PodNames]*container, len(containers)), map[string][]heldPortion{}, memoryTotals}
 	for _, c := range containers {
-		a.containers[c.names] = c
+		a.containers[c.names], c.listed = c, nil // The reply can be large, and is not needed again.
 		for _, g := range c.grants {
-			a.byDevice[g.device] = append(a.byDevice[g.device], heldPortion{podIdentity(c.names, c.podUID), g.portion})
+			a.byDevice[g.device] = append(a.byDevice[g.device], heldPortion{c, g.portion})
 		}
 	}
 	return a
@@ -110,7 +117,7 @@ func (a *kubeletAnswer) Of(dev *device.Device, _ []device.Device) []Allocation {
 		total = a.memoryTotal(dev)
 	}
 	for i := range held {
-		allocations[i].Workload = held[i].holder
+		allocations[i].Workload = podIdentity(held[i].holder.names, held[i].holder.podUID)
 		allocations[i].Share, allocations[i].Quota = held[i].on(total)
 	}
 	return allocations

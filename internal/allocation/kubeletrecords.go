@@ -3,7 +3,7 @@ package allocation
 import (
 	"context"
 	"path/filepath"
-	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,26 +25,27 @@ type kubeletRecords struct {
 
 func newKubeletRecords(root proc.Root, socket string, log *zap.Logger) *kubeletRecords {
 	dir := filepath.Dir(filepath.Dir(socket)) // the kubelet's --root-dir
-	return &kubeletRecords{plugins: newDevicePlugins(root, log), claims: newDRAClaims(dir, log), kai: newKAI(dir, log)}
+	return &kubeletRecords{plugins: newDevicePlugins(root, log), claims: newDRAClaims(dir, log), kai: newKAI(root, dir, log)}
 }
 
-// mayBeGPU matches the name of a resource or a DRA driver that may hand out GPUs in a way that is not known here.
-var mayBeGPU = regexp.MustCompile(`gpu|cuda`)
+// mayBeGPU reports whether a resource or a DRA driver of this name may hand out GPUs in a way that is not known here.
+func mayBeGPU(name string) bool {
+	return strings.Contains(name, "gpu") || strings.Contains(name, "cuda")
+}
 
 func (r *kubeletRecords) answer(ctx context.Context, pods []*podresources.PodResources, asked time.Time) *kubeletAnswer {
-	var containers []*container
-	plugins, claims := r.plugins.begin(ctx), r.claims.begin(ctx)
+	containers := make([]*container, 0, len(pods))
 	for _, pod := range pods {
 		names := podNames(pod.GetNamespace(), pod.GetName())
 		for _, listed := range pod.GetContainers() {
 			names.Container = device.Text(listed.GetName(), device.MaxName)
-			c := &container{names: names, standing: HasNoDevice}
-			plugins.resolve(c, listed.GetDevices())
-			claims.resolve(c, listed.GetDynamicResources())
-			containers = append(containers, c)
+			containers = append(containers, &container{names: names, listed: listed, standing: HasNoDevice})
 		}
 	}
-	return newKubeletAnswer(r.kai.resolve(ctx, containers), asked, &r.memoryTotals)
+	r.plugins.resolve(ctx, containers)
+	r.claims.resolve(ctx, containers)
+	containers = r.kai.resolve(ctx, containers, asked)
+	return newKubeletAnswer(containers, asked, &r.memoryTotals)
 }
 
 func podNames(namespace, pod string) device.PodNames {
