@@ -47,10 +47,13 @@ func newUsageCommand(shared *options) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.times.since, "since", "", "a span such as 7d, or a date such as 2026-03-02; the default is all that is kept, or 7d with --prometheus")
+	flags.StringVar(&o.times.since, "since", "",
+		"a span such as 7d, or a date such as 2026-03-02; the default is all that is kept, or 7d with --prometheus")
 	flags.StringVar(&o.times.until, "until", "", "the first moment that is left out, in the same forms; the default is now")
-	flags.StringSliceVar(&o.by, "by", nil, "workload (the default), user, account, namespace, model, day or label:NAME, with commas")
-	flags.Func("gpu-price", "the `price` of a GPU-hour, as 2.50, or of one model's, as H100=3.20; may be repeated", o.prices.AddGPUHour)
+	flags.StringSliceVar(&o.by, "by", nil,
+		"workload (the default), user, account, namespace, model, day or label:NAME, with commas")
+	flags.Func("gpu-price", "the `price` of a GPU-hour, as 2.50, or of one model's, as H100=3.20; may be repeated",
+		o.prices.AddGPUHour)
 	flags.Func("kwh-price", "the `price` of a kWh", o.prices.SetKWh)
 	flags.StringVar(&o.workload, "workload", "", "count one container, pod, job, service or user")
 	flags.VarP(&o.format, "output", "o", o.format.choices())
@@ -67,15 +70,24 @@ func (o *usageOptions) read(ctx context.Context, stderr io.Writer) (tally *usage
 		return nil, err
 	}
 	if o.prometheus.url == "" {
-		return o.readNode(ctx, q, now)
+		tally, err = o.readNode(ctx, q, now)
+	} else {
+		tally, err = o.readFleet(ctx, q, stderr)
 	}
+	if err == nil {
+		tally.Notes = append(tally.Notes, o.times.notes(q.Period, now)...)
+	}
+	return tally, err
+}
+
+func (o *usageOptions) readFleet(ctx context.Context, q *usage.Query, stderr io.Writer) (*usage.Tally, error) {
 	if len(o.include)+len(o.exclude) > 0 || o.filter() != "" {
 		return nil, errors.New("--devices, --exclude-devices and --workload cannot be used with --prometheus")
 	}
 	if q.Period.From.IsZero() {
 		q.Period.From = q.Period.To.Add(-7 * day)
 	}
-	progress := &progressLine{out: stderr, shown: now}
+	progress := &progressLine{out: stderr, shown: time.Now()}
 	defer progress.finish()
 	return readPrometheus(ctx, &o.prometheus, q, progress.show)
 }
@@ -85,16 +97,19 @@ func (o *usageOptions) readNode(ctx context.Context, q *usage.Query, now time.Ti
 		return nil, fmt.Errorf("--by label:%s needs --prometheus, since a node's history has no labels", labels[0])
 	}
 	picks, _ := past.NewQuery(time.Time{}, nil, o.include, o.exclude, o.filter()) // only kinds can be wrong
-	node, err := withReceivers(ctx, o.stateDirectory, historyTimeout, func(receivers []*state.Receiver, unopened error) (*usage.Node, error) {
+	read := func(receivers []*state.Receiver, unopened error) (*usage.Node, error) {
 		node, err := usage.ReadNode(receivers, picks)
 		return node, stateError("read the history", o.stateDirectory, errors.Join(unopened, err))
-	})
+	}
+	node, err := withReceivers(ctx, o.stateDirectory, historyTimeout, read)
 	if err != nil {
 		return nil, err
 	}
 	// What was spent since a running Collector's last collection is not known yet, and is not missing either.
 	if q.Period.To.Equal(now) && !node.Latest.IsZero() {
-		if earlier, err := o.times.period(node.Latest); err == nil && q.Period.From.Sub(earlier.From) <= now.Sub(node.Latest).Abs()+time.Second {
+		earlier, err := o.times.period(node.Latest.In(now.Location()))
+		// Just after midnight, today would become yesterday.
+		if sameStart := q.Period.From.Sub(earlier.From) <= now.Sub(node.Latest).Abs()+time.Second; err == nil && sameStart {
 			q.Period = earlier
 		}
 	}
@@ -105,7 +120,8 @@ func (o *usageOptions) readNode(ctx context.Context, q *usage.Query, now time.Ti
 	}
 	tally := node.Tally(q)
 	if node.Receivers == 0 {
-		tally.Notes = append(tally.Notes, "No Collector has kept state in "+o.stateDirectory+". If its state is elsewhere, give --state-directory.")
+		tally.Notes = append(tally.Notes,
+			"No Collector has kept state in "+o.stateDirectory+". If its state is elsewhere, give --state-directory.")
 	}
 	return tally, nil
 }

@@ -47,7 +47,7 @@ func (f *periodFlags) period(now time.Time) (p usage.Period, err error) {
 	case p.To.After(now):
 		p.To = now
 	}
-	if !p.From.IsZero() && p.Seconds() > longestPeriod.Seconds() {
+	if f.whole+f.since != "" && p.Seconds() > longestPeriod.Seconds() {
 		return p, errors.New("the period must be at most ten years")
 	}
 	return p, nil
@@ -55,3 +55,12 @@ func (f *periodFlags) period(now time.Time) (p usage.Period, err error) {
 
 // longestPeriod bounds the number of days, which a mistyped year would make vast.
 const longestPeriod = 3660 * day
+
+// notes warns of a bill that ends a day short of a month.
+func (f *periodFlags) notes(p usage.Period, now time.Time) []string {
+	if until, _ := parsePeriod(f.until, now); isOneDay(until) && until.From.Equal(p.To) && until.To.Day() == 1 && !until.To.Equal(now) {
+		return []string{fmt.Sprintf("%s itself is left out. To count it, give --until %s.",
+			until.From.Format(time.DateOnly), until.To.Format(time.DateOnly))}
+	}
+	return nil
+}

@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"iter"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -48,7 +47,9 @@ func (h *Holding) Spans() iter.Seq[Span] {
 		last := point{time: h.since, known: [...]bool{true, true, true}}
 		for i, p := range h.points {
 			span := p.after(&last)
-			if last = p; (i > 0 || !h.trimmed) && !yield(span) {
+			unknown := i == 0 && h.trimmed
+			empty := p.time == last.time && p.figures == last.figures
+			if last = p; !unknown && !empty && !yield(span) {
 				return
 			}
 		}
@@ -84,7 +85,7 @@ func (r *Reader) Holdings() []*Holding {
 	files := r.segments[totalStream]
 	all := holdings{
 		trimmed: len(files) > 0 && files[0].number > 1,
-		byKey:   map[holdingKey]*Holding{}, devices: map[device.Key]*Device{}, latest: map[device.WorkloadKey]*Workload{},
+		byKey:   map[seriesKey]*Holding{}, devices: map[device.Key]*Device{}, holders: map[device.WorkloadKey]*holder{},
 	}
 	// Every file is read, because the total from which a period's growth counts can be of any age.
 	r.readTotals(slices.Concat(files, r.segments[turnStream]), all.add)
@@ -100,28 +101,23 @@ func (r *Reader) Holdings() []*Holding {
 	return all.list
 }
 
-// readTotals decodes several files at once, and gives their totals to found in order. found must not keep its argument.
+// readTotals decodes a few files ahead, and gives their totals to found in order. found must not keep its argument.
 func (r *Reader) readTotals(files []segment, found func(*total)) {
-	const mostAtOnce = 4
-	var batches [mostAtOnce]struct {
-		totals []total
-		err    error
+	const ahead = 4
+	var batches [ahead]struct {
+		decoding sync.WaitGroup
+		totals   []total
+		err      error
 	}
-	for some := range slices.Chunk(files, min(runtime.GOMAXPROCS(0), mostAtOnce)) {
-		var reading sync.WaitGroup
-		for i := range some {
-			reading.Go(func() {
-				b := &batches[i]
-				b.totals = b.totals[:0]
-				b.err = decodeSegment(r, &some[i], func(t *total) { b.totals = append(b.totals, *t) })
-			})
+	for i := range len(files) + ahead {
+		b := &batches[i%ahead]
+		b.decoding.Wait()
+		r.skip(b.err)
+		for j := range b.totals {
+			found(&b.totals[j])
 		}
-		reading.Wait()
-		for i := range some {
-			r.skip(batches[i].err)
-			for j := range batches[i].totals {
-				found(&batches[i].totals[j])
-			}
+		if b.totals, b.err = b.totals[:0], nil; i < len(files) {
+			b.decoding.Go(func() { b.err = decodeSegment(r, &files[i], func(t *total) { b.totals = append(b.totals, *t) }) })
 		}
 	}
 }
@@ -131,28 +127,43 @@ type holdings struct {
 	// trimmed is true if the oldest totals have been removed, and oldest is the time of the first that is left.
 	trimmed bool
 	oldest  time.Time
-	byKey   map[holdingKey]*Holding
+	byKey   map[seriesKey]*Holding
 	list    []*Holding
-	// devices and latest have the last that was said of each device and workload.
+	// devices has the last that was said of each.
 	devices map[device.Key]*Device
-	latest  map[device.WorkloadKey]*Workload
+	holders map[device.WorkloadKey]*holder
+}
+
+// holder has the last that was said of a workload.
+type holder struct{ latest *Workload }
+
+// seriesKey is a holdingKey that is quick to hash.
+type seriesKey struct {
+	holder *holder
+	device device.Key
+	since  int64
 }
 
 func (all *holdings) add(t *total) {
 	if all.oldest.IsZero() {
 		all.oldest = t.Time
 	}
-	who := t.Workload.Identity().Key()
+	name := t.Workload.Identity().Key()
+	who := all.holders[name]
+	if who == nil {
+		who = &holder{}
+		all.holders[name] = who
+	}
 	for i := range t.Holdings {
 		recorded := &t.Holdings[i]
-		key := holdingKey{who, recorded.Device.Key, recorded.Since.UnixNano()}
+		key := seriesKey{who, recorded.Device.Key, recorded.Since.UnixNano()}
 		h := all.byKey[key]
 		if h == nil {
-			h = &Holding{
-				Workload: all.workload(who, &t.Workload), since: key.since, trimmed: all.trimmed && recorded.Since.Before(all.oldest),
-			}
+			h = &Holding{Workload: who.named(&t.Workload), since: key.since}
+			h.trimmed = all.trimmed && recorded.Since.Before(all.oldest)
 			all.byKey[key], all.list = h, append(all.list, h)
 		}
+		h.Workload.complete(&t.Workload)
 		if h.Device == nil || recorded.Device.Model != "" && h.Device.Model == "" {
 			h.Device = all.device(&recorded.Device)
 		}
@@ -172,19 +183,22 @@ func (all *holdings) add(t *total) {
 	}
 }
 
-// workload gives a job's first seconds the account and the owner that its scheduler named later.
-func (all *holdings) workload(key device.WorkloadKey, w *Workload) *Workload {
-	known := all.latest[key]
-	switch {
-	case known == nil:
-	case *known == *w:
-		return known
-	case known.Kind == device.WorkloadSlurmJob && known.Partition == "" && w.Partition != "":
-		*known = *w
-		return known
+// named returns the workload of a new holding.
+func (h *holder) named(w *Workload) *Workload {
+	if h.latest != nil {
+		h.latest.complete(w)
 	}
-	all.latest[key] = new(*w)
-	return all.latest[key]
+	if h.latest == nil || *h.latest != *w {
+		h.latest = new(*w)
+	}
+	return h.latest
+}
+
+// complete gives a workload's first seconds what its scheduler or engine has said of it later.
+func (w *Workload) complete(later *Workload) {
+	if w.Partition == "" && later.Partition != "" || w.ContainerName == "" && later.ContainerName != "" {
+		*w = *later
+	}
 }
 
 // device fills in what an earlier total has said of a device that is named only by its key.

@@ -17,13 +17,16 @@ type cell struct{ column, value string }
 
 func text(column, value string) cell { return cell{column, CSVText(value)} }
 
-// CSVText keeps a spreadsheet from taking a name for a formula.
+// CSVText keeps a spreadsheet from taking a name for a formula. Where the decimal sign is a comma, one also begins a
+// cell at each semicolon.
 func CSVText(value string) string {
-	value = device.Text(value, device.MaxPath)
-	if start := strings.TrimSpace(value); start != "" && strings.ContainsAny(start[:1], "=+-@") {
-		value = "'" + value
+	cells := strings.Split(device.Text(value, device.MaxPath), ";")
+	for i, cell := range cells {
+		if start := strings.TrimLeft(strings.TrimSpace(cell), `" `); start != "" && strings.ContainsAny(start[:1], "=+-@") {
+			cells[i] = "'" + cell
+		}
 	}
-	return value
+	return strings.Join(cells, ";")
 }
 
 func number(column string, value *float64) cell {
@@ -50,6 +53,13 @@ func workloadCells(w *history.Workload, s history.Spent) []cell {
 		{"workload_kind", w.Kind.String()},
 		text("workload", w.ID), text("user", w.User), text("namespace", w.Namespace),
 		number("gpu_seconds", s.GPUTime), number("busy_seconds", s.BusyTime), number("energy_joules", s.Energy),
+	}
+}
+
+func nameCells(w *history.Workload) []cell {
+	return []cell{
+		text("container_name", w.ContainerName), text("job_name", w.JobName), text("array_id", w.ArrayID),
+		text("account", w.Account), text("partition", w.Partition),
 	}
 }
 
@@ -84,11 +94,12 @@ func (e Event) cells() []cell {
 func (e End) cells() []cell {
 	return slices.Concat(start(Workloads, e.Receiver, e.Time), workloadCells(&e.Workload, e.Spent), []cell{
 		number("duration_seconds", &e.Seconds), number("memory_peak_bytes", e.PeakMemory), text("end_id", e.ID),
-	})
+	}, nameCells(&e.Workload))
 }
 
 func (h Hour) cells() []cell {
-	return slices.Concat(start(Totals, h.Receiver, h.Time), deviceCells(h.Device), workloadCells(h.Workload, h.Spent))
+	return slices.Concat(
+		start(Totals, h.Receiver, h.Time), deviceCells(h.Device), workloadCells(h.Workload, h.Spent), nameCells(h.Workload))
 }
 
 func (s Sample) cells() []cell {

@@ -1,6 +1,10 @@
 package report
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+)
 
 // Flag marks a device or a workload that deserves attention.
 type Flag string
@@ -54,15 +58,32 @@ func (g *GPU) flags() (flags []Flag) {
 
 func (w *Workload) flags(usesVideo bool) []Flag {
 	flags := []Flag{}
-	// Video work leaves the general utilization at 0, so a workload that does it is not idle.
+	// A workload that does any video work is not idle.
 	mayBeBusy := func(h Holding) bool { return h.Utilization == nil || *h.Utilization >= idleBelow }
 	if len(w.Devices) > 0 && !usesVideo && !slices.ContainsFunc(w.Devices, mayBeBusy) {
 		flags = append(flags, HeldIdle)
 	}
 	if slices.ContainsFunc(w.Devices, func(h Holding) bool {
-		return nearLimit(h.MemoryUsed, h.MemoryLimit) || nearLimit(h.Utilization, h.ComputeLimit)
+		compute := h.Utilization
+		if usesVideo {
+			compute = w.computeOn(h.Key) // Its utilization may be that of a video engine, which no quota bounds.
+		}
+		return nearLimit(h.MemoryUsed, h.MemoryLimit) || nearLimit(compute, h.ComputeLimit)
 	}) {
 		flags = append(flags, NearQuota)
 	}
 	return flags
+}
+
+// computeOn adds up the utilization of the workload's processes on a device.
+func (w *Workload) computeOn(dev device.Key) *float64 {
+	var sum float64
+	for i := range w.Processes {
+		for _, u := range w.Processes[i].Devices {
+			if u.Key == dev && u.Utilization != nil {
+				sum += *u.Utilization
+			}
+		}
+	}
+	return &sum
 }

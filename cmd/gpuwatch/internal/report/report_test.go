@@ -101,6 +101,15 @@ func TestOnlyAMeasuredZeroIsIdle(t *testing.T) {
 	require.NotContains(t, Begin(encoding).Report("").Workloads[0].Flags, HeldIdle)
 }
 
+func TestVideoWorkDoesNotCountAgainstAComputeQuota(t *testing.T) {
+	for compute, want := range map[float64][]Flag{0.05: {}, 0.29: {NearQuota}} {
+		s := snapshot(0, map[device.Reading]float64{device.Utilization: 0.9})
+		s.Workloads[0].Holdings[0].Quota = device.Quota{ComputeLimit: device.Some(device.Limit{Value: 0.3})}
+		s.Processes[0].Uses[0].Utilization = device.Some(device.Tasks{General: compute, Encoder: 0.9})
+		require.Equal(t, want, Begin(s).Report("").Workloads[0].Flags)
+	}
+}
+
 func TestWorkloadFilter(t *testing.T) {
 	for filter, want := range map[string]int{"YES": 1, "ml/yes": 1, "ml/yes/main": 1, "1000": 1, "3F1C9A7E5B2D": 1, "3f": 0, "ye": 0} {
 		require.Len(t, fourSeconds().Report(filter).Workloads, want, filter)

@@ -99,9 +99,10 @@ func (p *Period) usesVideo(process *device.Process) bool {
 	})
 }
 
-// NamesOf returns a workload's names.
+// NamesOf returns a workload's names, safe for a terminal.
 func NamesOf(w *device.WorkloadIdentity) Names {
-	return Names{w.ContainerName, w.JobName, w.ArrayID, w.Account, w.Partition}
+	safe := func(name string) string { return device.Text(name, device.MaxName) }
+	return Names{safe(w.ContainerName), safe(w.JobName), safe(w.ArrayID), safe(w.Account), safe(w.Partition)}
 }
 
 // NamesWorkload reports whether the filter is empty, or is one of the names that a person would know the workload by.

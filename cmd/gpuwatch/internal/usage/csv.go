@@ -30,8 +30,8 @@ func (r *Report) WriteCSV(w io.Writer) error {
 		}
 		records = append(records, record)
 	}
-	for i := range r.Rows {
-		add(r.Rows[i].Kind(), r.Rows[i].Values, &r.Rows[i].Figures)
+	for _, row := range r.Rows {
+		add(row.Kind(), row.Values, &row.Figures)
 	}
 	add("total", make([]string, len(r.Columns)), &r.Total)
 	// Excel takes a file for UTF-8 only if it has a byte order mark, which other programs are spared where they can be.

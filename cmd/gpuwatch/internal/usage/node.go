@@ -30,9 +30,9 @@ type gpuHistory struct {
 	holdings []*history.Holding
 	busID    string
 	// read is when the GPU was read, and billed has the gaps in between too.
-	read, billed periods
+	read, billed Periods
 	// older is the times from before the history had the seconds that nobody held.
-	older periods
+	older Periods
 }
 
 // ReadNode reads the history of the devices and workloads that are picked. It fails if a receiver cannot be read, since
@@ -87,17 +87,17 @@ func (n *Node) add(holdings []*history.Holding) {
 		}
 	}
 	for _, g := range gpus {
-		g.read, g.billed, g.older = union(g.read), union(g.billed), union(g.older)
+		g.read, g.billed, g.older = Union(g.read), Union(g.billed), Union(g.older)
 	}
 }
 
 func (g *gpuHistory) note(h *history.Holding, span *history.Span) {
 	p := Period{span.From, span.To}
-	g.billed = g.billed.extended(p)
+	g.billed = g.billed.Extended(p)
 	// Older versions marked no gaps, but recorded a total in every hour in which they ran.
 	if h.Workload.Kind == device.WorkloadUnattributed && !span.Gap && (span.GPUTime.OK || p.Seconds() < 2*secondsPerHour) {
-		if g.read = g.read.extended(p); !span.GPUTime.OK {
-			g.older = g.older.extended(p)
+		if g.read = g.read.Extended(p); !span.GPUTime.OK {
+			g.older = g.older.Extended(p)
 		}
 	}
 }
@@ -107,7 +107,7 @@ func (n *Node) Tally(q *Query) *Tally {
 	t, parts := NewTally(q), q.Parts()
 	t.Notes = slices.Clone(n.notes)
 	// A GPU that has taken another's place is the same one, as far as missing data goes.
-	slots := map[string]periods{}
+	slots := map[string]Periods{}
 	var older time.Duration
 	for key, receivers := range n.gpus {
 		for i, counts := range divide(receivers, q.Period) {
@@ -117,17 +117,17 @@ func (n *Node) Tally(q *Query) *Tally {
 					t.addHolding(h, counts, parts)
 				}
 			}
-			if slot := cmp.Or(g.busID, string(key)); g.billed.overlap(q.Period) > 0 {
-				slots[slot], older = union(slots[slot], g.read), older+g.older.overlap(q.Period)
+			if slot := cmp.Or(g.busID, string(key)); g.billed.Overlap(q.Period) > 0 {
+				slots[slot], older = Union(slots[slot], g.read), older+g.older.Overlap(q.Period)
 			}
 		}
 	}
 	if older > 0 {
 		t.Notes = append(t.Notes, "A part of the period is from before the Collector counted the hours that nobody held.")
 	}
-	gaps := periods{q.Period}
+	gaps := Periods{q.Period}
 	for _, read := range slots {
-		t.Coverage.GPUs, t.Coverage.Seconds, gaps = t.Coverage.GPUs+1, t.Coverage.Seconds+read.overlap(q.Period).Seconds(), gaps.without(read)
+		t.Coverage.GPUs, t.Coverage.Seconds, gaps = t.Coverage.GPUs+1, t.Coverage.Seconds+read.Overlap(q.Period).Seconds(), gaps.Without(read)
 	}
 	t.Coverage.Gaps = gaps
 	return t
@@ -135,21 +135,21 @@ func (n *Node) Tally(q *Query) *Tally {
 
 // divide returns the times for which each receiver of a GPU counts, so that none counts twice. One that read the GPU
 // goes before one that only billed a gap, and of those the one that read it for longest.
-func divide(receivers []*gpuHistory, p Period) []periods {
-	slices.SortStableFunc(receivers, func(a, b *gpuHistory) int { return cmp.Compare(b.read.overlap(p), a.read.overlap(p)) })
-	counts := make([]periods, len(receivers))
-	var taken periods
+func divide(receivers []*gpuHistory, p Period) []Periods {
+	slices.SortStableFunc(receivers, func(a, b *gpuHistory) int { return cmp.Compare(b.read.Overlap(p), a.read.Overlap(p)) })
+	counts := make([]Periods, len(receivers))
+	var taken Periods
 	for i, g := range receivers {
-		counts[i], taken = g.read.without(taken), union(taken, g.read)
+		counts[i], taken = g.read.Without(taken), Union(taken, g.read)
 	}
 	for i, g := range receivers {
-		counts[i], taken = union(counts[i], g.billed.without(taken)), union(taken, g.billed)
+		counts[i], taken = Union(counts[i], g.billed.Without(taken)), Union(taken, g.billed)
 	}
 	return counts
 }
 
 // addHolding adds what a holding spent in the times that count.
-func (t *Tally) addHolding(h *history.Holding, counts, parts periods) {
+func (t *Tally) addHolding(h *history.Holding, counts, parts Periods) {
 	w := h.Workload
 	use := Use{
 		Kind: w.Kind, ID: w.ID, User: w.User, Account: w.Account, Namespace: w.Namespace, Model: h.Device.Model,
@@ -166,7 +166,7 @@ func (t *Tally) addHolding(h *history.Holding, counts, parts periods) {
 			if !part.From.Before(p.To) {
 				break
 			}
-			fraction := counts.overlap(p.within(part)).Seconds() / p.Seconds()
+			fraction := counts.Overlap(p.Within(part)).Seconds() / p.Seconds()
 			if fraction == 0 {
 				continue
 			}

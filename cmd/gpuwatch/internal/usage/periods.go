@@ -6,21 +6,21 @@ import (
 	"time"
 )
 
-// periods is a set of times. Its periods are in order and do not touch.
-type periods []Period
+// Periods is a set of times. Its periods are in order and do not touch.
+type Periods []Period
 
-// union takes periods in any order.
-func union(sets ...periods) (joined periods) {
+// Union takes periods in any order.
+func Union(sets ...Periods) (joined Periods) {
 	all := slices.Concat(sets...)
 	slices.SortFunc(all, func(a, b Period) int { return a.From.Compare(b.From) })
 	for _, p := range all {
-		joined = joined.extended(p)
+		joined = joined.Extended(p)
 	}
 	return joined
 }
 
-// extended adds a period at the end. The result is a set if the period begins no earlier than the last.
-func (set periods) extended(p Period) periods {
+// Extended adds a period at the end. The result is a set if the period begins no earlier than the last.
+func (set Periods) Extended(p Period) Periods {
 	if n := len(set); n > 0 && !p.From.After(set[n-1].To) && !p.From.Before(set[n-1].From) {
 		set[n-1].To = later(set[n-1].To, p.To)
 	} else if p.To.After(p.From) {
@@ -30,37 +30,38 @@ func (set periods) extended(p Period) periods {
 }
 
 // from returns the periods that end after a time.
-func (set periods) from(t time.Time) periods {
+func (set Periods) from(t time.Time) Periods {
 	return set[sort.Search(len(set), func(i int) bool { return set[i].To.After(t) }):]
 }
 
-func (set periods) without(other periods) (rest periods) {
+// Without returns the times that are not in the other set.
+func (set Periods) Without(other Periods) (rest Periods) {
 	for _, p := range set {
 		for _, cut := range other.from(p.From) {
 			if !cut.From.Before(p.To) {
 				break
 			}
-			rest, p.From = rest.extended(Period{p.From, cut.From}), cut.To
+			rest, p.From = rest.Extended(Period{p.From, cut.From}), cut.To
 		}
-		rest = rest.extended(p)
+		rest = rest.Extended(p)
 	}
 	return rest
 }
 
-// overlap returns how much of a period is in the set.
-func (set periods) overlap(p Period) (within time.Duration) {
+// Overlap returns how much of a period is in the set.
+func (set Periods) Overlap(p Period) (within time.Duration) {
 	for _, other := range set.from(p.From) {
 		if !other.From.Before(p.To) {
 			break
 		}
-		both := other.within(p)
+		both := other.Within(p)
 		within += both.To.Sub(both.From)
 	}
 	return within
 }
 
-// within returns what two periods have in common. It ends no later than it begins if that is nothing.
-func (p Period) within(other Period) Period {
+// Within returns what two periods have in common. It ends no later than it begins if that is nothing.
+func (p Period) Within(other Period) Period {
 	if other.To.Before(p.To) {
 		p.To = other.To
 	}

@@ -25,7 +25,7 @@ type Report struct {
 	By       []Grouping `json:"by"`
 	Currency string     `json:"currency,omitempty"`
 	// Rows has those of each day together, the largest first and what nobody held last.
-	Rows     []Row   `json:"rows"`
+	Rows     []*Row  `json:"rows"`
 	Total    Figures `json:"total"`
 	Coverage Missing `json:"coverage"`
 	// Notes has whole sentences about what may be missing or wrong.
@@ -65,14 +65,15 @@ func (r *Row) Kind() string {
 }
 
 // MarshalJSON gives a flat object, with a key for each column. A value that does not apply is null.
-func (r Row) MarshalJSON() ([]byte, error) {
-	object := fmt.Appendf(nil, `{"row":%q,`, r.Kind())
+func (r *Row) MarshalJSON() ([]byte, error) {
+	// The name of a column has nothing that needs escaping.
+	object := append(make([]byte, 0, 256), `{"row":"`+r.Kind()+`",`...)
 	for i, column := range r.columns {
 		value := []byte("null")
 		if r.Values[i] != "" {
 			value, _ = json.Marshal(r.Values[i]) // a string cannot fail
 		}
-		object = fmt.Appendf(object, "%q:%s,", column, value)
+		object = append(object, `"`+column+`":`+string(value)+","...)
 	}
 	figures, err := json.Marshal(&r.Figures)
 	return append(object, bytes.TrimPrefix(figures, []byte("{"))...), err
@@ -90,21 +91,22 @@ type Missing struct {
 func (t *Tally) Report() *Report {
 	q := t.query
 	r := &Report{
-		Period: q.Period, By: q.By, Currency: q.Prices.currency, Rows: make([]Row, 0, len(t.groups)), Coverage: t.missing(),
+		Period: q.Period, By: q.By, Currency: q.Prices.currency, Rows: make([]*Row, 0, len(t.groups)), Coverage: t.missing(),
 		Notes: append([]string{}, t.Notes...), Columns: q.columns(), Priced: q.Prices.given(),
 	}
 	prices := t.pricesByModel(r)
 	var total amounts
-	for _, g := range t.groups {
+	for _, g := range t.inOrder {
 		var row amounts
 		for _, m := range g.byModel {
-			row.add(&m.sum, g.unallocated, prices[m.model], q.Prices.kWh)
-			total.add(&m.sum, g.unallocated, prices[m.model], q.Prices.kWh)
+			price := prices[m.model]
+			row.add(&m.sum, g.unallocated, price, q.Prices.kWh)
+			total.add(&m.sum, g.unallocated, price, q.Prices.kWh)
 		}
 		if at := slices.Index(r.Columns, "name"); at >= 0 {
 			g.values[at] = g.name
 		}
-		r.Rows = append(r.Rows, Row{g.unallocated, g.values, row.figures(r.Priced), r.Columns})
+		r.Rows = append(r.Rows, &Row{g.unallocated, g.values, row.figures(r.Priced), r.Columns})
 	}
 	r.Total = total.figures(r.Priced)
 	if total.lacksEnergy && (total.joules.OK || q.Prices.kWh.OK) {
@@ -117,10 +119,10 @@ func (t *Tally) Report() *Report {
 func (r *Report) sort() {
 	day := slices.Index(r.Columns, string(ByDay))
 	last := func(row *Row) int64 { return device.OneIf[int64](row.Unallocated) }
-	slices.SortFunc(r.Rows, func(a, b Row) int {
+	slices.SortFunc(r.Rows, func(a, b *Row) int {
 		if day >= 0 && a.Values[day] != b.Values[day] {
 			return cmp.Compare(a.Values[day], b.Values[day])
-		} else if order := cmp.Or(cmp.Compare(last(&a), last(&b)), cmp.Compare(b.Hours, a.Hours)); order != 0 {
+		} else if order := cmp.Or(cmp.Compare(last(a), last(b)), cmp.Compare(b.Hours, a.Hours)); order != 0 {
 			return order
 		}
 		return slices.Compare(a.Values, b.Values)

@@ -59,6 +59,8 @@ type Tally struct {
 	query  *Query
 	groups map[groupKey]*group
 	models map[string]bool
+	// inOrder has the groups as they came, which is much quicker to walk and to sort.
+	inOrder []*group
 }
 
 type groupKey struct {
@@ -102,7 +104,7 @@ func (t *Tally) Add(u *Use) {
 	g := t.groups[key]
 	if g == nil {
 		g = &group{unallocated: unallocated, values: values}
-		t.groups[key] = g
+		t.groups[key], t.inOrder = g, append(t.inOrder, g)
 	}
 	g.name = max(g.name, u.Name) // whichever order they come in
 	at := slices.IndexFunc(g.byModel, func(m modelSum) bool { return m.model == u.Model })

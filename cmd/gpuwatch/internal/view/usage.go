@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 func Usage(r *usage.Report) string {
 	// A column that no row has a value for says nothing, unless it was asked for.
 	hidden := slices.Index(r.Columns, "name")
-	if slices.ContainsFunc(r.Rows, func(row usage.Row) bool { return hidden >= 0 && row.Values[hidden] != "" }) {
+	if slices.ContainsFunc(r.Rows, func(row *usage.Row) bool { return hidden >= 0 && row.Values[hidden] != "" }) {
 		hidden = -1
 	}
 	figures := newFigureColumns(r)
@@ -27,8 +28,8 @@ func Usage(r *usage.Report) string {
 		rows = append(rows, append(values, numbers...))
 	}
 	add(strings.Split(strings.ToUpper(strings.Join(r.Columns, "\n")), "\n"), figures.cells(nil))
-	for i := range r.Rows {
-		add(usageValues(r.Columns, &r.Rows[i]), figures.cells(&r.Rows[i].Figures))
+	for _, row := range r.Rows {
+		add(usageValues(r.Columns, row), figures.cells(&row.Figures))
 	}
 	add(append([]string{"Total"}, make([]string, len(r.Columns)-1)...), figures.cells(&r.Total))
 	lines := table(rows, 0)
@@ -89,7 +90,7 @@ func (c *figureColumn) cell(f *usage.Figures) string {
 	if f == nil {
 		return c.heading
 	} else if value := c.of(f); value != nil {
-		return fmt.Sprintf("%.*f", c.digits, *value)
+		return strconv.FormatFloat(*value, 'f', c.digits, 64)
 	}
 	return absent
 }

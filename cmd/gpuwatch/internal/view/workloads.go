@@ -79,8 +79,15 @@ func title(w *report.Workload) string {
 	if known := usage.NameOf(w.ContainerName, w.JobName, w.ArrayID); known != "" && known != w.ID {
 		id += " " + known
 	}
+	var payers []string
 	if w.User != nil && *w.User != id {
-		id += " (" + *w.User + ")"
+		payers = append(payers, *w.User)
+	}
+	if w.Account != "" {
+		payers = append(payers, "account "+w.Account)
+	}
+	if len(payers) > 0 {
+		id += " (" + strings.Join(payers, ", ") + ")"
 	}
 	return w.Kind + " " + id
 }
