@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -159,4 +160,37 @@ func TestDoctorWithNoCollectorTakesAFatalXIDFromTheKernelLog(t *testing.T) {
 	// One that has been at work since shows that the GPU was reset.
 	require.NoError(t, os.WriteFile(filepath.Join(n.root, "dev/kmsg"), []byte(strings.Replace(line, "900000000000000", "1", 1)), 0o600))
 	assert.Zero(t, gpuwatch(t, "h100x8", "", "doctor", "--root-path", n.root).status)
+}
+
+func TestUsageAddsUpToTheGPUsOfARunningAndOfAKilledCollector(t *testing.T) {
+	t.Parallel()
+	directory := t.TempDir()
+	n := healthyNode(t, "h100x8", keepingIn(directory))
+	n.await("a bill", func(c collection) bool { return c.sum("nvidia.gpu.workload.gpu.time") > 16 })
+	type figures struct {
+		Row   string
+		Hours float64 `json:"gpu_hours"`
+	}
+	var report struct {
+		Since, Until time.Time
+		Rows         []figures
+		Total        figures
+		Coverage     struct {
+			GPUs  int
+			Hours float64 `json:"no_data_gpu_hours"`
+		}
+	}
+	check := func() {
+		out := gpuwatch(t, "h100", "", "usage", "-o", "json", "--state-directory", directory, "--library-path", "/nonexistent.so")
+		require.Equal(t, output{stdout: out.stdout}, out)
+		require.NoError(t, json.Unmarshal([]byte(out.stdout), &report))
+		assert.Equal(t, 8, report.Coverage.GPUs)
+		assert.Equal(t, "unallocated", report.Rows[len(report.Rows)-1].Row)
+		assert.GreaterOrEqual(t, report.Total.Hours*3600, 16.0)
+		assert.InEpsilon(t, 8*report.Until.Sub(report.Since).Hours(), report.Total.Hours+report.Coverage.Hours, 0.01)
+	}
+	check()
+	n.signal(syscall.SIGKILL)
+	n.wait()
+	check()
 }
