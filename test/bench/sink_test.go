@@ -64,9 +64,9 @@ func countRecords(zipped []byte) (int, error) {
 func (s *sink) series(b *testing.B) int {
 	b.Helper()
 	body, err := otlp.Gunzip(*s.last.Load())
-	assert.NoError(b, err)
+	require.NoError(b, err)
 	metrics, err := new(pmetric.ProtoUnmarshaler).UnmarshalMetrics(body)
-	assert.NoError(b, err)
+	require.NoError(b, err)
 	return metrics.DataPointCount()
 }
 
