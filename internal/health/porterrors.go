@@ -76,7 +76,7 @@ func (s *symptom) observe(o *observation, g *growth) outcome {
 		return noEvidence
 	}
 	// A link has errors whenever it falls or comes up, as when its switch reboots. They are skipped.
-	if m.unsteady.After(g.lastAt) && count.Time.After(g.lastAt) {
+	if (!o.port.Up.Value || m.unsteady.After(g.lastAt)) && count.Time.After(g.lastAt) {
 		g.last = float64(count.Value)
 	}
 	return g.observe(count.Time, float64(count.Value), float64(s.counter.Ceiling()), s.limit)
@@ -87,7 +87,12 @@ func checkPortErrors(o *observation) finding {
 	found := checkAdapterFault(o)
 	for i := range symptoms {
 		s, memo := &symptoms[i], &m.symptoms[i]
-		if memo.apply(s.observe(o, &memo.growth), o.now); memo.shown && (found.outcome != present || found.manyNodes && s.drains) {
+		seen := s.observe(o, &memo.growth)
+		// A link that has died of its errors has no more of them.
+		if seen == absent && s.line == noLine && !o.port.Up.Value {
+			seen, memo.quietSince = noEvidence, time.Time{}
+		}
+		if memo.apply(seen, o.now); memo.shown && (found.outcome != present || found.manyNodes && s.drains) {
 			found = finding{outcome: present, detail: s.detail, manyNodes: !s.drains}
 		}
 	}

@@ -34,26 +34,39 @@ type falls struct {
 	open time.Time
 	// spacedFrom is the end of the last fall that was long, or was brief and counted.
 	spacedFrom time.Time
+	// brief is the end of the last brief fall, until that is counted. On RoCE it takes a rise of downed, the adapter's own
+	// count, which last rose at downedAt. The state and the carrier also fall when software sets up the interface.
+	brief, downedAt time.Time
+	downed          device.Opt[int64]
 }
 
 // note takes a reading of a port. fell is true if the one before, at lastUp, showed it up and this does not. It returns
 // the time of the counter's reading if that has risen.
 func (f *falls) note(p *device.Port, fell bool, lastUp time.Time) (counted time.Time) {
-	// The counter is read after the state, and so may have told of this fall already.
-	if fell && f.open.IsZero() {
-		f.add(1, p.Time)
-		f.seen++
-	}
 	counter := device.PortLinkDowned
 	if p.Ethernet && p.Counts[device.PortCarrierChanges].OK {
 		counter = device.PortCarrierChanges
+	}
+	// The counter is read after the state, and so may have told of this fall already.
+	if fell && f.open.IsZero() {
+		// An interface is set down when a pod takes it or gives it back, and cannot be read in between.
+		if stayed := counter == device.PortCarrierChanges && f.countedBy == counter; stayed || !p.Ethernet || p.Bond {
+			f.add(1, p.Time)
+			f.seen++
+		} else if counter == device.PortCarrierChanges {
+			f.seen++
+		}
 	}
 	if now, ok := p.Counts[counter].Get(); ok && now.Time.After(f.count.Value.Time) {
 		if counter == device.PortCarrierChanges {
 			now.Value /= 2
 		}
 		if rise := now.Value - f.count.Value.Value; rise > 0 && f.count.OK && counter == f.countedBy {
-			f.add(rise-f.seen, now.Time)
+			unseen := rise - f.seen
+			if counter == device.PortCarrierChanges {
+				unseen = min(unseen, 1) // mlx5 drops the carrier for each setting that a script changes
+			}
+			f.add(unseen, now.Time)
 			f.seen, counted = max(f.seen-rise, 0), now.Time
 		}
 		if p.Up.Value && !now.Time.Before(p.Time) {
@@ -64,12 +77,26 @@ func (f *falls) note(p *device.Port, fell bool, lastUp time.Time) (counted time.
 	if !f.open.IsZero() && p.Up.Value && !p.Time.Before(f.open) {
 		f.open = time.Time{}
 		if p.Time.Sub(lastUp) > longestBriefFall {
-			f.spacedFrom = p.Time
+			f.spacedFrom, f.brief = p.Time, time.Time{}
 		} else if p.Time.Sub(f.spacedFrom) >= fallSpacing {
-			f.Brief, f.spacedFrom = appendLatest(f.Brief, p.Time), p.Time
+			f.brief = p.Time
 		}
 	}
+	f.countBrief(p)
 	return counted
+}
+
+func (f *falls) countBrief(p *device.Port) {
+	if now, ok := p.Counts[device.PortLinkDowned].Get(); ok {
+		if f.downed.OK && now.Value > f.downed.Value {
+			f.downedAt = now.Time
+		}
+		f.downed = device.Some(now.Value)
+	}
+	// A counter that stands at 0 can be read a minute late.
+	if !f.brief.IsZero() && (!p.Ethernet || f.downedAt.Sub(f.brief).Abs() <= longestBriefFall+time.Minute) {
+		f.Brief, f.spacedFrom, f.brief = appendLatest(f.Brief, f.brief), f.brief, time.Time{}
+	}
 }
 
 func (f *falls) add(n int64, at time.Time) {

@@ -59,6 +59,9 @@ type portMemo struct {
 	falls         falls
 	symptoms      [len(symptoms)]symptomMemo
 	transmitted   device.Opt[int64]
+	// rate is from the last reading. rateIsNew is true if the one before had another.
+	rate      device.Opt[float64]
+	rateIsNew bool
 
 	// peers has the ports of this collection, and logs the kernel's word on the adapter. They are set only while the checks run.
 	peers []device.Port
@@ -96,6 +99,10 @@ func (m *portMemo) note(p *device.Port, now time.Time) {
 	if p.Booting {
 		m.falls.Latest, m.falls.Brief = nil, nil
 	}
+	// A RoCE port whose link has just fallen gives 40 Gb/s a moment before its state follows.
+	if !p.Time.Equal(m.lastUp) {
+		m.rate, m.rateIsNew = p.Rate, m.rate.OK && m.rate != p.Rate
+	}
 	if up {
 		if m.lastUp = p.Time; !m.up.Value {
 			m.upSince = p.Time
@@ -111,7 +118,7 @@ func (m *portMemo) noteBest(p *device.Port) {
 	}
 	m.past.WasUp, m.past.UpInThisBoot, m.past.Dismissed = true, true, false
 	m.past.MostLinks = max(m.past.MostLinks, p.LinksUp.Value)
-	if p.Rate.OK {
+	if p.Rate.OK && !m.rateIsNew {
 		m.past.Fastest = max(m.past.Fastest, p.Rate.Value)
 	}
 }
@@ -173,7 +180,7 @@ func checkPortSlow(o *observation) finding {
 		return finding{outcome: present, detail: fmt.Sprintf(format, rate*8/1e9, due*8/1e9), manyNodes: manyNodes}
 	}
 	switch links, counted := p.LinksUp.Get(); {
-	case !p.Up.Value || !known:
+	case !p.Up.Value || !known || m.rateIsNew:
 		return finding{}
 	// A bond's links lead to two switches so that either can reboot. Its rate may follow its links too.
 	case counted && links < m.past.MostLinks:

@@ -230,7 +230,7 @@ func TestClearedPortIsNotBlamedAgainByItsPeers(t *testing.T) {
 	n.restart(false)
 	assert.Empty(t, n.collect())
 	n.ports[5].Rate.Value = 12.5e9
-	assert.Equal(t, "5 port_slow drains", n.collect())
+	assert.Equal(t, "5 port_slow drains", n.run(2*portInterval))
 }
 
 func TestMissingReadingNeitherRaisesNorClears(t *testing.T) {
@@ -341,6 +341,87 @@ func TestOnlyBriefFallsThatKeepComingDrain(t *testing.T) {
 	assert.Equal(t, "0 port_flapping", n.collect())
 }
 
+func newRoCENode(t *testing.T) *portNode {
+	t.Helper()
+	n := newPortNode(t, 1)
+	n.ports[0].Ethernet = true
+	n.count(device.PortCarrierChanges, 2)
+	n.collect()
+	return n
+}
+
+func TestRoCEPortDrainsOnlyForFallsThatItsAdapterCounts(t *testing.T) {
+	for downed, want := range []string{"0 port_flapping", "0 port_flapping drains"} {
+		n := newRoCENode(t)
+		for range 3 {
+			n.count(device.PortCarrierChanges, 2)
+			n.run(time.Minute) // a counter that stands at 0 is read that late
+			n.count(device.PortLinkDowned, int64(downed))
+			n.run(time.Hour)
+		}
+		assert.Equal(t, want, n.collect())
+	}
+}
+
+func TestTuningARoCEInterfaceIsNoFlapping(t *testing.T) {
+	n := newRoCENode(t)
+	n.count(device.PortCarrierChanges, 3*2) // its MTU, its rings and its channels
+	assert.Empty(t, n.run(time.Minute))
+}
+
+func TestPodsThatBorrowARoCEInterfaceMakeNoFalls(t *testing.T) {
+	n := newRoCENode(t)
+	for range 5 {
+		for _, onHost := range []bool{false, true} {
+			n.count(device.PortCarrierChanges, 1)
+			n.ports[0].Counts[device.PortCarrierChanges].OK = onHost
+			n.setUp(0, false)
+			n.collect()
+			n.ports[0].Counts[device.PortCarrierChanges].Value.Value++ // without making it readable
+			n.setUp(0, true)
+			require.Empty(t, n.run(time.Hour))
+		}
+	}
+}
+
+func TestLinkThatDiesOfItsErrorsKeepsItsDrain(t *testing.T) {
+	n := newPortNode(t, 1)
+	n.collect()
+	n.count(device.PortSymbolErrors, 500)
+	require.Equal(t, "0 port_errors drains", n.run(65*time.Minute))
+	n.setUp(0, false)
+	require.Equal(t, "0 port_down, 0 port_errors drains", n.run(3*time.Hour))
+	n.setUp(0, true)
+	assert.Equal(t, "0 port_errors drains", n.run(29*time.Minute))
+	assert.Empty(t, n.run(2*time.Minute))
+}
+
+func TestErrorsOfAFallRaiseNothingWhileTheStateCannotBeRead(t *testing.T) {
+	n := newPortNode(t, 1)
+	n.collect()
+	n.ports[0].Up = device.Opt[bool]{}
+	n.count(device.PortLinkDowned, 1)
+	n.count(device.PortSymbolErrors, 5000)
+	assert.Empty(t, n.collect())
+	n.setUp(0, true)
+	assert.Empty(t, n.collect())
+}
+
+func TestRateThatOneReadingShowsAsALinkFallsCountsForNothing(t *testing.T) {
+	for _, usual := range []float64{50e9, 25e9 / 8} {
+		n := newPortNode(t, 1)
+		n.ports[0].Rate.Value = usual
+		n.collect()
+		n.ports[0].Rate.Value = 40e9 / 8
+		n.collect()
+		n.setUp(0, false)
+		assert.Equal(t, "0 port_down", n.collect())
+		n.setUp(0, true)
+		n.ports[0].Rate.Value = usual
+		assert.Empty(t, n.collect())
+	}
+}
+
 func TestEachErrorCounterAtItsLimitAndJustBelow(t *testing.T) {
 	for counter, c := range map[device.PortCounter]struct {
 		limit  int64
@@ -429,7 +510,7 @@ func TestPortIsSlowAgainstItsPastOrMostOfItsLike(t *testing.T) {
 	n.setUp(1, false)
 	assert.Equal(t, "0 port_slow, 1 port_down", n.collect())
 	n.setUp(0, true)
-	assert.Equal(t, "1 port_down", n.collect())
+	assert.Equal(t, "1 port_down", n.run(2*portInterval))
 }
 
 func TestBondThatLosesALinkIsSlowAndDoesNotDrain(t *testing.T) {
