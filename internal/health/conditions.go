@@ -90,7 +90,7 @@ func (c *conditions) apply(name device.ConditionName, o *observation) {
 	cured := o.dev != nil && curedByReset(c.holding[name].Value.Action) && o.dev.ResetConfirmed.After(c.lastShown[name])
 	switch found.outcome {
 	case noEvidence:
-		if cured {
+		if cured && !found.outlastsReset {
 			c.holding[name].OK, c.inARow[name] = false, 0
 		}
 	case absent:

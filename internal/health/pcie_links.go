@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
@@ -57,23 +58,39 @@ func (o *observation) gpuWidth() finding {
 		expected = max(expected, min(maximum, o.slotWidth()))
 	}
 	switch {
-	case width >= expected && width < maximum && o.awaitsSlot():
+	case width >= expected && width < maximum && (o.awaitsSlot() || !o.slot().MaxWidth.OK && o.isHeldFor(hasLanes(width))):
 	case width >= expected:
 		return finding{outcome: absent}
 	case o.underLoad(LoadForWidth):
-		return finding{outcome: present, action: o.mendPCIe(), detail: fmt.Sprintf(" has %v of %v lanes under load", width, expected)}
+		return finding{outcome: present, action: o.mendPCIe(), detail: fmt.Sprint(hasLanes(width), expected, " lanes under load")}
 	}
-	return finding{}
+	return finding{outlastsReset: true}
+}
+
+func hasLanes(width float64) string { return fmt.Sprintf(" has %v of ", width) }
+
+// isHeldFor reports whether the condition was raised for what the device's own link still does. Such a link has not been
+// mended if its slot or its peers no longer show that it should do better.
+func (o *observation) isHeldFor(does string) bool {
+	return o.held.OK && strings.HasPrefix(o.held.Value.Detail, ownLink()+does)
+}
+
+// slot returns the port above a GPU on bare metal. It is zero if sysfs does not show that.
+func (o *observation) slot() device.PCIeEnd {
+	if path := o.dev.PCIePath; o.dev.BareMetal && len(path) > 0 {
+		return path[0].Upper
+	}
+	return device.PCIeEnd{}
 }
 
 // slotWidth returns the lanes that a GPU's slot has, or 0 if nothing shows that. The driver's maximum does not, since it
 // is the GPU's own: a healthy card in a slot of eight lanes still gives 16.
 func (o *observation) slotWidth() float64 {
-	switch path := o.dev.PCIePath; {
+	switch slot := o.slot(); {
 	case o.awaitsSlot():
 		return 0 // the peers are no guide: this GPU's slot may be narrower than theirs
-	case o.dev.BareMetal && len(path) > 0 && path[0].Upper.MaxWidth.OK:
-		return path[0].Upper.MaxWidth.Value
+	case slot.MaxWidth.OK:
+		return slot.MaxWidth.Value
 	}
 	return o.node.widths.usual(o.dev.Model)
 }
@@ -98,7 +115,8 @@ func (o *observation) gpuSpeed() finding {
 		return finding{}
 	}
 	expected := max(o.record.noteGeneration(generation.Value), o.slotGeneration(maximum.Value))
-	if generation.Value >= expected && generation.Value < maximum.Value && o.awaitsSlot() {
+	if generation.Value >= expected && generation.Value < maximum.Value &&
+		(o.awaitsSlot() || !o.slot().MaxGeneration.OK && o.isHeldFor(runsAt(generation.Value))) {
 		return finding{}
 	}
 	return o.judgeSpeed(0, generation.Value, min(expected, maximum.Value))
@@ -112,11 +130,11 @@ func (o *observation) awaitsSlot() bool { return o.dev.BareMetal && !o.dev.PCIeP
 // not show may be older than the GPU.
 func (o *observation) slotGeneration(maximum float64) float64 {
 	least := min(oldestSlot, maximum-1)
-	switch path := o.dev.PCIePath; {
+	switch slot := o.slot(); {
 	case o.awaitsSlot():
 		return least
-	case o.dev.BareMetal && len(path) > 0 && path[0].Upper.MaxGeneration.OK:
-		return path[0].Upper.MaxGeneration.Value
+	case slot.MaxGeneration.OK:
+		return slot.MaxGeneration.Value
 	}
 	return max(least, o.node.generations.usual(o.dev.Model))
 }
@@ -142,8 +160,11 @@ func (o *observation) judgeSpeed(place int, generation, expected float64) findin
 	if m.timesSlow[place]++; m.timesSlow[place] < slowInARow {
 		return finding{}
 	}
-	detail := fmt.Sprintf(" runs at generation %v under load, and should reach %v", generation, expected)
-	return finding{outcome: present, action: o.mendPCIe(), detail: detail}
+	return finding{outcome: present, action: o.mendPCIe(), detail: fmt.Sprint(runsAt(generation), ", and should reach ", expected)}
+}
+
+func runsAt(generation float64) string {
+	return fmt.Sprintf(" runs at generation %v under load", generation)
 }
 
 // judgeLinks adds a finding about each link for which sysfs is the source.
@@ -159,16 +180,28 @@ func (o *observation) judgeLinks(all *pathFindings, judge func(place int, link *
 			continue
 		}
 		found := judge(place, link)
-		if found.outcome == present && o.port != nil && o.port.Rate.OK && bandwidth(link) >= o.port.Rate.Value {
-			found.action = device.ActionWatch // the port loses nothing
+		found.outlastsReset = true // a reset of a GPU trains only its own link anew
+		if found.outcome == present && o.port != nil {
+			found.action = o.actionForPort(link)
 		}
 		all.add(found, name)
 	}
 }
 
+// actionForPort returns what a narrow or slow link calls for, which depends on whether the port loses by it.
+func (o *observation) actionForPort(link *device.PCIeLink) device.Action {
+	switch carried := bandwidth(link); {
+	case carried > 0 && o.port.Rate.OK && carried < o.port.Rate.Value:
+		return o.mendPCIe()
+	case (carried == 0 || !o.port.Rate.OK) && o.held.OK:
+		return o.held.Value.Action
+	}
+	return device.ActionWatch
+}
+
 // bandwidth returns about how many bytes a second a link carries each way, or 0 if that is not known.
 func bandwidth(link *device.PCIeLink) float64 {
-	if !link.Generation.OK {
+	if !link.Generation.OK || !link.Width.OK {
 		return 0
 	}
 	const laneOfFirstGeneration = 250e6 // each generation doubles it

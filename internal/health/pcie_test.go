@@ -219,6 +219,58 @@ func TestSlotThatCannotBeReadClearsNothing(t *testing.T) {
 	require.Equal(t, narrowGPU+slowGPU, r.collect(3))
 }
 
+func TestLinkIsNotMendedByTheLossOfWhatItWasJudgedAgainst(t *testing.T) {
+	for name, lose := range map[string]func(*pcieRig){
+		"the slot's files": func(r *pcieRig) { r.path[0].Upper.MaxWidth.OK, r.path[0].Upper.MaxGeneration.OK = false, false },
+		"the peers":        func(r *pcieRig) { r.node.widths, r.node.generations = nil, nil },
+	} {
+		r := newPCIeRig().set(readings{device.PCIeWidth: 4, device.PCIeGeneration: 3})
+		if name == "the peers" {
+			r.gpu.BareMetal, r.node.widths, r.node.generations = false, byModel{"": {4, 8, 8, 8}}, byModel{"": {3, 4, 4, 4}}
+		}
+		require.Equal(t, narrowGPU+slowGPU, r.collect(3), name)
+		lose(r)
+		assert.Equal(t, narrowGPU+slowGPU, r.collect(3), name)
+		assert.Empty(t, r.set(readings{device.PCIeWidth: 8, device.PCIeGeneration: 4}).collect(1), name)
+	}
+}
+
+func TestResetOfADrainedGPUEndsOnlyWhatItMayHaveMended(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault func(*pcieRig)
+		want  string
+	}{
+		"its link is still narrow": {func(r *pcieRig) { r.values[device.PCIeWidth] = 8 }, narrowGPU},
+		"the link above is narrow": {func(r *pcieRig) { r.path[1].Width.Value = 8 }, narrowGPU},
+		"the link above is slow":   {func(r *pcieRig) { r.path[1].Generation.Value = 3 }, slowGPU},
+		"its link may be idling":   {func(r *pcieRig) { r.values[device.PCIeGeneration] = 1 }, ""},
+	} {
+		r := newPCIeRig()
+		c.fault(r)
+		require.NotEmpty(t, r.collect(3), name)
+		r.set(readings{device.Utilization: 0}).collect(1)
+		r.gpu.ResetSeen, r.gpu.ResetConfirmed = r.now, r.now
+		assert.Equal(t, c.want, r.collect(3), name)
+	}
+}
+
+func TestUnreadableRateOrSpeedNeitherBringsNorLiftsAPortsDrain(t *testing.T) {
+	for _, garble := range []func(*pcieRig){
+		func(r *pcieRig) { r.port.Rate.OK = false },
+		func(r *pcieRig) { r.path[0].Generation.OK = false },
+	} {
+		for rate, want := range map[float64]string{25e9: "pcie_link_narrow/watch", 50e9: "pcie_link_narrow/check_network drains"} {
+			r := newPortPCIeRig()
+			r.path[0].Width.Value, r.port.Rate.Value = 8, rate
+			require.Equal(t, want, r.collect(1))
+			garble(r)
+			assert.Equal(t, want, r.collect(1))
+			r.conditions = conditions{}
+			assert.Equal(t, "pcie_link_narrow/watch", r.collect(1))
+		}
+	}
+}
+
 func TestAdapterIsJudgedByItsPath(t *testing.T) {
 	narrow, slow := func(r *pcieRig) { r.path[0].Width.Value = 8 }, func(r *pcieRig) { r.path[0].Generation.Value = 3 }
 	idle := func(r *pcieRig) { r.path[0].Load.Value, r.path[1].Load.Value = 0, 0 }

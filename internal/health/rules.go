@@ -68,6 +68,8 @@ type finding struct {
 	// manyNodes is true if the cause may lie outside this node and strike many at once, as a switch that reboots does.
 	// Such a finding does not drain.
 	manyNodes bool
+	// outlastsReset is true if there is no evidence, and a reset of the GPU is none either.
+	outlastsReset bool
 }
 
 type outcome uint8
