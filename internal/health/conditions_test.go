@@ -2,6 +2,7 @@ package health
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -247,5 +248,18 @@ func TestConditionHoldsWhenMIGModeHidesItsReading(t *testing.T) {
 		}
 		g.observe(time.Time{}, &hidden, nil)
 		require.Equal(t, afterReset, summary(&g))
+	}
+}
+
+func TestIgnoredXIDCostsAGPUNeitherItsWorkloadsNorTheBenefitOfADoubt(t *testing.T) {
+	for _, ignored := range []device.Ignored{{XIDs: []int{119}}, {Conditions: []device.ConditionName{device.ConditionFatalXID}}, {XIDs: []int{120}}} {
+		tracker, counts := &Tracker{store: NewStore(vendor, nil), cfg: Config{Ignored: ignored}}, slices.Contains(ignored.XIDs, 120)
+		answers := []device.Answer{{Identity: device.Identity{Key: "GPU-0"}, Err: errors.New("unknown error")}}
+		noteCode(tracker.store.record("GPU-0"), 119)
+		tracker.ExplainFailures(answers)
+		require.Equal(t, counts, errors.Is(answers[0].Err, device.ErrLost))
+		require.Equal(t, counts, tracker.MayStallDriver("GPU-0"))
+		tracker.store.each((*record).noteStall)
+		require.True(t, tracker.MayStallDriver("GPU-0"))
 	}
 }

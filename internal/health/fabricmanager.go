@@ -19,6 +19,10 @@ var fabricManagerRules = table{
 // crashLoop is how often Fabric Manager may be started again. The condition lasts until it has not been for as long.
 var crashLoop = threshold{count: 3, within: 10 * time.Minute}
 
+// longestStart is the time in which new processes count as one start. The daemon forks, and its parent waits until the
+// fabric is set up.
+const longestStart = time.Minute
+
 const crashLoopDetail = "Fabric Manager is started again and again"
 
 // daemonFinding is what a collection shows of the daemon. steady is true if no new one has been seen for crashLoop's time.
@@ -31,11 +35,11 @@ type daemonFinding struct {
 type fabricManager struct {
 	// seen is true once it has been seen running. One that never was may run outside this machine.
 	seen bool
-	// pid is that of the last one that this process has seen, and starts counts the changes of that.
-	pid       int
-	starts    float64
-	growth    growth
-	lastStart time.Time
+	// pid is that of the last one that this process has seen, since lastStart. starts was last raised at counted.
+	pid                int
+	starts             float64
+	growth             growth
+	lastStart, counted time.Time
 }
 
 // noteFabricManager returns what a collection shows of the daemon, for each GPU that depends on it.
@@ -48,7 +52,10 @@ func (s *Store) noteFabricManager(snapshot *device.Snapshot) daemonFinding {
 		return daemonFinding{}
 	}
 	if pid != 0 && pid != m.pid {
-		m.seen, m.pid, m.starts, m.lastStart = true, pid, m.starts+1, snapshot.Time
+		m.seen, m.pid, m.lastStart = true, pid, snapshot.Time
+		if snapshot.Time.Sub(m.counted) >= longestStart {
+			m.starts, m.counted = m.starts+1, snapshot.Time
+		}
 	}
 	return daemonFinding{m.judge(pid, snapshot.Time), snapshot.Time.Sub(m.lastStart) >= crashLoop.within}
 }

@@ -76,6 +76,11 @@ func (l *latch) isIgnored(ignored *device.Ignored) bool {
 	return l.kind == xidLatch && slices.Contains(ignored.XIDs, l.code) || l.kind == switchLatch && slices.Contains(ignored.SXIDs, l.code)
 }
 
+// isHeededXID reports whether the latch is that of an XID which counts against the verdict.
+func (l *latch) isHeededXID(ignored *device.Ignored) bool {
+	return l.kind == xidLatch && !l.isIgnored(ignored) && !ignored.Has(device.ConditionFatalXID)
+}
+
 func (l *latch) detail() string {
 	if l.kind == xidLatch {
 		return fmt.Sprintf("XID %d: %s", l.code, l.Meaning)

@@ -120,11 +120,12 @@ func (r *record) completesAnnouncement(xid *device.XID) bool {
 
 // mayStallDriver reports whether calls to this GPU can be expected to hold the driver's lock until they time out. That is
 // so if its firmware has failed, or if the driver has stalled since any other fatal XID. An XID from before the start is
-// not enough by itself, since only the list of processes can show that it has been dealt with.
-func (r *record) mayStallDriver() bool {
+// not enough by itself, since only the list of processes can show that it has been dealt with. Nor is one that is
+// ignored, since nobody will reset its GPU.
+func (r *record) mayStallDriver(ignored *device.Ignored) bool {
 	return r.hasLatch(func(l latch) bool {
 		firmware := l.Symptom == device.SymptomAsksForReset || l.code == device.UnknownXID
-		return l.kind == xidLatch && (l.stalled || firmware && !l.logged.OK)
+		return l.kind == xidLatch && (l.stalled || firmware && !l.logged.OK && l.isHeededXID(ignored))
 	})
 }
 

@@ -24,7 +24,9 @@ type incident struct {
 	At time.Time `json:"at"`
 	// Fault names the first XID or condition.
 	Fault string `json:"fault"`
-	// Shared is true if another GPU had an incident at the same time, so that neither is to blame.
+	// OfLinks is true if that is a fault of its NVLinks, which a GPU that fails also causes on its peers.
+	OfLinks bool `json:"of_links,omitempty"`
+	// Shared is true if another GPU had an incident at the same time, which may be the cause or have the same.
 	Shared bool `json:"shared,omitempty"`
 	// Dismissed is true once an operator has cleared the repeated_fault that this incident raised.
 	Dismissed bool `json:"dismissed,omitempty"`
@@ -45,13 +47,13 @@ func (r *repeats) noteRemedy(at time.Time) {
 	}
 }
 
-// noteFault reports whether a fault that began at some time is a new incident.
-func (r *repeats) noteFault(fault string, began time.Time) bool {
-	if isNew := len(r.Incidents) == 0 || !r.Remedied.IsZero() && began.After(r.Remedied); began.IsZero() || !isNew {
+// noteFault reports whether a fault is a new incident.
+func (r *repeats) noteFault(fault incident) bool {
+	if isNew := len(r.Incidents) == 0 || !r.Remedied.IsZero() && fault.At.After(r.Remedied); fault.At.IsZero() || !isNew {
 		return false
 	}
 	r.Incidents = r.Incidents[max(len(r.Incidents)+1-keptIncidents, 0):]
-	r.Incidents, r.Remedied = append(r.Incidents, incident{At: began, Fault: fault}), time.Time{}
+	r.Incidents, r.Remedied = append(r.Incidents, fault), time.Time{}
 	return true
 }
 
@@ -108,43 +110,50 @@ func checkRepeats(o *observation) finding {
 // noteIncident looks among a GPU's latches and conditions for a new fault of its hardware.
 func (t *Tracker) noteIncident(g *gpuState) {
 	own := t.record(g)
-	began, isNew := own.noteHardwareFaults(&g.conditions, &t.cfg.Ignored)
+	added, isNew := own.noteHardwareFaults(&g.conditions, &t.cfg.Ignored)
 	if !isNew {
 		return
 	}
-	shared := false
-	t.store.each(func(other *record) { shared = other != own && other.shareIncident(began) || shared })
-	if shared {
-		own.shareIncident(began)
+	var others []incident
+	t.store.each(func(other *record) {
+		if other != own {
+			others = append(others, other.shareIncident(added))
+		}
+	})
+	for _, other := range others {
+		own.shareIncident(other)
 	}
 }
 
-func (r *record) noteHardwareFaults(c *conditions, ignored *device.Ignored) (began time.Time, isNew bool) {
+func (r *record) noteHardwareFaults(c *conditions, ignored *device.Ignored) (added incident, isNew bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range r.latches {
-		l := &r.latches[i]
-		counts := l.Hardware && !l.isIgnored(ignored) && !ignored.Has(device.ConditionFatalXID)
-		if counts && r.repeats.noteFault(fmt.Sprint("XID ", l.code), l.at) {
-			return l.at, true
+		// Of the hardware's XIDs, only those of NVLink depend on their line.
+		if l := &r.latches[i]; l.Hardware && l.isHeededXID(ignored) &&
+			r.repeats.noteFault(incident{At: l.at, Fault: fmt.Sprint("XID ", l.code), OfLinks: l.LineDecides}) {
+			return *r.repeats.last(), true
 		}
 	}
 	for name := range device.NumConditions {
 		counts := rules[name].hardware && c.holding[name].OK && c.holding[name].Value.Drains && !ignored.Has(name)
-		if counts && r.repeats.noteFault(name.String(), c.since[name]) {
-			return c.since[name], true
+		if _, ofLinks := nvlinkRules[name]; counts && r.repeats.noteFault(incident{At: c.since[name], Fault: name.String(), OfLinks: ofLinks}) {
+			return *r.repeats.last(), true
 		}
 	}
-	return began, false
+	return added, false
 }
 
-// shareIncident marks the GPU's last incident as shared, and reports so, if it began at about the given time.
-func (r *record) shareIncident(began time.Time) bool {
+// shareIncident returns the GPU's last incident, and marks it as shared if another GPU's may explain it.
+func (r *record) shareIncident(other incident) incident {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.repeats.Incidents) == 0 || r.repeats.last().At.Sub(began).Abs() > sharedWindow {
-		return false
+	if len(r.repeats.Incidents) == 0 {
+		return incident{}
 	}
-	r.repeats.last().Shared = true
-	return true
+	last := r.repeats.last()
+	if last.At.Sub(other.At).Abs() <= sharedWindow && (last.OfLinks || !other.OfLinks) {
+		last.Shared = true
+	}
+	return *last
 }

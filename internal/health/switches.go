@@ -187,15 +187,23 @@ func (r *record) linkEnds() (ends []device.NVLinkEnd) {
 	return ends
 }
 
-// latchFabricFaults lays the waiting faults on their GPUs, and forgets them once the driver has shown every GPU.
+// latchFabricFaults lays the waiting faults on their GPUs, and forgets them once the driver has shown every GPU. A
+// switch's fault also waits while no GPU has had a link, as before Fabric Manager has trained them.
 func (t *Tracker) latchFabricFaults(snapshot *device.Snapshot, answers []device.Answer) {
-	complete := t.cfg.Verdicts && isComplete(snapshot)
-	for _, fault := range t.store.fabricFaults(func(*fabricFault) bool { return complete }) {
+	if len(t.store.fabricFaults(func(*fabricFault) bool { return false })) == 0 {
+		return
+	}
+	ends, complete := t.store.linkEnds(answers), t.cfg.Verdicts && isComplete(snapshot)
+	isDone := func(fault *fabricFault) bool {
+		gpus, _ := dependents(fault, ends)
+		return complete && (len(gpus) > 0 || fault.Kind == discoveryLatch)
+	}
+	for _, fault := range t.store.fabricFaults(isDone) {
 		// Discovery also fails on a GPU that has failed in another way, and then says nothing of the others.
 		if fault.Kind == discoveryLatch && t.hasFailedGPU(answers) {
 			continue
 		}
-		gpus, onePort := dependents(&fault, t.store.linkEnds(answers))
+		gpus, onePort := dependents(&fault, ends)
 		for _, key := range gpus {
 			t.store.record(key).noteFault(fault.latch(onePort))
 		}

@@ -139,7 +139,9 @@ func (t *Tracker) Faulty() (keys []device.Key) {
 
 // MayStallDriver reports whether a GPU is to be spared the calls that hold the driver's lock. It may be called from any
 // goroutine.
-func (t *Tracker) MayStallDriver(gpu device.Key) bool { return t.store.record(gpu).mayStallDriver() }
+func (t *Tracker) MayStallDriver(gpu device.Key) bool {
+	return t.store.record(gpu).mayStallDriver(&t.cfg.Ignored)
+}
 
 // Stop gives out the XIDs that are still waiting, and leaves for the next tracker the counts that no collection has
 // reported. It may be called again.
@@ -204,8 +206,9 @@ func (t *Tracker) followInventory() {
 // ExplainFailures marks as lost each GPU that fails its calls after a fatal XID. Such a GPU may say no more than
 // "unknown error", and on a node with one GPU that would be taken for a fault of the driver.
 func (t *Tracker) ExplainFailures(answers []device.Answer) {
+	isHeeded := func(l latch) bool { return l.isHeededXID(&t.cfg.Ignored) }
 	for i := range answers {
-		if a := &answers[i]; unreachable(a.Err) && t.store.record(a.Key).hasFatalXID() {
+		if a := &answers[i]; unreachable(a.Err) && t.store.record(a.Key).hasLatch(isHeeded) {
 			a.Err = fmt.Errorf("%w: after a fatal XID, %s", device.ErrLost, a.Err.Error())
 		}
 	}

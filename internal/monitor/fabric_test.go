@@ -71,6 +71,8 @@ func TestSXIDFallsOnTheGPUsThatDependOnTheSwitch(t *testing.T) {
 		{"20034, Fatal, Link 7 LTSSM Fault Up", true, onGPUs(switchFault, 0, 1), 0, 1},
 		{"23001, Fatal, Link 30 ingress SRC-VC buffer overflow", true, onGPUs(switchFault, 0, 1), 0, 1},
 		{"10003, unhandled interrupt", true, onGPUs(switchFault, 0, 1), 0, 1},
+		{"10006, TSENSE OVERT Threshold reached. Shutting Down", true, onGPUs(switchFault, 0, 1), 0, 1},
+		{"10004, Thermal Slowdown Engaged | Temp higher than WARN Threshold", true, onGPUs(""), 1, 0},
 		{ltssmFault, false, onGPUs(switchFault, 0, 1, 2), 0, 1},
 		{"12028, Non-fatal, Link 30 egress non-posted PRIV error (First)", true, onGPUs(""), 1, 0},
 	} {
@@ -153,6 +155,25 @@ func TestSXIDWaitsThroughARestartForTheDriver(t *testing.T) {
 	})
 }
 
+func TestSXIDWaitsForLinksThatAreNotTrainedYet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := switchedMachine(t, true)
+		setLinks := func(up float64) {
+			m.driver.set(func() {
+				for _, g := range m.driver.gpus[:3] {
+					g.linksUp = []float64{up}
+				}
+			})
+		}
+		setLinks(0)
+		m.run().after(interval)
+		m.log(sxid("22003, Fatal, Link 00 Minion Halt"))
+		require.Empty(t, faults(m.after(interval)))
+		setLinks(1)
+		require.Equal(t, onGPUs(switchFault, 0, 1), faults(m.after(interval)))
+	})
+}
+
 func TestSXIDStormIsCountedInFullAndAForgedOneNotAtAll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := switchedMachine(t, true)
@@ -217,7 +238,7 @@ func TestFabricManagerThatWasSeenAndHasDied(t *testing.T) {
 		require.Empty(t, after(180), "a fault that came back sooner would be held")
 
 		for pid := 53; pid <= 55; pid++ {
-			require.Empty(t, after(1))
+			require.Empty(t, after(6))
 			host.Exit(pid - 1)
 			run(pid)
 		}
@@ -245,5 +266,22 @@ func TestFabricManagerThatWasSeenAndHasDied(t *testing.T) {
 		m.boot()
 		m.run()
 		require.Empty(t, after(20))
+	})
+}
+
+func TestFabricManagerThatForksHasBeenStartedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := switchedMachine(t, true).run()
+		host := &proctest.Tree{T: t, Root: m.cfg.RootPath}
+		for parent := 50; parent <= 70; parent += 10 { // at the boot, and twice by an operator
+			host.Run(proctest.Task{PID: parent, Name: "nv-fabricmanage"})
+			host.Run(proctest.Task{PID: parent + 2, Name: "nv-fabricmanage"})
+			require.Empty(t, faults(m.after(interval)))
+			host.Exit(parent)
+			for range 12 {
+				require.Empty(t, faults(m.after(interval)))
+			}
+			host.Exit(parent + 2)
+		}
 	})
 }

@@ -83,6 +83,25 @@ func TestOnlyHardwareFaultsThatComeBackAfterARemedyCallForANewGPU(t *testing.T) 
 	}
 }
 
+func TestGPUIsNotExcusedByTheLinksThatItTakesFromItsPeers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := switchedMachine(t, true).run()
+		for round := range 3 {
+			m.after(10 * time.Minute)
+			m.logXID(1, 74)
+			if round == 0 { // the peer may be heard first
+				m.after(interval)
+			}
+			m.logXID(0, 79)
+			m.driver.set(func() { m.driver.gpus[2].linksUp = []float64{0} })
+			require.Len(t, faults(m.after(interval)), 3)
+			m.driver.set(func() { m.driver.gpus[2].linksUp = []float64{1} })
+			reboot(m)
+		}
+		require.Equal(t, onGPUs(repeated, 0), faults(m.after(interval)))
+	})
+}
+
 func TestRepeatedFaultEndsWithAnOperatorsWordUntilTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newMachine(t, 1).run()

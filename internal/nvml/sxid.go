@@ -18,8 +18,9 @@ var (
 )
 
 // stopsWholeSwitch reports whether NVIDIA's guide to Fabric Manager lists an SXid as always fatal to the whole fabric.
+// It adds 10006, with which a switch that is too hot shuts down, and whose lines name no severity (therm_ls10.c).
 func stopsWholeSwitch(code int) bool {
-	return code == 10003 || code == 12020 || code == 22003 || code == 22011 || code >= 23001 && code <= 23017
+	return code == 10003 || code == 10006 || code == 12020 || code == 22003 || code == 22011 || code >= 23001 && code <= 23017
 }
 
 // ParseSXID implements device.Vendor.
