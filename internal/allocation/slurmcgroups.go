@@ -55,8 +55,8 @@ var (
 	jobDirName = regexp.MustCompile(`^(?:job_([0-9]{1,10})|(s[0-9A-HJKMNP-TV-Z]{13}))$`)
 )
 
-// scanCgroups lists the jobs. Those in idle have no GPU, so whether they are empty is checked only now and then. It can block.
-func scanCgroups(root proc.Root, last *cgroupScan, installed func() bool, idle map[jobRun]bool) cgroupScan {
+// scanCgroups lists the jobs. Whether those in gpuless are empty is checked only now and then. It can block.
+func scanCgroups(root proc.Root, last *cgroupScan, installed func() bool, gpuless map[jobRun]bool) cgroupScan {
 	scan := cgroupScan{at: time.Now(), parents: last.parents, installed: last.installed, searched: last.searched}
 	// Where Slurm is installed, its first directory may come at any time.
 	thorough := scan.at.Sub(last.searched) > searchInterval || last.installed && len(last.parents) == 0
@@ -70,7 +70,7 @@ func scanCgroups(root proc.Root, last *cgroupScan, installed func() bool, idle m
 	for _, parent := range scan.parents {
 		for _, run := range scan.runsIn(parent) {
 			job := known[run]
-			if (thorough || !idle[run]) && !populated(run.dir) {
+			if (thorough || !gpuless[run]) && !populated(run.dir) {
 				continue // Slurm's removal of a job's cgroup is only a try (cgroup_p_step_destroy).
 			}
 			if job == nil || thorough && isSLUID(job.id) {
@@ -111,12 +111,6 @@ func findParents(root proc.Root) (parents []string) {
 	for _, name := range names {
 		if strings.HasSuffix(name, ".slice") {
 			add(filepath.Join(top, name))
-		}
-	}
-	// A Slurm in another pod has a controller and a gres.conf of its own, so only our own pod is searched.
-	if own := root.Cgroup(os.Getpid()); own.PodUID != "" && !strings.Contains(own.Leaf, "..") {
-		for dir := own.Leaf; strings.Contains(dir, "pod"); dir = filepath.Dir(dir) {
-			add(filepath.Join(top, dir, "system.slice"))
 		}
 	}
 	for _, controller := range v1Controllers {

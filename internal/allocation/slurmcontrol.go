@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"sync"
@@ -18,79 +17,24 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
 
-const (
-	scontrolTimeout = 20 * time.Second
-	// maxOutput holds the record of a job on tens of thousands of nodes. The rest of an array's records is not needed.
-	maxOutput = 4 << 20
-	// nodeLifetime is how long what is said of the node is used, so that jobs which start together share one question.
-	nodeLifetime = 10 * time.Second
-)
+// nodeLifetime is how long what is said of the node is used, so that jobs which start together share one question.
+const nodeLifetime = 10 * time.Second
 
-var (
-	// errHidden is also what the controller says of a job that it has forgotten.
-	errHidden = errors.New("the controller does not show the job")
-	// errNoAnswer marks the failures that are worth another try.
-	errNoAnswer = errors.New("no answer")
-	errEnded    = errors.New("the job is not running")
-)
+var errEnded = errors.New("the job is not running")
 
-// scontrolFunc runs scontrol, whose times are to begin with mark, and returns the start of its output.
-type scontrolFunc func(ctx context.Context, mark string, args ...string) (string, error)
-
-func runScontrol(ctx context.Context, mark string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, scontrolTimeout)
-	defer cancel()
-	stdout, stderr := &cappedText{limit: maxOutput, full: cancel}, &cappedText{limit: 4 << 10, full: func() {}}
-	cmd := exec.CommandContext(ctx, "scontrol", args...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, blocking.FileTimeout
-	// Seconds since 1970 are the same in every time zone. The rest of our environment may hold an exporter's secrets.
-	cmd.Env = []string{"SLURM_TIME_FORMAT=" + mark + "%s"}
-	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "TZ", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"} {
-		if value, ok := os.LookupEnv(name); ok {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
-	err := cmd.Run()
-	switch said := stderr.text.String(); {
-	case err == nil || stdout.text.Len() == maxOutput:
-		return stdout.text.String(), nil
-	case strings.Contains(said, "Invalid job id") || strings.Contains(said, "Access/permission denied") ||
-		strings.HasSuffix(strings.TrimSpace(stdout.text.String()), " not found"):
-		return "", errHidden
-	default:
-		return "", fmt.Errorf("%w: %w %s", errNoAnswer, cmp.Or(ctx.Err(), err), device.Text(strings.TrimSpace(said), device.MaxName))
-	}
-}
-
-// cappedText keeps the first bytes that are written to it, and calls full when there are more.
-type cappedText struct {
-	text  strings.Builder
-	limit int
-	full  func()
-}
-
-func (c *cappedText) Write(p []byte) (int, error) {
-	room := c.limit - c.text.Len()
-	if c.text.Write(p[:min(len(p), room)]); len(p) > room {
-		c.full()
-	}
-	return len(p), nil
-}
-
-// jobGrant is what a job has been given on this node.
+// jobGrant is what a job has been given on this node. It is empty for a job that has no GPU here.
 type jobGrant struct {
 	user string
 	device.JobDetails
-	start time.Time
-	gres  []gresGrant
-	// layout is nil if gres is empty.
+	start  time.Time
+	gres   []gresGrant
 	layout *gresLayout
 }
 
 // controller finds out what jobs have been given. It is safe for concurrent use.
 type controller struct {
 	root     proc.Root
-	scontrol scontrolFunc
+	commands slurmCommands
 
 	// mu guards all following fields.
 	mu      sync.Mutex
@@ -119,42 +63,33 @@ func (c *controller) grantOf(ctx context.Context, cgroup *jobCgroup) (*jobGrant,
 	if err != nil {
 		return nil, err
 	}
-	names := []string{cmp.Or(cgroup.node, job.onlyNode())}
-	if names[0] == "" {
-		if names, err = c.nodeNames(ctx); err != nil {
-			return nil, err
-		}
+	node, gres, err := c.localGRES(ctx, &job, cgroup.node)
+	if err != nil || len(gres) == 0 {
+		return &jobGrant{}, err
 	}
-	node, gres, found := job.on(names)
-	if !found {
-		return nil, fmt.Errorf("not one of the job's nodes is this one, %q", names)
+	owner, err := c.owner(ctx, job.id)
+	if err != nil {
+		return nil, err
 	}
-	grant := &jobGrant{user: job.user, JobDetails: job.JobDetails, start: job.start}
-	if job.onlyNode() != "" {
-		gres = cmp.Or(gres, job.totalGRES) // It has GPUs, then, if it is not said which.
-	}
-	if grant.gres, err = parseGrants(gres); err == nil && len(grant.gres) > 0 {
-		grant.layout, err = c.layout(ctx, node)
-	}
-	return grant, err
+	layout, err := c.layout(ctx, node)
+	return &jobGrant{
+		user: owner.user, start: job.start, gres: gres, layout: layout,
+		JobDetails: device.JobDetails{JobName: owner.jobName, Account: owner.account, Partition: job.partition, ArrayID: job.arrayID},
+	}, err
 }
+
+// newMark is short because, before Slurm 23.02, a time may have only 31 characters.
+func newMark() string { return rand.Text()[:16] }
 
 // record asks for a job by its id or SLUID.
 func (c *controller) record(ctx context.Context, id string) (jobRecord, error) {
-	mark := rand.Text() // Slurm takes a time format of up to 31 characters, and this has 26.
+	mark := newMark()
 	// --all shows the jobs of hidden partitions, and --local keeps a federation's other clusters out of it.
-	args := []string{"--oneliner", "--all", "--local", "--details", "show", "job", id}
-	text, err := c.scontrol(ctx, mark, args[1:]...)
+	text, err := c.commands.run(ctx, mark, "scontrol", "--all", "--local", "--details", "show", "job", id)
 	if err != nil {
 		return jobRecord{}, err
 	}
-	job, err := parseJob(text, "", mark)
-	if errors.Is(err, errAmbiguous) {
-		var oneLine string
-		if oneLine, err = c.scontrol(ctx, mark, args...); err == nil {
-			job, err = parseJob(text, oneLine, mark)
-		}
-	}
+	job, err := parseJob(text, mark)
 	switch {
 	case err != nil:
 		return job, err
@@ -166,12 +101,41 @@ func (c *controller) record(ctx context.Context, id string) (jobRecord, error) {
 	return job, nil
 }
 
+func (c *controller) owner(ctx context.Context, id string) (jobOwner, error) {
+	mark := newMark()
+	text, err := c.commands.run(ctx, mark, "squeue",
+		"--all", "--local", "--noheader", "--states=all", "--format="+ownerFormat(mark), "--jobs="+id)
+	if err != nil {
+		return jobOwner{}, err
+	}
+	return parseOwner(text, mark, id)
+}
+
+// localGRES returns Slurm's name for this node and what a job has on it. known is that name, if the job's cgroup gives it.
+func (c *controller) localGRES(ctx context.Context, job *jobRecord, known string) (node string, gres []gresGrant, err error) {
+	names := []string{cmp.Or(known, job.onlyNode())}
+	if names[0] == "" {
+		if names, err = c.nodeNames(ctx); err != nil {
+			return "", nil, err
+		}
+	}
+	node, list, found := job.on(names)
+	if !found {
+		return "", nil, fmt.Errorf("not one of the job's nodes is this one, %q", names)
+	}
+	if job.onlyNode() != "" {
+		list = cmp.Or(list, job.totalGRES) // GPUs that have no index are an error, and not a job without GPUs.
+	}
+	gres, err = parseGrants(list)
+	return node, gres, err
+}
+
 // nodeNames returns what Slurm may call this host. scontrol finds that in slurm.conf, which has no dynamic nodes.
 func (c *controller) nodeNames(ctx context.Context) ([]string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.aliases.get(func() ([]string, error) {
-		text, err := c.scontrol(ctx, "", "show", "aliases")
+		text, err := c.commands.run(ctx, "", "scontrol", "show", "aliases")
 		if names := strings.Fields(text); len(names) > 0 || err != nil {
 			return names, err
 		}
@@ -193,7 +157,7 @@ func (c *controller) layout(ctx context.Context, node string) (*gresLayout, erro
 		c.layouts[node] = &recent[*gresLayout]{}
 	}
 	return c.layouts[node].get(func() (*gresLayout, error) {
-		text, err := c.scontrol(ctx, "", "--all", "--local", "show", "node", node)
+		text, err := c.commands.run(ctx, "", "scontrol", "--all", "--local", "show", "node", node)
 		if err != nil && !errors.Is(err, errHidden) {
 			return nil, err
 		}

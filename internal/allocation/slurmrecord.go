@@ -1,7 +1,6 @@
 package allocation
 
 import (
-	"cmp"
 	"errors"
 	"regexp"
 	"slices"
@@ -13,27 +12,22 @@ import (
 )
 
 // scontrol escapes nothing (Slurm, src/scontrol/info_job.c), and a job's owner chooses text on both sides of the fields that
-// are billed: the name, MCS label, account and WCKey before them, and the command, comment and directories after. Any of these can
-// hold the lines of a whole record. Two things tell Slurm's lines from the owner's:
+// are billed: the name, account and WCKey before them, and the command, comment and directories after. Any of these can hold
+// the lines of a whole record. So each question has a random mark, which the owner cannot know:
 //
-//   - scontrol is asked to print each time behind a random mark, which the owner cannot know. Only Slurm's own text is between
-//     the state and the start time, and between the time of the last scheduling and the nodes' lines.
-//   - Before the state, a line break is Slurm's if the same record on one line (--oneliner) has a space in its place.
+//   - scontrol prints it before each time. Only Slurm's own text is between the state and the start time, and between the time
+//     of the last scheduling and the nodes' lines. Nothing else is read, but for the ids with which the record begins.
+//   - squeue, which cannot tell the GPUs, prints it between the user, the account and the name.
 
 // lineBreak is what scontrol puts between the lines of a record.
 const lineBreak = "\n   "
 
-var (
-	errUnknownForm = errors.New("scontrol's output is not in a known form")
-	// errAmbiguous says that the record cannot be read without its form on one line.
-	errAmbiguous = errors.New("the job's own text looks like scontrol's")
-)
+var errUnknownForm = errors.New("the answer is not in a known form")
 
-// jobRecord is what the controller says of a job.
+// jobRecord is what scontrol says of a job.
 type jobRecord struct {
-	id, user, state string
-	device.JobDetails
-	start time.Time
+	id, arrayID, state, partition string
+	start                         time.Time
 	// totalGRES is what the job has on all its nodes.
 	totalGRES string
 	nodes     []nodeGroup
@@ -43,132 +37,52 @@ type jobRecord struct {
 type nodeGroup struct{ hosts, gres string }
 
 var (
-	titleLines = regexp.MustCompile(`(?s)^JobId=([0-9]{1,10}) (?:ArrayJobId=([0-9]{1,10}) ArrayTaskId=([0-9]{1,10}) )?` +
-		`[^\n]*?JobName=(.*?)(?:\n   (?:SLUID|HetJobIdSet)=\S*)*$`)
-	userLine    = regexp.MustCompile(`^UserId=([^\n]+?)\(([0-9]{1,10})\) GroupId=`)
-	accountLine = regexp.MustCompile(`(?s)^Priority=\S+ Nice=\S+ Account=(.*?) QOS=`)
-	nodesLine   = regexp.MustCompile(`^ *Nodes=(\S+) CPU_IDs=\S* Mem=\S+ GRES=(.*)$`)
+	jobIDs    = regexp.MustCompile(`^JobId=([0-9]{1,10}) (?:ArrayJobId=([0-9]{1,10}) ArrayTaskId=([0-9]{1,10}) )?`)
+	nodesLine = regexp.MustCompile(`^ *Nodes=(\S+) CPU_IDs=\S* Mem=\S+ GRES=(.*)$`)
 )
 
 // parseJob parses the first record of `scontrol --details show job`, which is the job's own where an array or a heterogeneous
-// job has more. mark is what its times begin with. oneLine is the output with --oneliner, and may be empty.
-func parseJob(text, oneLine, mark string) (job jobRecord, err error) {
-	if !strings.Contains(text, mark) {
-		mark = "" // A wrapper of scontrol has dropped the environment.
-	}
-	head, state, after, ok := cutAtStart(text, lineBreak, mark)
-	if !ok {
+// job has more.
+func parseJob(text, mark string) (job jobRecord, err error) {
+	ids := jobIDs.FindStringSubmatch(text)
+	head, rest, started := strings.Cut(text, lineBreak+"StartTime="+mark)
+	stateAt := strings.LastIndex(head, lineBreak+"JobState=")
+	start, err := strconv.ParseUint(firstWord(rest), 10, 33)
+	_, rest, _ = strings.Cut(rest, " LastSchedEval="+mark)
+	resources, _, whole := strings.Cut(rest, lineBreak+"MinCPUsNode=")
+	if ids == nil || !started || stateAt < 0 || err != nil || !whole {
 		return job, errUnknownForm
 	}
-	job.state, job.start = firstWord(state), parseStart(firstWord(after))
-	lines := strings.Split(head, lineBreak)
-	// Slurm prints each of these once, so a second is the owner's.
-	if strings.Count(head, lineBreak+"UserId=") > 1 || strings.Count(head, lineBreak+"Priority=") > 1 {
-		if oneLine == "" {
-			return job, errAmbiguous
+	job.id, job.start = ids[1], time.Unix(int64(start), 0)
+	job.state = firstWord(head[stateAt+len(lineBreak+"JobState="):])
+	if ids[2] != "" {
+		job.arrayID = ids[2] + "_" + ids[3]
+	}
+	// The copy lets go of the owner's text.
+	for line := range strings.SplitSeq(strings.Clone(resources), lineBreak) {
+		if partition, ok := strings.CutPrefix(line, "Partition="); ok {
+			job.partition = fieldText(firstWord(partition))
+		} else if total, ok := strings.CutPrefix(line, "JOB_GRES="); ok {
+			job.totalGRES = total
+		} else if m := nodesLine.FindStringSubmatch(line); m != nil {
+			job.nodes = append(job.nodes, nodeGroup{hosts: m[1], gres: m[2]})
 		}
-		flat, _, _, _ := cutAtStart(oneLine, " ", mark)
-		lines = ownLines(lines, flat)
-	}
-	if _, rest, found := strings.Cut(after, " LastSchedEval="+mark); found && (mark != "" || !strings.Contains(rest, " LastSchedEval=")) {
-		after = rest
-	} else if strings.Contains(after, "CrontabSpec=") {
-		return job, errUnknownForm // That is the owner's text too.
-	}
-	if !job.readOwner(lines) || !job.readResources(after) {
-		return job, errUnknownForm
 	}
 	return job, nil
 }
 
-// cutAtStart returns the text before a record's state, that from the state on, and that from the start time on. With no mark,
-// a start time is known to be Slurm's only if there is no other.
-func cutAtStart(text, separator, mark string) (head, state, after string, ok bool) {
-	before, after, found := strings.Cut(text, separator+"StartTime="+mark)
-	at := strings.LastIndex(before, separator+"JobState=")
-	if !found || at < 0 || mark == "" && strings.Contains(after, separator+"StartTime=") {
-		return "", "", "", false
-	}
-	return before[:at], before[at+len(separator+"JobState="):], after, true
-}
-
 func firstWord(text string) string {
-	return text[:strings.IndexAny(text+" ", " \n")]
-}
-
-// parseStart returns zero for a time that it does not understand.
-func parseStart(text string) time.Time {
-	if seconds, err := strconv.ParseUint(text, 10, 33); err == nil {
-		return time.Unix(int64(seconds), 0)
+	if end := strings.IndexAny(text, " \n"); end >= 0 {
+		return text[:end]
 	}
-	start, _ := time.ParseInLocation("2006-01-02T15:04:05", text, time.Local)
-	return start
-}
-
-// ownLines joins the lines that the owner has broken, going by the same text on one line. It works from the end and stops at the
-// user's line, because the owner can rename a running job between the two calls.
-func ownLines(pieces []string, flat string) (lines []string) {
-	end := len(pieces)
-	for i := end - 1; i > 0; i-- {
-		var own, owners bool
-		if flat, owners = strings.CutSuffix(flat, lineBreak+pieces[i]); owners {
-			continue
-		}
-		if flat, own = strings.CutSuffix(flat, " "+pieces[i]); !own {
-			return nil
-		}
-		lines, end = slices.Insert(lines, 0, strings.Join(pieces[i:end], lineBreak)), i
-		if strings.HasPrefix(pieces[i], "UserId=") {
-			return slices.Insert(lines, 0, strings.Join(pieces[:i], lineBreak))
-		}
-	}
-	return nil
-}
-
-// readOwner takes the ids, name, user and account from the lines before the state.
-func (j *jobRecord) readOwner(lines []string) bool {
-	userAt := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "UserId=") })
-	accountAt := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "Priority=") })
-	if userAt < 1 || accountAt < userAt {
-		return false
-	}
-	title := titleLines.FindStringSubmatch(strings.Join(lines[:userAt], lineBreak))
-	user := userLine.FindStringSubmatch(lines[userAt])
-	account := accountLine.FindStringSubmatch(strings.Join(lines[accountAt:], lineBreak))
-	if title == nil || user == nil || account == nil {
-		return false
-	}
-	j.id, j.JobName, j.Account = title[1], device.Text(title[4], device.MaxName), fieldText(account[1])
-	if title[2] != "" {
-		j.ArrayID = title[2] + "_" + title[3]
-	}
-	// Slurm calls a user with no name nobody, where the owner of a process goes by its id.
-	if j.user = device.Text(user[1], device.MaxName); j.user == "nobody" && user[2] != "65534" {
-		j.user = user[2]
-	}
-	return true
-}
-
-// readResources takes the partition and the nodes' lines from the text after the record's last time.
-func (j *jobRecord) readResources(text string) bool {
-	text, _, whole := strings.Cut(text, lineBreak+"MinCPUsNode=")
-	for line := range strings.SplitSeq(text, lineBreak) {
-		if partition, ok := strings.CutPrefix(line, "Partition="); ok {
-			j.Partition = cmp.Or(j.Partition, fieldText(firstWord(partition)))
-		} else if total, ok := strings.CutPrefix(line, "JOB_GRES="); ok {
-			j.totalGRES, j.nodes = total, nil
-		} else if m := nodesLine.FindStringSubmatch(line); m != nil {
-			j.nodes = append(j.nodes, nodeGroup{hosts: m[1], gres: m[2]})
-		}
-	}
-	return whole
+	return text
 }
 
 func fieldText(value string) string {
 	if value == "(null)" {
 		return ""
 	}
-	return device.Text(value, device.MaxName)
+	return strings.Clone(device.Text(value, device.MaxName))
 }
 
 // hasResources is false for a job that waits or has ended, whose GRES the controller leaves out. A suspended job keeps them.
@@ -201,4 +115,28 @@ func (j *jobRecord) on(names []string) (node, gres string, ok bool) {
 		}
 	}
 	return node, gres, node != ""
+}
+
+// jobOwner is what squeue says of a job.
+type jobOwner struct{ user, account, jobName string }
+
+// ownerFields are squeue's job id, user id, user name, account and job name, and the end of the line.
+var ownerFields = []string{"%A", "%U", "%u", "%a", "%j", ""}
+
+func ownerFormat(mark string) string { return mark + strings.Join(ownerFields, mark) }
+
+// parseOwner finds a job in what squeue prints for ownerFormat. The other tasks of its array may be there too.
+func parseOwner(text, mark, id string) (jobOwner, error) {
+	for row := range slices.Chunk(strings.Split(text, mark)[1:], len(ownerFields)) {
+		if len(row) < len(ownerFields) || row[0] != id {
+			continue
+		}
+		uid, user := row[1], row[2]
+		// Slurm calls a user with no name nobody, where the owner of a process goes by its id.
+		if user == "nobody" && uid != "65534" {
+			user = uid
+		}
+		return jobOwner{user: fieldText(user), account: fieldText(row[3]), jobName: fieldText(row[4])}, nil
+	}
+	return jobOwner{}, errUnknownForm
 }

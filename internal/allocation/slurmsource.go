@@ -1,9 +1,9 @@
 package allocation
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"os/exec"
 	"sync"
 	"time"
 
@@ -22,14 +22,16 @@ const (
 	// After a failure no job is asked about for firstBackOff, and for twice as long after each further one.
 	firstBackOff = 5 * time.Second
 	maxBackOff   = 5 * time.Minute
+	// A failure begins a new outage if there has been none for outageGap.
+	outageGap = 2 * maxBackOff
 	// scanGrace is how long the last list of jobs stands while the cgroups cannot be read.
 	scanGrace = time.Minute
 )
 
-// The warnings, each of which is logged once.
+// The warnings. That of no answer is logged once for each outage, and the others once.
 const (
 	warnNoAnswer = "Slurm's controller gives no allocations, so new jobs are billed by their processes until it does. " +
-		"Check that `scontrol show job` works for the Collector's user."
+		"Check that `scontrol show job` and `squeue` work for the Collector's user."
 	warnNoScontrol = "This node runs Slurm jobs, but scontrol is not in PATH, so they are billed by their processes."
 	warnHidden     = "Slurm's controller hides a job from the Collector's user, as with PrivateData=jobs. " +
 		"Such jobs are billed by their processes."
@@ -44,12 +46,10 @@ type slurm struct {
 	root       proc.Root
 	log        *zap.Logger
 	controller controller
-	// installed reports whether there is an scontrol.
-	installed func() bool
-	warned    sync.Map
-	wake      chan struct{}
-	replies   chan slurmReply
-	done      chan struct{}
+	warned     sync.Map
+	wake       chan struct{}
+	replies    chan slurmReply
+	done       chan struct{}
 
 	// These belong to run.
 	reader  proc.Reader[string, cgroupScan]
@@ -57,6 +57,7 @@ type slurm struct {
 	scanned time.Time
 	jobs    map[jobRun]*slurmJob
 	pace    pace
+	failed  time.Time
 
 	// mu guards all following fields.
 	mu     sync.Mutex
@@ -83,16 +84,13 @@ type slurmReply struct {
 
 // StartSlurm returns a Source that knows the jobs which have a cgroup on this node, until ctx ends.
 func StartSlurm(ctx context.Context, root proc.Root, log *zap.Logger) Source {
-	return startSlurm(ctx, root, log, runScontrol, func() bool {
-		_, err := exec.LookPath("scontrol")
-		return err == nil
-	})
+	return startSlurm(ctx, root, log, commandsInPath{})
 }
 
-func startSlurm(ctx context.Context, root proc.Root, log *zap.Logger, scontrol scontrolFunc, installed func() bool) *slurm {
+func startSlurm(ctx context.Context, root proc.Root, log *zap.Logger, commands slurmCommands) *slurm {
 	s := &slurm{
-		root: root, log: log, installed: installed,
-		controller: controller{root: root, scontrol: scontrol, layouts: map[string]*recent[*gresLayout]{}},
+		root: root, log: log,
+		controller: controller{root: root, commands: commands, layouts: map[string]*recent[*gresLayout]{}},
 		reader: proc.Reader[string, cgroupScan]{
 			Limit: cgroupReads, Log: log, Path: func(path string) string { return path },
 			Missing: "Slurm jobs are billed by their processes meanwhile.",
@@ -147,27 +145,27 @@ func (s *slurm) run(ctx context.Context) {
 		s.ask(ctx)
 		s.publish()
 	}
-	// scontrol has been killed, but may be stuck on a file system.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*blocking.FileTimeout)
-	defer cancel()
-	for ; s.pace.asking > 0; s.pace.asking-- {
+	// The commands have been killed, but may be stuck on a file system.
+	giveUp := time.After(2 * blocking.FileTimeout)
+	for range s.pace.asking {
 		select {
 		case <-s.replies:
-		case <-ctx.Done():
+		case <-giveUp:
+			return
 		}
 	}
 }
 
 func (s *slurm) findJobs(ctx context.Context) {
 	s.scanned = time.Now()
-	root, last, installed, idle := s.root, s.scan, s.installed, map[jobRun]bool{}
+	root, last, installed, gpuless := s.root, s.scan, s.controller.commands.installed, map[jobRun]bool{}
 	for run, job := range s.jobs {
 		if job.grant != nil && len(job.grant.gres) == 0 {
-			idle[run] = true
+			gpuless[run] = true
 		}
 	}
 	scan, ok := s.reader.ReadOne(ctx, root.Path("sys/fs/cgroup"), func(string) cgroupScan {
-		return scanCgroups(root, &last, installed, idle)
+		return scanCgroups(root, &last, installed, gpuless)
 	})
 	if scan.err != nil {
 		s.warn(warnCgroups, zap.Error(scan.err))
@@ -177,9 +175,7 @@ func (s *slurm) findJobs(ctx context.Context) {
 	}
 	jobs := make(map[jobRun]*slurmJob, len(scan.jobs))
 	for _, found := range scan.jobs {
-		if jobs[found.jobRun] = s.jobs[found.jobRun]; jobs[found.jobRun] == nil {
-			jobs[found.jobRun] = &slurmJob{}
-		}
+		jobs[found.jobRun] = cmp.Or(s.jobs[found.jobRun], &slurmJob{})
 	}
 	s.scan, s.jobs = scan, jobs
 }
@@ -214,9 +210,7 @@ func (s *slurm) ask(ctx context.Context) {
 
 func (s *slurm) take(ctx context.Context, reply slurmReply) {
 	failed := errors.Is(reply.err, errNoAnswer)
-	if s.pace.end(time.Now(), failed); !failed {
-		s.warned.Delete(warnNoAnswer) // The next outage gets a warning too.
-	}
+	s.pace.end(time.Now(), failed)
 	switch {
 	case reply.err == nil:
 		reply.job.grant = reply.grant
@@ -224,7 +218,10 @@ func (s *slurm) take(ctx context.Context, reply slurmReply) {
 	case failed:
 		reply.job.settled = false
 		reply.job.failures++
-		s.warn(warnNoAnswer, zap.Error(reply.err))
+		if time.Since(s.failed) > outageGap {
+			s.log.Warn(warnNoAnswer, zap.Error(reply.err))
+		}
+		s.failed = time.Now()
 	case errors.Is(reply.err, errHidden):
 		s.warn(warnHidden, zap.String("job", reply.id))
 	default:
@@ -242,7 +239,8 @@ func (s *slurm) publish() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.latest = answer; s.pace.asking == 0 {
+	s.latest = answer
+	if s.pace.asking == 0 {
 		close(s.next)
 		s.tried, s.next = s.scanned, make(chan struct{})
 	}
@@ -282,7 +280,8 @@ func (p *pace) allows(now time.Time) bool {
 func (p *pace) begin() { p.asking, p.asked = p.asking+1, p.asked+1 }
 
 func (p *pace) end(now time.Time, failed bool) {
-	switch p.asking--; {
+	p.asking--
+	switch {
 	case !failed:
 		p.backOff = 0
 	case !now.Before(p.resume): // Questions that fail together count once.

@@ -65,9 +65,7 @@ func NewTracker(ctx context.Context, root string, cfg Config, log *zap.Logger) *
 	if cfg.KubeletSocket != "" {
 		t.sources = append(t.sources, allocation.StartKubelet(ctx, dir, cfg.KubeletSocket, log))
 	}
-	if slurm := allocation.StartSlurm(ctx, dir, log); slurm != nil {
-		t.sources = append(t.sources, slurm)
-	}
+	t.sources = append(t.sources, allocation.StartSlurm(ctx, dir, log))
 	return t
 }
 

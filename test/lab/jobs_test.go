@@ -37,28 +37,34 @@ func TestJobs(t *testing.T) {
 	installService(t)
 	startSlurm(t)
 
+	pidOf := func(id string) int { return number(t, eventually(t, `grep . /home/alice/pid.$1`, id)) }
+	// gpusOf returns NVML's indexes of the GPUs that the kernel has let a job open.
+	gpusOf := func(id string) (gpus []int) {
+		pidOf(id)
+		for minor := range strings.FieldsSeq(read(t, "/home/alice/minors."+id)) {
+			gpus = append(gpus, gpuOfMinor[number(t, minor)])
+		}
+		return gpus
+	}
 	requireBill := func(t *testing.T, id string, gpus int, share float64, labels ...string) {
 		t.Helper()
 		times := strings.Fields(eventually(t, `SLURM_TIME_FORMAT=%s squeue --noheader --states=COMPLETED --format='%A %S %e' | grep "^$1 "`, id))
 		held := float64(number(t, times[2]) - number(t, times[1]))
-		minors := strings.Fields(read(t, "/home/alice/minors."+id))
-		require.Len(t, minors, gpus)
+		require.Len(t, gpusOf(id), gpus)
 		p := service.await(t, "the end of job "+id, func(p page) bool {
 			return len(p.values(gpuTime, "slurm_job", id)) > 0 && len(p.values("nvidia_gpu_workload_memory_usage_bytes", "slurm_job", id)) == 0
 		})
 		assert.Len(t, p.values(gpuTime, "slurm_job", id), gpus, "it is billed for no other GPU")
-		for _, minor := range minors {
-			gpu := gpuOfMinor[number(t, minor)]
+		for _, gpu := range gpusOf(id) {
 			billed := p.sum(gpuTime, append([]string{uuid(gpu), "slurm_job", id, "alice", "gpu"}, labels...)...)
-			t.Logf("job %s, /dev/nvidia%s, GPU %d: Slurm gives %.1f GPU-seconds, and %.1f are billed", id, minor, gpu, share*held, billed)
+			t.Logf("job %s, GPU %d: Slurm gives %.1f GPU-seconds, and %.1f are billed", id, gpu, share*held, billed)
 			assert.InDelta(t, share*held, billed, share*2*interval)
 		}
 	}
-	pidOf := func(id string) int { return number(t, eventually(t, `grep . /home/alice/pid.$1`, id)) }
 
 	idle := asAlice(t, `sbatch --parsable --gres=gpu:3 --account=physics --comment='GRES=gpu:1(IDX:3)' --job-name="$(printf '%s\n   ' x \
 		'UserId=root(0) GroupId=root(0)' 'Priority=1 Nice=0 Account=forged QOS=x' JobState=RUNNING StartTime=1 JOB_GRES=gpu:1 \
-		'  Nodes=lab CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:3)' MinCPUsNode=1)" job '`+forged+`'`)
+		'  Nodes=lab CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:3)' MinCPUsNode=1 | head -c -1)" job '`+forged+`'`)
 	quarter := asAlice(t, `sbatch --parsable --gres=shard:1 job`)
 	half := asAlice(t, `sbatch --parsable --gres=shard:2 job '`+forged+`'`)
 	t.Run("shards have a quota", func(t *testing.T) {
@@ -79,8 +85,7 @@ func TestJobs(t *testing.T) {
 	}
 	tasks := []string{task(1), task(2)}
 	for _, id := range []string{step, tasks[0]} {
-		pid := pidOf(id)
-		d.run(t, pid, gpuOfMinor[number(t, strings.Fields(read(t, "/home/alice/minors."+id))[0])])
+		d.run(t, pidOf(id), gpusOf(id)[0])
 	}
 	t.Run("a suspended job keeps its GPU, after a restart too", func(t *testing.T) {
 		pidOf(tasks[1])
@@ -102,4 +107,16 @@ func TestJobs(t *testing.T) {
 		requireBill(t, tasks[1], 1, 1, "sweep", array+"_2")
 	})
 	assert.Empty(t, linesWith(service.log(t), "billed by their processes"))
+
+	t.Run("jobs that the controller hides are billed by their processes", func(t *testing.T) {
+		sh(t, `echo PrivateData=jobs >>/etc/slurm/slurm.conf; systemctl restart slurmctld`)
+		eventually(t, `scontrol show config | grep -q '^PrivateData *= jobs'`)
+		hidden := []string{asAlice(t, `sbatch --parsable --gres=gpu:2 job`), asAlice(t, `sbatch --parsable --gres=gpu:1 job`)}
+		d.run(t, pidOf(hidden[0]), gpusOf(hidden[0])[0])
+		p := service.requireBilled(t, gpusOf(hidden[0])[0], "slurm_job", hidden[0], "alice")
+		assert.Len(t, p.values(gpuTime, "slurm_job", hidden[0]), 1)
+		assert.Empty(t, p.values(gpuTime, "slurm_job", hidden[1]))
+		assert.Len(t, linesWith(service.log(t), "billed by their processes"), 1)
+		assert.Len(t, linesWith(service.log(t), "PrivateData"), 1)
+	})
 }
