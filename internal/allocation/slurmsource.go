@@ -46,10 +46,14 @@ type slurm struct {
 	root       proc.Root
 	log        *zap.Logger
 	controller controller
-	warned     sync.Map
-	wake       chan struct{}
-	replies    chan slurmReply
-	done       chan struct{}
+	watch      watchFunc
+	// watched has the directories that watchers are watching.
+	watched  sync.Map
+	watchers sync.WaitGroup
+	warned   sync.Map
+	wake     chan struct{}
+	replies  chan slurmReply
+	done     chan struct{}
 
 	// These belong to run.
 	reader  proc.Reader[string, cgroupScan]
@@ -84,12 +88,14 @@ type slurmReply struct {
 
 // StartSlurm returns a Source that knows the jobs which have a cgroup on this node, until ctx ends.
 func StartSlurm(ctx context.Context, root proc.Root, log *zap.Logger) Source {
-	return startSlurm(ctx, root, log, commandsInPath{})
+	return startSlurm(ctx, root, log, commandsInPath{}, watchDirectory)
 }
 
-func startSlurm(ctx context.Context, root proc.Root, log *zap.Logger, commands slurmCommands) *slurm {
+type watchFunc func(ctx context.Context, dir string, created func())
+
+func startSlurm(ctx context.Context, root proc.Root, log *zap.Logger, commands slurmCommands, watch watchFunc) *slurm {
 	s := &slurm{
-		root: root, log: log,
+		root: root, log: log, watch: watch,
 		controller: controller{root: root, commands: commands, layouts: map[string]*recent[*gresLayout]{}},
 		reader: proc.Reader[string, cgroupScan]{
 			Limit: cgroupReads, Log: log, Path: func(path string) string { return path },
@@ -134,6 +140,7 @@ func (s *slurm) Wait(ctx context.Context) { blocking.Wait(ctx, s.done) }
 
 func (s *slurm) run(ctx context.Context) {
 	defer close(s.done)
+	defer s.watchers.Wait()
 	for ctx.Err() == nil {
 		select {
 		case <-s.wake:
@@ -178,6 +185,20 @@ func (s *slurm) findJobs(ctx context.Context) {
 		jobs[found.jobRun] = cmp.Or(s.jobs[found.jobRun], &slurmJob{})
 	}
 	s.scan, s.jobs = scan, jobs
+	s.watchParents(ctx)
+}
+
+// watchParents has a job found when it starts. One that a collection is the first to find is known only to the next, and so
+// loses its first interval.
+func (s *slurm) watchParents(ctx context.Context) {
+	for _, dir := range s.scan.parents {
+		if _, watching := s.watched.LoadOrStore(dir, true); !watching {
+			s.watchers.Go(func() {
+				defer s.watched.Delete(dir)
+				s.watch(ctx, dir, s.Refresh)
+			})
+		}
+	}
 }
 
 // ask starts the questions that are due. A job whose question has failed comes after the others.

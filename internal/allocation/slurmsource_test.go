@@ -40,7 +40,7 @@ type slurmNode struct {
 	asked int
 }
 
-func newSlurmNode(tb testing.TB, installed bool) *slurmNode {
+func newSlurmNode(tb testing.TB, installed bool, watch watchFunc) *slurmNode {
 	tb.Helper()
 	tb.Setenv("SLURM_CONF", "/etc/slurm/slurm.conf")
 	n := &slurmNode{Tree: proctest.New(tb), jobs: map[string]testJob{}, gpus: gpusWithMinors(0, 1, 2, 3, 6, 7, 4, 5)}
@@ -49,7 +49,7 @@ func newSlurmNode(tb testing.TB, installed bool) *slurmNode {
 	core, logs := observer.New(zap.WarnLevel)
 	ctx, stop := context.WithCancel(context.Background())
 	gresReads = blocking.Runner{} // Its channel belongs to the bubble that made it.
-	n.source, n.logs = startSlurm(ctx, proc.Root(n.Root), zap.New(core), n), logs
+	n.source, n.logs = startSlurm(ctx, proc.Root(n.Root), zap.New(core), n, watch), logs
 	tb.Cleanup(func() {
 		stop()
 		n.source.Wait(context.Background())
@@ -61,7 +61,7 @@ func newSlurmNode(tb testing.TB, installed bool) *slurmNode {
 func onSlurmNode(t *testing.T, test func(t *testing.T, n *slurmNode)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		n := newSlurmNode(t, true)
+		n := newSlurmNode(t, true, func(context.Context, string, func()) {}) // A bubble cannot wait for inotify.
 		synctest.Wait()
 		test(t, n)
 	})
@@ -283,8 +283,22 @@ func TestANodeWithoutSlurmHasAnEmptyAnswerAndNoWarning(t *testing.T) {
 	})
 }
 
+func TestASlurmJobIsFoundWithoutACollection(t *testing.T) {
+	n := newSlurmNode(t, true, watchDirectory)
+	n.launch("1", "n1 ")
+	n.source.Refresh()
+	require.Eventually(t, func() bool { return n.standing("1") == HasNoDevice }, time.Minute, time.Millisecond)
+	// The watch begins a moment after the first scan, so jobs start until one is seen.
+	id := 1
+	require.Eventually(t, func() bool {
+		id++
+		n.launch(fmt.Sprint(id), "n1 ")
+		return n.standing(fmt.Sprint(id-1)) == HasNoDevice && id > 3
+	}, time.Minute, 50*time.Millisecond)
+}
+
 func TestABlockedGRESConfHoldsNothingUpAndIsReadLater(t *testing.T) {
-	n := newSlurmNode(t, true)
+	n := newSlurmNode(t, true, watchDirectory)
 	release := n.Block("etc/slurm/gres.conf")
 	n.launch("1", "n1 gpu:1(IDX:0)")
 	since := time.Now()
@@ -302,7 +316,7 @@ func TestABlockedGRESConfHoldsNothingUpAndIsReadLater(t *testing.T) {
 func BenchmarkSlurmCollection(b *testing.B) {
 	for _, jobs := range []int{0, 8, 64} {
 		b.Run(fmt.Sprint(jobs, " jobs"), func(b *testing.B) {
-			n := newSlurmNode(b, jobs > 0)
+			n := newSlurmNode(b, jobs > 0, watchDirectory)
 			for id := range jobs {
 				n.launch(fmt.Sprint(id), fmt.Sprintf("n1 shard:1(IDX:%d)", id%8))
 			}

@@ -108,6 +108,22 @@ func TestJobs(t *testing.T) {
 	})
 	assert.Empty(t, linesWith(service.log(t), "billed by their processes"))
 
+	t.Run("a rootless container in a job is the job", func(t *testing.T) {
+		sh(t, `install -m 644 $1/sleep.tar /tmp`, built)
+		asAlice(t, `podman load --input /tmp/sleep.tar`)
+		id := asAlice(t, `sbatch --parsable --gres=gpu:1 --wrap 'podman run --pidfile container.pid --network none --pull never sleep:lab'`)
+		pid := eventually(t, `grep . /home/alice/container.pid`)
+		t.Log("The container is in", read(t, "/proc/"+pid+"/cgroup"))
+		const gpu = 1 // Slurm's first
+		d.run(t, number(t, pid), gpu)
+		service.await(t, "its work", func(p page) bool {
+			return p.sum("nvidia_gpu_workload_busy_time_seconds_total", uuid(gpu), "slurm_job", id) > 0
+		})
+		assert.Empty(t, service.scrape().values(gpuTime, "container"))
+		d.add(t, fmt.Sprintf("[process %s on %d]\nremove = true", pid, gpu))
+		sh(t, `kill -KILL $1; scancel $2`, pid, id)
+	})
+
 	t.Run("jobs that the controller hides are billed by their processes", func(t *testing.T) {
 		sh(t, `echo PrivateData=jobs >>/etc/slurm/slurm.conf; systemctl restart slurmctld`)
 		eventually(t, `scontrol show config | grep -q '^PrivateData *= jobs'`)

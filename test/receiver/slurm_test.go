@@ -43,7 +43,7 @@ func startSlurmNode(t *testing.T, scontrol string) *running {
 		"etc/slurm/gres.conf": "Name=gpu File=/dev/nvidia[0-7]\nName=shard Count=32\n",
 		"proc/4101/cgroup":    "0::" + stepScope + "job_2/step_0/user/task_0\n",
 		"proc/4101/environ":   "SLURM_JOB_ID=1\x00SLURM_JOB_GPUS=7\x00SLURM_JOB_ACCOUNT=forged\x00",
-		"proc/4102/cgroup":    "0::/user.slice/user-1000.slice/user@1000.service/user.slice/libpod-" + containerID + ".scope/container\n",
+		"proc/4102/cgroup":    "0::" + stepScope + "job_5/step_batch/user/task_0/libpod-" + containerID + ".scope/container\n",
 	}
 	for _, id := range []string{"1", "2", "5", "6"} {
 		files["sys/fs/cgroup"+stepScope+"job_"+id+"/cgroup.events"] = "populated 1\n"
