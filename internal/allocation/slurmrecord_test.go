@@ -79,7 +79,7 @@ func TestRecordsInAnotherFormAreRefused(t *testing.T) {
 		"JSON":            `{"jobs": [{"job_id": 7}]}`,
 		"with no mark":    job.record(""),
 		"on one line":     strings.ReplaceAll(record, lineBreak, " "),
-		"cut in the GRES": record[:strings.Index(record, "-1)")],
+		"cut in the GRES": strings.SplitAfter(record, "IDX:0")[0],
 	} {
 		_, err := parseJob(text, testMark)
 		assert.ErrorIs(t, err, errUnknownForm, name)

@@ -57,14 +57,12 @@ func newSlurmNode(tb testing.TB, installed bool, watch watchFunc) *slurmNode {
 	return n
 }
 
-// onSlurmNode runs a test in made-up time.
-func onSlurmNode(t *testing.T, test func(t *testing.T, n *slurmNode)) {
+// slurmNodeInBubble is for tests in made-up time, which cannot wait for inotify.
+func slurmNodeInBubble(t *testing.T) *slurmNode {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		n := newSlurmNode(t, true, func(context.Context, string, func()) {}) // A bubble cannot wait for inotify.
-		synctest.Wait()
-		test(t, n)
-	})
+	n := newSlurmNode(t, true, func(context.Context, string, func()) {})
+	synctest.Wait()
+	return n
 }
 
 func (n *slurmNode) installed() bool {
@@ -147,7 +145,8 @@ func (n *slurmNode) warnings() (messages []string) {
 type jobsByGPU = map[device.Key][]string
 
 func TestSlurmIsAskedOnceForEachJobThatHasACgroup(t *testing.T) {
-	onSlurmNode(t, func(t *testing.T, n *slurmNode) {
+	synctest.Test(t, func(t *testing.T) {
+		n := slurmNodeInBubble(t)
 		n.launch("1", "n1 gpu:2(IDX:0,4)")
 		n.launch("2", "n0 gpu:1(IDX:7)", "n[1-2] shard:2(0/8,2/8,0/8,0/8,0/8,0/8,0/8,0/8)")
 		n.launch("3", "n1 ")
@@ -173,7 +172,8 @@ func TestSlurmIsAskedOnceForEachJobThatHasACgroup(t *testing.T) {
 }
 
 func TestARequeuedSlurmJobIsAskedAboutAgain(t *testing.T) {
-	onSlurmNode(t, func(t *testing.T, n *slurmNode) {
+	synctest.Test(t, func(t *testing.T) {
+		n := slurmNodeInBubble(t)
 		n.launch("1", "n1 gpu:1(IDX:0)")
 		require.Equal(t, jobsByGPU{"0": {"1"}}, n.collect(0))
 		// Unlike the cgroup file system, this one would use the inode of a removed directory again.
@@ -191,7 +191,8 @@ func TestSlurmJobsAreFoundInEachLayoutOfCgroups(t *testing.T) {
 		"system.slice/slurmstepd.scope/s8FXA3KZ0E4M00/step_0/slurm/cgroup.procs":                   {"0": {"7"}},
 		"user.slice/user-1000.slice/user@1000.service/a.slice/slurmstepd.scope/job_7/cgroup.procs": {},
 	} {
-		onSlurmNode(t, func(t *testing.T, n *slurmNode) {
+		synctest.Test(t, func(t *testing.T) {
+			n := slurmNodeInBubble(t)
 			n.submit("7", "n1 gpu:1(IDX:0)")
 			n.locked(func() { n.jobs["s8FXA3KZ0E4M00"] = n.jobs["7"] })
 			n.Write("sys/fs/cgroup/"+file, "50\n")
@@ -203,7 +204,8 @@ func TestSlurmJobsAreFoundInEachLayoutOfCgroups(t *testing.T) {
 }
 
 func TestAControllerThatIsDownIsAskedLessAndLessAndWarnedOfOnce(t *testing.T) {
-	onSlurmNode(t, func(t *testing.T, n *slurmNode) {
+	synctest.Test(t, func(t *testing.T) {
+		n := slurmNodeInBubble(t)
 		slow := func(ctx context.Context) (string, error) {
 			ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 			defer cancel()
@@ -233,7 +235,8 @@ func TestAControllerThatIsDownIsAskedLessAndLessAndWarnedOfOnce(t *testing.T) {
 }
 
 func TestABurstOfSlurmJobsIsAskedAboutInTurns(t *testing.T) {
-	onSlurmNode(t, func(t *testing.T, n *slurmNode) {
+	synctest.Test(t, func(t *testing.T) {
+		n := slurmNodeInBubble(t)
 		for id := range 100 {
 			n.launch(fmt.Sprint(id), "n1 ")
 		}
@@ -260,7 +263,8 @@ func TestSlurmJobsThatCannotBeResolvedGiveOneWarning(t *testing.T) {
 		"no files in it":  {func(n *slurmNode) { n.Write("etc/slurm/gres.conf", "Name=gpu Count=8") }, warnUnplaced, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSlurmNode(t, func(t *testing.T, n *slurmNode) {
+			synctest.Test(t, func(t *testing.T) {
+				n := slurmNodeInBubble(t)
 				n.locked(func() { c.arrange(n) })
 				n.launch("1", "n1 gpu:1(IDX:0)")
 				n.launch("2", "n1 gpu:1(IDX:1)")
@@ -275,7 +279,8 @@ func TestSlurmJobsThatCannotBeResolvedGiveOneWarning(t *testing.T) {
 }
 
 func TestANodeWithoutSlurmHasAnEmptyAnswerAndNoWarning(t *testing.T) {
-	onSlurmNode(t, func(t *testing.T, n *slurmNode) {
+	synctest.Test(t, func(t *testing.T) {
+		n := slurmNodeInBubble(t)
 		n.locked(func() { n.missing = true })
 		assert.Empty(t, n.collect(5*time.Minute))
 		assert.Equal(t, time.Now(), n.source.Latest().Time())

@@ -89,6 +89,7 @@ func TestJobs(t *testing.T) {
 	}
 	t.Run("a suspended job keeps its GPU, after a restart too", func(t *testing.T) {
 		pidOf(tasks[1])
+		service.await(t, "the allocations", func(p page) bool { return p.count("nvidia_gpu_workload_allocation") == 4 })
 		sh(t, `scontrol suspend $1`, tasks[1])
 		assert.Contains(t, sh(t, `scontrol --details show job $1`, array+"_2"), "(IDX:")
 		sh(t, `systemctl restart otelcol-gpu`)
@@ -109,9 +110,10 @@ func TestJobs(t *testing.T) {
 	assert.Empty(t, linesWith(service.log(t), "billed by their processes"))
 
 	t.Run("a rootless container in a job is the job", func(t *testing.T) {
-		sh(t, `install -m 644 $1/sleep.tar /tmp`, built)
+		sh(t, `install -m 644 $1/sleep.tar /tmp; loginctl enable-linger alice`, built)
 		asAlice(t, `podman load --input /tmp/sleep.tar`)
-		id := asAlice(t, `sbatch --parsable --gres=gpu:1 --wrap 'podman run --pidfile container.pid --network none --pull never sleep:lab'`)
+		id := asAlice(t, `sbatch --parsable --gres=gpu:1 --wrap 'podman run --pidfile $HOME/container.pid --network none --pull never sleep:lab'`)
+		defer func() { t.Log(sh(t, `cat /home/alice/slurm-$1.out`, id)) }()
 		pid := eventually(t, `grep . /home/alice/container.pid`)
 		t.Log("The container is in", read(t, "/proc/"+pid+"/cgroup"))
 		const gpu = 1 // Slurm's first

@@ -96,7 +96,7 @@ func TestAControllerThatCannotSayCostsOneWarningAndNoMetric(t *testing.T) {
 		"hiding":  {"echo 'slurm_load_jobs error: Invalid job id specified' >&2; exit 1", "PrivateData"},
 		"huge":    {"exec yes JobId=1", "not in a known form"},
 		"unknown": {strings.ReplaceAll(scontrol, "StartTime", "Began"), "not in a known form"},
-		"slow":    {"exec sleep 600", ""},
+		"slow":    {"exec sleep 600", ""}, // Its warning comes after 20 s, and the shutdown does not wait for that.
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := startSlurmNode(t, c.scontrol)
@@ -105,7 +105,8 @@ func TestAControllerThatCannotSayCostsOneWarningAndNoMetric(t *testing.T) {
 			}
 			b := r.skip(3)
 			assert.Len(t, b.find("hw.power"), 8)
-			assert.Positive(t, b.one(t, "nvidia.gpu.workload.gpu.time slurm_job").value(), "job 2 is billed by its process")
+			assert.Equal(t, []string{x8(0), x8(2)}, b.distinct("nvidia.gpu.workload.gpu.time slurm_job", "hw.id"), "by their processes")
+			assert.Positive(t, b.one(t, "nvidia.gpu.workload.gpu.time slurm_job "+x8(0)).value())
 			b.expectNone(t, "nvidia.gpu.workload.allocation")
 			assert.Equal(t, min(len(c.warning), 1), r.logged("Slurm"))
 		})
