@@ -75,30 +75,6 @@ func (a *kubeAgent) write(t *testing.T, path, text string) {
 	require.NoError(t, os.WriteFile(a.node+path, []byte(text), 0o600))
 }
 
-// kubeGateway returns the gateway's URL and a way to run it, always on the same volume.
-func kubeGateway(t *testing.T, backendURL string) (url string, run func(command ...string) *collector) {
-	t.Helper()
-	pod, dir, ports := kubePodOf(t, "StatefulSet", kubeRender(t, "gateway")), t.TempDir(), sim.FreePorts(t, 3)
-	configs := pod.configs(t)
-	require.Len(t, configs, 1)
-	for _, mount := range pod.Containers[0].Mounts {
-		if !mount.ReadOnly {
-			configs[0] = strings.ReplaceAll(configs[0], mount.Path, dir)
-		}
-	}
-	require.Equal(t, 2, strings.Count(configs[0], "directory: "+dir), "the queue and its compaction are on the volume")
-	require.NoError(t, os.WriteFile(dir+"/gateway.yaml", []byte(configs[0]), 0o600))
-	env := []string{
-		"POD_IP=" + pod.env()["POD_IP"], "BACKEND_OTLP_ENDPOINT=" + backendURL,
-		"GATEWAY_OTLP_PORT=" + ports[0], "OTELCOL_GPU_HEALTH_PORT=" + ports[1], "OTELCOL_GPU_TELEMETRY_PORT=" + ports[2],
-	}
-	return "http://127.0.0.1:" + ports[0], func(command ...string) *collector {
-		c := kubeDaemon(t, env, kubeGatewayBinary, append(command, "--config="+dir+"/gateway.yaml")...)
-		c.healthURL, c.telemetryURL = "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]+"/metrics"
-		return c
-	}
-}
-
 // kubeAwait waits until a page has that many lines that match.
 func kubeAwait(c *collector, url string, lines int, pattern string) {
 	c.t.Helper()
@@ -113,7 +89,7 @@ func TestDeployKubernetesConfigsValidate(t *testing.T) {
 		a.command = "validate"
 		assert.Zero(t, a.start(t).wait(), base)
 	}
-	_, gateway := kubeGateway(t, backend)
+	_, gateway := newKubeMockAPI(t, nil).gateway(t, backend)
 	assert.Zero(t, gateway("validate").wait())
 }
 
@@ -201,7 +177,7 @@ func kubeCollections(batches ...pmetric.Metrics) (times []time.Time) {
 
 func TestDeployKubernetesGatewayLosesNothingInAnOutageAndACrash(t *testing.T) {
 	s, direct := newSink(t), newSink(t)
-	url, run := kubeGateway(t, s.httpURL)
+	url, run := newKubeMockAPI(t, nil).gateway(t, s.httpURL)
 	gateway := run()
 	gateway.get(gateway.healthURL)
 	a := newKubeAgent(t, "gateway", url)

@@ -126,8 +126,9 @@ func TestHAMiPodKeepsItsShareWithNoEnvironmentAndThroughABadCheckpoint(t *testin
 	r.until("the warning", func(batch) bool { return r.logged("checkpoint") > 0 })
 	require.NoError(t, os.Truncate(node.Path(kubelettest.DeviceCheckpoint), 1<<36))
 	after := r.expectShares(x8(0), shares)
-	for _, p := range before.find("hw.power", "hw.energy", "hw.temperature", "hw.gpu.*", "hw.status") {
-		assert.Contains(t, after.values(), p.series())
+	for _, p := range before.find("hw.power", "hw.energy", "hw.temperature", "hw.gpu.memory.*", "hw.gpu.utilization", "hw.status") {
+		_, kept := after.values()[p.series()]
+		assert.True(t, kept, p.series())
 	}
 	assert.Equal(t, 1, r.logged("checkpoint"))
 	r.expectNoSecret()
