@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/proto"
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
@@ -94,6 +95,8 @@ func (k *kubelet) Wait(ctx context.Context) { blocking.Wait(ctx, k.done) }
 
 func (k *kubelet) run(ctx context.Context) {
 	defer close(k.done)
+	client := kubeletClient{socket: k.socket}
+	defer client.close()
 	var failingSince device.Opt[time.Time]
 	warned := false
 	for {
@@ -104,7 +107,7 @@ func (k *kubelet) run(ctx context.Context) {
 		}
 		asked := time.Now()
 		var answer *kubeletAnswer
-		pods, err := listPodResources(ctx, k.socket)
+		pods, err := client.listPodResources(ctx)
 		if err == nil {
 			answer = k.records.answer(ctx, pods, asked)
 		}
@@ -132,40 +135,60 @@ func (k *kubelet) run(ctx context.Context) {
 
 // CheckKubelet says why the pod-resources socket gives no allocations, if it does not.
 func CheckKubelet(ctx context.Context, socket string) error {
-	_, err := listPodResources(ctx, socket)
+	client := kubeletClient{socket: socket}
+	defer client.close()
+	_, err := client.listPodResources(ctx)
 	return err
 }
 
-func listPodResources(ctx context.Context, socket string) ([]*podresources.PodResources, error) {
+// kubeletClient makes gRPC calls on one of the kubelet's sockets. It keeps its connection for as long as that works, since
+// a new one costs as much as a call. It belongs to one goroutine.
+type kubeletClient struct {
+	socket string
+	conn   *grpc.ClientConn
+}
+
+func (c *kubeletClient) listPodResources(ctx context.Context) ([]*podresources.PodResources, error) {
 	var reply podresources.ListPodResourcesResponse
-	err := callKubelet(ctx, socket, podresources.PodResourcesLister_List_FullMethodName,
-		&podresources.ListPodResourcesRequest{}, &reply)
+	err := c.call(ctx, podresources.PodResourcesLister_List_FullMethodName, &podresources.ListPodResourcesRequest{}, &reply)
 	return reply.GetPodResources(), err
 }
 
-// callKubelet makes one gRPC call on one of the kubelet's sockets.
-func callKubelet(ctx context.Context, socket, method string, request, reply proto.Message) error {
-	// Most hosts have no kubelet, and this costs far less than a connection that fails.
-	if err := statSocket(ctx, socket); err != nil {
-		return err
-	}
+func (c *kubeletClient) call(ctx context.Context, method string, request, reply proto.Message) error {
 	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
 	defer cancel()
-	dial := func(ctx context.Context, _ string) (net.Conn, error) { return dialSocket(ctx, socket) }
+	if c.conn == nil || c.conn.GetState() != connectivity.Ready {
+		if err := c.connect(ctx); err != nil {
+			return err
+		}
+	}
+	if err := c.conn.Invoke(ctx, method, request, reply, grpc.MaxCallRecvMsgSize(maxReply)); err != nil {
+		c.close()
+		return fmt.Errorf("%s: %w", c.socket, err)
+	}
+	return nil
+}
+
+func (c *kubeletClient) connect(ctx context.Context) error {
+	c.close()
+	// Most hosts have no kubelet, and this costs far less than a connection that fails.
+	if err := statSocket(ctx, c.socket); err != nil {
+		return err
+	}
 	// gRPC logs a warning for every connection that it cannot make, so the socket is tried first.
-	probe, err := dial(ctx, socket)
+	probe, err := dialSocket(ctx, c.socket)
 	if err != nil {
 		return err
 	}
 	_ = probe.Close() // Nothing was sent.
-	conn, err := grpc.NewClient("passthrough:///kubelet",
-		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(dial))
-	if err != nil {
-		return err
+	c.conn, err = grpc.NewClient("passthrough:///kubelet", grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return dialSocket(ctx, c.socket) }))
+	return err
+}
+
+func (c *kubeletClient) close() {
+	if c.conn != nil {
+		_ = c.conn.Close() // No call is under way.
+		c.conn = nil
 	}
-	defer func() { _ = conn.Close() }() // The answer has come by then.
-	if err := conn.Invoke(ctx, method, request, reply, grpc.MaxCallRecvMsgSize(maxReply)); err != nil {
-		return fmt.Errorf("%s: %w", socket, err)
-	}
-	return nil
 }

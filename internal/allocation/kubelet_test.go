@@ -2,6 +2,7 @@ package allocation
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
 	podsapi "k8s.io/kubelet/pkg/apis/pods/v1alpha1"
 
@@ -113,4 +115,41 @@ func TestUnusableSocketGivesOneWarning(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestClientKeepsItsConnectionUntilTheKubeletRestarts(t *testing.T) {
+	n := newKubeNode(t, testPod{Name: "p"})
+	server, client := n.ServePodResources(), kubeletClient{socket: n.Path(kubelettest.PodResourcesSocket)}
+	defer client.close()
+	ask := func() *grpc.ClientConn {
+		pods, err := client.listPodResources(t.Context())
+		require.NoError(t, err)
+		require.Len(t, pods, 1)
+		return client.conn
+	}
+	first := ask()
+	require.Same(t, first, ask())
+
+	server.Stop()
+	first.WaitForStateChange(t.Context(), connectivity.Ready)
+	n.ServePodResources()
+	assert.NotSame(t, first, ask())
+}
+
+// BenchmarkPodResources is a call that lists 64 pods. It includes the work of the made-up kubelet.
+func BenchmarkPodResources(b *testing.B) {
+	var pods []testPod
+	for i := range 64 {
+		pods = append(pods, testPod{Name: fmt.Sprint("pod-", i), IDs: []string{podGPU(i % 8)}})
+	}
+	n := newKubeNode(b, pods...)
+	n.ServePodResources()
+	client := kubeletClient{socket: n.Path(kubelettest.PodResourcesSocket)}
+	defer client.close()
+	began := processCPU(b)
+	for b.Loop() {
+		_, err := client.listPodResources(b.Context())
+		require.NoError(b, err)
+	}
+	b.ReportMetric((processCPU(b)-began).Seconds()*1e3/float64(b.N), "cpu-ms/op")
 }

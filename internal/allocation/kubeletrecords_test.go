@@ -207,6 +207,7 @@ func BenchmarkKubeletRecords(b *testing.B) {
 			}
 			n := newKubeNode(b, pods...)
 			n.ServePods()
+			began := processCPU(b)
 			for b.Loop() {
 				n.now = n.now.Add(10 * time.Second)
 				answer := n.answer()
@@ -214,7 +215,15 @@ func BenchmarkKubeletRecords(b *testing.B) {
 					answer.Of(&n.gpus[i], n.gpus)
 				}
 			}
+			b.ReportMetric((processCPU(b)-began).Seconds()*1e3/float64(b.N), "cpu-ms/op")
 			require.Empty(b, n.warnings.All())
 		})
 	}
+}
+
+func processCPU(b *testing.B) time.Duration {
+	b.Helper()
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

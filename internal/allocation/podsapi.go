@@ -22,7 +22,9 @@ var errPodFormat = errors.New("a pod is damaged or of an unknown version")
 
 func listPodObjects(ctx context.Context, socket string) ([]*podObject, error) {
 	var reply podsapi.ListPodsResponse
-	if err := callKubelet(ctx, socket, podsapi.Pods_ListPods_FullMethodName, &podsapi.ListPodsRequest{}, &reply); err != nil {
+	client := kubeletClient{socket: socket}
+	defer client.close()
+	if err := client.call(ctx, podsapi.Pods_ListPods_FullMethodName, &podsapi.ListPodsRequest{}, &reply); err != nil {
 		return nil, err
 	}
 	pods := make([]*podObject, len(reply.GetPods()))
