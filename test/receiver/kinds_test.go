@@ -59,9 +59,11 @@ func TestJobsTasksAndContainersAreWorkloadsOfTheirOwn(t *testing.T) {
 			for _, p := range b.find("nvidia.gpu.workload.* " + x8(0)) {
 				assert.NotContains(t, fmt.Sprint(p.attributes, p.resource), "hunter2")
 			}
-			r.next()
+			first, last := r.next(), r.skip(3)
+			each := last.time().Sub(first.time()).Seconds() / float64(len(billed))
 			for _, id := range b.distinct("nvidia.gpu.workload.gpu.time "+x8(0), "nvidia.gpu.workload.id") {
-				assert.InDelta(t, 1/float64(len(billed)), r.growth("nvidia.gpu.workload.gpu.time "+id+" "+x8(0)), 1e-3, id)
+				held := "nvidia.gpu.workload.gpu.time " + id + " " + x8(0)
+				assert.InEpsilon(t, each, last.one(t, held).value()-first.one(t, held).value(), 0.01, id)
 			}
 		})
 	}
