@@ -305,6 +305,7 @@ func TestDeployKubernetesDaemonSetHasOnlyWhatItNeeds(t *testing.T) {
 			for _, path := range []string{
 				"/proc", "/sys/bus/pci/devices", "/sys/class", "/sys/devices", "/etc/passwd",
 				"/var/log/containers", "/var/log/pods", "/var/lib/kubelet/pod-resources",
+				"/var/lib/kubelet/device-plugins", "/var/lib/kubelet/plugins/gpu.nvidia.com",
 			} {
 				paths["/host"+path] = path
 			}
