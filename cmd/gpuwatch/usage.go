@@ -43,7 +43,11 @@ func newUsageCommand(shared *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return writeUsage(tally.Report(), o.format.value, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			r := tally.Report()
+			if picked := len(o.include)+len(o.exclude) > 0 || o.filter() != ""; picked && len(r.Rows) == 0 {
+				r.Notes = append(r.Notes, "Nothing in this period matches --devices, --exclude-devices or --workload.")
+			}
+			return writeUsage(r, o.format.value, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
 	flags := cmd.Flags()

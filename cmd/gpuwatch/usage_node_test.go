@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -310,5 +312,13 @@ func TestUsageOfANightWithAKillAndAPowerCut(t *testing.T) {
 		r = usageIn(t, directory, "--workload", "103")
 		require.Len(t, r.Rows, 1)
 		assert.InEpsilon(t, (15432-12345)/3600.0, r.Total["idle_gpu_hours"], 0.01)
+		assert.Contains(t, strings.Join(usageIn(t, directory, "--devices", "9").Notes, " "), "Nothing in this period matches")
+	})
+	t.Run("workloads and days are still right once the turns have gone", func(t *testing.T) {
+		require.NoError(t, os.Remove(filepath.Join(directory, "state/gpu/private/history/turns-00000001.jsonl")))
+		requireTruth(t, directory, "workload", 0, nightEnd, 0.01)
+		if _, offset := nightStart.Zone(); offset%3600 == 0 {
+			requireTruth(t, directory, "day", 0, nightEnd, 0.01)
+		}
 	})
 }

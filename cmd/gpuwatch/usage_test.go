@@ -3,6 +3,8 @@
 package main
 
 import (
+	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"strings"
@@ -104,6 +106,23 @@ func TestADamagedLineIsToldOfAndCostsNoHours(t *testing.T) {
 	r := usageIn(t, directory, between(0, 10800)...)
 	assert.InDelta(t, 3, r.Total["gpu_hours"], 1e-6)
 	assert.Contains(t, strings.Join(r.Notes, " "), "damaged lines were skipped: 1")
+}
+
+func TestAHistoryFromBeforeUnallocatedTimeIsReadWithANote(t *testing.T) {
+	const record = `{"time":%q,"workload":{"kind":"unattributed","id":"unattributed"},"holdings":[{"device":{"id":"GPU-a"},` +
+		`"since":%q,"gpu_seconds":null,"busy_seconds":null,"energy_joules":%d}]}`
+	directory, file := t.TempDir(), `{"format":"otelcol-gpu/history","version":1}`+"\n"
+	for _, second := range []int{0, 3600, 7200, 36000} {
+		line := fmt.Appendf(nil, record, atSecond(second).Format(time.RFC3339), nightStart.Format(time.RFC3339), 100*second)
+		file += fmt.Sprintf(`{"crc32":%d,"record":%s}`+"\n", crc32.ChecksumIEEE(line), line)
+	}
+	private := openFolder(t, directory, "gpu").Private()
+	require.NoError(t, private.Mkdir("history", 0o700))
+	require.NoError(t, private.WriteFile("history/totals-00000001.jsonl", []byte(file), 0o600))
+	r := usageIn(t, directory, between(0, 36000)...)
+	assert.InDelta(t, 1, r.Total["energy_kwh"], 1e-6)
+	assert.InDelta(t, 8, r.Coverage.Hours, 1e-6)
+	assert.Contains(t, strings.Join(r.Notes, " "), "before the Collector counted the hours that nobody held")
 }
 
 func TestUsageSaysWhatItCannotDo(t *testing.T) {

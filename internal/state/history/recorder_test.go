@@ -246,6 +246,22 @@ func BenchmarkCollectionWithNothingToRecord(b *testing.B) {
 	}
 }
 
+// Every second collection, each workload's load changes, which is a turn.
+func BenchmarkCollectionWithTurns(b *testing.B) {
+	for _, workloads := range []int{8, 64} {
+		b.Run(fmt.Sprint(workloads, " workloads"), func(b *testing.B) {
+			n, s := newNode(b), crowd(workloads, noon)
+			spent := &s.Workloads[0].Holdings[0].Spent // which all of them share
+			for i := 0; b.Loop(); i++ {
+				s.Time = s.Time.Add(10 * time.Second)
+				spent.GPUTime.Value, spent.BusyTime.Value = spent.GPUTime.Value+10, spent.BusyTime.Value+float64(i/2%2*10)
+				n.Collected(s)
+				n.flush()
+			}
+		})
+	}
+}
+
 func BenchmarkFullHistory(b *testing.B) {
 	n := newNode(b)
 	for hour := range 300 {

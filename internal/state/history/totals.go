@@ -76,7 +76,7 @@ const (
 	// shortGap is the longest gap that is only a turn, so that a GPU which often fails to answer pushes out no totals.
 	shortGap = time.Minute
 	// mostTurns bounds what the turns of one collection cost.
-	mostTurns = 128
+	mostTurns = 32
 )
 
 // advance offers what is due to record. What that refuses is offered again after the next collection.

@@ -61,7 +61,7 @@ workloads:
     flags: []
     devices:
       - uuid: "GPU-51a04080-0000-4000-8000-000000000000"
-        utilization: 0.07
+        utilization: 0.72
         memory_used_bytes: 904921088
         compute_limit: null
         memory_limit_bytes: null

@@ -116,7 +116,7 @@ func procCheck(root string) accessCheck {
 func executablesCheck(root string) accessCheck {
 	return accessCheck{name: "executables", optional: true, run: func() (detail, fix string, err error) {
 		_, err = os.Readlink(filepath.Join(root, "proc/1/exe"))
-		return "readable", "Other users' executable paths and HAMi quotas are left out. " + proc.DetailsRemedy(root), err
+		return "readable", "Other users' executable paths and the limits in their environments are left out. " + proc.DetailsRemedy(root), err
 	}}
 }
 

@@ -127,9 +127,9 @@ func (n *Node) Tally(q *Query) *Tally {
 	}
 	gaps := Periods{q.Period}
 	for _, read := range slots {
-		t.Coverage.GPUs, t.Coverage.Seconds, gaps = t.Coverage.GPUs+1, t.Coverage.Seconds+read.Overlap(q.Period).Seconds(), gaps.Without(read)
+		t.Coverage.Seconds, gaps = t.Coverage.Seconds+read.Overlap(q.Period).Seconds(), gaps.Without(read)
 	}
-	t.Coverage.Gaps = gaps
+	t.Coverage.GPUs, t.Coverage.Gaps = len(slots), gaps
 	return t
 }
 
@@ -156,7 +156,9 @@ func (t *Tally) addHolding(h *history.Holding, counts, parts Periods) {
 		Name: NameOf(w.ContainerName, w.JobName, w.ArrayID),
 	}
 	flush := func() {
-		if use.Held > 0 || use.Busy > 0 || use.Joules.Value > 0 || w.Kind == device.WorkloadUnattributed && !use.Part.To.IsZero() {
+		// What nobody held has its row even if that is nothing.
+		ofNobody := w.Kind == device.WorkloadUnattributed && !use.Part.To.IsZero()
+		if spent := use.Held > 0 || use.Busy > 0 || use.Joules.Value > 0; spent || ofNobody {
 			t.Add(&use)
 		}
 	}

@@ -112,6 +112,10 @@ func (t *Tally) Report() *Report {
 	if total.lacksEnergy && (total.joules.OK || q.Prices.kWh.OK) {
 		r.Notes = append(r.Notes, "Some GPUs have given no energy. It is missing from the kWh, and has no cost.")
 	}
+	if total.busy+total.idle+total.unmeasured > 1.01*total.held {
+		r.Notes = append(r.Notes,
+			"Busy and idle hours add up to more than were held, since some workloads have used more than their share of a GPU.")
+	}
 	r.sort()
 	return r
 }
@@ -135,12 +139,14 @@ func (t *Tally) pricesByModel(r *Report) map[string]device.Opt[float64] {
 	for _, model := range models {
 		price, err := t.query.Prices.ofGPUHour(model)
 		if prices[model] = (device.Opt[float64]{Value: price, OK: err == nil}); err != nil {
-			r.Notes = append(r.Notes, fmt.Sprintf("The model %q has %s, so its rows and the total have no cost. Add --gpu-price '%[1]s=2.50'.", model, err))
+			r.Notes = append(r.Notes, fmt.Sprintf(
+				"The model %q has %s, so its rows and the total have no cost. Add --gpu-price '%[1]s=2.50'.", model, err))
 		}
 	}
 	for _, m := range t.query.Prices.gpuHour {
 		if len(models) > 0 && !slices.ContainsFunc(models, m.fits) {
-			r.Notes = append(r.Notes, fmt.Sprintf("The price for %q fits none of these models: %s.", strings.Join(m.words, " "), strings.Join(models, ", ")))
+			r.Notes = append(r.Notes, fmt.Sprintf(
+				"The price for %q fits none of these models: %s.", strings.Join(m.words, " "), strings.Join(models, ", ")))
 		}
 	}
 	return prices
@@ -161,16 +167,18 @@ func (t *Tally) missing() Missing {
 
 // amounts is sums of several models, with their cost.
 type amounts struct {
-	seconds, cost                 float64
-	busy, idle, unmeasured        float64
-	joules                        device.Opt[float64]
-	held, lacksPrice, lacksEnergy bool
+	// seconds has the unallocated time too, and held has not.
+	seconds, held, cost              float64
+	busy, idle, unmeasured           float64
+	joules                           device.Opt[float64]
+	anyHeld, lacksPrice, lacksEnergy bool
 }
 
 func (a *amounts) add(s *sum, unallocated bool, perHour, perKWh device.Opt[float64]) {
 	a.seconds += s.Held
 	if !unallocated {
-		a.held, a.busy, a.idle, a.unmeasured = true, a.busy+s.Busy, a.idle+s.idle, a.unmeasured+max(s.Held-s.Measured, 0)
+		a.anyHeld, a.held = true, a.held+s.Held
+		a.busy, a.idle, a.unmeasured = a.busy+s.Busy, a.idle+s.idle, a.unmeasured+max(s.Held-s.Measured, 0)
 	}
 	device.Add(&a.joules, s.Joules)
 	a.cost += s.Held/secondsPerHour*perHour.Value + s.Joules.Value/joulesPerKWh*perKWh.Value
@@ -179,7 +187,7 @@ func (a *amounts) add(s *sum, unallocated bool, perHour, perKWh device.Opt[float
 
 func (a *amounts) figures(priced bool) Figures {
 	f := Figures{Hours: rounded(a.seconds / secondsPerHour)}
-	if a.held {
+	if a.anyHeld {
 		f.Unmeasured = new(rounded(a.unmeasured / secondsPerHour))
 	}
 	if a.busy+a.idle > 0 {

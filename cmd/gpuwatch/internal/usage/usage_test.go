@@ -89,6 +89,7 @@ func TestAWorkloadThatIsBusierThanItsShareHidesNoIdleTime(t *testing.T) {
 		Use{Kind: device.WorkloadPod, Spent: Spent{Held: 1800, Measured: 1800, Busy: 3600}},
 		Use{Kind: device.WorkloadPod, Spent: Spent{Held: 1800, Measured: 1800}})
 	assert.Equal(t, []*float64{new(1.0), new(0.5)}, []*float64{r.Total.Busy, r.Total.Idle})
+	assert.Contains(t, strings.Join(r.Notes, " "), "more than their share")
 }
 
 func TestOnlyACSVThatIsNotASCIIHasAByteOrderMark(t *testing.T) {

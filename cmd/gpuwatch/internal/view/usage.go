@@ -73,7 +73,8 @@ func newFigureColumns(r *usage.Report) figureColumns {
 		{heading: "kWh", of: func(f *usage.Figures) *float64 { return f.KWh }},
 	}
 	if r.Priced {
-		columns = append(columns, figureColumn{heading: strings.TrimSpace("COST " + r.Currency), of: func(f *usage.Figures) *float64 { return f.Cost }})
+		heading := strings.TrimSpace("COST " + r.Currency)
+		columns = append(columns, figureColumn{heading: heading, of: func(f *usage.Figures) *float64 { return f.Cost }})
 	}
 	for i := range columns {
 		c := &columns[i]
@@ -113,7 +114,13 @@ func UsageSummary(r *usage.Report) []string {
 	case m.Ratio < 0.0005 && m.Hours < 0.05:
 		return append(lines, fmt.Sprintf("There is data for all of it. GPUs: %d.", m.GPUs))
 	}
-	lines = append(lines, fmt.Sprintf("No data for %.1f%% of it, or %.2f GPU-hours. GPUs: %d.", 100*m.Ratio, m.Hours, m.GPUs))
+	part := fmt.Sprintf("%.1f%%", 100*m.Ratio)
+	if m.Ratio < 0.001 {
+		part = "under 0.1%"
+	} else if m.Ratio > 0.999 && m.Ratio < 1 {
+		part = "over 99.9%"
+	}
+	lines = append(lines, fmt.Sprintf("No data for %s of it, or %.2f GPU-hours. GPUs: %d.", part, m.Hours, m.GPUs))
 	longest := slices.SortedStableFunc(slices.Values(m.Gaps), func(a, b usage.Period) int { return cmp.Compare(b.Seconds(), a.Seconds()) })
 	for _, gap := range longest[:min(len(longest), mostGaps)] {
 		if gap.Seconds() >= 1 {
