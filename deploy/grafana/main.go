@@ -77,6 +77,8 @@ func build() (dashboard.Dashboard, error) {
 	return board, err
 }
 
+const unallocated = "nvidia_gpu_unallocated_time_seconds_total"
+
 func addFleet(b *dashboard.DashboardBuilder) {
 	gpus := `nvidia_gpu_info{` + hosts + `, hw_parent=""}`
 	byModel := func(aggregate, expr string) query {
@@ -96,8 +98,10 @@ func addFleet(b *dashboard.DashboardBuilder) {
 		WithPanel(graph("Time throttled by model", fraction, byModel("avg", rate("nvidia_gpu_throttle_time_seconds_total", hosts))).
 			Description("Includes the power cap, which is normal under load.")).
 		WithPanel(graph("Least thermal margin by model", "celsius", byModel("min", margin(hosts)))).
+		WithPanel(graph("Unallocated GPUs by model", number, byModel("sum", rate(unallocated, hosts))).
+			Description("What no workload held, in GPUs.")).
 		// An older Collector's conditions have no hw_type.
-		WithPanel(faults("Faults", hosts+`, hw_type!="network"`).Span(24))
+		WithPanel(faults("Faults", hosts+`, hw_type!="network"`).Span(16))
 }
 
 func addDevice(b *dashboard.DashboardBuilder) {
@@ -185,27 +189,34 @@ func addWorkloads(b *dashboard.DashboardBuilder) {
 		return query{"topk(20, sum by (" + workload + ") (" + expr + "))", "{{nvidia_gpu_workload_kind}} {{nvidia_gpu_workload_id}} {{user_name}}"}
 	}
 	// This is the query of docs/workloads.md: the last value, less the last before the range if there is one.
-	hoursBy := func(label string) string {
-		last := func(window string) string {
-			return fmt.Sprintf("max by (host_name, hw_id, %s, k8s_namespace_name, nvidia_gpu_workload_since) (last_over_time(%s%s))",
-				workload, series(held, hosts+", "+label+`!="", nvidia_gpu_workload_since!=""`), window)
+	hoursBy := func(metric, label string) string {
+		// A job's account, or its owner, can come later than its first points. Only the label in question may tell series apart.
+		apart := "host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, nvidia_gpu_workload_since"
+		if label != "host_name" {
+			apart += ", " + label
 		}
-		return fmt.Sprintf("sum by (%s) (%s - %s or %[2]s) / 3600", label, last("[$__range]"), last("[1d] offset $__range"))
+		last := func(window string) string {
+			return fmt.Sprintf("max by (%s) (last_over_time(%s%s))", apart, series(metric, hosts+", "+label+`!="", nvidia_gpu_workload_since!=""`), window)
+		}
+		return fmt.Sprintf("topk(20, sum by (%s) (%s - %s or %[2]s) / 3600)", label, last("[$__range]"), last("[1d] offset $__range"))
 	}
 	quota := series(memory, hosts) + " / ignoring (nvidia_gpu_quota_source) " + series("nvidia_gpu_workload_memory_limit_bytes", hosts)
 	// Busy time has no points while it cannot be measured, so a window in which it lacks more than one is left out.
 	idle := fmt.Sprintf("sum_over_time((clamp_min(increase(%[1]s) - increase(%[2]s), 0) unless count_over_time(%[1]s) - count_over_time(%[2]s) > 1)[$__range:5m])",
 		series(held, hosts)+"[5m]", series(busy, hosts)+"[5m]")
 	b.WithRow(dashboard.NewRowBuilder("Workloads: the 20 largest")).
-		WithPanel(graph("GPUs held", number, top(rate(held, hosts)))).
-		WithPanel(graph("GPUs kept busy", number, top(rate(busy, hosts)))).
+		WithPanel(graph("GPUs held", number, top(rate(held, hosts))).Description("A holder has the share that its scheduler gave it.")).
+		WithPanel(graph("GPUs kept busy", number, top(rate(busy, hosts))).Description("By the busiest engine, video included.")).
 		WithPanel(graph("Memory held", "bytes", top(series(memory, hosts)))).
 		WithPanel(graph("Power drawn", "watt", top(rate(energy, hosts))).Description("An estimate on a shared GPU.")).
 		WithPanel(list("GPU-hours held without work", number, top(idle).expr+" / 3600").
 			Description("In windows of five minutes, without those in which the work was not measured.")).
 		WithPanel(list("Memory against quota", fraction, "topk(20, max by ("+workload+") ("+quota+"))")).
-		WithPanel(list("GPU-hours by namespace", number, "topk(20, "+hoursBy("k8s_namespace_name")+")").Span(12)).
-		WithPanel(list("GPU-hours by user", number, "topk(20, "+hoursBy("user_name")+")").Span(12))
+		WithPanel(list("GPU-hours by namespace", number, hoursBy(held, "k8s_namespace_name")).Span(12)).
+		WithPanel(list("GPU-hours by user", number, hoursBy(held, "user_name")).Span(12)).
+		WithPanel(list("GPU-hours by Slurm account", number, hoursBy(held, "slurm_account"))).
+		WithPanel(list("GPU-hours by Slurm partition", number, hoursBy(held, "slurm_partition"))).
+		WithPanel(list("GPU-hours that nobody held, by host", number, hoursBy(unallocated, "host_name")))
 }
 
 type query struct{ expr, legend string }

@@ -285,7 +285,7 @@ groups:
         annotations:
           runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuheldbutidle
           summary: "{{ $labels.nvidia_gpu_workload_kind }} {{ $labels.nvidia_gpu_workload_id }} has held {{ $labels.hw_id }} on {{ $labels.host_name }} for an hour without work."
-          action: Ask its owner to let go of the GPU, or check whether it hangs. Video encoding and decoding do not count as work.
+          action: Ask its owner to let go of the GPU, or check whether it hangs.
 
       - alert: GpuWorkloadNearMemoryQuota
         expr: last_over_time(gpu_workload:memory_quota:ratio[3m]) > 0.9

@@ -339,3 +339,21 @@ tests:
       - {eval_time: 10m, expr: 'sum(user:gpu_held:rate5m)', exp_samples: [{labels: '{}', value: 1}]}
       - {eval_time: 10m, expr: 'sum(user:gpu_energy_joules:rate5m)', exp_samples: [{labels: '{}', value: 300}]}
       - {eval_time: 10m, expr: 'sum(gpu_workload:idle:rate5m)', exp_samples: [{labels: '{}', value: 0.75}]}
+
+  - name: a job whose account comes late counts once, and the rest of its GPU is unallocated
+    input_series:
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{host_name="a", hw_id="GPU-0", nvidia_gpu_workload_kind="slurm_job", nvidia_gpu_workload_id="7", nvidia_gpu_workload_since="0"}', values: 0+15x7 stale}
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{host_name="a", hw_id="GPU-0", nvidia_gpu_workload_kind="slurm_job", nvidia_gpu_workload_id="7", nvidia_gpu_workload_since="0", slurm_account="physics", slurm_partition="gpu"}', values: _x8 120+15x2}
+      - {series: 'nvidia_gpu_workload_energy_joules_total{host_name="a", hw_id="GPU-0", nvidia_gpu_workload_kind="slurm_job", nvidia_gpu_workload_id="7", nvidia_gpu_workload_since="0"}', values: 0+6000x7 stale}
+      - {series: 'nvidia_gpu_workload_energy_joules_total{host_name="a", hw_id="GPU-0", nvidia_gpu_workload_kind="slurm_job", nvidia_gpu_workload_id="7", nvidia_gpu_workload_since="0", slurm_account="physics", slurm_partition="gpu"}', values: _x8 48000+6000x2}
+      - {series: 'nvidia_gpu_unallocated_time_seconds_total{host_name="a", hw_id="GPU-0", nvidia_gpu_workload_since="0"}', values: 0+45x10}
+      - {series: 'nvidia_gpu_unallocated_time_seconds_total{host_name="a", job="gpu", hw_id="GPU-0", nvidia_gpu_workload_since="0"}', values: 0+45x10}
+      # A job of another scheduler has the same id.
+      - {series: 'nvidia_gpu_workload_gpu_time_seconds_total{host_name="a", hw_id="GPU-1", nvidia_gpu_workload_kind="lsf_job", nvidia_gpu_workload_id="7", nvidia_gpu_workload_since="0", user_name="train"}', values: 0+60x10}
+    promql_expr_test:
+      - eval_time: 10m
+        expr: 'slurm_account_partition:gpu_held:rate5m + 0'
+        exp_samples: [{labels: '{slurm_account="physics", slurm_partition="gpu"}', value: 0.25}]
+      - {eval_time: 10m, expr: 'sum(slurm_account_partition:gpu_energy_joules:rate5m)', exp_samples: [{labels: '{}', value: 100}]}
+      - {eval_time: 10m, expr: 'sum(gpu:unallocated:rate5m)', exp_samples: [{labels: '{}', value: 0.75}]}
+      - {eval_time: 10m, expr: 'sum(user:gpu_held:rate5m)', exp_samples: [{labels: '{}', value: 1}]}

@@ -118,7 +118,7 @@ groups:
                 (rate(nvidia_gpu_workload_busy_time_seconds_total[5m]))
             )
           )
-      # On a shared GPU a holder can work for longer than its even part of the time.
+      # On a shared GPU a holder can work for longer than its share of the time.
       # Busy time has no points while it is not measured, so there is no result while it lacks more than one.
       - record: gpu_workload:idle:rate5m
         expr: |
@@ -146,6 +146,9 @@ groups:
                 (rate(nvidia_gpu_workload_energy_joules_total[5m]))
             )
           )
+      # The part of each GPU that nobody held. With what workloads held of it and of its MIG devices, it makes 1.
+      - record: gpu:unallocated:rate5m
+        expr: max by (host_name, hw_id) (sum by (job, host_name, hw_id) (rate(nvidia_gpu_unallocated_time_seconds_total[5m])))
       - record: gpu_workload:memory_quota:ratio
         expr: |
           max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, k8s_namespace_name, user_name) (nvidia_gpu_workload_memory_usage_bytes)
@@ -164,6 +167,25 @@ groups:
         expr: sum by (nvidia_gpu_workload_id) (gpu_workload:held:rate5m{nvidia_gpu_workload_kind="slurm_job"})
       - record: slurm_job:gpu_energy_joules:rate5m
         expr: sum by (nvidia_gpu_workload_id) (gpu_workload:energy_joules:rate5m{nvidia_gpu_workload_kind="slurm_job"})
+      # A job's account and partition can come later than its first points, so they are joined from its latest series.
+      - record: slurm_job:info:group5m
+        expr: |
+          group by (host_name, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, slurm_account, slurm_partition) (
+            topk by (host_name, nvidia_gpu_workload_id)
+              (1, last_over_time(nvidia_gpu_workload_gpu_time_seconds_total{nvidia_gpu_workload_kind="slurm_job", slurm_partition!=""}[5m]))
+          )
+      - record: slurm_account_partition:gpu_held:rate5m
+        expr: |
+          sum by (slurm_account, slurm_partition) (
+            gpu_workload:held:rate5m
+            * on (host_name, nvidia_gpu_workload_kind, nvidia_gpu_workload_id) group_left (slurm_account, slurm_partition) slurm_job:info:group5m
+          )
+      - record: slurm_account_partition:gpu_energy_joules:rate5m
+        expr: |
+          sum by (slurm_account, slurm_partition) (
+            gpu_workload:energy_joules:rate5m
+            * on (host_name, nvidia_gpu_workload_kind, nvidia_gpu_workload_id) group_left (slurm_account, slurm_partition) slurm_job:info:group5m
+          )
       - record: user:gpu_held:rate5m
         expr: sum by (user_name) (gpu_workload:held:rate5m{user_name!=""})
       - record: user:gpu_energy_joules:rate5m

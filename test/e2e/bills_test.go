@@ -184,7 +184,7 @@ func billRoot(t *testing.T) string {
 }
 
 // Twelve pods and twelve Slurm jobs of 40 s each, and a Collector that is killed and comes back as a new instance.
-// Each server must give what the end events add up to. With -speedup 1 the times are the real ones.
+// Each server must give what the end events add up to, by the queries and by gpuwatch usage. With -speedup 1 the times are the real ones.
 func TestDeployBillsOnPrometheus(t *testing.T) {
 	scaled := func(seconds int) time.Duration { return time.Duration(seconds) * time.Second / time.Duration(*speedup) }
 	ports, events, machine := sim.FreePorts(t, 2), newSink(t), simulated(t, "h100x8")
@@ -197,7 +197,7 @@ func TestDeployBillsOnPrometheus(t *testing.T) {
 	}
 	idle := fmt.Sprintf("[gpu 0-7]\npower = %d000\n[process 4101-4108 on 0-7]\nremove = true\n", billWatts)
 	machine.machine.Overlay(idle)
-	root, state := billRoot(t), t.TempDir()
+	root, state, began := billRoot(t), t.TempDir(), time.Now()
 	run := func(port string) *collector {
 		c := start(t, launch{
 			files: []string{defaultConfig, otlpOverlay},
@@ -214,12 +214,15 @@ service: {pipelines: {logs/gpu: {exporters: [otlp_http/events]}}}`, scaled(10), 
 	for _, p := range servers {
 		p.await("count(hw_energy_joules_total)", 1)
 	}
-	for wave := range 3 {
+	beginWave := func(wave int) {
 		overlay := idle
 		for gpu := range 8 {
 			overlay += fmt.Sprintf("[process %d on %d]\nmemory = 512 MiB\nutilization.sm = 90\n", 5000+8*wave+gpu, gpu)
 		}
 		machine.machine.Overlay(overlay)
+	}
+	for wave := range 3 {
+		beginWave(wave)
 		over := time.After(scaled(40))
 		if wave == 1 {
 			time.Sleep(scaled(15))
@@ -233,12 +236,15 @@ service: {pipelines: {logs/gpu: {exporters: [otlp_http/events]}}}`, scaled(10), 
 	}
 
 	var held, used map[string]float64
-	c.until("every end event", func() bool {
-		var count int
-		held, count = endedTotals(events, "nvidia.gpu.workload.gpu.time")
-		used, _ = endedTotals(events, "nvidia.gpu.workload.energy")
-		return count == 24
-	})
+	awaitEnds := func(want int) {
+		c.until("every end event", func() bool {
+			var count int
+			held, count = endedTotals(events, "nvidia.gpu.workload.gpu.time")
+			used, _ = endedTotals(events, "nvidia.gpu.workload.energy")
+			return count == want
+		})
+	}
+	awaitEnds(24)
 	queries := fleetQueries(t)
 	for feed, p := range servers {
 		for _, q := range billQueries {
@@ -260,6 +266,46 @@ service: {pipelines: {logs/gpu: {exporters: [otlp_http/events]}}}`, scaled(10), 
 		assert.InDelta(t, 12*scaled(40).Seconds(), held[kind], 12*scaled(10).Seconds(), kind)
 		assert.InDelta(t, 12*scaled(40).Seconds(), used[kind]/billWatts, 12*scaled(10).Seconds(), kind)
 	}
+
+	// The Collector loses its state, so every counter begins again, and the first wave's names are used once more.
+	c.signal(syscall.SIGKILL)
+	c.wait()
+	state = t.TempDir()
+	c = run(ports[0])
+	beginWave(0)
+	time.Sleep(scaled(40))
+	machine.machine.Overlay(idle)
+	awaitEnds(32)
+	busy, _ := endedTotals(events, "nvidia.gpu.workload.busy.time")
+	for feed, p := range servers {
+		var r fleetReport
+		c.until("gpuwatch usage by "+feed+" to have the last jobs", func() bool {
+			time.Sleep(scaled(5))
+			r = p.usage(began, time.Now(), "workload")
+			return r.by(t, "kind")["slurm_job"].Held*3600 > 0.999*held["slurm_job"]
+		})
+		rows := r.by(t, "kind")
+		for kind := range held {
+			assert.InEpsilon(t, held[kind], rows[kind].Held*3600, 0.01, "%s by %s", kind, feed)
+			assert.InEpsilon(t, busy[kind], rows[kind].Busy*3600, 0.01, "%s by %s", kind, feed)
+			assert.InEpsilon(t, used[kind], rows[kind].KWh*3.6e6, 0.01, "%s by %s", kind, feed)
+			t.Logf("by %s, gpuwatch usage gives %s %.2f GPU-seconds of %.2f", feed, kind, rows[kind].Held*3600, held[kind])
+		}
+		assert.Equal(t, 8, r.Coverage.GPUs, feed)
+		assert.Positive(t, rows["unallocated"].Held, feed)
+		assert.Empty(t, r.Notes, feed)
+	}
+
+	// Held and unallocated time add up to the time for which each ledger was kept. A point by OTLP has its collection's time.
+	c.signal(syscall.SIGKILL)
+	c.wait()
+	kept := 0.0
+	for _, last := range pushed.query("max by (hw_id, nvidia_gpu_workload_since) (max_over_time(timestamp(" + unallocatedSeconds + ")[1h:100ms]))") {
+		since, err := time.Parse(time.RFC3339, last.labels["nvidia_gpu_workload_since"])
+		require.NoError(t, err)
+		kept += last.value - float64(since.UnixMilli())/1000
+	}
+	assert.InEpsilon(t, kept, pushed.usage(began, time.Now(), "model").Total.Held*3600, 0.01)
 }
 
 func sumOfRows(samples []sample) (sum float64) {

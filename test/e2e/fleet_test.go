@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -224,7 +225,7 @@ func TestDeployFleet(t *testing.T) {
 			_, healthy := fleetHealthy[name]
 			_, faulty := fleetFaulty[name]
 			_, linksFaulty := fleetLinksFaulty[name]
-			assert.True(t, healthy || faulty || linksFaulty, "no result is expected for %s: %s", name, promQL)
+			assert.True(t, healthy || faulty || linksFaulty || slices.Contains(fleetScheduled, name), "no result is expected for %s: %s", name, promQL)
 		}
 		servers.expect(t, checks...)
 	})

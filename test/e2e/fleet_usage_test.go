@@ -133,6 +133,7 @@ func podLabels(namespace, pod string) seriesLabels {
 func jobLabels(id int, user, account string) seriesLabels {
 	return seriesLabels{
 		"nvidia_gpu_workload_kind": "slurm_job", "nvidia_gpu_workload_id": fmt.Sprint(id), "user_name": user, "slurm_account": account,
+		"slurm_partition": "gpu",
 	}
 }
 
@@ -160,7 +161,7 @@ func awkwardFleet() *pastFleet {
 		from := 100 + i*600
 		h := &pastHolder{stretch: stretch{from, from + 20 + i%10*10}, share: 1, busy: 0.75}
 		if h.labels = jobLabels(i, "ann", []string{"physics", "biology"}[i%2]); i%3 == 0 {
-			h.early = jobLabels(i, "root", "")
+			h.early = jobLabels(i, "root", "").with(seriesLabels{"slurm_partition": ""})
 		}
 		g.holders = append(g.holders, h)
 	}
@@ -262,6 +263,21 @@ func TestDeployUsageOfAnAwkwardFleet(t *testing.T) {
 		first, second := report(stretch{billed.from, middle}, "user"), report(stretch{middle, billed.to}, "user")
 		assert.InDelta(t, report(billed, "user").Total.Held, first.Total.Held+second.Total.Held, 1e-5)
 		assert.Contains(t, strings.Join(second.Notes, " "), "had no data when the period began")
+	})
+
+	t.Run("the queries of the docs and the dashboard", func(t *testing.T) {
+		queries := fleetQueries(t)
+		for name, label := range map[string]string{
+			"usage.md 1": "slurm_account", "panel GPU-hours by Slurm account A": "slurm_account",
+			"panel GPU-hours by Slurm partition A": "slurm_partition",
+		} {
+			want := f.truth(stretch{pastDay, 2 * pastDay}, bySeriesLabel(label))
+			rows := p.queryAt(strings.ReplaceAll(queries[name], "3h", "1d"), f.time(2*pastDay))
+			assert.Len(t, rows, len(want)-2, "%s has no row for the others or for nobody", name)
+			for _, row := range rows {
+				assert.InEpsilon(t, want[row.labels[label]].Held, row.value, 0.01, "%s: %v", name, row.labels)
+			}
+		}
 	})
 
 	t.Run("a server with low limits gives the same", func(t *testing.T) {

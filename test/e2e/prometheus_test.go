@@ -67,7 +67,12 @@ type sample struct {
 
 func (p *prometheus) query(promQL string) []sample {
 	p.t.Helper()
-	response, err := http.PostForm(p.url+"/api/v1/query", url.Values{"query": {promQL}})
+	return p.queryAt(promQL, time.Now())
+}
+
+func (p *prometheus) queryAt(promQL string, at time.Time) []sample {
+	p.t.Helper()
+	response, err := http.PostForm(p.url+"/api/v1/query", url.Values{"query": {promQL}, "time": {at.Format(time.RFC3339Nano)}})
 	require.NoError(p.t, err)
 	defer func() { _ = response.Body.Close() }()
 	var answer struct {

@@ -1,10 +1,13 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -47,12 +50,8 @@ func NewServer(address, httpConfig string) (*Server, error) {
 	}
 	settings := api.Config{Address: address}
 	if httpConfig != "" {
-		file, _, err := config.LoadHTTPConfigFile(httpConfig)
-		if err == nil {
-			settings.Client, err = config.NewClientFromConfig(*file, "gpuwatch")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot use %s: %s", httpConfig, quotedYAML.ReplaceAllString(err.Error(), ""))
+		if settings.Client, err = clientOf(httpConfig); err != nil {
+			return nil, fmt.Errorf("cannot use %s: %w", httpConfig, err)
 		}
 	}
 	client, err := api.NewClient(settings)
@@ -63,8 +62,19 @@ func NewServer(address, httpConfig string) (*Server, error) {
 	return &Server{api: v1.NewAPI(client), name: name.String(), warnings: map[string]bool{}}, nil
 }
 
-// quotedYAML matches the start of a value in an error of the YAML parser. It may be a secret.
-var quotedYAML = regexp.MustCompile(" `.*`")
+var lineInError = regexp.MustCompile(`\bline \d+`)
+
+// clientOf keeps the parser's errors to itself, since they quote the file.
+func clientOf(httpConfig string) (*http.Client, error) {
+	file, _, err := config.LoadHTTPConfigFile(httpConfig)
+	if unread, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, unread.Err
+	} else if err != nil {
+		return nil, fmt.Errorf("%s is not valid as promtool's --http.config.file, such as authorization: {credentials_file: /path/to/token}",
+			cmp.Or(lineInError.FindString(err.Error()), "it"))
+	}
+	return config.NewClientFromConfig(*file, "gpuwatch")
+}
 
 // at evaluates a query at one time.
 func (s *Server) at(ctx context.Context, promQL string, t time.Time) (model.Vector, error) {
