@@ -33,8 +33,8 @@ func fleetQueries(t *testing.T) map[string]string {
 	for _, page := range pages {
 		n := 0
 		for _, block := range blocks.FindAllStringSubmatch(readFile(t, page), -1) {
-			// An indented line continues a query.
-			for line := range strings.Lines(strings.ReplaceAll(block[1], "\n ", " ")) {
+			// An indented line continues a query, and so does a closing bracket.
+			for line := range strings.Lines(strings.NewReplacer("\n ", " ", "\n)", ")").Replace(block[1])) {
 				if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 					n++
 					add(fmt.Sprint(filepath.Base(page), " ", n), line)
@@ -151,6 +151,7 @@ var fleetHealthy = map[string]fleetWant{
 	"saturation.md PCIe traffic, estimated":           {20, fleetPCIe},
 	"saturation.md NVLink traffic":                    {16, fleetNVLink},
 
+	"teams.md 1": {1, 8.0 / 5 * fleetHours},
 	"usage.md 2": {3, (10 - fleetHeld) * fleetHours},
 
 	"workloads.md 1": {1, 8.0 / 5 * fleetHours},

@@ -97,8 +97,13 @@ func (rs readings) read(ctx context.Context, s *Server, c counter, matchers stri
 	}
 	rows, err := s.at(ctx, fmt.Sprintf("max by (%s) (last_over_time(%s{%s}%s))", labels, metricOf[c], matchers, rangeOf(w)), w.To)
 	rows = slices.DeleteFunc(rows, func(row *model.Sample) bool { return !isTotal(row.Value) })
-	// Of a holding's series, the one that has counted furthest is the latest.
-	slices.SortStableFunc(rows, func(a, b *model.Sample) int { return cmp.Compare(a.Value, b.Value) })
+	// Of a holding's series, the one that has counted furthest is the latest, or else the one that says most.
+	slices.SortFunc(rows, func(a, b *model.Sample) int {
+		if order := cmp.Or(cmp.Compare(a.Value, b.Value), len(a.Metric)-len(b.Metric)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.Metric.FastFingerprint(), b.Metric.FastFingerprint()) // so that a report is the same each time
+	})
 	for _, row := range rows {
 		key, latest := holdingOf(row.Metric), detailsOf(row.Metric)
 		r := rs[key]

@@ -51,12 +51,13 @@ func readGaps(ctx context.Context, s *Server, w period, rs readings) (map[device
 func gapsBetween(present []model.SamplePair, t ticks, w period) (gaps periods) {
 	for i := range t.count {
 		at := t.at(i)
-		if len(present) > 0 && present[0].Timestamp.Time().Before(at.Add(t.step/2)) {
+		switch {
+		case len(present) > 0 && present[0].Timestamp.Time().Before(at.Add(t.step/2)):
 			present = present[1:]
-		} else if i < t.count-1 {
-			gaps = gaps.with(period{From: at.Add(-shortestGap), To: at})
-		} else {
-			gaps = gaps.with(period{From: at.Add(-shortestGap), To: w.To})
+		case i < t.count-1:
+			gaps = gaps.Extended(period{From: at.Add(-shortestGap), To: at})
+		default:
+			gaps = gaps.Extended(period{From: at.Add(-shortestGap), To: w.To})
 		}
 	}
 	return gaps
@@ -75,22 +76,18 @@ func (r *reader) joinGaps() {
 				inWindow = periods{w.period}
 			}
 			for _, gap := range inWindow {
-				gaps = gaps.with(gap)
+				gaps = append(gaps, gap.Within(r.query.Period))
 			}
 		}
-		r.gaps[gpu] = gaps.within(r.query.Period)
+		r.gaps[gpu] = usage.Union(gaps)
 	}
 }
 
 func (r *reader) coverage() usage.Coverage {
 	c := usage.Coverage{GPUs: len(r.gaps), Gaps: []period{r.query.Period}}
 	for _, gaps := range r.gaps {
-		c.Seconds += r.query.Period.Seconds() - gaps.seconds()
-		var ofAll periods
-		for _, gap := range c.Gaps {
-			ofAll = append(ofAll, gaps.within(gap)...)
-		}
-		c.Gaps = ofAll
+		read := periods{r.query.Period}.Without(gaps)
+		c.Seconds, c.Gaps = c.Seconds+read.Overlap(r.query.Period).Seconds(), periods(c.Gaps).Without(read)
 	}
 	return c
 }

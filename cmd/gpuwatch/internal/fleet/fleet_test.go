@@ -33,6 +33,7 @@ var (
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
+	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return server
@@ -110,7 +111,7 @@ func TestErrorsSayWhatIsWrongAndKeepThePassword(t *testing.T) {
 		address := serve(t, handler).URL
 		_, err := read(t.Context(), t, withPassword(address)+"?token="+secret, "")
 		require.ErrorContains(t, err, want)
-		assert.ErrorContains(t, err, address)
+		require.ErrorContains(t, err, address)
 		assert.NotContains(t, err.Error(), secret)
 	}
 }

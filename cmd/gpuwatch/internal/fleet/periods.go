@@ -20,7 +20,10 @@ const (
 	parallelQueries = 4
 )
 
-type period = usage.Period
+type (
+	period  = usage.Period
+	periods = usage.Periods
+)
 
 // cut divides a period into windows, in Prometheus's whole milliseconds.
 func cut(p period) (windows []period) {
@@ -105,40 +108,8 @@ func later(a, b time.Time) time.Time {
 
 func middle(a, b time.Time) time.Time { return a.Add(b.Sub(a) / 2) }
 
-// common returns the time that is in both periods. It ends before it begins if there is none.
-func common(a, b period) period { return period{From: later(a.From, b.From), To: earlier(a.To, b.To)} }
-
-// periods are in order, and do not touch.
-type periods []period
-
-// with adds a period that begins no earlier than the last.
-func (ps periods) with(p period) periods {
-	if n := len(ps); n > 0 && !p.From.After(ps[n-1].To) {
-		ps[n-1].To = later(ps[n-1].To, p.To)
-		return ps
-	}
-	return append(ps, p)
-}
-
-// within returns the parts of them that are in p.
-func (ps periods) within(p period) (parts periods) {
-	for _, one := range ps {
-		if part := common(one, p); part.Seconds() > 0 {
-			parts = append(parts, part)
-		}
-	}
-	return parts
-}
-
-func (ps periods) seconds() (sum float64) {
-	for _, p := range ps {
-		sum += p.Seconds()
-	}
-	return sum
-}
-
 // startOf returns the start of the period that t is in or ends, or else t.
-func (ps periods) startOf(t time.Time) time.Time {
+func startOf(ps periods, t time.Time) time.Time {
 	for _, p := range ps {
 		if p.From.Before(t) && !p.To.Before(t) {
 			return p.From

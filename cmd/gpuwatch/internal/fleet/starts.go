@@ -21,7 +21,10 @@ const recent, lookBack = 10 * time.Minute, 7 * 24 * time.Hour
 func (r *reader) findStarts(ctx context.Context, c counter) error {
 	from, wanted := r.query.Period.From.Truncate(time.Millisecond), map[holdingKey]*holding{}
 	for key, h := range r.holdings {
-		if _, counted := h.firstWith(c); counted && h.since.Before(from) {
+		if !h.since.Before(from) {
+			continue
+		}
+		if _, counted := h.firstWith(c); counted {
 			wanted[key] = h
 		}
 	}

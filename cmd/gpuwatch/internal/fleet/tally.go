@@ -77,7 +77,7 @@ func (r *reader) bill(t *usage.Tally, h *holding, parts []period) {
 		}
 
 		// The growth is that from the last sample before the window to the last in it, or to the workload's end.
-		span := period{From: later(gaps.startOf(w.From), h.since), To: gaps.startOf(w.To)}
+		span := period{From: later(startOf(gaps, w.From), h.since), To: startOf(gaps, w.To)}
 		if h.unknownStart[held] && i == 0 && len(gaps) > 0 && !gaps[0].From.After(span.From) {
 			span.From = gaps[0].To
 		}
@@ -90,7 +90,7 @@ func (r *reader) bill(t *usage.Tally, h *holding, parts []period) {
 
 		if now.last[busy].OK {
 			// Time is billed across a restart of the Collector, and work is not. So only the work in a gap counts as measured.
-			measured := (1 - now.unmeasured) * (1 - gaps.within(span).seconds()/span.Seconds())
+			measured := (1 - now.unmeasured) * (1 - gaps.Overlap(span).Seconds()/span.Seconds())
 			use.Measured = min(max(use.Held*measured, use.Busy), use.Held)
 		}
 		r.addByLabels(t, use, object{h.namespace, h.pod}, span)
