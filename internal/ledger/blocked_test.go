@@ -103,7 +103,13 @@ func TestOneBlockedProcessLeavesTheOthersNamedThroughManyReloads(t *testing.T) {
 	before := runtime.NumGoroutine()
 	for pid := 2; pid < 100; pid++ {
 		h.Run(task{PID: pid, Cgroup: job42})
-		require.Equal(t, "42", observe(h.tracker(testConfig()), 0, busyGPU(0, 1, pid)).Processes[1].Workload.ID)
+		tracker := h.tracker(testConfig())
+		require.Equal(t, "42", observe(tracker, 0, busyGPU(0, 1, pid)).Processes[1].Workload.ID)
+		// A reload stops the tracker. Stop itself would wait for the blocked read each time.
+		tracker.stopSources()
+		for _, source := range tracker.sources {
+			source.Wait(t.Context())
+		}
 	}
 	require.LessOrEqual(t, runtime.NumGoroutine(), before+3)
 }

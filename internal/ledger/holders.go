@@ -11,7 +11,8 @@ import (
 // energy of its own work.
 
 // adoptNameless gives the processes that cannot be named to the allocation that they must belong to: those that cannot be
-// identified at all, if the device has one allocation, and those in a pod's sandbox, where gVisor runs them.
+// identified at all, if the device has one allocation, those in a pod's sandbox, where gVisor runs them, and those in a
+// rootless container of the job's own user, which Podman has the user's systemd take out of the job's cgroup.
 func (t *Tracker) adoptNameless(uses *workloadUses, in *interval, now time.Time) {
 	for _, nameless := range slices.Clone(in.uses) {
 		owner := ownerOf(nameless, in.uses)
@@ -34,12 +35,14 @@ func ownerOf(nameless *workloadUse, all []*workloadUse) (owner *workloadUse) {
 	// Past the limit on workloads, a process that has a name is counted as unknown too.
 	unidentified := nameless.who.Kind == device.WorkloadUnknown &&
 		!slices.ContainsFunc(nameless.processes, func(p processUse) bool { return p.Workload.Kind != device.WorkloadUnknown })
-	if !inSandbox && !unidentified {
+	rootless := nameless.who.Kind == device.WorkloadContainer && !inSandbox && nameless.who.User != ""
+	if !inSandbox && !unidentified && !rootless {
 		return nil
 	}
 	for _, use := range all {
 		switch {
 		case !use.allocated || !nameless.mayRunIn(&use.who):
+		case rootless && use.who.User != nameless.who.User:
 		case use.unconfirmed, owner != nil && !samePod(&owner.who, &use.who):
 			return nil
 		case owner == nil:

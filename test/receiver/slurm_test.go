@@ -32,18 +32,18 @@ echo "JobId=$last ${array}JobName=$name
    Partition=batch AllocNode:Sid=login:543
      Nodes=n1 CPU_IDs=0 Mem=0 GRES=$gres
    MinCPUsNode=1 MinMemoryNode=0 MinTmpDiskNode=0"`
-	squeue = slurmJobs + `echo "${5#--format=}" | sed "s/%A/${last#--jobs=}/; s/%U/1000/; s/%u/alice/; s/%a/physics/; s/%j/$name/"`
+	squeue = slurmJobs + `echo "${5#--format=}" | sed "s/%A/${last#--jobs=}/; s/%U/1001/; s/%u/train/; s/%a/physics/; s/%j/$name/"`
 )
 
 // startSlurmNode starts a receiver on eight GPUs and the jobs above. Job 2 works on GPU 0, and job 5 on GPU 2, from a rootless
-// container.
+// container that its user's systemd has taken out of the job.
 func startSlurmNode(t *testing.T, scontrol string) *running {
 	t.Helper()
 	files := map[string]string{
 		"etc/slurm/gres.conf": "Name=gpu File=/dev/nvidia[0-7]\nName=shard Count=32\n",
 		"proc/4101/cgroup":    "0::" + stepScope + "job_2/step_0/user/task_0\n",
 		"proc/4101/environ":   "SLURM_JOB_ID=1\x00SLURM_JOB_GPUS=7\x00SLURM_JOB_ACCOUNT=forged\x00",
-		"proc/4102/cgroup":    "0::" + stepScope + "job_5/step_batch/user/task_0/libpod-" + containerID + ".scope/container\n",
+		"proc/4102/cgroup":    "0::/user.slice/user-1001.slice/user@1001.service/user.slice/libpod-" + containerID + ".scope/container\n",
 	}
 	for _, id := range []string{"1", "2", "5", "6"} {
 		files["sys/fs/cgroup"+stepScope+"job_"+id+"/cgroup.events"] = "populated 1\n"
@@ -80,7 +80,7 @@ func TestSlurmJobsAreBilledForWhatTheyWereGiven(t *testing.T) {
 	}, rates, 0.01)
 	assert.Subset(t, last.one(t, held+"slurm_job 5").resource, map[string]string{
 		"slurm.job.id": "5", "slurm.job.array_id": "3_1", "slurm.job.name": "sweep", "slurm.account": "physics",
-		"slurm.partition": "batch", "user.name": "alice",
+		"slurm.partition": "batch", "user.name": "train",
 	})
 	last.expect(t, figures{
 		"nvidia.gpu.workload.utilization slurm_job 5":      0.5,
@@ -105,7 +105,7 @@ func TestAControllerThatCannotSayCostsOneWarningAndNoMetric(t *testing.T) {
 			}
 			b := r.skip(3)
 			assert.Len(t, b.find("hw.power"), 8)
-			assert.Equal(t, []string{x8(0), x8(2)}, b.distinct("nvidia.gpu.workload.gpu.time slurm_job", "hw.id"), "by their processes")
+			assert.Equal(t, []string{x8(0), x8(2)}, b.distinct("nvidia.gpu.workload.gpu.time", "hw.id"), "by their processes")
 			assert.Positive(t, b.one(t, "nvidia.gpu.workload.gpu.time slurm_job "+x8(0)).value())
 			b.expectNone(t, "nvidia.gpu.workload.allocation")
 			assert.Equal(t, min(len(c.warning), 1), r.logged("Slurm"))
