@@ -19,8 +19,8 @@ import (
 	"github.com/otelcol-gpu/otelcol-gpu/internal/state/history"
 )
 
-// fillHistory records jobs on eight GPUs for 30 days, so many at once that the totals alone fill the history. Each
-// lasts a number of hours.
+// fillHistory records jobs on eight GPUs for 30 days, so many at once that they fill the history. Each lasts a number
+// of hours. Long jobs give the most totals to read, and short ones the most rows.
 func fillHistory(b *testing.B, jobs, lasting int) (directory string) {
 	b.Helper()
 	directory = b.TempDir()
@@ -48,10 +48,14 @@ func fillHistory(b *testing.B, jobs, lasting int) (directory string) {
 		for i := range jobs {
 			began := (hour - 1) / lasting * lasting
 			id := fmt.Sprint(1e6 + began*jobs + i)
-			hold(device.WorkloadIdentity{
+			who := device.WorkloadIdentity{
 				Kind: device.WorkloadSlurmJob, ID: id, SlurmJob: id, User: fmt.Sprint("user", i%50),
 				JobDetails: device.JobDetails{JobName: "train", Account: fmt.Sprint("account", i%7), Partition: "gpu"},
-			}, i%8, began, 7/float64(jobs))
+			}
+			if hold(who, i%8, began, 7/float64(jobs)); hour%lasting == 0 {
+				spent := snapshot.Workloads[i].Holdings[0].Spent
+				recorder.Event(device.WorkloadEnd{ID: id, Time: snapshot.Time, Workload: who, Spent: spent})
+			}
 		}
 		for gpu := range gpus {
 			hold(device.WorkloadIdentity{Kind: device.WorkloadUnattributed, ID: "unattributed"}, gpu, 0, 1.0/8)
@@ -81,7 +85,7 @@ func cpuTime(b *testing.B) time.Duration {
 func BenchmarkUsageOfAFullHistory(b *testing.B) {
 	for _, lasting := range []int{24, 1} {
 		directory := fillHistory(b, 240, lasting)
-		for _, c := range [][2]string{{"account", "table"}, {"user,day", "table"}, {"workload", "csv"}, {"workload", "json"}, {"workload", "table"}} {
+		for _, c := range [][2]string{{"account,day", "table"}, {"workload", "csv"}, {"workload", "json"}, {"workload", "table"}} {
 			b.Run(fmt.Sprintf("jobs of %dh/%s/%s", lasting, c[0], c[1]), func(b *testing.B) {
 				before := cpuTime(b)
 				for b.Loop() {

@@ -73,7 +73,8 @@ func (p *point) after(last *point) Span {
 	s.Unmeasured = p.figures[unmeasuredFigure] - last.figures[unmeasuredFigure]
 	// Totals from before that figure was recorded show only that there is no busy time.
 	neverMeasured := !p.known[busyFigure] && p.figures[unmeasuredFigure] == 0
-	if p.resumed || neverMeasured || p.saved && !(last.known[busyFigure] && p.known[busyFigure]) {
+	measuredAtBothEnds := last.known[busyFigure] && p.known[busyFigure]
+	if p.resumed || neverMeasured || p.saved && !measuredAtBothEnds {
 		s.Unmeasured = s.GPUTime.Value - s.BusyTime.Value
 	}
 	s.Unmeasured = max(min(s.Unmeasured, s.GPUTime.Value), 0)

@@ -203,12 +203,20 @@ func sparkline(fractions []*float64, width int) string {
 
 // pad fills or cuts s to a width in terminal cells.
 func pad(s string, width int) string {
-	taken := ansi.StringWidth(s)
+	taken := widthOf(s)
 	if taken > width {
 		s = ansi.Truncate(s, width, "…")
 		taken = ansi.StringWidth(s)
 	}
 	return s + strings.Repeat(" ", width-taken)
+}
+
+// widthOf is quick for plain ASCII, of which a usage report can have a million cells.
+func widthOf(s string) int {
+	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return ansi.StringWidth(s)
+	}
+	return len(s)
 }
 
 // Columns aligns the cells of rows. If width is not 0, the first column is shortened so that the lines fit in it.
@@ -219,7 +227,7 @@ func Columns(rows [][]string, width int) []string {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
+			widths[i] = max(widths[i], widthOf(cell))
 		}
 	}
 	if width > 0 {
