@@ -182,7 +182,8 @@ func TestUsageAddsUpToTheGPUsOfARunningAndOfAKilledCollector(t *testing.T) {
 	}
 	check := func() {
 		out := gpuwatch(t, "h100", "", "usage", "-o", "json", "--state-directory", directory, "--library-path", "/nonexistent.so")
-		require.Equal(t, output{stdout: out.stdout}, out)
+		require.Zero(t, out.status, out.stderr)
+		assert.Regexp(t, `^gpuwatch: [^\n]* more than their share of a GPU\.\n$`, out.stderr, "four workloads share each GPU")
 		require.NoError(t, json.Unmarshal([]byte(out.stdout), &report))
 		assert.Equal(t, 8, report.Coverage.GPUs)
 		assert.Equal(t, "unallocated", report.Rows[len(report.Rows)-1].Row)

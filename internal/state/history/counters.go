@@ -47,11 +47,15 @@ type counted struct{ Held, Busy, Energy *float64 }
 var nobody = Workload{Kind: device.WorkloadUnattributed, ID: device.WorkloadUnattributed.String()}
 
 // savedTotals returns the totals of the last collection, for what nobody held and for the workloads that were running.
-func savedTotals(private *os.Root) (all []total, err error) {
+func savedTotals(private *os.Root) ([]total, error) {
 	saved, err := state.Peek[counters](private, countersFormat)
 	if saved == nil {
 		return nil, err
 	}
+	return saved.totals(), nil
+}
+
+func (saved *counters) totals() (all []total) {
 	ledger := &saved.Ledger
 	add := func(who *Workload, position int, since, at int64, spent Spent) {
 		if position >= 0 && position < len(ledger.Devices) && at != 0 {
@@ -80,5 +84,5 @@ func savedTotals(private *os.Root) (all []total, err error) {
 			}
 		}
 	}
-	return all, nil
+	return all
 }
