@@ -90,7 +90,7 @@ func NewHost(root Root, commandLines bool, log *zap.Logger) *Host {
 		Path: func(d *Details) string { return d.File("cmdline") },
 	}
 	h.noteRefusal = sync.OnceFunc(func() {
-		log.Info("Other users' executable paths and HAMi quotas are left out. " + detailsRemedy(h.access.profile))
+		log.Info("Other users' executable paths and the limits in their environments are left out. " + detailsRemedy(h.access.profile))
 	})
 	return h
 }
