@@ -74,8 +74,8 @@ bench: build
 
 FUZZTIME ?= 3s
 fuzz:
-	@grep -rHo --include='*_test.go' '^func Fuzz\w*' internal receiver | sed 's/:func / /' | while read -r file target; do \
-		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	@grep -rHo --include='*_test.go' '^func Fuzz\w*' cmd internal receiver | sed 's/:func / /' | while read -r file target; do \
+		go -C "$$(dirname $$file)" test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
 	done
 
 generate: build/tools/mdatagen build/tools/stringer
