@@ -151,8 +151,10 @@ var fleetHealthy = map[string]fleetWant{
 	"saturation.md PCIe traffic, estimated":           {20, fleetPCIe},
 	"saturation.md NVLink traffic":                    {16, fleetNVLink},
 
-	"teams.md 1": {1, 8.0 / 5 * fleetHours},
-	"usage.md 2": {3, (10 - fleetHeld) * fleetHours},
+	"sharing.md 1": {8, 8.0 / 5},
+	"sharing.md 2": {10, 10 - fleetHeld},
+	"teams.md 1":   {1, 8.0 / 5 * fleetHours},
+	"usage.md 2":   {3, (10 - fleetHeld) * fleetHours},
 
 	"workloads.md 1": {1, 8.0 / 5 * fleetHours},
 	"workloads.md 2": {1, fleetJobHeld * fleetHours},

@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"net/http"
@@ -72,6 +73,7 @@ func (p *prometheus) usage(from, to time.Time, by string) (r fleetReport) {
 
 // by adds up the rows by one column. What nobody held is in the row "unallocated", followed by any value it has.
 func (r *fleetReport) by(t testing.TB, column string) map[string]fleetFigures {
+	t.Helper()
 	rows := map[string]fleetFigures{}
 	for _, text := range r.Rows {
 		var figures fleetFigures
@@ -175,11 +177,14 @@ func awkwardFleet() *pastFleet {
 	// kube-state-metrics is scraped without honor_labels, and restarts in the hours in which a label changes.
 	for i, up := range []stretch{{0, 44 * pastHour}, {44 * pastHour, end}} {
 		object := func(s stretch, namespace, pod, team string) {
-			f.objects = append(f.objects, pastObject{s.within(up), map[bool]string{true: "kube_namespace_labels", false: "kube_pod_labels"}[pod == ""],
-				seriesLabels{
-					"namespace": "monitoring", "pod": fmt.Sprint("ksm-", i), "exported_namespace": namespace, "exported_pod": pod,
-					"label_example_com_team": team,
-				}})
+			metric := "kube_pod_labels"
+			if pod == "" {
+				metric = "kube_namespace_labels"
+			}
+			f.objects = append(f.objects, pastObject{s.within(up), metric, seriesLabels{
+				"namespace": "monitoring", "pod": fmt.Sprint("ksm-", i), "exported_namespace": namespace, "exported_pod": pod,
+				"label_example_com_team": team,
+			}})
 		}
 		object(stretch{20 * pastHour, 45 * pastHour}, "ml", "moves", "vision")
 		object(stretch{45 * pastHour, 64 * pastHour}, "ml", "moves", "speech")
@@ -220,9 +225,8 @@ func TestDeployUsageOfAnAwkwardFleet(t *testing.T) {
 	t.Run("by day", func(t *testing.T) {
 		want := map[string]fleetFigures{}
 		for from := billed.from; from < billed.to; from += pastDay {
-			for name, row := range f.truth(stretch{from, from + pastDay}, func(*pastGPU, *pastHolder) string { return f.time(from).Format(time.DateOnly) }) {
-				want[name] = row
-			}
+			day := func(*pastGPU, *pastHolder) string { return f.time(from).Format(time.DateOnly) }
+			maps.Copy(want, f.truth(stretch{from, from + pastDay}, day))
 		}
 		r := report(billed, "day")
 		assertRows(t, want, r.by(t, "day"))
@@ -354,9 +358,10 @@ func BenchmarkUsageOfAWeek(b *testing.B) {
 			for b.Loop() {
 				r = (&prometheus{b, p.url}).usage(f.time(week.from), f.time(week.to), by)
 			}
-			b.ReportMetric((p.cpuSeconds()-used)/float64(b.N), "server-cpu-s/op")
+			used = (p.cpuSeconds() - used) / float64(b.N)
+			b.ReportMetric(used, "server-cpu-s/op")
 			b.ReportMetric(100*assertRows(b, f.truth(week, bySeriesLabel(label)), r.by(b, by)), "%-off-at-worst")
-			assert.Less(b, b.Elapsed()/time.Duration(b.N), 30*time.Second)
+			assert.Less(b, b.Elapsed()/time.Duration(b.N), 30*time.Second, "Prometheus used %.1f s of CPU", used)
 		})
 	}
 }
