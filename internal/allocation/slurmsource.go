@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"time"
 
@@ -61,7 +62,8 @@ type slurm struct {
 	scanned time.Time
 	jobs    map[jobRun]*slurmJob
 	pace    pace
-	failed  time.Time
+	// failed is when a question last failed, and unreadSince when the scans began to.
+	failed, unreadSince time.Time
 
 	// mu guards all following fields.
 	mu     sync.Mutex
@@ -98,8 +100,8 @@ func startSlurm(ctx context.Context, root proc.Root, log *zap.Logger, commands s
 		root: root, log: log, watch: watch,
 		controller: controller{root: root, commands: commands, layouts: map[string]*recent[*gresLayout]{}},
 		reader: proc.Reader[string, cgroupScan]{
-			Limit: cgroupReads, Log: log, Path: func(path string) string { return path },
-			Missing: "Slurm jobs are billed by their processes meanwhile.",
+			// A slow scan costs nothing until scanGrace is over, and findJobs warns then.
+			Limit: cgroupReads, Log: zap.NewNop(), Path: func(path string) string { return path },
 		},
 		wake: make(chan struct{}, 1), replies: make(chan slurmReply, maxAsking), done: make(chan struct{}),
 		latest: &slurmAnswer{}, next: make(chan struct{}),
@@ -174,12 +176,14 @@ func (s *slurm) findJobs(ctx context.Context) {
 	scan, ok := s.reader.ReadOne(ctx, root.Path("sys/fs/cgroup"), func(string) cgroupScan {
 		return scanCgroups(root, &last, installed, gpuless)
 	})
-	if scan.err != nil {
-		s.warn(warnCgroups, zap.Error(scan.err))
-	}
 	if !ok || scan.err != nil {
+		s.unreadSince = cmp.Or(s.unreadSince, s.scanned)
+		if s.scanned.Sub(s.unreadSince) >= scanGrace {
+			s.warn(warnCgroups, zap.Error(cmp.Or(scan.err, os.ErrDeadlineExceeded)))
+		}
 		return
 	}
+	s.unreadSince = time.Time{}
 	jobs := make(map[jobRun]*slurmJob, len(scan.jobs))
 	for _, found := range scan.jobs {
 		jobs[found.jobRun] = cmp.Or(s.jobs[found.jobRun], &slurmJob{})

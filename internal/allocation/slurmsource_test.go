@@ -278,6 +278,20 @@ func TestSlurmJobsThatCannotBeResolvedGiveOneWarning(t *testing.T) {
 	}
 }
 
+func TestSlurmJobsStandForAMinuteWhileTheirCgroupsCannotBeRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := slurmNodeInBubble(t)
+		n.launch("1", "n1 gpu:1(IDX:0)")
+		n.collect(0)
+		n.Symlink(strings.TrimSuffix(stepScope, "/"), "slurmstepd.scope") // a loop
+		assert.Equal(t, jobsByGPU{"0": {"1"}}, n.collect(30*time.Second))
+		assert.Empty(t, n.warnings())
+		n.collect(5 * time.Minute)
+		assert.Zero(t, n.source.Latest().Time())
+		assert.Equal(t, []string{warnCgroups}, n.warnings())
+	})
+}
+
 func TestANodeWithoutSlurmHasAnEmptyAnswerAndNoWarning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := slurmNodeInBubble(t)
