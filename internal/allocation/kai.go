@@ -58,8 +58,8 @@ func (k *kai) resolve(ctx context.Context, containers []*container, now time.Tim
 	err := k.update(ctx, containers, now)
 	k.fault.report(ctx, err)
 	withoutPod := NotListed
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		withoutPod = Unresolved // The API is there, so it may have told of a share before.
+	if err != nil && (k.firstSeen != nil || !errors.Is(err, fs.ErrNotExist)) {
+		withoutPod = Unresolved // The API is there or has been, so it may have told of a share before.
 	}
 
 	placeholders := k.emptyPlaceholders(containers)

@@ -105,6 +105,14 @@ func TestWithoutThePodsAPITenantsAreLeftToTheirProcesses(t *testing.T) {
 	assert.Equal(t, 1, n.warnings.Len())
 }
 
+func TestTenantsKeepTheirSharesWhenThePodsAPIGoesAway(t *testing.T) {
+	n := newKAINode(t, kubelettest.Tenant("p", "a", "0.5"))
+	require.Equal(t, HasDevices, n.standing("p"))
+	require.NoError(t, os.Remove(n.Path(kubelettest.PodsSocket)))
+	n.now = n.now.Add(podsListLife)
+	assert.Equal(t, Unresolved, n.standing("p"))
+}
+
 func TestPodsAPIIsNotAskedWithoutAPlaceholder(t *testing.T) {
 	n := newKubeNode(t, testPod{Name: "p", IDs: []string{podGPU(0)}})
 	n.ServePods()

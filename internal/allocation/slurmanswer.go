@@ -91,16 +91,8 @@ func (a *slurmAnswer) Of(dev *device.Device, all []device.Device) []Allocation {
 
 func (a *slurmAnswer) placeAll(all []device.Device) {
 	a.placed, a.unsettled = map[gresDevice][]Allocation{}, false
-	orders := map[*gresLayout][]gresDevice{}
 	a.stand(func(job *answeredJob) bool {
-		var err error
-		layout := job.grant.layout
-		if orders[layout] == nil {
-			orders[layout], err = layout.order(all)
-		}
-		if err == nil {
-			err = a.place(job, orders[layout])
-		}
+		err := a.place(job, all)
 		if errors.Is(err, errUnsettled) {
 			a.unsettled = true
 		} else if err != nil {
@@ -111,7 +103,15 @@ func (a *slurmAnswer) placeAll(all []device.Device) {
 }
 
 // place adds all of a job's allocations, or none.
-func (a *slurmAnswer) place(job *answeredJob, order []gresDevice) error {
+func (a *slurmAnswer) place(job *answeredJob, all []device.Device) error {
+	if job.grant.order.Load() == nil {
+		order, err := job.grant.layout.order(all)
+		if err != nil {
+			return err
+		}
+		job.grant.order.Store(&order)
+	}
+	order := *job.grant.order.Load()
 	devices, given := make([]gresDevice, len(job.grant.gres)), make([]Allocation, len(job.grant.gres))
 	for i, grant := range job.grant.gres {
 		var err error

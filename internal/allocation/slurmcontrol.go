@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
@@ -29,6 +30,8 @@ type jobGrant struct {
 	start  time.Time
 	gres   []gresGrant
 	layout *gresLayout
+	// order is the devices behind the indexes when they were first known. It stays when the node's devices change.
+	order atomic.Pointer[[]gresDevice]
 }
 
 // controller finds out what jobs have been given. It is safe for concurrent use.

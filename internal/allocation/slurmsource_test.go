@@ -183,6 +183,25 @@ func TestARequeuedSlurmJobIsAskedAboutAgain(t *testing.T) {
 	})
 }
 
+func TestASlurmJobStaysOnItsDevicesWhenOthersChange(t *testing.T) {
+	whole := gpusWithMinors(0, 1, 2, 3, 4, 5, 6)
+	for name, later := range map[string][]device.Device{
+		"MIG moves to another GPU": withMIG(whole, 6, 1, 2),
+		"MIG is turned off":        whole,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			n := slurmNodeInBubble(t)
+			n.Write("etc/slurm/gres.conf", "AutoDetect=nvml")
+			n.gpus = withMIG(whole, 0, 1, 2)
+			n.launch("1", "n1 gpu:1(IDX:2)")
+			require.Equal(t, jobsByGPU{"3": {"1"}}, n.collect(0))
+			n.gpus = later
+			assert.Equal(t, jobsByGPU{"3": {"1"}}, n.collect(0), name)
+			assert.Empty(t, n.warnings(), name)
+		})
+	}
+}
+
 func TestSlurmJobsAreFoundInEachLayoutOfCgroups(t *testing.T) {
 	for file, want := range map[string]jobsByGPU{
 		"system.slice/n1_slurmstepd.scope/job_7/step_extern/slurm/cgroup.procs":                    {"0": {"7"}},
