@@ -88,7 +88,12 @@ func (t *Tracker) addAllocated(ctx context.Context, uses *workloadUses, in *inte
 			use.quota = device.Quota{}
 		}
 		a, asked := use.account(), answer.Time()
-		use.continuing = use.continuing || a.open() && a.allocated
+		// A job that started in a gap has been requeued, or has the id of one that has ended.
+		anew := in.gap && !use.continuing && given.Since.After(in.since)
+		if r := &use.workload.run; anew && r.begun() && given.Since.After(r.until) {
+			r.over = true
+		}
+		use.continuing = use.continuing || !anew && a.open() && a.allocated
 		use.confirms = !asked.Before(in.since)
 		stale := in.gap && asked.Before(in.timeAt(0.5)) || !use.confirms && a.open() && a.unconfirmed.begun()
 		use.unconfirmed = stale && !use.seen()
@@ -111,13 +116,13 @@ func (u *workloadUse) grant(given *allocation.Allocation) {
 
 // keepAllocated stands in for a scheduler that cannot say who has a device: those who had one from it are taken to have
 // it still. Unless they are known to be running, they are billed for that only once it is confirmed.
-func (t *Tracker) keepAllocated(uses *workloadUses, intervals []*interval, said *schedulers) {
+func (t *Tracker) keepAllocated(ctx context.Context, uses *workloadUses, intervals []*interval, said *schedulers) {
 	inDoubt := func(w *workload) bool {
 		if !w.live || !w.allocated() {
 			return false
 		}
 		standing, silent := said.about(&w.who)
-		return silent || standing == allocation.Unresolved
+		return silent || standing == allocation.Unresolved && !t.wasMadeAgain(ctx, uses, &w.who)
 	}
 	for _, w := range t.ledger.sorted(inDoubt) {
 		_, silent := said.about(&w.who)
@@ -130,6 +135,14 @@ func (t *Tracker) keepAllocated(uses *workloadUses, intervals []*interval, said 
 			}
 		}
 	}
+}
+
+// wasMadeAgain reports whether another pod has taken this one's names, which are all that the kubelet lists it by.
+func (t *Tracker) wasMadeAgain(ctx context.Context, uses *workloadUses, who *device.WorkloadIdentity) bool {
+	if who.Kind != device.WorkloadPod || who.PodUID == "" {
+		return false
+	}
+	return cmp.Or(uses.podUIDs[who.ID], t.resolver.PodUID(ctx, who.PodNames), who.PodUID) != who.PodUID
 }
 
 // podUID returns the UID of the pod with this id that has a process on the device, or else on any, or "".

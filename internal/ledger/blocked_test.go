@@ -6,10 +6,12 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap/zaptest/observer"
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
 
@@ -36,7 +38,11 @@ func busyGPU(second float64, pids ...int) device.Device {
 	return metered(gpuWith(0, usages...), second, 1)
 }
 
-func (h *tree) blockedWarnings() int { return h.logs.FilterMessageSnippet("is blocked").Len() }
+// blockedWarnings leaves out that of the search for Slurm's jobs, which runs in its own time.
+func (h *tree) blockedWarnings() int {
+	ofCollection := func(e observer.LoggedEntry) bool { return !strings.Contains(e.Message, "Slurm jobs") }
+	return h.logs.FilterMessageSnippet("is blocked").Filter(ofCollection).Len()
+}
 
 func TestNoBlockedFileHoldsUpTheStartACollectionOrTheStop(t *testing.T) {
 	const step = "/system.slice/slurmstepd.scope/" + sluid + "/step_0"

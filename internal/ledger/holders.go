@@ -74,20 +74,34 @@ func chooseHolders(uses []*workloadUse, said *schedulers) {
 	allocated := slices.ContainsFunc(uses, func(u *workloadUse) bool { return u.allocated && !u.unconfirmed })
 	others := slices.ContainsFunc(uses, func(u *workloadUse) bool { return !u.isIdleDisplay() })
 	for _, use := range uses {
-		if !use.allocated && (allocated && said.rulesOut(&use.who) || others && use.isIdleDisplay()) {
-			use.holder = false
+		if use.allocated {
+			continue
 		}
+		paidFor := allocated && (said.rulesOut(&use.who) || slices.ContainsFunc(uses, use.runsInShareOf))
+		use.holder = !paidFor && (!others || !use.isIdleDisplay())
 	}
 	for _, given := range uses {
 		if given.allocated && len(given.processes) == 0 {
 			given.yieldToWorkInside(uses)
 		}
 	}
+	// A share does not change while its workload runs, so it stands when the scheduler no longer lists that, or says nothing.
+	for _, use := range uses {
+		if a := use.account(); use.holder && !use.allocated && !use.share.OK && a.open() {
+			use.share = a.share
+		}
+	}
 }
 
-// yieldToWorkInside handles a workload that was given the device and has no process on it, beside one whose processes
-// may be its own. Only one of the two is a holder.
+// runsInShareOf reports whether the workload is inside a pod that pays a share of the device.
+func (u *workloadUse) runsInShareOf(other *workloadUse) bool {
+	return other.allocated && other.share.OK && u.mayRunIn(&other.who)
+}
+
+// yieldToWorkInside handles a workload that was given the device and has no process on it, beside others whose processes
+// may be its own. Either it or they are holders.
 func (u *workloadUse) yieldToWorkInside(uses []*workloadUse) {
+	var heirs []*workloadUse
 	for _, other := range uses {
 		if len(other.processes) == 0 || !other.mayRunIn(&u.who) {
 			continue
@@ -97,13 +111,16 @@ func (u *workloadUse) yieldToWorkInside(uses []*workloadUse) {
 		switch {
 		case !other.who.Kind.IsJob() && other.who.Kind != device.WorkloadPod:
 			other.holder = false
-		case other.allocated && u.share.OK: // each has a share of its own
-		default:
-			// The job, or the pod's other container, is billed in its place.
-			if u.holder, other.holder = false, true; !other.allocated {
-				other.share = u.share
-			}
+		case !other.allocated:
+			heirs = append(heirs, other)
+		case !u.share.OK && !other.share.OK:
+			u.holder = false
 		}
+	}
+	// The jobs, or the pod's other containers, are billed in its place.
+	for _, heir := range heirs {
+		u.holder, heir.holder = false, true
+		device.Add(&heir.share, device.Opt[float64]{Value: u.share.Value / float64(len(heirs)), OK: u.share.OK})
 	}
 }
 
@@ -111,10 +128,11 @@ func (u *workloadUse) yieldToWorkInside(uses []*workloadUse) {
 var displayServers = []string{"Xorg", "X", "Xorg.bin", "Xwayland", "gnome-shell", "kwin_wayland", "kwin_x11"}
 
 // isIdleDisplay reports whether all the workload's processes are idle display servers. Any process can take such a name,
-// so it must also hold little memory.
+// so it must also hold little memory, and be in no job or container.
 func (u *workloadUse) isIdleDisplay() bool {
 	const mostMemory, mostUtilization = 1 << 30, 0.05
 	isOther := func(p processUse) bool { return p.Details == nil || !slices.Contains(displayServers, p.Details.Name) }
-	return !u.allocated && len(u.processes) > 0 && !slices.ContainsFunc(u.processes, isOther) &&
+	ofHost := u.who.Kind == device.WorkloadService || u.who.Kind == device.WorkloadUser
+	return ofHost && len(u.processes) > 0 && !slices.ContainsFunc(u.processes, isOther) &&
 		u.memory.Value < mostMemory && u.utilization.Value < mostUtilization
 }

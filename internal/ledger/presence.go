@@ -35,28 +35,47 @@ func (in *interval) place() {
 	}
 	slices.Sort(bounds)
 	bounds = slices.Compact(bounds)
+	in.assignTurns()
 	for i := 1; i < len(bounds); i++ {
 		in.divide(bounds[i-1], bounds[i])
 	}
 }
 
+// assignTurns gives all that is in one pod the same turn on the device, so that what a pod pays does not depend on which of
+// its containers work. A turn is the position of the first use that has it.
+func (in *interval) assignTurns() {
+	ofPod := map[string]int{}
+	for i, use := range in.uses {
+		if use.turn = i; use.who.PodUID == "" || use.share.OK {
+			continue
+		}
+		if first, seen := ofPod[use.who.PodUID]; seen {
+			use.turn = first
+		} else {
+			ofPod[use.who.PodUID] = i
+		}
+	}
+}
+
 // divide gives out a part of the interval in which nobody came or went. A holder that has a share gets that, scaled down
-// if the shares are more than the device. The other holders split the rest evenly.
+// if the shares are more than the device. The rest is split evenly between the turns of the other holders.
 func (in *interval) divide(from, until float64) {
 	holds := func(use *workloadUse) bool { return use.holder && use.from <= from && use.until >= until }
-	shares, others := 0.0, 0.0
+	shares, turns, inTurn := 0.0, 0.0, make([]float64, len(in.uses))
 	for _, use := range in.uses {
 		if holds(use) && use.share.OK {
 			shares += use.share.Value
 		} else if holds(use) {
-			others++
+			if inTurn[use.turn]++; inTurn[use.turn] == 1 {
+				turns++
+			}
 		}
 	}
 	for _, use := range in.uses {
 		if holds(use) && use.share.OK {
 			use.portion += (until - from) * use.share.Value / max(shares, 1)
 		} else if holds(use) {
-			use.portion += (until - from) * max(1-shares, 0) / others
+			use.portion += (until - from) * max(1-shares, 0) / turns / inTurn[use.turn]
 		}
 	}
 }

@@ -185,15 +185,15 @@ func (p *process) dropDoubtfulIdleness() {
 func (u processUse) counts() bool { return u.device.ProcessesKnown() && !u.servesMPS() }
 
 // servesMPS reports whether the process is the device's MPS server. Any process can take the server's name, so it must
-// also act like one: have clients, or do no work and hold no more memory than a server's own contexts take.
+// also act like one: hold no more memory than a server's own contexts take, and have clients or do no work.
 func (u processUse) servesMPS() bool {
-	const idleServerMemory = 2 << 30
+	const serverMemory = 2 << 30
 	named := u.Details != nil && (u.Details.Name == "nvidia-cuda-mps-server" || u.Details.Name == "nvidia-cuda-mps")
-	if !named || u.usage.MPSClient {
+	if !named || u.usage.MPSClient || u.usage.Memory.Value >= serverMemory {
 		return false
 	}
 	isClient := func(other device.Usage) bool { return other.MPSClient }
-	idle := u.usage.Memory.Value < idleServerMemory && u.usage.Utilization.Value == device.Tasks{}
+	idle := u.usage.Utilization.Value == device.Tasks{}
 	return idle || slices.ContainsFunc(u.device.Clients.List, isClient)
 }
 

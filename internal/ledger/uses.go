@@ -38,6 +38,8 @@ type workloadUse struct {
 
 	// The splitter sets the rest. from and until are the fractions of the interval between which it was on the device.
 	from, until float64
+	// turn is the same for the uses that count as one when the device is split evenly.
+	turn int
 	// portion is its fraction of the device over the whole interval.
 	portion float64
 	spent   device.Spent
@@ -122,7 +124,7 @@ func (t *Tracker) groupByWorkload(
 			}
 		}
 	}
-	t.keepAllocated(uses, intervals, said)
+	t.keepAllocated(ctx, uses, intervals, said)
 	for _, in := range intervals {
 		t.adoptNameless(uses, in, snapshot.Time)
 		for _, use := range in.uses {

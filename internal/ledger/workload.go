@@ -30,7 +30,7 @@ type run struct {
 	from, until time.Time
 	spent       device.Spent
 	peakMemory  device.Opt[float64]
-	// over is true if a reboot has ended it, and its event is still to be reported.
+	// over is true if it has ended in a gap, as at a reboot, and its event is still to be reported.
 	over bool
 }
 
@@ -146,6 +146,9 @@ func (w *workload) updateIdentity(who device.WorkloadIdentity, since time.Time) 
 	if who.Kind.IsJob() && !namesOwnerBetter(&who, &w.who) {
 		who.User = w.who.User
 	}
+	if w.run.begun() && w.who.JobName != "" && who.JobDetails != (device.JobDetails{}) {
+		who.JobName = w.who.JobName // Its owner can change it, and the controller is asked again after a restart.
+	}
 	who.ContainerName, who.JobDetails = cmp.Or(who.ContainerName, w.who.ContainerName), cmp.Or(who.JobDetails, w.who.JobDetails)
 	if w.renamed || who.User != w.who.User || who.JobDetails != w.who.JobDetails || who.ContainerName != w.who.ContainerName {
 		for _, a := range w.accounts {
@@ -156,12 +159,12 @@ func (w *workload) updateIdentity(who device.WorkloadIdentity, since time.Time) 
 }
 
 // namesOwnerBetter reports whether a job's user is to change, which begins its series again. The scheduler's word, which
-// comes with the job's details, is final.
+// comes with the job's details, counts most. That changes only when another's job gets the same id.
 func namesOwnerBetter(now, before *device.WorkloadIdentity) bool {
-	if before.JobDetails != (device.JobDetails{}) && before.User != "" {
-		return false
+	fromScheduler := func(who *device.WorkloadIdentity) bool {
+		return who.JobDetails != (device.JobDetails{}) && who.User != ""
 	}
-	return now.JobDetails != (device.JobDetails{}) && now.User != "" || userRank(now.User) > userRank(before.User)
+	return fromScheduler(now) || !fromScheduler(before) && userRank(now.User) > userRank(before.User)
 }
 
 // userRank orders the users of a job's processes by how well they name its owner. A step may run as root, and an id in
