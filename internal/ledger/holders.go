@@ -85,9 +85,11 @@ func chooseHolders(uses []*workloadUse, said *schedulers) {
 			given.yieldToWorkInside(uses)
 		}
 	}
-	// A share does not change while its workload runs, so it stands when the scheduler no longer lists that, or says nothing.
+	// A share does not change while its workload runs, so it stands when the scheduler no longer tells it. Only a job can
+	// be given the device anew without one, since it keeps its id when it is requeued.
 	for _, use := range uses {
-		if a := use.account(); use.holder && !use.allocated && !use.share.OK && a.open() {
+		mayBeNew := use.allocated && use.who.PodUID == ""
+		if a := use.account(); use.holder && !use.share.OK && !mayBeNew && a.open() {
 			use.share = a.share
 		}
 	}

@@ -107,7 +107,8 @@ func TestWhoIsBilledForTenSecondsAt100Watts(t *testing.T) {
 			jobs(toJob("50", 0)), []device.Usage{using(job42, 1, 0.5)}, bills{"50": {10, 0, 500}, "42": {-1, 5, 500}, nobody: none},
 		},
 		"a job that the controller hides, beside a shard": {
-			controller{jobs(toJob("50", 0.25)).fixedSource, map[string]bool{"42": true}}, []device.Usage{using(job42, 1, 0)},
+			controller{jobs(toJob("50", 0.25)).fixedSource, map[string]bool{"42": true}},
+			[]device.Usage{using(job42, 1, 0)},
 			bills{"50": {2.5, 0, 250}, "42": {7.5, 0, 750}, nobody: none},
 		},
 		"a container that may have left its job's cgroup": {
@@ -134,11 +135,13 @@ func TestWhoIsBilledForTenSecondsAt100Watts(t *testing.T) {
 			pods(toPod("two", "main", 0)), []device.Usage{using(nameless, 1, 0.9)}, bills{"ml/two/main": {10, 9, 1000}, nobody: none},
 		},
 		"the same, which may be either pod's": {
-			pods(toPod("two", "main", 0), toPod("b", "main", 0)), []device.Usage{using(nameless, 1, 0.9)},
+			pods(toPod("two", "main", 0), toPod("b", "main", 0)),
+			[]device.Usage{using(nameless, 1, 0.9)},
 			bills{"ml/two/main": {5, -1, 50}, "ml/b/main": {5, -1, 50}, "unknown": {-1, 9, 900}, nobody: none},
 		},
 		"a job in the pod that has the share": {
-			pods(toPod("two", "main", 0.5)), []device.Usage{using(jobInPod, 1, 1)},
+			pods(toPod("two", "main", 0.5)),
+			[]device.Usage{using(jobInPod, 1, 1)},
 			bills{"43": {5, 10, 1000}, "ml/two/main": {-1, -1, 0}, nobody: {5, -1, 0}},
 		},
 	} {

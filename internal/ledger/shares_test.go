@@ -77,6 +77,7 @@ func TestShareLastsAsLongAsItsProcesses(t *testing.T) {
 		"a pod that ends in the interval":   {1, pods(toPod("a", "main", 0.1)), pods(), leaving, 20, 1.5},
 		"a kubelet that has lost its pods":  {1, pods(toPod("a", "main", 0.1)), pods(), gpuWith(0, using(1, 1, 0)), 20, 2},
 		"a kubelet that is silent for long": {1, pods(toPod("a", "main", 0.1)), oldAnswer{}, gpuWith(0, using(1, 1, 0)), 3600, 360},
+		"a record that has lost the share":  {1, pods(toPod("a", "main", 0.1)), pods(toPod("a", "main", 0)), gpuWith(0), 20, 2},
 		"cgroups that cannot be listed":     {2, jobs(toJob("42", 0.25)), oldAnswer{}, gpuWith(0, using(2, 1, 0)), 20, 5},
 	} {
 		tracker := h.tracker(testConfig())
@@ -105,7 +106,7 @@ func TestNameOfAProcessFreesNoTenantOfItsBill(t *testing.T) {
 		h.Run(c.poser)
 		tracker := h.tracker(testConfig())
 		observe(tracker, 0, gpuWith(0, client, c.usage))
-		assert.Equal(t, 5.0, heldIn(observe(tracker, 10, gpuWith(0, client, c.usage)))["ml/a/main"], name)
+		assert.InDelta(t, 5, heldIn(observe(tracker, 10, gpuWith(0, client, c.usage)))["ml/a/main"], 1e-6, name)
 	}
 }
 
