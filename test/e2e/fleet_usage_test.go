@@ -291,6 +291,37 @@ func TestDeployUsageOfAnAwkwardFleet(t *testing.T) {
 	})
 }
 
+func TestDeployUsageOfARenamedHostAndOfAGPUThatIsReadTwice(t *testing.T) {
+	const renamed = 8 * pastHour
+	gpu := func(host, id string, life, outage stretch) *pastGPU {
+		return &pastGPU{
+			host: host, id: id, model: id, jobs: []string{"gpu"}, lives: []stretch{life}, outage: outage,
+			holders: []*pastHolder{{stretch: life, share: 0.5, busy: 0.5, labels: jobLabels(1, "ann", "physics")}},
+		}
+	}
+	all, old := stretch{0, 12 * pastHour}, stretch{-pastDay, 12 * pastHour}
+	f := &pastFleet{start: daysAgo(2), length: all.to, interval: 60, gpus: []*pastGPU{
+		gpu("b", "GPU-0", all, stretch{renamed, all.to}), gpu("a", "GPU-0", all, stretch{0, renamed}),
+		gpu("b", "GPU-1", old, stretch{renamed, all.to}), gpu("a", "GPU-1", old, stretch{0, renamed}),
+		gpu("c", "GPU-2", all, stretch{}), gpu("c", "GPU-2", stretch{9 * pastHour, all.to}, stretch{}),
+	}}
+	// The second receiver's nvidia_gpu_info is the same series as the first's.
+	f.gpus[5].jobs = []string{"other"}
+	r := f.backfill(t).usage(f.time(0), f.time(all.to), "model")
+	hours := map[string]float64{}
+	for _, text := range r.Rows {
+		var row struct {
+			Model string
+			fleetFigures
+		}
+		require.NoError(t, json.Unmarshal(text, &row))
+		hours[row.Model] += row.Held
+	}
+	assert.InEpsilon(t, 12, hours["GPU-0"], 0.01)
+	assert.InEpsilon(t, 12, hours["GPU-1"], 0.01)
+	assert.Regexp(t, `GPUs of c are billed at least (2\.9|3\.0)\d hours more`, strings.Join(r.Notes, " "))
+}
+
 // A counter that has run for a month when Prometheus first sees it must not bill that month.
 func TestDeployUsageOfAHostThatIsNewToPrometheus(t *testing.T) {
 	life := stretch{-30 * pastDay, pastDay}

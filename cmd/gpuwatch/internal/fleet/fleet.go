@@ -20,6 +20,8 @@ type window struct {
 	period
 	readings readings
 	gaps     map[deviceKey]periods
+	// billed has the seconds of each GPU that the rows have got.
+	billed map[deviceKey]float64
 }
 
 // hardware is what nvidia_gpu_info says of a device. A MIG device has a parent.
@@ -118,7 +120,7 @@ func (r *reader) noSeries() error {
 }
 
 func (s *Server) readWindow(ctx context.Context, p period) (w *window, err error) {
-	w = &window{period: p, readings: readings{}}
+	w = &window{period: p, readings: readings{}, billed: map[deviceKey]float64{}}
 	for c := range counters {
 		if err := w.readings.read(ctx, s, c, "", p); err != nil {
 			return nil, err

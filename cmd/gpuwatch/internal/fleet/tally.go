@@ -44,12 +44,23 @@ func (h *holding) grow(c counter, to *reading) float64 {
 
 func (r *reader) tally() *usage.Tally {
 	t, parts := usage.NewTally(r.query), r.query.Parts()
+	// A counter goes on when its host is given another name, so the series of the new name begins where the old one ended.
+	billed := map[holdingKey]*holding{}
 	// Sums of floats depend on their order, and a report should be the same each time.
 	for _, h := range slices.SortedFunc(maps.Values(r.holdings), func(a, b *holding) int {
 		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.workload, b.workload),
-			cmp.Compare(a.id, b.id), cmp.Compare(a.host, b.host), cmp.Compare(a.owner, b.owner), cmp.Compare(a.kind, b.kind))
+			cmp.Compare(a.id, b.id), cmp.Compare(a.owner, b.owner), cmp.Compare(a.kind, b.kind),
+			a.windows[0].From.Compare(b.windows[0].From), slices.Compare(a.total[:], b.total[:]), cmp.Compare(a.host, b.host))
 	}) {
+		anywhere := h.holdingKey
+		anywhere.host = ""
+		if before := billed[anywhere]; before != nil {
+			for c, total := range before.total {
+				h.total[c] = cmp.Or(total, h.total[c])
+			}
+		}
 		r.bill(t, h, parts)
+		billed[anywhere] = h
 	}
 	t.Coverage, t.Notes = r.coverage(), append(r.server.notes(), r.notes()...)
 	return t
@@ -75,6 +86,8 @@ func (r *reader) bill(t *usage.Tally, h *holding, parts []period) {
 		if use.Held == 0 && use.Busy == 0 && use.Joules.Value == 0 {
 			continue // A counter stays for a while after its workload has ended.
 		}
+
+		w.billed[gpu] += use.Held
 
 		// The growth is that from the last sample before the window to the last in it, or to the workload's end.
 		span := period{From: later(startOf(gaps, w.From), h.since), To: startOf(gaps, w.To)}
@@ -126,6 +139,24 @@ func kindOf(name model.LabelValue) device.WorkloadKind {
 	return device.WorkloadUnknown
 }
 
+// overbilled finds the GPUs that two receivers have billed. Each keeps its own counters, and no label tells whose they are.
+func (r *reader) overbilled() (hosts map[model.LabelValue]bool, seconds float64) {
+	// A counter can lag by a collection and a scrape.
+	const lag = 10 * time.Minute
+	hosts = map[model.LabelValue]bool{}
+	for _, w := range r.windows {
+		for gpu, billed := range w.billed {
+			gaps := r.gaps[gpu]
+			had := period{From: startOf(gaps, w.From), To: w.To}
+			ofAnyLength := r.beginsInOutage && len(gaps) > 0 && !later(gaps[0].From, had.From).After(r.query.Period.From)
+			if excess := billed - had.Seconds(); excess > lag.Seconds() && !ofAnyLength {
+				hosts[gpu.host], seconds = true, seconds+excess
+			}
+		}
+	}
+	return hosts, seconds
+}
+
 func (r *reader) notes() (notes []string) {
 	noUnallocated, noModel := map[model.LabelValue]bool{}, map[model.LabelValue]bool{}
 	for _, w := range r.windows {
@@ -153,6 +184,10 @@ func (r *reader) notes() (notes []string) {
 	onHosts(r.withoutSince, "The period has series of older agents, from %s. They lack nvidia_gpu_workload_since and are left out.")
 	onHosts(noUnallocated, "Unallocated time is missing for some GPUs of %s. Older agents do not count it.")
 	onHosts(noModel, "The model is unknown for some GPUs of %s, which have no nvidia_gpu_info.")
+	if hosts, seconds := r.overbilled(); len(hosts) > 0 {
+		onHosts(hosts, fmt.Sprintf("The figures are too high: GPUs of %%s are billed at least %.2f hours more than they had. "+
+			"Let only one receiver read each GPU.", seconds/3600))
+	}
 	if r.beginsInOutage {
 		notes = append(notes, "Some GPUs had no data when the period began. Their use since their last sample before it is counted in it.")
 	}
