@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 )
 
 const timeExamples = `a span such as 90m, 12h or 7d, or today, yesterday, "last week", "last month", 2026-03, 2026-03-02 ` +
-	`or "2026-03-02 14:30"`
+	`or "2026-03-02 14:30", with an offset such as +02:00 while the clocks change`
 
 var (
 	// No layout begins with two numbers, since 03/02/2026 is two different days.
@@ -20,7 +21,7 @@ var (
 		"15:04", time.TimeOnly, "3:04PM", "3PM", "15:04Z07:00", "15:04:05Z07:00", "15:04Z0700", "15:04:05Z0700",
 	}
 	// mayBeMonths is a span that some programs take for months, and others for minutes.
-	mayBeMonths = regexp.MustCompile(`^\s*(?:\d|1[0-2]) ?M\s*$`)
+	mayBeMonths = regexp.MustCompile(`^\s*(?i:last|past)?\s*(?:\d|1[0-2]|18|24)\s*M\s*(?i:ago)?\s*$`)
 	// oneUnit is a span with no number, as in "an hour ago" or "past week".
 	oneUnit     = regexp.MustCompile(`^(?:an? |one )?([a-z]{3,})$`)
 	dayAndClock = regexp.MustCompile(`^(?:(.+?)[ t])??(\d{1,2}(?::[\d:.]+ ?(?:[ap]m|z|utc|[+-][\d:]+)?| ?[ap]m))$`)
@@ -57,11 +58,20 @@ func parseMoment(text string, now time.Time) (time.Time, bool) {
 		text = date.From.Format(time.DateOnly+" ") + strings.ToUpper(strings.NewReplacer(" ", "", "utc", "z").Replace(parts[2]))
 		for _, layout := range clockLayouts {
 			if at, err := time.ParseInLocation(time.DateOnly+" "+layout, text, now.Location()); err == nil {
-				return at.In(now.Location()), true
+				return at.In(now.Location()), strings.Contains(layout, "Z") || isOneMoment(at, time.DateOnly+" "+layout, text)
 			}
 		}
 	}
 	return time.Time{}, false
+}
+
+// isOneMoment is false for a time that the local clock skips or shows twice, as summer time begins or ends.
+func isOneMoment(at time.Time, layout, text string) bool {
+	typed, _ := time.Parse(layout, text) // it has been parsed before
+	shows := func(shift time.Duration) bool {
+		return at.Add(shift).Format(time.DateTime) == typed.Format(time.DateTime)
+	}
+	return shows(0) && !slices.ContainsFunc([]time.Duration{-time.Hour, -time.Hour / 2, time.Hour / 2, time.Hour}, shows)
 }
 
 func isOneDay(p usage.Period) bool { return (p.To.Sub(p.From) - day).Abs() <= 2*time.Hour }

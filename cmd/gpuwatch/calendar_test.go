@@ -34,6 +34,7 @@ func TestAPeriodIsTakenAsPeopleTypeIt(t *testing.T) {
 		"2026-03-01 00:00 to 03-31 12:00": {{whole: "this month"}, {whole: "March"}, {since: "2026-03-01", until: "2026-04-01"}},
 		"2026-03-24 11:00 to 03-31 12:00": {{whole: "7d"}, {whole: "last 7 days"}, {whole: "past week"}, {since: "a week ago"}},
 		"2026-03-31 11:00 to 03-31 12:00": {{whole: "last hour"}, {since: "an hour ago"}, {whole: "60M"}, {since: "11am"}},
+		"2025-10-26 02:30 to 10-26 03:00": {{since: "2025-10-26 02:30+02:00", until: "2025-10-26 03:00"}},
 		"2026-03-30 14:30 to 03-31 10:00": {
 			{since: "yesterday 2:30 PM", until: "2h"},
 			{since: "2026-03-30T12:30:00Z", until: "10:00"},
@@ -49,7 +50,7 @@ func TestAPeriodIsTakenAsPeopleTypeIt(t *testing.T) {
 }
 
 func TestAPeriodThatIsNotClearIsRefusedWithAnExample(t *testing.T) {
-	for _, text := range []string{"7", "03/02/2026", "2.3.2026", "2026-02-30", "1M", "-7d", "25:00", "last days", "week", "last week 9:00"} {
+	for _, text := range []string{"7", "03/02/2026", "2.3.2026", "2026-02-30", "1M", "last 3M", "6 M ago", "-7d", "25:00", "last days", "week", "last week 9:00"} {
 		for _, f := range []periodFlags{{whole: text}, {since: text}, {until: text}} {
 			_, err := f.period(tuesday(t))
 			require.ErrorContains(t, err, "such as 90m", f)
@@ -58,6 +59,8 @@ func TestAPeriodThatIsNotClearIsRefusedWithAnExample(t *testing.T) {
 	for f, says := range map[periodFlags]string{
 		{whole: "2026-04"}:                           "in the future",
 		{since: "today", until: "yesterday"}:         "as in --since",
+		{since: "2026-03-29 02:30"}:                  "with an offset",
+		{since: "2025-10-26 02:30"}:                  "with an offset",
 		{whole: "9:00"}:                              "as in --since",
 		{whole: "today", since: "7d"}:                "either",
 		{since: "1026-03-01", until: "2026-03-02"}:   "ten years",
@@ -76,6 +79,28 @@ func TestAnEndOnTheLastDayOfAMonthIsPointedOut(t *testing.T) {
 		p, err := f.period(tuesday(t))
 		require.NoError(t, err)
 		assert.Equal(t, want, f.notes(p, tuesday(t)))
+	}
+}
+
+func TestAQuarterThatLacksItsLastMonthIsPointedOut(t *testing.T) {
+	for until, want := range map[string][]string{
+		"2025-12": {"2025-12 itself is left out. To count it, give --until 2026-01."}, "2026-01": nil, "2025-11": nil,
+	} {
+		f := periodFlags{since: "2025-10", until: until}
+		p, err := f.period(tuesday(t))
+		require.NoError(t, err)
+		assert.Equal(t, want, f.notes(p, tuesday(t)))
+	}
+}
+
+func TestAZoneThatIsNotKnownIsNotTakenForUTC(t *testing.T) {
+	for _, tz := range []string{"", "UTC", "UTC0", "Europe/Berlin", ":Asia/Kolkata"} {
+		require.NoError(t, checkZone(tz))
+	}
+	for _, tz := range []string{"Europe/Berln", "UTC+2", "PST", "CET-1CEST", ":" + t.TempDir() + "/none"} {
+		t.Setenv("TZ", tz)
+		_, _, err := run(t, nil, "usage", "yesterday")
+		require.ErrorContains(t, err, "such as Europe/Berlin")
 	}
 }
 

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +41,9 @@ func newUsageCommand(shared *options) *cobra.Command {
   sudo gpuwatch usage last month --by account,model --gpu-price 2.50 --kwh-price 0.30 -o csv > bill.csv
   gpuwatch usage last week --by label:team --prometheus http://localhost:9090`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := cmp.Or(o.check(cmd, args), checkZone(os.Getenv("TZ"))); err != nil {
+				return err
+			}
 			o.times.whole = strings.Join(args, " ")
 			tally, err := o.read(cmd.Context(), cmd.ErrOrStderr())
 			if err != nil {
@@ -65,6 +71,26 @@ func newUsageCommand(shared *options) *cobra.Command {
 	return cmd
 }
 
+// check refuses what would give another report than was meant. A script's unset variable leaves an empty value.
+func (o *usageOptions) check(cmd *cobra.Command, args []string) error {
+	flags, ofNode := cmd.Flags(), []string{"devices", "exclude-devices", "workload", "state-directory"}
+	for _, name := range append([]string{"since", "until", "by", "prometheus", "prometheus-http-config"}, ofNode...) {
+		if value := flags.Lookup(name).Value.String(); flags.Changed(name) && (value == "" || value == "[]") {
+			return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
+		}
+	}
+	if slices.Contains(args, "") {
+		return errors.New("the period is empty: give one, such as yesterday, or leave it out")
+	}
+	if at := slices.IndexFunc(ofNode, flags.Changed); at >= 0 && o.prometheus.url != "" {
+		return fmt.Errorf("--%s is for this node, and cannot be used with --prometheus", ofNode[at])
+	}
+	if o.prometheus.httpConfig != "" && o.prometheus.url == "" {
+		return errors.New("--prometheus-http-config needs --prometheus URL")
+	}
+	return nil
+}
+
 func (o *usageOptions) read(ctx context.Context, stderr io.Writer) (tally *usage.Tally, err error) {
 	q, now := &usage.Query{Prices: o.prices}, time.Now()
 	if q.By, err = usage.ParseGroupings(o.by); err != nil {
@@ -85,9 +111,6 @@ func (o *usageOptions) read(ctx context.Context, stderr io.Writer) (tally *usage
 }
 
 func (o *usageOptions) readFleet(ctx context.Context, q *usage.Query, stderr io.Writer) (*usage.Tally, error) {
-	if len(o.include)+len(o.exclude) > 0 || o.filter() != "" {
-		return nil, errors.New("--devices, --exclude-devices and --workload cannot be used with --prometheus")
-	}
 	if q.Period.From.IsZero() {
 		q.Period.From = q.Period.To.Add(-7 * day)
 	}
@@ -132,16 +155,19 @@ func (o *usageOptions) readNode(ctx context.Context, q *usage.Query, now time.Ti
 
 func writeUsage(r *usage.Report, f format, stdout, stderr io.Writer) (err error) {
 	notes := r.Notes
-	if f != formatCSV {
+	switch f {
+	case formatCSV:
+		notes, err = append(view.UsageSummary(r), notes...), r.WriteCSV(stdout)
+	case formatJSON:
+		err = r.WriteJSON(stdout)
+	default:
 		err = write(stdout, f, r, view.Usage)
-	} else {
-		notes = append(view.UsageSummary(r), notes...)
-		if failure := r.WriteCSV(stdout); failure != nil {
-			err = &exitError{exitOutput, failure.Error()}
-		}
 	}
 	for _, note := range notes {
 		warn(stderr, note)
 	}
-	return err
+	if err != nil {
+		return &exitError{exitOutput, err.Error()}
+	}
+	return nil
 }

@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
+	_ "time/tzdata" // a slim image may have no zones
 
 	"github.com/otelcol-gpu/otelcol-gpu/cmd/gpuwatch/internal/usage"
 )
@@ -53,14 +57,35 @@ func (f *periodFlags) period(now time.Time) (p usage.Period, err error) {
 	return p, nil
 }
 
+// checkZone refuses a TZ that Go does not know, for which it takes UTC without a word.
+func checkZone(tz string) error {
+	name := strings.TrimPrefix(tz, ":")
+	_, err := time.LoadLocation(name)
+	if filepath.IsAbs(name) {
+		_, err = os.Stat(name)
+	}
+	if err != nil && name != "UTC0" {
+		return fmt.Errorf("TZ=%q is no time zone: give one such as Europe/Berlin or UTC", tz)
+	}
+	return nil
+}
+
 // longestPeriod bounds the number of days, which a mistyped year would make vast.
 const longestPeriod = 3660 * day
 
-// notes warns of a bill that ends a day short of a month.
+// notes warns of a bill that ends a day short of a month, or a month short of a quarter or a year.
 func (f *periodFlags) notes(p usage.Period, now time.Time) []string {
-	if until, _ := parsePeriod(f.until, now); isOneDay(until) && until.From.Equal(p.To) && until.To.Day() == 1 && !until.To.Equal(now) {
-		return []string{fmt.Sprintf("%s itself is left out. To count it, give --until %s.",
-			until.From.Format(time.DateOnly), until.To.Format(time.DateOnly))}
+	until, _ := parsePeriod(f.until, now)
+	if !until.From.Equal(p.To) || until.To.Day() != 1 || until.To.Equal(now) {
+		return nil
 	}
-	return nil
+	layout := time.DateOnly
+	// From January until March is more likely a quarter than two months.
+	if months := int(until.To.Month()-p.From.Month()) + 12*(until.To.Year()-p.From.Year()); until.Seconds() > 27*day.Seconds() &&
+		p.From.Day() == 1 && months%3 == 0 {
+		layout = "2006-01"
+	} else if !isOneDay(until) {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s itself is left out. To count it, give --until %s.", until.From.Format(layout), until.To.Format(layout))}
 }

@@ -59,6 +59,9 @@ func TestUsageAsATableAndAsCSV(t *testing.T) {
 	assert.Empty(t, stderr)
 	assert.Contains(t, table, "No data for 50.0% of it, or 2.00 GPU-hours")
 	assert.Contains(t, table, `
+A GPU-hour of Acme 1 costs 2.00 €.
+A kWh costs 0.50 €.
+
 KIND       WORKLOAD  NAME          GPU-HOURS  BUSY  IDLE  UNMEASURED   kWh  COST €
 slurm_job  5         =fit�[2J 3_1       0.50   N/A   N/A        0.50  0.20    1.10
 (nobody)   -         -                  1.50   N/A   N/A         N/A  0.60    3.30
@@ -108,6 +111,20 @@ func TestADamagedLineIsToldOfAndCostsNoHours(t *testing.T) {
 	assert.Contains(t, strings.Join(r.Notes, " "), "damaged lines were skipped: 1")
 }
 
+func TestALostFileAndDroppedRecordsAreToldOf(t *testing.T) {
+	directory := t.TempDir()
+	recordQuarter(t, directory, "gpu", 0, 7200, alwaysTheTask)
+	folder, header := filepath.Join(directory, "state/gpu/private/history"), `{"format":"otelcol-gpu/history","version":1}`+"\n"
+	drop := fmt.Appendf(nil, `{"time":%q,"kind":"dropped","count":3}`, atSecond(3600).Format(time.RFC3339))
+	drop = fmt.Appendf([]byte(header), `{"crc32":%d,"record":%s}`+"\n", crc32.ChecksumIEEE(drop), drop)
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "health-00000009.jsonl"), drop, 0o600))
+	assert.Contains(t, strings.Join(usageIn(t, directory, between(0, 7200)...).Notes, " "), "did not take all records")
+	assert.Empty(t, usageIn(t, directory, between(3600, 7200)...).Notes)
+
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "totals-00000003.jsonl"), []byte(header), 0o600))
+	assert.Contains(t, strings.Join(usageIn(t, directory, between(3600, 7200)...).Notes, " "), "totals-00000002.jsonl: file does not exist")
+}
+
 func TestAHistoryFromBeforeUnallocatedTimeIsReadWithANote(t *testing.T) {
 	const record = `{"time":%q,"workload":{"kind":"unattributed","id":"unattributed"},"holdings":[{"device":{"id":"GPU-a"},` +
 		`"since":%q,"gpu_seconds":null,"busy_seconds":null,"energy_joules":%d}]}`
@@ -132,7 +149,9 @@ func TestUsageSaysWhatItCannotDo(t *testing.T) {
 	assert.Contains(t, stderr, "No Collector has kept state in")
 	for args, says := range map[string]string{
 		"--by label:team": "needs --prometheus", "--by team": "label:team", "last fortnight": "such as 90m", "-o yaml": "json or csv",
-		"--kwh-price 30c": "such as 2.50",
+		"--kwh-price 30c": "such as 2.50", "--kwh-price 30CTS": "no currency",
+		"--prometheus=": "is empty", "--since=": "is empty", "--until=": "is empty", "--workload=": "is empty", "--by=": "is empty",
+		"--prometheus-http-config f": "needs --prometheus", "--prometheus http://127.0.0.1:0 --state-directory d": "for this node",
 	} {
 		_, _, err := run(t, nil, append([]string{"usage"}, strings.Fields(args)...)...)
 		require.ErrorContains(t, err, says, args)

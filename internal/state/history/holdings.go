@@ -2,6 +2,8 @@ package history
 
 import (
 	"cmp"
+	"fmt"
+	"io/fs"
 	"iter"
 	"slices"
 	"sync"
@@ -88,6 +90,12 @@ func (r *Reader) Holdings() []*Holding {
 		trimmed: len(files) > 0 && files[0].number > 1,
 		byKey:   map[seriesKey]*Holding{}, devices: map[device.Key]*Device{}, holders: map[device.WorkloadKey]*holder{},
 	}
+	// Room is made from the oldest on, so a file between two others has been lost.
+	for i := 1; i < len(files); i++ {
+		if lost := (segment{stream: totalStream, number: files[i-1].number + 1}); lost.number != files[i].number {
+			r.skip(fmt.Errorf("%s/%s: %w", r.folder.Name(), lost.name(), fs.ErrNotExist))
+		}
+	}
 	// Every file is read, because the total from which a period's growth counts can be of any age.
 	r.readTotals(slices.Concat(files, r.segments[turnStream]), all.add)
 	for i := range r.saved {
@@ -136,7 +144,11 @@ type holdings struct {
 }
 
 // holder has the last that was said of a workload.
-type holder struct{ latest *Workload }
+type holder struct {
+	latest *Workload
+	// first is its first holding. Most have no other, so it is kept out of byKey, which then stays small.
+	first *Holding
+}
 
 // seriesKey is a holdingKey that is quick to hash.
 type seriesKey struct {
@@ -158,11 +170,18 @@ func (all *holdings) add(t *total) {
 	for i := range t.Holdings {
 		recorded := &t.Holdings[i]
 		key := seriesKey{who, recorded.Device.Key, recorded.Since.UnixNano()}
-		h := all.byKey[key]
+		h := who.first
+		if h != nil && (h.since != key.since || h.Device.Key != key.device) {
+			h = all.byKey[key]
+		}
 		if h == nil {
 			h = &Holding{Workload: who.named(&t.Workload), since: key.since}
 			h.trimmed = all.trimmed && recorded.Since.Before(all.oldest)
-			all.byKey[key], all.list = h, append(all.list, h)
+			if all.list = append(all.list, h); who.first == nil {
+				who.first = h
+			} else {
+				all.byKey[key] = h
+			}
 		}
 		h.Workload.complete(&t.Workload)
 		if h.Device == nil || recorded.Device.Model != "" && h.Device.Model == "" {

@@ -73,6 +73,12 @@ func (r *Reader) Events(since time.Time) []Event {
 	return recordsSince(r, since, func(e *Event) time.Time { return e.Time }, fatalXIDStream, minorStream, healthStream)
 }
 
+// Drops returns the events which say that records are missing.
+func (r *Reader) Drops() []Event {
+	events := recordsSince(r, time.Time{}, func(e *Event) time.Time { return e.Time }, healthStream)
+	return slices.DeleteFunc(events, func(e Event) bool { return e.Kind != KindDropped })
+}
+
 // Ends returns the ended workloads. An end that was reported again after a kill is there once.
 func (r *Reader) Ends(since time.Time) []End {
 	seen := map[string]bool{}

@@ -12,18 +12,17 @@ import (
 
 // WriteCSV writes one header, the rows and the total. A figure that is not known is empty.
 func (r *Report) WriteCSV(w io.Writer) error {
-	records := [][]string{slices.Concat([]string{"row"}, r.Columns,
-		[]string{"gpu_hours", "busy_gpu_hours", "idle_gpu_hours", "unmeasured_gpu_hours", "energy_kwh", "cost"})}
+	records := [][]string{slices.Concat([]string{"row"}, r.Columns, figureNames[:])}
 	plain := true
 	add := func(kind string, values []string, f *Figures) {
 		record := append(make([]string, 0, len(records[0])), kind)
 		for _, value := range values {
 			record = append(record, past.CSVText(value))
-			for _, c := range value {
+			for _, c := range record[len(record)-1] {
 				plain = plain && c <= unicode.MaxASCII
 			}
 		}
-		for _, figure := range []*float64{&f.Hours, f.Busy, f.Idle, f.Unmeasured, f.KWh, f.Cost} {
+		for _, figure := range f.all() {
 			if record = append(record, ""); figure != nil {
 				record[len(record)-1] = strconv.FormatFloat(*figure, 'f', -1, 64)
 			}

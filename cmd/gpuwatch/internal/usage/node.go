@@ -23,6 +23,8 @@ type Node struct {
 	gpus  map[device.Key][]*gpuHistory
 	picks *past.Query
 	notes []string
+	// dropped is when a recorder last said that it had lost records.
+	dropped time.Time
 }
 
 // gpuHistory is what one receiver has recorded of a GPU and its MIG devices.
@@ -50,6 +52,9 @@ func ReadNode(receivers []*state.Receiver, picks *past.Query) (n *Node, errs err
 		}
 		for _, skipped := range r.Skipped {
 			n.notes = append(n.notes, fmt.Sprintf("Some use may be missing: %s.", skipped))
+		}
+		for _, drop := range r.Drops() {
+			n.dropped = later(n.dropped, drop.Time)
 		}
 		r.Close()
 	}
@@ -106,6 +111,10 @@ func (g *gpuHistory) note(h *history.Holding, span *history.Span) {
 func (n *Node) Tally(q *Query) *Tally {
 	t, parts := NewTally(q), q.Parts()
 	t.Notes = slices.Clone(n.notes)
+	if n.dropped.After(q.Period.From) {
+		t.Notes = append(t.Notes, fmt.Sprintf("Some use before %s may be missing: the disk did not take all records in time.",
+			n.dropped.In(q.Period.From.Location()).Format(time.DateTime)))
+	}
 	// A GPU that has taken another's place is the same one, as far as missing data goes.
 	slots := map[string]Periods{}
 	var older time.Duration

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	iso "golang.org/x/text/currency"
+
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
 
@@ -57,10 +59,11 @@ func (p *Prices) SetKWh(text string) error {
 
 var (
 	// currency leaves out the signs and words for cents, since a price in those would be taken a hundred times too high.
-	currency   = `([A-Z]{0,2}[$€£¥₹₩₽₺₪]|[A-Z]{3}|(?i:usd|eur|gbp|chf|kr))?`
-	priceForm  = regexp.MustCompile(`^` + currency + ` ?(\d{1,9}(?:[.,]\d+)?|[.,]\d+) ?` + currency + `(?: ?/ ?(\S+))?$`)
-	mayBeWhole = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
-	signs      = map[string]string{"USD": "$", "US$": "$", "EUR": "€", "GBP": "£"}
+	currency     = `([A-Z]{0,2}[$€£¥₹₩₽₺₪]|[A-Z]{3}|(?i:usd|eur|gbp|chf|kr))?`
+	priceForm    = regexp.MustCompile(`^` + currency + ` ?(\d{1,9}(?:[.,]\d+)?|[.,]\d+) ?` + currency + `(?: ?/ ?(\S+))?$`)
+	mayBeWhole   = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
+	currencyCode = regexp.MustCompile(`^[A-Z]{3}$`)
+	signs        = map[string]string{"USD": "$", "US$": "$", "EUR": "€", "GBP": "£"}
 )
 
 // parse reads an amount with a decimal point or comma, which may be followed by a slash and one of the units.
@@ -70,6 +73,9 @@ func (p *Prices) parse(text string, units ...string) (float64, error) {
 		return 0, errors.New("must be a price such as 2.50, 2,50 or '$2.50'")
 	}
 	number, sign := parts[2], strings.ToUpper(parts[1]+parts[3])
+	if _, err := iso.ParseISO(sign); err != nil && currencyCode.MatchString(sign) {
+		return 0, fmt.Errorf("is in %s, which is no currency: write 30 cents as 0.30", sign)
+	}
 	decimal := strings.Replace(number, ",", ".", 1)
 	if mayBeWhole.MatchString(number) {
 		return 0, fmt.Errorf("can be read in two ways: write %s or %s", strings.Replace(number, ",", "", 1), decimal)

@@ -1,9 +1,7 @@
 package usage
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -24,8 +22,9 @@ type Report struct {
 	Period
 	By       []Grouping `json:"by"`
 	Currency string     `json:"currency,omitempty"`
-	// Rows has those of each day together, the largest first and what nobody held last.
-	Rows     []*Row  `json:"rows"`
+	Prices   Rates      `json:"prices,omitzero"`
+	// Rows has those of each day together, the largest first and what nobody held last. WriteJSON writes them.
+	Rows     []*Row  `json:"-"`
 	Total    Figures `json:"total"`
 	Coverage Missing `json:"coverage"`
 	// Notes has whole sentences about what may be missing or wrong.
@@ -47,13 +46,18 @@ type Figures struct {
 	Cost       *float64 `json:"cost"`
 }
 
+// figureNames names what all returns.
+var figureNames = [...]string{"gpu_hours", "busy_gpu_hours", "idle_gpu_hours", "unmeasured_gpu_hours", "energy_kwh", "cost"}
+
+func (f *Figures) all() [len(figureNames)]*float64 {
+	return [...]*float64{&f.Hours, f.Busy, f.Idle, f.Unmeasured, f.KWh, f.Cost}
+}
+
 // Row is one group of workloads, or what nobody held.
 type Row struct {
 	Unallocated bool
 	Values      []string
 	Figures
-
-	columns []string
 }
 
 // Kind is the value of the column row.
@@ -64,19 +68,10 @@ func (r *Row) Kind() string {
 	return "held"
 }
 
-// MarshalJSON gives a flat object, with a key for each column. A value that does not apply is null.
-func (r *Row) MarshalJSON() ([]byte, error) {
-	// The name of a column has nothing that needs escaping.
-	object := append(make([]byte, 0, 256), `{"row":"`+r.Kind()+`",`...)
-	for i, column := range r.columns {
-		value := []byte("null")
-		if r.Values[i] != "" {
-			value, _ = json.Marshal(r.Values[i]) // a string cannot fail
-		}
-		object = append(object, `"`+column+`":`+string(value)+","...)
-	}
-	figures, err := json.Marshal(&r.Figures)
-	return append(object, bytes.TrimPrefix(figures, []byte("{"))...), err
+// Rates is the prices that were used, so that one which was mistyped or has found the wrong model can be seen.
+type Rates struct {
+	GPUHour map[string]float64 `json:"gpu_hour,omitempty"`
+	KWh     *float64           `json:"kwh,omitempty"`
 }
 
 // Missing says how much of the period has no data.
@@ -106,9 +101,9 @@ func (t *Tally) Report() *Report {
 		if at := slices.Index(r.Columns, "name"); at >= 0 {
 			g.values[at] = g.name
 		}
-		r.Rows = append(r.Rows, &Row{g.unallocated, g.values, row.figures(r.Priced), r.Columns})
+		r.Rows = append(r.Rows, &Row{g.unallocated, g.values, row.figures(&q.Prices)})
 	}
-	r.Total = total.figures(r.Priced)
+	r.Total = total.figures(&q.Prices)
 	if total.lacksEnergy && (total.joules.OK || q.Prices.kWh.OK) {
 		r.Notes = append(r.Notes, "Some GPUs have given no energy. It is missing from the kWh, and has no cost.")
 	}
@@ -136,11 +131,19 @@ func (r *Report) sort() {
 // pricesByModel returns the price of a GPU-hour of each model that has one, and notes the others.
 func (t *Tally) pricesByModel(r *Report) map[string]device.Opt[float64] {
 	prices, models := map[string]device.Opt[float64]{}, slices.Sorted(maps.Keys(t.models))
+	if t.query.Prices.given() {
+		r.Prices.GPUHour = map[string]float64{}
+	}
+	if kWh := t.query.Prices.kWh; kWh.OK {
+		r.Prices.KWh = &kWh.Value
+	}
 	for _, model := range models {
 		price, err := t.query.Prices.ofGPUHour(model)
 		if prices[model] = (device.Opt[float64]{Value: price, OK: err == nil}); err != nil {
 			r.Notes = append(r.Notes, fmt.Sprintf(
 				"The model %q has %s, so its rows and the total have no cost. Add --gpu-price '%[1]s=2.50'.", model, err))
+		} else if len(t.query.Prices.gpuHour) > 0 {
+			r.Prices.GPUHour[model] = price
 		}
 	}
 	for _, m := range t.query.Prices.gpuHour {
@@ -185,7 +188,7 @@ func (a *amounts) add(s *sum, unallocated bool, perHour, perKWh device.Opt[float
 	a.lacksPrice, a.lacksEnergy = a.lacksPrice || !perHour.OK, a.lacksEnergy || !s.Joules.OK && s.Held > 0
 }
 
-func (a *amounts) figures(priced bool) Figures {
+func (a *amounts) figures(prices *Prices) Figures {
 	f := Figures{Hours: rounded(a.seconds / secondsPerHour)}
 	if a.anyHeld {
 		f.Unmeasured = new(rounded(a.unmeasured / secondsPerHour))
@@ -196,7 +199,7 @@ func (a *amounts) figures(priced bool) Figures {
 	if a.joules.OK {
 		f.KWh = new(rounded(a.joules.Value / joulesPerKWh))
 	}
-	if priced && !a.lacksPrice {
+	if !a.lacksPrice && (len(prices.gpuHour) > 0 || prices.kWh.OK && a.joules.OK) {
 		f.Cost = new(rounded(a.cost))
 	}
 	return f

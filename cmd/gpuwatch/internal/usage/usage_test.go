@@ -2,6 +2,7 @@ package usage
 
 import (
 	"encoding/csv"
+	"encoding/json"
 	"math"
 	"strings"
 	"testing"
@@ -84,6 +85,39 @@ total,,13,0.25,0.75,2,1.5,
 	assert.Regexp(t, `"A100" has no price.*"b200" fits none.*given no energy`, strings.Join(r.Notes, " "))
 }
 
+func TestEnergyThatIsNotKnownDoesNotCostNothing(t *testing.T) {
+	var p Prices
+	require.NoError(t, p.SetKWh("0,30 SEK"))
+	r := reportOf(p, ByUser, Use{User: "a", Spent: Spent{Held: 7200, Joules: device.Some(3.6e6)}}, Use{User: "b", Spent: Spent{Held: 3600}})
+	assert.Equal(t, []*float64{new(0.3), nil}, []*float64{r.Rows[0].Cost, r.Rows[1].Cost})
+}
+
+func TestJSONHasEachRowAndThePrices(t *testing.T) {
+	var text strings.Builder
+	require.NoError(t, reportOf(pricesOf(t, "$2"), ByUser,
+		Use{Kind: device.WorkloadUser, User: "a", Model: "H100", Spent: Spent{Held: 3600}},
+		Use{Kind: device.WorkloadUnattributed, Model: "H100", Spent: Spent{Held: 1800}}).WriteJSON(&text))
+	const unknown = `"busy_gpu_hours": null, "idle_gpu_hours": null, "energy_kwh": null`
+	assert.JSONEq(t, `{"since": "2026-03-02T00:00:00Z", "until": "2026-03-03T00:00:00Z", "by": ["user"], "currency": "$",
+		"prices": {"gpu_hour": {"H100": 2}}, "notes": [], "coverage": {"gpus": 0, "no_data_gpu_hours": 0, "no_data_ratio": 1, "gaps": []},
+		"rows": [{"row": "held", "user": "a", "gpu_hours": 1, "unmeasured_gpu_hours": 1, "cost": 2, `+unknown+`},
+			{"row": "unallocated", "user": null, "gpu_hours": 0.5, "unmeasured_gpu_hours": null, "cost": 1, `+unknown+`}],
+		"total": {"gpu_hours": 1.5, "unmeasured_gpu_hours": 1, "cost": 3, `+unknown+`}}`, text.String())
+}
+
+func FuzzANameStaysTextInJSON(f *testing.F) {
+	for _, name := range []string{`a"b`, `a\`, "zoë", "\x1b[2J", "\u009b2J", "\u202eab", "\x7f", "\xff"} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		var text strings.Builder
+		require.NoError(t, reportOf(Prices{}, ByUser, Use{User: name[:min(len(name), 200)]}).WriteJSON(&text))
+		var r struct{ Rows []struct{ User string } }
+		require.NoError(t, json.Unmarshal([]byte(text.String()), &r))
+		require.Equal(t, device.Text(name[:min(len(name), 200)], device.MaxPath), r.Rows[0].User)
+	})
+}
+
 func TestAWorkloadThatIsBusierThanItsShareHidesNoIdleTime(t *testing.T) {
 	r := reportOf(Prices{}, ByModel,
 		Use{Kind: device.WorkloadPod, Spent: Spent{Held: 1800, Measured: 1800, Busy: 3600}},
@@ -94,6 +128,7 @@ func TestAWorkloadThatIsBusierThanItsShareHidesNoIdleTime(t *testing.T) {
 
 func TestOnlyACSVThatIsNotASCIIHasAByteOrderMark(t *testing.T) {
 	assert.True(t, strings.HasPrefix(csvOf(t, reportOf(Prices{}, ByUser, Use{User: "zoë"})), "\ufeffrow,"))
+	assert.True(t, strings.HasPrefix(csvOf(t, reportOf(Prices{}, ByUser, Use{User: "a\tb"})), "\ufeffrow,"), "the tab is replaced")
 	assert.True(t, strings.HasPrefix(csvOf(t, reportOf(Prices{}, ByUser, Use{User: "zoe"})), "row,"))
 }
 

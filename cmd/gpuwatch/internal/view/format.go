@@ -213,10 +213,19 @@ func pad(s string, width int) string {
 
 // widthOf is quick for plain ASCII, of which a usage report can have a million cells.
 func widthOf(s string) int {
-	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return ansi.StringWidth(s)
+	if isPlain(s) {
+		return len(s)
 	}
-	return len(s)
+	return ansi.StringWidth(s)
+}
+
+func isPlain(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // Columns aligns the cells of rows. If width is not 0, the first column is shortened so that the lines fit in it.
@@ -237,10 +246,11 @@ func Columns(rows [][]string, width int) []string {
 		widths[0] = min(widths[0], max(width, 16))
 	}
 	lines := make([]string, len(rows))
+	var cells []string
 	for r, row := range rows {
-		cells := make([]string, len(row))
+		cells = cells[:0]
 		for i, cell := range row {
-			cells[i] = pad(cell, widths[i])
+			cells = append(cells, pad(cell, widths[i]))
 		}
 		lines[r] = strings.TrimRight(strings.Join(cells, "  "), " ")
 	}

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,25 +21,26 @@ func Usage(r *usage.Report) string {
 		hidden = -1
 	}
 	figures := newFigureColumns(r)
-	var rows [][]string
-	add := func(values, numbers []string) {
+	rows := make([][]string, 0, len(r.Rows)+2)
+	add := func(values []string, f *usage.Figures) {
 		if hidden >= 0 {
 			values = slices.Delete(values, hidden, hidden+1)
 		}
-		rows = append(rows, append(values, numbers...))
+		rows = append(rows, figures.appendCells(values, f))
 	}
-	add(strings.Split(strings.ToUpper(strings.Join(r.Columns, "\n")), "\n"), figures.cells(nil))
+	add(strings.Split(strings.ToUpper(strings.Join(r.Columns, "\n")), "\n"), nil)
 	for _, row := range r.Rows {
-		add(usageValues(r.Columns, row), figures.cells(&row.Figures))
+		add(usageValues(r.Columns, row, len(figures)), &row.Figures)
 	}
-	add(append([]string{"Total"}, make([]string, len(r.Columns)-1)...), figures.cells(&r.Total))
+	add(append([]string{"Total"}, make([]string, len(r.Columns)-1)...), &r.Total)
 	lines := table(rows, 0)
 	lines[len(lines)-1] = bold(lines[len(lines)-1])
 	return strings.Join(slices.Concat(UsageSummary(r), []string{""}, lines, []string{""}), "\n")
 }
 
-func usageValues(columns []string, row *usage.Row) []string {
-	values, labelled := make([]string, len(columns)), !row.Unallocated
+// usageValues leaves room for more cells.
+func usageValues(columns []string, row *usage.Row, room int) []string {
+	values, labelled := make([]string, len(columns), len(columns)+room), !row.Unallocated
 	for i, value := range row.Values {
 		switch {
 		case value == "" && !labelled:
@@ -46,7 +48,10 @@ func usageValues(columns []string, row *usage.Row) []string {
 		case columns[i] == "workload" && row.Values[i-1] == device.WorkloadContainer.String():
 			value = shortID(value)
 		}
-		values[i] = cmp.Or(device.Text(value, device.MaxPath), "-")
+		if !isPlain(value) {
+			value = device.Text(value, device.MaxPath)
+		}
+		values[i] = cmp.Or(value, "-")
 	}
 	if !labelled {
 		values[len(values)-1] += " (nobody)"
@@ -82,7 +87,13 @@ func newFigureColumns(r *usage.Report) figureColumns {
 		if c.digits = 2; r.Total.Hours < 1 {
 			c.digits = 4
 		}
-		c.width = max(len([]rune(c.heading)), len(c.cell(&r.Total)))
+		widest := &r.Total
+		for _, row := range r.Rows { // a total may be unknown where a row's figure is not
+			if value, most := c.of(&row.Figures), c.of(widest); value != nil && (most == nil || *value > *most) {
+				widest = &row.Figures
+			}
+		}
+		c.width = max(widthOf(c.heading), len(c.cell(widest)))
 	}
 	return columns
 }
@@ -96,16 +107,35 @@ func (c *figureColumn) cell(f *usage.Figures) string {
 	return absent
 }
 
-// cells returns the headings for nil.
-func (columns figureColumns) cells(f *usage.Figures) (cells []string) {
+// appendCells appends the headings for nil.
+func (columns figureColumns) appendCells(cells []string, f *usage.Figures) []string {
 	for i := range columns {
-		cells = append(cells, fmt.Sprintf("%*s", columns[i].width, columns[i].cell(f)))
+		cell := columns[i].cell(f)
+		cells = append(cells, strings.Repeat(" ", max(columns[i].width-widthOf(cell), 0))+cell)
 	}
 	return cells
 }
 
-// UsageSummary says what the period is, and how much of it has no data.
+// UsageSummary says what the period is, how much of it has no data, and which prices were used.
 func UsageSummary(r *usage.Report) []string {
+	lines := periodSummary(r)
+	add := func(price float64, of string) {
+		amount := strconv.FormatFloat(price, 'f', -1, 64)
+		if _, decimals, _ := strings.Cut(amount, "."); len(decimals) < 2 {
+			amount = strconv.FormatFloat(price, 'f', 2, 64)
+		}
+		lines = append(lines, fmt.Sprintf("%s costs %s.", of, strings.TrimSpace(amount+" "+r.Currency)))
+	}
+	for _, model := range slices.Sorted(maps.Keys(r.Prices.GPUHour)) {
+		add(r.Prices.GPUHour[model], "A GPU-hour of "+cmp.Or(device.Text(model, device.MaxPath), "an unknown model"))
+	}
+	if r.Prices.KWh != nil {
+		add(*r.Prices.KWh, "A kWh")
+	}
+	return lines
+}
+
+func periodSummary(r *usage.Report) []string {
 	const layout, mostGaps = time.DateTime + " MST", 3
 	lines, m := []string{"From " + r.From.Format(layout) + " up to " + r.To.Format(layout) + "."}, &r.Coverage
 	switch {
@@ -117,7 +147,7 @@ func UsageSummary(r *usage.Report) []string {
 	part := fmt.Sprintf("%.1f%%", 100*m.Ratio)
 	if m.Ratio < 0.001 {
 		part = "under 0.1%"
-	} else if m.Ratio > 0.999 && m.Ratio < 1 {
+	} else if m.Ratio > 0.999 && m.Hours < float64(m.GPUs)*r.Seconds()/3600-1e-5 {
 		part = "over 99.9%"
 	}
 	lines = append(lines, fmt.Sprintf("No data for %s of it, or %.2f GPU-hours. GPUs: %d.", part, m.Hours, m.GPUs))
