@@ -48,10 +48,18 @@ func (s *schedulers) rulesOut(who *device.WorkloadIdentity) bool {
 	return standing == allocation.HasNoDevice || standing == allocation.HasDevices
 }
 
+// firstAnswerTimeout is how long the first collection after a restart waits for the schedulers. They must be asked about
+// every workload again, and one that began in the gap is billed for it only if they have answered by then.
+const firstAnswerTimeout = 2 * time.Second
+
 // askSchedulers returns the latest answers. After a gap it waits briefly for new ones, since much may have changed.
 func (t *Tracker) askSchedulers(ctx context.Context, now time.Time, intervals []*interval) (said schedulers) {
 	if slices.ContainsFunc(intervals, func(in *interval) bool { return in.gap }) {
-		ctx, cancel := context.WithTimeout(ctx, blocking.FileTimeout)
+		timeout := blocking.FileTimeout
+		if len(t.answeredAt) == 0 {
+			timeout = firstAnswerTimeout
+		}
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		for _, source := range t.sources {
 			source.Await(ctx, now)

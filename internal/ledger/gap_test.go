@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -390,4 +391,34 @@ func TestEndedWorkloadsTakeNoRoomAndAreBounded(t *testing.T) {
 	}
 	require.Len(t, m.tracker.ledger.workloads, 350+maxEnded)
 	require.Len(t, m.tracker.ledger.pods, 350+maxEnded)
+}
+
+// slowSource has an answer only for those who wait long enough for it.
+type slowSource struct {
+	controller
+	takes    time.Duration
+	answered bool
+}
+
+func (s *slowSource) Await(ctx context.Context, _ time.Time) {
+	deadline, _ := ctx.Deadline()
+	s.answered = time.Until(deadline) > s.takes
+}
+
+func (s *slowSource) Latest() allocation.Answer {
+	if !s.answered {
+		return oldAnswer{}
+	}
+	return s.controller
+}
+
+func TestIdleJobThatBeganDuringARestartIsBilledThoughTheControllerTakesASecond(t *testing.T) {
+	m := newMachine(t, newTree(t), 1)
+	m.collect(0, 10)
+	m.restart(100)
+	job := toJob("42", 0)
+	job.Since = timeAt(40)
+	m.sources = []allocation.Source{&slowSource{controller: jobs(job), takes: time.Second}}
+	m.collect(100, 110)
+	m.requireBilled("42", 70)
 }
