@@ -246,6 +246,14 @@ func BenchmarkCollectionWithNothingToRecord(b *testing.B) {
 	}
 }
 
+func TestRoundingErrorsInTheEnergyOfNobodyAreNoTurns(t *testing.T) {
+	trend := trendFrom(noon, figures{})
+	for i := 1; i < 100; i++ {
+		require.True(t, trend.extend(noon.Add(time.Duration(i)*10*time.Second), figures{energyFigure: float64(i/3) * 1e-12}, 5))
+	}
+	require.False(t, trend.extend(noon.Add(1000*time.Second), figures{energyFigure: 700}, 5), "ten seconds of an idle GPU")
+}
+
 // Every second collection, each workload's load changes, which is a turn.
 func BenchmarkCollectionWithTurns(b *testing.B) {
 	for _, workloads := range []int{8, 64} {

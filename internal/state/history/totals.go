@@ -177,8 +177,8 @@ func (t *totals) see(f *followed, w *device.WorkloadIdentity, h *device.Holding,
 		t.turn(f, &before)
 		t.turn(f, &f.sighting)
 	default:
-		// Nothing is known more finely than by the collection, so a tenth of one is close enough.
-		if tolerance := t.spacing.Seconds() / 10; !f.trend.extend(at, f.figures, tolerance) {
+		// Nothing is known more finely than by the collection, so half of one is close enough.
+		if tolerance := t.spacing.Seconds() / 2; !f.trend.extend(at, f.figures, tolerance) {
 			t.turn(f, &before)
 			f.trend.extend(at, f.figures, tolerance)
 		}

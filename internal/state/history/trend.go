@@ -29,6 +29,9 @@ func trendFrom(at time.Time, start figures) trend {
 	return trend{at, start, figures{-inf, -inf, -inf, -inf}, figures{inf, inf, inf, inf}}
 }
 
+// leastWatts keeps the rounding errors in the energy of nobody, on a GPU that is all held, from being turns.
+const leastWatts = 10
+
 // extend reports whether the line to these figures passes near all earlier ones. Later lines must then pass within so
 // many seconds' worth of these.
 func (t *trend) extend(at time.Time, now figures, tolerance float64) (straight bool) {
@@ -42,7 +45,7 @@ func (t *trend) extend(at time.Time, now figures, tolerance float64) (straight b
 			return false
 		}
 		if i == energyFigure {
-			margin *= slope
+			margin *= max(slope, leastWatts)
 		}
 		t.lowest[i], t.highest[i] = max(t.lowest[i], slope-margin), min(t.highest[i], slope+margin)
 	}
