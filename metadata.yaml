@@ -185,6 +185,12 @@ resource_attributes:
     enabled: true
 
 attributes:
+  activity_part:
+    name_override: nvidia.gpu.workload.activity
+    description: "What the time is of: all in which the activity was measured, or its part with the SMs or the tensor cores active. flop is the last, weighted by the clock."
+    type: string
+    enum: [measured, sm, tensor, flop]
+    requirement_level: required
   aer_error:
     name_override: error.type
     description: The severity that the kernel gave the error.
@@ -228,6 +234,11 @@ attributes:
     type: string
     enum: [corrected, uncorrected]
     requirement_level: required
+  event_bound:
+    name_override: nvidia.gpu.workload.bound
+    description: "What bounded the workload for most of its time: compute, memory_bandwidth, input or waiting."
+    type: string
+    requirement_level: conditionally_required
   event_busy_time:
     name_override: nvidia.gpu.workload.busy.time
     description: GPU-seconds of work.
@@ -243,6 +254,11 @@ attributes:
     description: Energy in joules.
     type: double
     requirement_level: conditionally_required
+  event_flop_utilization:
+    name_override: nvidia.gpu.workload.flop.utilization
+    description: The mean FLOP utilization.
+    type: double
+    requirement_level: conditionally_required
   event_gpu_time:
     name_override: nvidia.gpu.workload.gpu.time
     description: GPU-seconds held.
@@ -252,6 +268,26 @@ attributes:
     name_override: nvidia.gpu.workload.memory.peak
     description: The most GPU memory held at a collection, over all devices, in bytes.
     type: int
+    requirement_level: conditionally_required
+  event_sm_utilization:
+    name_override: nvidia.gpu.workload.sm.utilization
+    description: The mean activity of the SMs.
+    type: double
+    requirement_level: conditionally_required
+  event_stalled_time:
+    name_override: nvidia.gpu.workload.stalled.time
+    description: GPU-seconds spent stalled.
+    type: double
+    requirement_level: conditionally_required
+  event_tensor_utilization:
+    name_override: nvidia.gpu.workload.tensor.utilization
+    description: The mean activity of the tensor cores.
+    type: double
+    requirement_level: conditionally_required
+  finding_device:
+    name_override: hw.id
+    description: The GPU or MIG device that the finding points to, if one stands out.
+    type: string
     requirement_level: conditionally_required
   host.name:
     description: The name of the host.
@@ -380,6 +416,24 @@ attributes:
     description: "The part of the GPU: any graphics or compute work, the SMs, one of their pipes, or the memory interface."
     type: string
     enum: [graphics, sm, tensor, fp64, fp32, fp16, integer, dram]
+    requirement_level: required
+  nvidia.gpu.finding:
+    description: What has been found of the workload.
+    type: string
+    enum: [stalled, straggler, idle]
+    requirement_level: required
+  nvidia.gpu.finding.cause:
+    description: The likely cause.
+    type: string
+    enum: [unknown, gpu_fault, link_fault, xid, process_gone, no_kernel, lone_kernel, heat, hardware_slowdown, power_limit, user_clocks, weak_link, shared, no_work, unused_gpu]
+    requirement_level: required
+  nvidia.gpu.finding.ended:
+    description: True if the finding no longer holds.
+    type: bool
+    requirement_level: required
+  nvidia.gpu.finding.since:
+    description: When the pattern began, in ISO 8601.
+    type: string
     requirement_level: required
   nvidia.gpu.health.conditions:
     description: The conditions that hold.
@@ -582,7 +636,11 @@ events:
   nvidia.gpu.workload.end:
     enabled: true
     description: A workload has let go of its last GPU, or the receiver has stopped and cannot save its bill. The figures are those since it last took one.
-    attributes: [event_duration, nvidia.gpu.workload.interrupted, event_gpu_time, event_busy_time, event_energy, event_memory_peak, log.record.uid]
+    attributes: [event_duration, nvidia.gpu.workload.interrupted, event_gpu_time, event_busy_time, event_energy, event_memory_peak, log.record.uid, event_stalled_time, event_sm_utilization, event_tensor_utilization, event_flop_utilization, event_bound]
+  nvidia.gpu.workload.finding:
+    enabled: true
+    description: A workload was found to be stalled, idle or held back by one GPU, or is so no longer.
+    attributes: [nvidia.gpu.finding, nvidia.gpu.finding.cause, nvidia.gpu.finding.ended, nvidia.gpu.finding.since, finding_device]
   nvidia.gpu.xid:
     enabled: true
     description: The driver reported an XID error.
@@ -782,6 +840,13 @@ metrics:
     unit: "{error}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, ecc_error]
+  nvidia.gpu.flop.utilization:
+    enabled: true
+    stability: development
+    description: Tensor activity times the SM clock, over the highest SM clock (Hopper on). It is no model's FLOP utilization.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
   nvidia.gpu.health.condition:
     enabled: true
     stability: development
@@ -1013,6 +1078,13 @@ metrics:
     unit: "{state}"
     gauge: {value_type: int}
     attributes: [host.name, hw.id]
+  nvidia.gpu.power.default_limit:
+    enabled: true
+    stability: development
+    description: The power limit as shipped.
+    unit: W
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id]
   nvidia.gpu.power.limit:
     enabled: true
     stability: development
@@ -1135,6 +1207,13 @@ metrics:
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, nvidia.gpu.violation.policy]
+  nvidia.gpu.workload.activity.time:
+    enabled: true
+    stability: development
+    description: GPU-seconds held while alone at work on the device, and their active parts (Hopper on). Divide by measured for a mean.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, activity_part, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id, nvidia.gpu.workload.since]
   nvidia.gpu.workload.allocation:
     enabled: true
     stability: development
@@ -1163,6 +1242,20 @@ metrics:
     unit: J
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id, nvidia.gpu.workload.since]
+  nvidia.gpu.workload.finding:
+    enabled: true
+    stability: development
+    description: 1 while a workload is stalled, idle or held back by one GPU. It has no point otherwise.
+    unit: "{finding}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [host.name, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, nvidia.gpu.finding, nvidia.gpu.finding.cause, finding_device, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id]
+  nvidia.gpu.workload.flop.utilization:
+    enabled: true
+    stability: development
+    description: The device's nvidia.gpu.flop.utilization, while the workload is alone at work on it.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id]
   nvidia.gpu.workload.gpu.time:
     enabled: true
     stability: development
@@ -1184,6 +1277,13 @@ metrics:
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id]
+  nvidia.gpu.workload.stalled.time:
+    enabled: true
+    stability: development
+    description: GPU-seconds spent stalled. A stall is added from its start, once it is a finding.
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [host.name, hw.id, nvidia.gpu.workload.kind, nvidia.gpu.workload.id, k8s.namespace.name, k8s.pod.name, k8s.container.name, user.name, container.name, slurm.account, slurm.partition, slurm.job.name, slurm.job.array_id, nvidia.gpu.workload.since]
   nvidia.gpu.workload.utilization:
     enabled: true
     stability: development

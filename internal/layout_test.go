@@ -32,8 +32,9 @@ var mayImport = map[string][]string{
 	"proc":       nil,
 	"allocation": {"proc"},
 	"ledger":     {"proc", "allocation"},
+	"findings":   nil,
 	"state":      nil,
-	"monitor":    {"connection", "inventory", "sampling", "health", "proc", "allocation", "ledger", "state", "pcie", "network"},
+	"monitor":    {"connection", "inventory", "sampling", "health", "proc", "allocation", "ledger", "findings", "state", "pcie", "network"},
 }
 
 // against returns why a package must not have an import, or "". The package is a directory of the repository.

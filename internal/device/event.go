@@ -7,6 +7,7 @@ type Event interface{ event() }
 
 func (WorkloadEnd) event()    {}
 func (Clearance) event()      {}
+func (FindingChange) event()  {}
 func (XIDEvent) event()       {}
 func (SXIDEvent) event()      {}
 func (HealthChange) event()   {}

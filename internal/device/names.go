@@ -59,3 +59,15 @@ func (c XIDClass) MarshalText() ([]byte, error) { return []byte(c.String()), nil
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (c *XIDClass) UnmarshalText(name []byte) error { return parseName(c, name) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (k FindingKind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (k *FindingKind) UnmarshalText(name []byte) error { return parseName(k, name) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (c *Cause) UnmarshalText(name []byte) error { return parseName(c, name) }

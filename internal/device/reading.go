@@ -22,6 +22,7 @@ const (
 
 	Power
 	PowerLimit
+	DefaultPowerLimit
 	Energy
 
 	Temperature
@@ -112,6 +113,8 @@ const (
 	IntegerActivity
 	DRAMActivity
 	SMOccupancy
+	// FLOPUtilization is TensorActivity times the SM clock, over the highest SM clock.
+	FLOPUtilization
 	// ProfilingWindow is the time over which the readings of the part Profiling are means.
 	ProfilingWindow
 
@@ -193,9 +196,10 @@ var table = [NumReadings]Spec{
 	BAR1Used:          {Kind: Gauge, Unit: Bytes, Part: Memory, On: AnyGPU},
 	BAR1Total:         {Kind: Gauge, Unit: Bytes, Part: Memory, On: AnyGPU},
 
-	Power:      {Kind: Gauge, Unit: Watts, Part: Board, On: AnyGPU, Limit: Some(PowerLimit)},
-	PowerLimit: {Kind: Gauge, Unit: Watts, Part: Board, On: AnyGPU},
-	Energy:     {Kind: Total, Unit: Joules, Part: Board, On: AnyGPU, MostPerSecond: 10e3, Limit: Some(PowerLimit)},
+	Power:             {Kind: Gauge, Unit: Watts, Part: Board, On: AnyGPU, Limit: Some(PowerLimit)},
+	PowerLimit:        {Kind: Gauge, Unit: Watts, Part: Board, On: AnyGPU},
+	DefaultPowerLimit: {Kind: Gauge, Unit: Watts, Part: Board, On: AnyGPU, Static: true},
+	Energy:            {Kind: Total, Unit: Joules, Part: Board, On: AnyGPU, MostPerSecond: 10e3, Limit: Some(PowerLimit)},
 
 	Temperature:               {Kind: Gauge, Unit: Celsius, Part: Board, On: AnyGPU},
 	MemoryTemperature:         {Kind: Gauge, Unit: Celsius, Part: Board, On: AnyGPU},
@@ -282,6 +286,7 @@ var table = [NumReadings]Spec{
 	IntegerActivity:  {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
 	DRAMActivity:     {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
 	SMOccupancy:      {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance},
+	FLOPUtilization:  {Kind: Gauge, Unit: Ratio, Part: Profiling, On: WholeGPU | GPUInstance, From: SetOf(TensorActivity, SMClock, MaxSMClock)},
 	ProfilingWindow:  {Kind: Gauge, Unit: Seconds, Part: Board, On: AnyGPU | GPUInstance},
 
 	PCIeTransmitRate:   {Kind: Gauge, Unit: BytesPerSecond, Part: PCIe, On: AnyGPU},

@@ -3,7 +3,7 @@ package device
 // Throttles is a set of the reasons for which a device's clocks are low.
 type Throttles uint8
 
-// The reasons. The clocks that a user or a display has set are not among them.
+// The reasons.
 const (
 	PowerCap Throttles = 1 << iota
 	HardwareSlowdown
@@ -13,6 +13,8 @@ const (
 	PowerBrake
 	// Idle lowers the clocks, but holds no work back.
 	Idle
+	// UserClocks is a clock that a user has set, which is no throttling.
+	UserClocks
 
 	AnyThrottle = PowerCap | HardwareSlowdown | SyncBoost | SoftwareThermal | HardwareThermal | PowerBrake
 )

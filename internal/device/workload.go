@@ -76,6 +76,7 @@ type PodNames struct {
 type Workload struct {
 	WorkloadIdentity
 	Holdings []Holding
+	Findings []Finding
 }
 
 // Holding is what a workload has of one device. That of the kind unattributed is what nobody has held of a GPU.
@@ -88,6 +89,15 @@ type Holding struct {
 	Spent
 	// Utilization is that of its busiest engine, as is the BusyTime of Spent.
 	Memory, Utilization Opt[float64]
+	// Compute is the utilization without the video engines, or 0 if it is not known.
+	Compute float64
+	// FLOPUtilization is the device's, while the workload is alone at work there.
+	FLOPUtilization Opt[float64]
+	// Progress counts from Since too, and is one collection behind Spent.
+	Progress Progress
+	// Covered is for how many seconds since the last collection the readings show the workload on the device, and Billed
+	// the GPU-seconds of that. Both are 0 after a gap.
+	Covered, Billed float64
 	Quota
 	// Allocated is true if a scheduler has given the device to the workload.
 	Allocated bool
@@ -143,6 +153,7 @@ type WorkloadEnd struct {
 	Workload WorkloadIdentity
 	Duration time.Duration
 	Spent
+	Progress   Progress
 	PeakMemory Opt[float64]
 	// Interrupted is true if the workload was still running when the monitor stopped, and no later one could go on from there.
 	Interrupted bool

@@ -13,6 +13,7 @@ type account struct {
 	// since is when the counters were 0.
 	since                     time.Time
 	gpuTime, busyTime, energy counter
+	progress                  device.Progress
 	// closed is when the workload was found to have left the device, and justClosed is true if that was in the last
 	// collection.
 	closed     device.Opt[time.Time]
@@ -60,7 +61,7 @@ func (a *account) begin(spent device.Spent) {
 // restart is for a workload whose attributes have changed. Its counters are then new series, which must not show again
 // what the old ones did.
 func (a *account) restart(since time.Time) {
-	a.since = since
+	a.since, a.progress = since, device.Progress{}
 	for _, c := range []*counter{&a.gpuTime, &a.busyTime, &a.energy} {
 		c.total.Value -= c.reported.Value
 		c.reported = device.Opt[float64]{}

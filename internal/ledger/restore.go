@@ -100,7 +100,7 @@ func (r restorer) workload(saved *savedWorkload) *workload {
 			gpu: r.gpu(s.Device), since: s.Since.time(), charged: !s.Uncharged, allocated: s.Allocated, displaced: s.Displaced,
 			gpuTime: counter{totals.GPUTime, reported.GPUTime}, busyTime: counter{totals.BusyTime, reported.BusyTime},
 			energy: counter{totals.Energy, reported.Energy}, unmetered: s.Unmetered, unconfirmed: r.run(s.Unconfirmed),
-			share: optional(s.Share),
+			share: optional(s.Share), progress: s.progress(),
 		}
 		switch {
 		case s.JustClosed:
@@ -121,7 +121,7 @@ func (r restorer) run(s *savedRun) run {
 	}
 	return run{
 		id: s.ID, from: r.time(s.From), until: r.time(s.Until),
-		spent: s.spent(), peakMemory: optional(s.PeakMemory), over: s.Over,
+		spent: s.spent(), progress: s.progress(), peakMemory: optional(s.PeakMemory), over: s.Over,
 	}
 }
 
@@ -160,6 +160,10 @@ func (s savedTotal) total() total { return total{optional(s.Value), s.Since.time
 
 func (s savedSpent) spent() device.Spent {
 	return device.Spent{GPUTime: optional(s.GPUTime), BusyTime: optional(s.BusyTime), Energy: optional(s.Energy)}
+}
+
+func (s *savedProgress) progress() device.Progress {
+	return device.Progress{Stalled: optional(s.Stalled), Activity: optional(s.Activity), Bound: s.Bound}
 }
 
 func optional[T any](p *T) device.Opt[T] {

@@ -59,6 +59,7 @@ func (s *saver) workload(w *workload) savedWorkload {
 			Device: s.device(dev, a.gpu), Since: nanosOf(a.since), savedSpent: saveSpent(totals),
 			Closed: s.time(a.closed.Value), JustClosed: a.justClosed, Uncharged: !a.charged, Allocated: a.allocated,
 			Share: pointer(a.share), Unmetered: a.unmetered, Displaced: a.displaced, Unconfirmed: s.run(&a.unconfirmed),
+			savedProgress: saveProgress(&a.progress),
 		}
 		if reported != totals {
 			account.Reported = new(saveSpent(reported))
@@ -72,7 +73,7 @@ func (s *saver) run(r *run) *savedRun {
 	if !r.begun() {
 		return nil
 	}
-	return &savedRun{r.id, s.time(r.from), s.time(r.until), saveSpent(r.spent), pointer(r.peakMemory), r.over}
+	return &savedRun{r.id, s.time(r.from), s.time(r.until), saveSpent(r.spent), pointer(r.peakMemory), r.over, saveProgress(&r.progress)}
 }
 
 func (s *saver) process(p *process, workload int) savedProcess {
@@ -117,6 +118,10 @@ func saveTotal(t total) savedTotal { return savedTotal{pointer(t.value), nanosOf
 
 func saveSpent(s device.Spent) savedSpent {
 	return savedSpent{pointer(s.GPUTime), pointer(s.BusyTime), pointer(s.Energy)}
+}
+
+func saveProgress(p *device.Progress) savedProgress {
+	return savedProgress{pointer(p.Stalled), pointer(p.Activity), p.Bound}
 }
 
 func pointer[T any](o device.Opt[T]) *T {

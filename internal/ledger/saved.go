@@ -109,6 +109,13 @@ type savedRun struct {
 	savedSpent
 	PeakMemory *float64 `json:"peak_memory,omitempty"`
 	Over       bool     `json:"over,omitempty"`
+	savedProgress
+}
+
+type savedProgress struct {
+	Stalled  *float64                  `json:"stalled,omitempty"`
+	Activity *device.Activity          `json:"activity,omitempty"`
+	Bound    [device.NumBounds]float64 `json:"bound,omitzero"`
 }
 
 type savedAccount struct {
@@ -125,6 +132,7 @@ type savedAccount struct {
 	Unmetered   float64     `json:"unmetered,omitempty"`
 	Displaced   bool        `json:"displaced,omitempty"`
 	Unconfirmed *savedRun   `json:"unconfirmed,omitempty"`
+	savedProgress
 }
 
 type savedProcess struct {

@@ -16,7 +16,7 @@ func SaveEnds(ends []device.WorkloadEnd) (saved SavedEnds) {
 		e := &ends[i]
 		saved = append(saved, savedEnd{saveIdentity(&e.Workload), savedRun{
 			ID: e.ID, From: nanosOf(e.Time.Add(-e.Duration)), Until: nanosOf(e.Time),
-			savedSpent: saveSpent(e.Spent), PeakMemory: pointer(e.PeakMemory),
+			savedSpent: saveSpent(e.Spent), PeakMemory: pointer(e.PeakMemory), savedProgress: saveProgress(&e.Progress),
 		}})
 	}
 	return saved
@@ -28,7 +28,7 @@ func (saved SavedEnds) Events() (ends []device.WorkloadEnd) {
 		r := &saved[i].Run
 		ends = append(ends, device.WorkloadEnd{
 			ID: r.ID, Time: r.Until.time(), Duration: r.Until.time().Sub(r.From.time()), Workload: saved[i].Workload.identity(),
-			Spent: r.spent(), PeakMemory: optional(r.PeakMemory),
+			Spent: r.spent(), Progress: r.progress(), PeakMemory: optional(r.PeakMemory),
 		})
 	}
 	return ends

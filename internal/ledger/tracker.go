@@ -101,6 +101,14 @@ func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
 	}
 }
 
+// Credit adds to the totals of a workload on a device, which the last Observe has reported it on.
+func (t *Tracker) Credit(who *device.WorkloadIdentity, dev device.Key, more *device.Progress) {
+	if w := t.ledger.find(who); w != nil && w.accounts[dev].open() {
+		w.accounts[dev].progress.Add(more)
+		w.run.progress.Add(more)
+	}
+}
+
 // Stop ends the background work, and waits for it until ctx ends or it proves to be blocked in a file. It ends no
 // workload: a later Tracker goes on from Save, or else Interrupt gives their figures.
 func (t *Tracker) Stop(ctx context.Context) {

@@ -47,6 +47,8 @@ type workloadUse struct {
 	busyEnergy float64
 	// unmetered is its part of the seconds on the device's meter that wait for their joules.
 	unmetered float64
+	// covered and billed are those of its Holding. They stay 0 while it is in doubt who is to be billed.
+	covered, billed float64
 }
 
 // gone reports whether the workload has left the device in the interval.

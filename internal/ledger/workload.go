@@ -29,6 +29,7 @@ type run struct {
 	id          string
 	from, until time.Time
 	spent       device.Spent
+	progress    device.Progress
 	peakMemory  device.Opt[float64]
 	// over is true if it has ended in a gap, as at a reboot, and its event is still to be reported.
 	over bool
@@ -59,6 +60,7 @@ func (r *run) merge(other run) {
 		r.id = other.id
 	}
 	r.extend(other.from, other.until, other.spent)
+	r.progress.Add(&other.progress)
 	r.noteMemory(other.peakMemory)
 }
 
@@ -96,6 +98,9 @@ func (w *workload) record(use *workloadUse, now time.Time) {
 	default:
 		a.add(use.spent)
 		w.run.extend(from, until, use.spent)
+		if !use.in.gap {
+			use.covered, use.billed = until.Sub(from).Seconds(), use.spent.GPUTime.Value
+		}
 	}
 }
 
@@ -188,7 +193,7 @@ func (w *workload) appendEnd(ended []device.WorkloadEnd, interrupted bool) []dev
 	}
 	return append(ended, device.WorkloadEnd{
 		ID: r.id, Time: r.until, Workload: w.who, Duration: r.until.Sub(r.from),
-		Spent: r.spent, PeakMemory: r.peakMemory, Interrupted: interrupted,
+		Spent: r.spent, Progress: r.progress, PeakMemory: r.peakMemory, Interrupted: interrupted,
 	})
 }
 
@@ -205,6 +210,7 @@ func (w *workload) holdings(e evidence) (holdings []device.Holding, open bool) {
 			holdings = append(holdings, device.Holding{
 				Device: dev, Since: a.since, Spent: a.reportMeasured(use.spent),
 				Memory: use.memory, Utilization: use.utilization, Quota: use.quota, Allocated: use.allocated, Current: true,
+				Compute: use.compute, Progress: a.progress, Covered: use.covered, Billed: use.billed,
 			})
 			continue
 		}
@@ -217,7 +223,7 @@ func (w *workload) holdings(e evidence) (holdings []device.Holding, open bool) {
 		case !a.charged || e.now.Sub(a.closed.Value) > keepEnded:
 			delete(w.accounts, dev)
 		default:
-			holdings = append(holdings, device.Holding{Device: dev, Since: a.since, Spent: a.reportAll()})
+			holdings = append(holdings, device.Holding{Device: dev, Since: a.since, Spent: a.reportAll(), Progress: a.progress})
 		}
 	}
 	w.run.noteMemory(memory)

@@ -28,6 +28,7 @@ func (m *Monitor) Collect(ctx context.Context) *device.Snapshot {
 	m.pcie.add(snapshot)
 	m.fabricManager.add(m.running, snapshot)
 	m.health.Assess(snapshot, answers)
+	m.addFindings(snapshot)
 	m.announceChanges(snapshot, answers)
 	m.log.note(snapshot, answers)
 	m.save(m.running, snapshot)
@@ -82,5 +83,12 @@ func (m *Monitor) announceChanges(snapshot *device.Snapshot, answers []device.An
 func (m *Monitor) addWorkloads(snapshot *device.Snapshot) {
 	if m.workloads != nil {
 		m.workloads.observe(m.running, snapshot)
+	}
+}
+
+// addFindings says whether each workload is getting anywhere. It needs the verdicts, in which a stall may have its cause.
+func (m *Monitor) addFindings(snapshot *device.Snapshot) {
+	if m.findings != nil {
+		m.findings.Assess(snapshot)
 	}
 }

@@ -42,6 +42,8 @@ type Config struct {
 	Devices  device.Selection
 	// Workloads is absent when nothing about processes is wanted.
 	Workloads device.Opt[WorkloadConfig]
+	// FindingsAfter is how long a pattern must last to be a finding. 0 asks for none. They need Workloads.
+	FindingsAfter time.Duration
 	// OnStatus, if set, is told each change of the driver's state.
 	OnStatus func(device.DriverStatus)
 	// OnEvent, if set, is told each event, from any goroutine. It must not block.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/findings"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/inventory"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
@@ -38,6 +39,8 @@ type Monitor struct {
 	totals     *sampling.Totals
 	// workloads is nil when nothing about processes is wanted.
 	workloads *workloads
+	// findings is nil when none are wanted.
+	findings *findings.Tracker
 	// fabricManager is nil when no verdicts are wanted.
 	fabricManager *fabricManager
 	ports         *ports
@@ -60,6 +63,11 @@ func Start(shared *Shared, cfg Config, log *zap.Logger) *Monitor {
 	m.view = inventory.NewView(shared.inventory, m.bus, cfg.Devices, log)
 	if workloads, wanted := cfg.Workloads.Get(); wanted {
 		m.workloads = startWorkloads(m.running, cfg.RootPath, workloads, log)
+		if cfg.FindingsAfter > 0 {
+			m.findings = findings.NewTracker(findings.Config{
+				After: cfg.FindingsAfter, Vendor: shared.vendor, Credit: m.workloads.tracker.Credit, OnEvent: m.sendEvent,
+			})
+		}
 	}
 	m.ports, m.pcie = startPorts(m.running, shared, &m.cfg, log), startPCIePaths(m.running, shared, &m.cfg, log)
 	if cfg.Health {
@@ -86,6 +94,9 @@ func (m *Monitor) connectionConfig(vendor device.Vendor, log *zap.Logger) connec
 	want := m.cfg.Want
 	if m.cfg.Health {
 		want = want.Or(health.Evidence)
+	}
+	if m.findings != nil {
+		want = want.Or(findings.Evidence)
 	}
 	samples := sampling.Config{Want: want, Interval: m.cfg.SampleInterval, PressureThreshold: m.cfg.PressureThreshold}
 	samples.AvoidDriverLock = m.health.MayStallDriver

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/findings"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/ledger"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/sampling"
@@ -19,8 +20,9 @@ var (
 
 // savedCounters is one file, since the ledger divides the growth of the devices' totals and must agree with them.
 type savedCounters struct {
-	Devices sampling.Saved `json:"devices"`
-	Ledger  *ledger.Saved  `json:"ledger,omitempty"`
+	Devices  sampling.Saved `json:"devices"`
+	Ledger   *ledger.Saved  `json:"ledger,omitempty"`
+	Findings findings.Saved `json:"findings,omitempty"`
 	// Ended has the events of the last collection. A kill may have come before they left the process, so they are sent again.
 	Ended ledger.SavedEnds `json:"ended,omitempty"`
 }
@@ -58,6 +60,9 @@ func (m *Monitor) restoreCounters(from *saved) {
 	} else if from.counters.Ledger != nil {
 		m.workloads.restore(from.counters.Ledger, from.countersPast)
 	}
+	if m.findings != nil {
+		m.findings.Restore(from.counters.Findings, from.countersPast)
+	}
 }
 
 // adoptLate takes what it still can from state that could be read only after the start. It runs on the keeper's goroutine.
@@ -84,6 +89,9 @@ func (m *Monitor) counters(ended []device.WorkloadEnd) *savedCounters {
 	counters := &savedCounters{Devices: sampling.Save(m.totals, m.resets), Ended: ledger.SaveEnds(ended)}
 	if m.workloads != nil {
 		counters.Ledger = m.workloads.save()
+	}
+	if m.findings != nil {
+		counters.Findings = m.findings.Save()
 	}
 	return counters
 }

@@ -45,6 +45,7 @@ var probes = slices.Concat([]probe{
 
 	// A limit comes before the reading that is checked against it.
 	scalar(device.PowerLimit, milliwatts, powerLimitSymbol, nvml.Device.GetEnforcedPowerLimit),
+	scalar(device.DefaultPowerLimit, milliwatts, "nvmlDeviceGetPowerManagementDefaultLimit", nvml.Device.GetPowerManagementDefaultLimit),
 	scalar(device.Power, milliwatts, "nvmlDeviceGetPowerUsage", nvml.Device.GetPowerUsage),
 	scalar(device.Energy, millijoules, "nvmlDeviceGetTotalEnergyConsumption", nvml.Device.GetTotalEnergyConsumption),
 

@@ -62,6 +62,7 @@ var clockReasons = []struct {
 	reason device.Throttles
 }{
 	{0x1, device.Idle},
+	{0x2, device.UserClocks},
 	{0x4, device.PowerCap},
 	{0x8, device.HardwareSlowdown},
 	{0x10, device.SyncBoost},

@@ -68,6 +68,9 @@ func (s *Sampler) Read(gpu device.Handle, id device.Identity, request device.Req
 		// One that fails, as when it is destroyed just now, is reported with no readings.
 		_ = read(instance, &devices[len(devices)-1], &device.ResultWriter{Began: request.Began})
 	}
+	if s.plan.cfg.Want.Has(device.FLOPUtilization) {
+		addFLOPUtilization(devices)
+	}
 	devices[0].ReadTime = time.Since(began)
 
 	s.gpu, s.key, s.histories = gpu, id.Key, histories
@@ -78,6 +81,17 @@ func (s *Sampler) Read(gpu device.Handle, id device.Identity, request device.Req
 		s.activity = newTicker(request.Began, device.ActivitySpan)
 	}
 	return devices, nil
+}
+
+// addFLOPUtilization takes a GPU and its MIG devices, which run at its clock.
+func addFLOPUtilization(devices []device.Device) {
+	clock, known := devices[0].Get(device.SMClock)
+	highest := devices[0].Opt(device.MaxSMClock).Value
+	for i := range devices {
+		if tensor, ok := devices[i].Get(device.TensorActivity); ok && known && highest > 0 {
+			devices[i].Put(device.FLOPUtilization, min(tensor*clock/highest, 1))
+		}
+	}
 }
 
 // NextSample returns when Sample must next be called, if it must be. Call both only after a Read that succeeded.

@@ -32,6 +32,7 @@ type Config struct {
 	MemoryPressureThreshold float64         `mapstructure:"memory_pressure_threshold"`
 	Devices                 DevicesConfig   `mapstructure:"devices"`
 	Health                  HealthConfig    `mapstructure:"health"`
+	Findings                FindingsConfig  `mapstructure:"findings"`
 	Processes               ProcessesConfig `mapstructure:"processes"`
 }
 
@@ -49,6 +50,12 @@ type HealthConfig struct {
 	Ignore []string `mapstructure:"ignore"`
 }
 
+// FindingsConfig adjusts the findings about workloads.
+type FindingsConfig struct {
+	// After is how long a pattern must last to be a finding.
+	After time.Duration `mapstructure:"after"`
+}
+
 // ProcessesConfig bounds what is reported about single processes.
 type ProcessesConfig struct {
 	Limit int `mapstructure:"limit"`
@@ -58,6 +65,8 @@ const (
 	// minInterval limits how often the driver is asked. Its calls take locks that the jobs on the GPU need too.
 	minInterval = 100 * time.Millisecond
 	minTimeout  = 10 * time.Millisecond
+	// minFindingsAfter is well above the second for which healthy training can look like a stall.
+	minFindingsAfter = 5 * time.Second
 )
 
 func defaultConfig() *Config {
@@ -74,6 +83,7 @@ func defaultConfig() *Config {
 		ReleaseFile:             defaults.ReleaseFile,
 		StateDirectory:          state.DefaultDirectory(),
 		MemoryPressureThreshold: defaults.PressureThreshold,
+		Findings:                FindingsConfig{After: 5 * time.Minute},
 		Processes:               ProcessesConfig{Limit: 256},
 	}
 }
@@ -97,6 +107,7 @@ func (c *Config) Validate() error {
 	if c.SampleInterval != 0 {
 		atLeast("sample_interval", c.SampleInterval, minInterval)
 	}
+	atLeast("findings.after", c.Findings.After, minFindingsAfter)
 	if t := c.MemoryPressureThreshold; !(t >= 0 && t <= 1) {
 		errs = append(errs, fmt.Errorf("memory_pressure_threshold must be from 0 to 1, not %v (90%% is 0.9)", t))
 	}

@@ -65,7 +65,12 @@ func (r *gpuReceiver) monitorConfig(ctx context.Context) (monitor.Config, error)
 	eventsNameWorkloads := e.NvidiaGpuXid.Enabled || e.NvidiaGpuSxid.Enabled || e.NvidiaGpuHealthChange.Enabled
 	holdings := m.NvidiaGpuWorkloadGpuTime.Enabled || m.NvidiaGpuWorkloadMemoryUsage.Enabled ||
 		m.NvidiaGpuWorkloadAllocation.Enabled || m.NvidiaGpuUnallocatedTime.Enabled
-	workloads := activity || quotas || holdings || eventsNameWorkloads || r.cfg.Devices.PodLabels
+	findings := m.NvidiaGpuWorkloadFinding.Enabled || m.NvidiaGpuWorkloadStalledTime.Enabled || m.NvidiaGpuWorkloadActivityTime.Enabled ||
+		m.NvidiaGpuWorkloadFlopUtilization.Enabled || e.NvidiaGpuWorkloadFinding.Enabled || e.NvidiaGpuWorkloadEnd.Enabled
+	if findings {
+		cfg.FindingsAfter = r.cfg.Findings.After
+	}
+	workloads := findings || activity || quotas || holdings || eventsNameWorkloads || r.cfg.Devices.PodLabels
 	for reading, needed := range map[device.Reading]bool{
 		device.ProcessCount:       processes || workloads,
 		device.ProcessUtilization: activity || m.NvidiaGpuProcessUtilization.Enabled,

@@ -37,6 +37,7 @@ func commonRows(mb *md.MetricsBuilder, m *md.MetricsConfig) []row {
 			device.DRAMActivity:     md.AttributeNvidiaGpuEngineDram,
 		}),
 		one(m.NvidiaGpuSmOccupancy.Enabled, mb.RecordNvidiaGpuSmOccupancyDataPoint, device.SMOccupancy),
+		one(m.NvidiaGpuFlopUtilization.Enabled, mb.RecordNvidiaGpuFlopUtilizationDataPoint, device.FLOPUtilization),
 		one(m.NvidiaGpuProcessCount.Enabled, mb.RecordNvidiaGpuProcessCountDataPoint, device.ProcessCount),
 		one(m.NvidiaGpuMigShare.Enabled, mb.RecordNvidiaGpuMigShareDataPoint, device.Share),
 
@@ -79,6 +80,7 @@ func commonRows(mb *md.MetricsBuilder, m *md.MetricsConfig) []row {
 
 		by(m.HwPower.Enabled, mb.RecordHwPowerDataPoint, of[md.AttributeHwType]{device.Power: md.AttributeHwTypeGpu}),
 		by(m.HwEnergy.Enabled, mb.RecordHwEnergyDataPoint, of[md.AttributeHwType]{device.Energy: md.AttributeHwTypeGpu}),
+		one(m.NvidiaGpuPowerDefaultLimit.Enabled, mb.RecordNvidiaGpuPowerDefaultLimitDataPoint, device.DefaultPowerLimit),
 		one(m.NvidiaGpuPowerLimit.Enabled, mb.RecordNvidiaGpuPowerLimitDataPoint, device.PowerLimit),
 
 		by(m.HwTemperature.Enabled, mb.RecordHwTemperatureDataPoint,

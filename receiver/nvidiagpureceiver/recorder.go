@@ -61,7 +61,7 @@ func (r *recorder) record(snapshot *device.Snapshot) pmetric.Metrics {
 		r.recordProcess(now, &snapshot.Processes[i])
 	}
 	for i := range snapshot.Workloads {
-		r.recordWorkload(&snapshot.Workloads[i])
+		r.recordWorkload(now, &snapshot.Workloads[i])
 	}
 	metrics := r.mb.Emit()
 	r.series.Follow(metrics, now, r.times.delays)

@@ -40,6 +40,8 @@ func (w *eventWriter) write(ctx context.Context, event device.Event, into plog.L
 	switch e := event.(type) {
 	case device.WorkloadEnd:
 		s = w.workloadEnd(ctx, &e)
+	case device.FindingChange:
+		s = w.finding(ctx, &e)
 	case device.XIDEvent:
 		s = w.xid(ctx, &e)
 	case device.SXIDEvent:
@@ -85,6 +87,8 @@ func (w *eventWriter) workloadEnd(ctx context.Context, e *device.WorkloadEnd) su
 	add(e.PeakMemory, func(bytes float64) metadata.EventAttributeOption {
 		return metadata.WithEventMemoryPeakEventAttribute(int64(bytes))
 	}, ", at most %.0f MiB", 1<<20)
+	progress, text := describeProgress(e)
+	options, body = append(options, progress...), body+text
 	w.lb.RecordNvidiaGpuWorkloadEndEvent(ctx, pcommon.NewTimestampFromTime(e.Time),
 		e.Duration.Seconds(), e.Interrupted, options...)
 	return summary{w.resources.workload(&e.Workload), plog.SeverityNumberInfo, body}

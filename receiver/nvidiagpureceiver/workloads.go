@@ -115,7 +115,7 @@ type recordHolding func(
 	now pcommon.Timestamp, value float64, host, id, kind, workload string, options ...metadata.MetricAttributeOption,
 )
 
-func (r *recorder) recordWorkload(w *device.Workload) {
+func (r *recorder) recordWorkload(now pcommon.Timestamp, w *device.Workload) {
 	options := podOptions(w.PodNames).with(metadata.WithUserNameMetricAttribute, w.User).
 		with(metadata.WithContainerNameMetricAttribute, w.ContainerName).
 		with(metadata.WithSlurmAccountMetricAttribute, w.Account).
@@ -144,6 +144,9 @@ func (r *recorder) recordWorkload(w *device.Workload) {
 		}
 		record(mb.RecordNvidiaGpuWorkloadBusyTimeDataPoint, h.BusyTime, counterOptions)
 		record(mb.RecordNvidiaGpuWorkloadEnergyDataPoint, h.Energy, counterOptions)
+		record(mb.RecordNvidiaGpuWorkloadFlopUtilizationDataPoint, h.FLOPUtilization, options)
+		record(mb.RecordNvidiaGpuWorkloadStalledTimeDataPoint, h.Progress.Stalled, counterOptions)
+		r.recordActivity(at, w, h, counterOptions)
 		if memory, ok := h.Memory.Get(); ok {
 			mb.RecordNvidiaGpuWorkloadMemoryUsageDataPoint(at, int64(memory), r.host, string(h.Device), kind, w.ID, options...)
 		}
@@ -159,5 +162,6 @@ func (r *recorder) recordWorkload(w *device.Workload) {
 			mb.RecordNvidiaGpuWorkloadAllocationDataPoint(at, 1, r.host, string(h.Device), kind, w.ID, options...)
 		}
 	}
+	r.recordFindings(now, w, options)
 	mb.EmitForResource(metadata.WithResource(r.resources.workload(&w.WorkloadIdentity)))
 }

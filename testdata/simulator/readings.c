@@ -131,6 +131,11 @@ nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned *mill
     return read_uint(get(call.device, "power.limit"), milliwatts);
 }
 
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned *milliwatts) {
+    ENTER_GPU(device, milliwatts);
+    return read_uint(get(call.device, "field.189"), milliwatts);
+}
+
 // The energy key is the count at the moment it was set; power adds to it from then on.
 nvmlReturn_t read_energy(const Section *gpu, unsigned long long *out) {
     const Value *energy = get(gpu, "energy"), *power = get(gpu, "power");

@@ -25,8 +25,6 @@ const (
 
 	// hotMargin is how many degrees below its slowdown temperature a GPU counts as hot.
 	hotMargin = 5
-	// idleBelow is the utilization under which a workload counts as idle. The least that the driver reports is 1%.
-	idleBelow = 0.005
 )
 
 // nearLimit reports whether both figures are known and 90% or more of the limit is used.
@@ -59,7 +57,7 @@ func (g *GPU) flags() (flags []Flag) {
 func (w *Workload) flags(usesVideo bool) []Flag {
 	flags := []Flag{}
 	// A workload that does any video work is not idle.
-	mayBeBusy := func(h Holding) bool { return h.Utilization == nil || *h.Utilization >= idleBelow }
+	mayBeBusy := func(h Holding) bool { return h.Utilization == nil || !device.IsIdle(device.Some(*h.Utilization)) }
 	if len(w.Devices) > 0 && !usesVideo && !slices.ContainsFunc(w.Devices, mayBeBusy) {
 		flags = append(flags, HeldIdle)
 	}

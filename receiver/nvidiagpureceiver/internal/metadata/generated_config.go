@@ -547,6 +547,26 @@ func (ms *NvidiaGpuEccLifetimeErrorsMetricConfig) Unmarshal(parser *confmap.Conf
 	return nil
 }
 
+// NvidiaGpuFlopUtilizationMetricConfig provides config for the nvidia.gpu.flop.utilization metric.
+type NvidiaGpuFlopUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuFlopUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuHealthConditionMetricConfig provides config for the nvidia.gpu.health.condition metric.
 type NvidiaGpuHealthConditionMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1207,6 +1227,26 @@ func (ms *NvidiaGpuPerformanceStateMetricConfig) Unmarshal(parser *confmap.Conf)
 	return nil
 }
 
+// NvidiaGpuPowerDefaultLimitMetricConfig provides config for the nvidia.gpu.power.default_limit metric.
+type NvidiaGpuPowerDefaultLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuPowerDefaultLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuPowerLimitMetricConfig provides config for the nvidia.gpu.power.limit metric.
 type NvidiaGpuPowerLimitMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1547,6 +1587,26 @@ func (ms *NvidiaGpuViolationTimeMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// NvidiaGpuWorkloadActivityTimeMetricConfig provides config for the nvidia.gpu.workload.activity.time metric.
+type NvidiaGpuWorkloadActivityTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadActivityTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuWorkloadAllocationMetricConfig provides config for the nvidia.gpu.workload.allocation metric.
 type NvidiaGpuWorkloadAllocationMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1627,6 +1687,46 @@ func (ms *NvidiaGpuWorkloadEnergyMetricConfig) Unmarshal(parser *confmap.Conf) e
 	return nil
 }
 
+// NvidiaGpuWorkloadFindingMetricConfig provides config for the nvidia.gpu.workload.finding metric.
+type NvidiaGpuWorkloadFindingMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadFindingMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuWorkloadFlopUtilizationMetricConfig provides config for the nvidia.gpu.workload.flop.utilization metric.
+type NvidiaGpuWorkloadFlopUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadFlopUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // NvidiaGpuWorkloadGpuTimeMetricConfig provides config for the nvidia.gpu.workload.gpu.time metric.
 type NvidiaGpuWorkloadGpuTimeMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1674,6 +1774,26 @@ type NvidiaGpuWorkloadMemoryUsageMetricConfig struct {
 }
 
 func (ms *NvidiaGpuWorkloadMemoryUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// NvidiaGpuWorkloadStalledTimeMetricConfig provides config for the nvidia.gpu.workload.stalled.time metric.
+type NvidiaGpuWorkloadStalledTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *NvidiaGpuWorkloadStalledTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -1796,6 +1916,7 @@ type MetricsConfig struct {
 	NvidiaGpuDriverStatus                   NvidiaGpuDriverStatusMetricConfig                   `mapstructure:"nvidia.gpu.driver.status"`
 	NvidiaGpuEccErrors                      NvidiaGpuEccErrorsMetricConfig                      `mapstructure:"nvidia.gpu.ecc.errors"`
 	NvidiaGpuEccLifetimeErrors              NvidiaGpuEccLifetimeErrorsMetricConfig              `mapstructure:"nvidia.gpu.ecc.lifetime_errors"`
+	NvidiaGpuFlopUtilization                NvidiaGpuFlopUtilizationMetricConfig                `mapstructure:"nvidia.gpu.flop.utilization"`
 	NvidiaGpuHealthCondition                NvidiaGpuHealthConditionMetricConfig                `mapstructure:"nvidia.gpu.health.condition"`
 	NvidiaGpuHealthDrain                    NvidiaGpuHealthDrainMetricConfig                    `mapstructure:"nvidia.gpu.health.drain"`
 	NvidiaGpuInfo                           NvidiaGpuInfoMetricConfig                           `mapstructure:"nvidia.gpu.info"`
@@ -1829,6 +1950,7 @@ type MetricsConfig struct {
 	NvidiaGpuPciePathWidth                  NvidiaGpuPciePathWidthMetricConfig                  `mapstructure:"nvidia.gpu.pcie.path.width"`
 	NvidiaGpuPcieThroughput                 NvidiaGpuPcieThroughputMetricConfig                 `mapstructure:"nvidia.gpu.pcie.throughput"`
 	NvidiaGpuPerformanceState               NvidiaGpuPerformanceStateMetricConfig               `mapstructure:"nvidia.gpu.performance_state"`
+	NvidiaGpuPowerDefaultLimit              NvidiaGpuPowerDefaultLimitMetricConfig              `mapstructure:"nvidia.gpu.power.default_limit"`
 	NvidiaGpuPowerLimit                     NvidiaGpuPowerLimitMetricConfig                     `mapstructure:"nvidia.gpu.power.limit"`
 	NvidiaGpuPowerPeak                      NvidiaGpuPowerPeakMetricConfig                      `mapstructure:"nvidia.gpu.power.peak"`
 	NvidiaGpuProcessCount                   NvidiaGpuProcessCountMetricConfig                   `mapstructure:"nvidia.gpu.process.count"`
@@ -1846,13 +1968,17 @@ type MetricsConfig struct {
 	NvidiaGpuUnallocatedTime                NvidiaGpuUnallocatedTimeMetricConfig                `mapstructure:"nvidia.gpu.unallocated.time"`
 	NvidiaGpuUtilizationPeak                NvidiaGpuUtilizationPeakMetricConfig                `mapstructure:"nvidia.gpu.utilization.peak"`
 	NvidiaGpuViolationTime                  NvidiaGpuViolationTimeMetricConfig                  `mapstructure:"nvidia.gpu.violation.time"`
+	NvidiaGpuWorkloadActivityTime           NvidiaGpuWorkloadActivityTimeMetricConfig           `mapstructure:"nvidia.gpu.workload.activity.time"`
 	NvidiaGpuWorkloadAllocation             NvidiaGpuWorkloadAllocationMetricConfig             `mapstructure:"nvidia.gpu.workload.allocation"`
 	NvidiaGpuWorkloadBusyTime               NvidiaGpuWorkloadBusyTimeMetricConfig               `mapstructure:"nvidia.gpu.workload.busy.time"`
 	NvidiaGpuWorkloadComputeLimit           NvidiaGpuWorkloadComputeLimitMetricConfig           `mapstructure:"nvidia.gpu.workload.compute.limit"`
 	NvidiaGpuWorkloadEnergy                 NvidiaGpuWorkloadEnergyMetricConfig                 `mapstructure:"nvidia.gpu.workload.energy"`
+	NvidiaGpuWorkloadFinding                NvidiaGpuWorkloadFindingMetricConfig                `mapstructure:"nvidia.gpu.workload.finding"`
+	NvidiaGpuWorkloadFlopUtilization        NvidiaGpuWorkloadFlopUtilizationMetricConfig        `mapstructure:"nvidia.gpu.workload.flop.utilization"`
 	NvidiaGpuWorkloadGpuTime                NvidiaGpuWorkloadGpuTimeMetricConfig                `mapstructure:"nvidia.gpu.workload.gpu.time"`
 	NvidiaGpuWorkloadMemoryLimit            NvidiaGpuWorkloadMemoryLimitMetricConfig            `mapstructure:"nvidia.gpu.workload.memory.limit"`
 	NvidiaGpuWorkloadMemoryUsage            NvidiaGpuWorkloadMemoryUsageMetricConfig            `mapstructure:"nvidia.gpu.workload.memory.usage"`
+	NvidiaGpuWorkloadStalledTime            NvidiaGpuWorkloadStalledTimeMetricConfig            `mapstructure:"nvidia.gpu.workload.stalled.time"`
 	NvidiaGpuWorkloadUtilization            NvidiaGpuWorkloadUtilizationMetricConfig            `mapstructure:"nvidia.gpu.workload.utilization"`
 	NvidiaGpuXidErrors                      NvidiaGpuXidErrorsMetricConfig                      `mapstructure:"nvidia.gpu.xid.errors"`
 	NvidiaGpuXidLast                        NvidiaGpuXidLastMetricConfig                        `mapstructure:"nvidia.gpu.xid.last"`
@@ -1940,6 +2066,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		NvidiaGpuEccLifetimeErrors: NvidiaGpuEccLifetimeErrorsMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuFlopUtilization: NvidiaGpuFlopUtilizationMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuHealthCondition: NvidiaGpuHealthConditionMetricConfig{
@@ -2041,6 +2170,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuPerformanceState: NvidiaGpuPerformanceStateMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuPowerDefaultLimit: NvidiaGpuPowerDefaultLimitMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuPowerLimit: NvidiaGpuPowerLimitMetricConfig{
 			Enabled: true,
 		},
@@ -2092,6 +2224,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuViolationTime: NvidiaGpuViolationTimeMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuWorkloadActivityTime: NvidiaGpuWorkloadActivityTimeMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuWorkloadAllocation: NvidiaGpuWorkloadAllocationMetricConfig{
 			Enabled: true,
 		},
@@ -2104,6 +2239,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		NvidiaGpuWorkloadEnergy: NvidiaGpuWorkloadEnergyMetricConfig{
 			Enabled: true,
 		},
+		NvidiaGpuWorkloadFinding: NvidiaGpuWorkloadFindingMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadFlopUtilization: NvidiaGpuWorkloadFlopUtilizationMetricConfig{
+			Enabled: true,
+		},
 		NvidiaGpuWorkloadGpuTime: NvidiaGpuWorkloadGpuTimeMetricConfig{
 			Enabled: true,
 		},
@@ -2111,6 +2252,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		NvidiaGpuWorkloadMemoryUsage: NvidiaGpuWorkloadMemoryUsageMetricConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadStalledTime: NvidiaGpuWorkloadStalledTimeMetricConfig{
 			Enabled: true,
 		},
 		NvidiaGpuWorkloadUtilization: NvidiaGpuWorkloadUtilizationMetricConfig{
@@ -2149,12 +2293,13 @@ func (ec *EventConfig) Unmarshal(parser *confmap.Conf) error {
 
 // EventsConfig provides config for nvidia_gpu events.
 type EventsConfig struct {
-	NvidiaGpuDeviceChange EventConfig `mapstructure:"nvidia.gpu.device.change"`
-	NvidiaGpuHealthChange EventConfig `mapstructure:"nvidia.gpu.health.change"`
-	NvidiaGpuHealthClear  EventConfig `mapstructure:"nvidia.gpu.health.clear"`
-	NvidiaGpuSxid         EventConfig `mapstructure:"nvidia.gpu.sxid"`
-	NvidiaGpuWorkloadEnd  EventConfig `mapstructure:"nvidia.gpu.workload.end"`
-	NvidiaGpuXid          EventConfig `mapstructure:"nvidia.gpu.xid"`
+	NvidiaGpuDeviceChange    EventConfig `mapstructure:"nvidia.gpu.device.change"`
+	NvidiaGpuHealthChange    EventConfig `mapstructure:"nvidia.gpu.health.change"`
+	NvidiaGpuHealthClear     EventConfig `mapstructure:"nvidia.gpu.health.clear"`
+	NvidiaGpuSxid            EventConfig `mapstructure:"nvidia.gpu.sxid"`
+	NvidiaGpuWorkloadEnd     EventConfig `mapstructure:"nvidia.gpu.workload.end"`
+	NvidiaGpuWorkloadFinding EventConfig `mapstructure:"nvidia.gpu.workload.finding"`
+	NvidiaGpuXid             EventConfig `mapstructure:"nvidia.gpu.xid"`
 }
 
 func DefaultEventsConfig() EventsConfig {
@@ -2172,6 +2317,9 @@ func DefaultEventsConfig() EventsConfig {
 			Enabled: true,
 		},
 		NvidiaGpuWorkloadEnd: EventConfig{
+			Enabled: true,
+		},
+		NvidiaGpuWorkloadFinding: EventConfig{
 			Enabled: true,
 		},
 		NvidiaGpuXid: EventConfig{

@@ -107,6 +107,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuEccLifetimeErrors: NvidiaGpuEccLifetimeErrorsMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuFlopUtilization: NvidiaGpuFlopUtilizationMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuHealthCondition: NvidiaGpuHealthConditionMetricConfig{
 						Enabled: true,
 					},
@@ -206,6 +209,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuPerformanceState: NvidiaGpuPerformanceStateMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuPowerDefaultLimit: NvidiaGpuPowerDefaultLimitMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuPowerLimit: NvidiaGpuPowerLimitMetricConfig{
 						Enabled: true,
 					},
@@ -257,6 +263,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuViolationTime: NvidiaGpuViolationTimeMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuWorkloadActivityTime: NvidiaGpuWorkloadActivityTimeMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuWorkloadAllocation: NvidiaGpuWorkloadAllocationMetricConfig{
 						Enabled: true,
 					},
@@ -269,6 +278,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuWorkloadEnergy: NvidiaGpuWorkloadEnergyMetricConfig{
 						Enabled: true,
 					},
+					NvidiaGpuWorkloadFinding: NvidiaGpuWorkloadFindingMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuWorkloadFlopUtilization: NvidiaGpuWorkloadFlopUtilizationMetricConfig{
+						Enabled: true,
+					},
 					NvidiaGpuWorkloadGpuTime: NvidiaGpuWorkloadGpuTimeMetricConfig{
 						Enabled: true,
 					},
@@ -276,6 +291,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					NvidiaGpuWorkloadMemoryUsage: NvidiaGpuWorkloadMemoryUsageMetricConfig{
+						Enabled: true,
+					},
+					NvidiaGpuWorkloadStalledTime: NvidiaGpuWorkloadStalledTimeMetricConfig{
 						Enabled: true,
 					},
 					NvidiaGpuWorkloadUtilization: NvidiaGpuWorkloadUtilizationMetricConfig{
@@ -422,6 +440,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuEccLifetimeErrors: NvidiaGpuEccLifetimeErrorsMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuFlopUtilization: NvidiaGpuFlopUtilizationMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuHealthCondition: NvidiaGpuHealthConditionMetricConfig{
 						Enabled: false,
 					},
@@ -521,6 +542,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuPerformanceState: NvidiaGpuPerformanceStateMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuPowerDefaultLimit: NvidiaGpuPowerDefaultLimitMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuPowerLimit: NvidiaGpuPowerLimitMetricConfig{
 						Enabled: false,
 					},
@@ -572,6 +596,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuViolationTime: NvidiaGpuViolationTimeMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuWorkloadActivityTime: NvidiaGpuWorkloadActivityTimeMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuWorkloadAllocation: NvidiaGpuWorkloadAllocationMetricConfig{
 						Enabled: false,
 					},
@@ -584,6 +611,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					NvidiaGpuWorkloadEnergy: NvidiaGpuWorkloadEnergyMetricConfig{
 						Enabled: false,
 					},
+					NvidiaGpuWorkloadFinding: NvidiaGpuWorkloadFindingMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuWorkloadFlopUtilization: NvidiaGpuWorkloadFlopUtilizationMetricConfig{
+						Enabled: false,
+					},
 					NvidiaGpuWorkloadGpuTime: NvidiaGpuWorkloadGpuTimeMetricConfig{
 						Enabled: false,
 					},
@@ -591,6 +624,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					NvidiaGpuWorkloadMemoryUsage: NvidiaGpuWorkloadMemoryUsageMetricConfig{
+						Enabled: false,
+					},
+					NvidiaGpuWorkloadStalledTime: NvidiaGpuWorkloadStalledTimeMetricConfig{
 						Enabled: false,
 					},
 					NvidiaGpuWorkloadUtilization: NvidiaGpuWorkloadUtilizationMetricConfig{
@@ -656,7 +692,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkUpMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuC2cErrorsMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuHealthConditionMetricConfig{}, NvidiaGpuHealthDrainMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig{}, NvidiaGpuNvlinkLinkErrorsMetricConfig{}, NvidiaGpuNvlinkLinkIoMetricConfig{}, NvidiaGpuNvlinkLinkUpMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuNvswitchErrorsMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieAerErrorsMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPciePathGenerationMetricConfig{}, NvidiaGpuPciePathWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRemappedRowsFailedMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUnallocatedTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, NvidiaGpuXidErrorsMetricConfig{}, NvidiaGpuXidLastMetricConfig{}, NvidiaGpuXidOccurrencesMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkUpMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, NvidiaGpuActivityMetricConfig{}, NvidiaGpuBar1LimitMetricConfig{}, NvidiaGpuBar1UsageMetricConfig{}, NvidiaGpuBusyTimeMetricConfig{}, NvidiaGpuC2cErrorsMetricConfig{}, NvidiaGpuClockEventReasonsMetricConfig{}, NvidiaGpuClockFrequencyMetricConfig{}, NvidiaGpuClockLimitMetricConfig{}, NvidiaGpuDeviceCountMetricConfig{}, NvidiaGpuDriverStatusMetricConfig{}, NvidiaGpuEccErrorsMetricConfig{}, NvidiaGpuEccLifetimeErrorsMetricConfig{}, NvidiaGpuFlopUtilizationMetricConfig{}, NvidiaGpuHealthConditionMetricConfig{}, NvidiaGpuHealthDrainMetricConfig{}, NvidiaGpuInfoMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationMetricConfig{}, NvidiaGpuMemoryBandwidthUtilizationPeakMetricConfig{}, NvidiaGpuMemoryFreeMetricConfig{}, NvidiaGpuMemoryPeakMetricConfig{}, NvidiaGpuMemoryPressureTimeMetricConfig{}, NvidiaGpuMemoryReservedMetricConfig{}, NvidiaGpuMigMemoryFreeMetricConfig{}, NvidiaGpuMigMemoryLimitMetricConfig{}, NvidiaGpuMigMemoryPeakMetricConfig{}, NvidiaGpuMigMemoryPressureTimeMetricConfig{}, NvidiaGpuMigMemoryUsageMetricConfig{}, NvidiaGpuMigShareMetricConfig{}, NvidiaGpuNvlinkCountMetricConfig{}, NvidiaGpuNvlinkErrorsMetricConfig{}, NvidiaGpuNvlinkIoMetricConfig{}, NvidiaGpuNvlinkLinkBitErrorRatioMetricConfig{}, NvidiaGpuNvlinkLinkErrorsMetricConfig{}, NvidiaGpuNvlinkLinkIoMetricConfig{}, NvidiaGpuNvlinkLinkUpMetricConfig{}, NvidiaGpuNvlinkThroughputMetricConfig{}, NvidiaGpuNvswitchErrorsMetricConfig{}, NvidiaGpuPciDeviceCountMetricConfig{}, NvidiaGpuPcieAerErrorsMetricConfig{}, NvidiaGpuPcieErrorsMetricConfig{}, NvidiaGpuPcieLinkGenerationMetricConfig{}, NvidiaGpuPcieLinkWidthMetricConfig{}, NvidiaGpuPciePathGenerationMetricConfig{}, NvidiaGpuPciePathWidthMetricConfig{}, NvidiaGpuPcieThroughputMetricConfig{}, NvidiaGpuPerformanceStateMetricConfig{}, NvidiaGpuPowerDefaultLimitMetricConfig{}, NvidiaGpuPowerLimitMetricConfig{}, NvidiaGpuPowerPeakMetricConfig{}, NvidiaGpuProcessCountMetricConfig{}, NvidiaGpuProcessCPUTimeMetricConfig{}, NvidiaGpuProcessHostMemoryUsageMetricConfig{}, NvidiaGpuProcessMemoryUsageMetricConfig{}, NvidiaGpuProcessUtilizationMetricConfig{}, NvidiaGpuRemappedRowsMetricConfig{}, NvidiaGpuRemappedRowsFailedMetricConfig{}, NvidiaGpuRetiredPagesMetricConfig{}, NvidiaGpuSmOccupancyMetricConfig{}, NvidiaGpuTemperatureMarginMetricConfig{}, NvidiaGpuThrottleReasonTimeMetricConfig{}, NvidiaGpuThrottleTimeMetricConfig{}, NvidiaGpuUnallocatedTimeMetricConfig{}, NvidiaGpuUtilizationPeakMetricConfig{}, NvidiaGpuViolationTimeMetricConfig{}, NvidiaGpuWorkloadActivityTimeMetricConfig{}, NvidiaGpuWorkloadAllocationMetricConfig{}, NvidiaGpuWorkloadBusyTimeMetricConfig{}, NvidiaGpuWorkloadComputeLimitMetricConfig{}, NvidiaGpuWorkloadEnergyMetricConfig{}, NvidiaGpuWorkloadFindingMetricConfig{}, NvidiaGpuWorkloadFlopUtilizationMetricConfig{}, NvidiaGpuWorkloadGpuTimeMetricConfig{}, NvidiaGpuWorkloadMemoryLimitMetricConfig{}, NvidiaGpuWorkloadMemoryUsageMetricConfig{}, NvidiaGpuWorkloadStalledTimeMetricConfig{}, NvidiaGpuWorkloadUtilizationMetricConfig{}, NvidiaGpuXidErrorsMetricConfig{}, NvidiaGpuXidLastMetricConfig{}, NvidiaGpuXidOccurrencesMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

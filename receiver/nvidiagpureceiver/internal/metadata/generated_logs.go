@@ -22,6 +22,12 @@ func (eaof eventAttributeOptionFunc) apply(lr plog.LogRecord) {
 	eaof(lr)
 }
 
+func WithEventBoundEventAttribute(eventBoundAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("nvidia.gpu.workload.bound", eventBoundAttributeValue)
+	})
+}
+
 func WithEventBusyTimeEventAttribute(eventBusyTimeAttributeValue float64) EventAttributeOption {
 	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
 		dp.Attributes().PutDouble("nvidia.gpu.workload.busy.time", eventBusyTimeAttributeValue)
@@ -34,6 +40,12 @@ func WithEventEnergyEventAttribute(eventEnergyAttributeValue float64) EventAttri
 	})
 }
 
+func WithEventFlopUtilizationEventAttribute(eventFlopUtilizationAttributeValue float64) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutDouble("nvidia.gpu.workload.flop.utilization", eventFlopUtilizationAttributeValue)
+	})
+}
+
 func WithEventGpuTimeEventAttribute(eventGpuTimeAttributeValue float64) EventAttributeOption {
 	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
 		dp.Attributes().PutDouble("nvidia.gpu.workload.gpu.time", eventGpuTimeAttributeValue)
@@ -43,6 +55,30 @@ func WithEventGpuTimeEventAttribute(eventGpuTimeAttributeValue float64) EventAtt
 func WithEventMemoryPeakEventAttribute(eventMemoryPeakAttributeValue int64) EventAttributeOption {
 	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
 		dp.Attributes().PutInt("nvidia.gpu.workload.memory.peak", eventMemoryPeakAttributeValue)
+	})
+}
+
+func WithEventSmUtilizationEventAttribute(eventSmUtilizationAttributeValue float64) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutDouble("nvidia.gpu.workload.sm.utilization", eventSmUtilizationAttributeValue)
+	})
+}
+
+func WithEventStalledTimeEventAttribute(eventStalledTimeAttributeValue float64) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutDouble("nvidia.gpu.workload.stalled.time", eventStalledTimeAttributeValue)
+	})
+}
+
+func WithEventTensorUtilizationEventAttribute(eventTensorUtilizationAttributeValue float64) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutDouble("nvidia.gpu.workload.tensor.utilization", eventTensorUtilizationAttributeValue)
+	})
+}
+
+func WithFindingDeviceEventAttribute(findingDeviceAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("hw.id", findingDeviceAttributeValue)
 	})
 }
 
@@ -284,6 +320,48 @@ func newEventNvidiaGpuWorkloadEnd(cfg EventConfig) eventNvidiaGpuWorkloadEnd {
 	return e
 }
 
+type eventNvidiaGpuWorkloadFinding struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventNvidiaGpuWorkloadFinding) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, nvidiaGpuFindingAttributeValue string, nvidiaGpuFindingCauseAttributeValue string, nvidiaGpuFindingEndedAttributeValue bool, nvidiaGpuFindingSinceAttributeValue string, options ...EventAttributeOption) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("nvidia.gpu.workload.finding")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("nvidia.gpu.finding", nvidiaGpuFindingAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.finding.cause", nvidiaGpuFindingCauseAttributeValue)
+	dp.Attributes().PutBool("nvidia.gpu.finding.ended", nvidiaGpuFindingEndedAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.finding.since", nvidiaGpuFindingSinceAttributeValue)
+
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventNvidiaGpuWorkloadFinding) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventNvidiaGpuWorkloadFinding(cfg EventConfig) eventNvidiaGpuWorkloadFinding {
+	e := eventNvidiaGpuWorkloadFinding{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventNvidiaGpuXid struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
@@ -342,6 +420,7 @@ type LogsBuilder struct {
 	eventNvidiaGpuHealthClear      eventNvidiaGpuHealthClear
 	eventNvidiaGpuSxid             eventNvidiaGpuSxid
 	eventNvidiaGpuWorkloadEnd      eventNvidiaGpuWorkloadEnd
+	eventNvidiaGpuWorkloadFinding  eventNvidiaGpuWorkloadFinding
 	eventNvidiaGpuXid              eventNvidiaGpuXid
 }
 
@@ -361,6 +440,7 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 		eventNvidiaGpuHealthClear:      newEventNvidiaGpuHealthClear(lbc.Events.NvidiaGpuHealthClear),
 		eventNvidiaGpuSxid:             newEventNvidiaGpuSxid(lbc.Events.NvidiaGpuSxid),
 		eventNvidiaGpuWorkloadEnd:      newEventNvidiaGpuWorkloadEnd(lbc.Events.NvidiaGpuWorkloadEnd),
+		eventNvidiaGpuWorkloadFinding:  newEventNvidiaGpuWorkloadFinding(lbc.Events.NvidiaGpuWorkloadFinding),
 		eventNvidiaGpuXid:              newEventNvidiaGpuXid(lbc.Events.NvidiaGpuXid),
 		resourceAttributeIncludeFilter: make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter: make(map[string]filter.Filter),
@@ -665,6 +745,7 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	lb.eventNvidiaGpuHealthClear.emit(ils.LogRecords())
 	lb.eventNvidiaGpuSxid.emit(ils.LogRecords())
 	lb.eventNvidiaGpuWorkloadEnd.emit(ils.LogRecords())
+	lb.eventNvidiaGpuWorkloadFinding.emit(ils.LogRecords())
 	lb.eventNvidiaGpuXid.emit(ils.LogRecords())
 
 	for _, op := range options {
@@ -725,6 +806,11 @@ func (lb *LogsBuilder) RecordNvidiaGpuSxidEvent(ctx context.Context, timestamp p
 // RecordNvidiaGpuWorkloadEndEvent adds a log record of nvidia.gpu.workload.end event.
 func (lb *LogsBuilder) RecordNvidiaGpuWorkloadEndEvent(ctx context.Context, timestamp pcommon.Timestamp, eventDurationAttributeValue float64, nvidiaGpuWorkloadInterruptedAttributeValue bool, options ...EventAttributeOption) {
 	lb.eventNvidiaGpuWorkloadEnd.recordEvent(ctx, timestamp, eventDurationAttributeValue, nvidiaGpuWorkloadInterruptedAttributeValue, options...)
+}
+
+// RecordNvidiaGpuWorkloadFindingEvent adds a log record of nvidia.gpu.workload.finding event.
+func (lb *LogsBuilder) RecordNvidiaGpuWorkloadFindingEvent(ctx context.Context, timestamp pcommon.Timestamp, nvidiaGpuFindingAttributeValue AttributeNvidiaGpuFinding, nvidiaGpuFindingCauseAttributeValue AttributeNvidiaGpuFindingCause, nvidiaGpuFindingEndedAttributeValue bool, nvidiaGpuFindingSinceAttributeValue string, options ...EventAttributeOption) {
+	lb.eventNvidiaGpuWorkloadFinding.recordEvent(ctx, timestamp, nvidiaGpuFindingAttributeValue.String(), nvidiaGpuFindingCauseAttributeValue.String(), nvidiaGpuFindingEndedAttributeValue, nvidiaGpuFindingSinceAttributeValue, options...)
 }
 
 // RecordNvidiaGpuXidEvent adds a log record of nvidia.gpu.xid event.

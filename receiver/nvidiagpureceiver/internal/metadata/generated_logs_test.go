@@ -181,7 +181,10 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordNvidiaGpuSxidEvent(ctx, timestamp, 20, AttributeNvidiaGpuSxidSeverityNonFatal, 21, "nvidia.gpu.sxid.detail-val", "nvidia.gpu.nvswitch.bus_id-val", "nvidia.gpu.action-val", []any{"dependent_gpus-item1", "dependent_gpus-item2"}, []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuNvswitchLinkEventAttribute(24))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordNvidiaGpuWorkloadEndEvent(ctx, timestamp, 14.100000, false, WithEventGpuTimeEventAttribute(14.100000), WithEventBusyTimeEventAttribute(15.100000), WithEventEnergyEventAttribute(12.100000), WithEventMemoryPeakEventAttribute(17), WithLogRecordUIDEventAttribute("log.record.uid-val"))
+			lb.RecordNvidiaGpuWorkloadEndEvent(ctx, timestamp, 14.100000, false, WithEventGpuTimeEventAttribute(14.100000), WithEventBusyTimeEventAttribute(15.100000), WithEventEnergyEventAttribute(12.100000), WithEventMemoryPeakEventAttribute(17), WithLogRecordUIDEventAttribute("log.record.uid-val"), WithEventStalledTimeEventAttribute(18.100000), WithEventSmUtilizationEventAttribute(20.100000), WithEventTensorUtilizationEventAttribute(24.100000), WithEventFlopUtilizationEventAttribute(22.100000), WithEventBoundEventAttribute("event_bound-val"))
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordNvidiaGpuWorkloadFindingEvent(ctx, timestamp, AttributeNvidiaGpuFindingStalled, AttributeNvidiaGpuFindingCauseUnknown, true, "nvidia.gpu.finding.since-val", WithFindingDeviceEventAttribute("finding_device-val"))
 			defaultEventsCount++
 			allEventsCount++
 			lb.RecordNvidiaGpuXidEvent(ctx, timestamp, 19, AttributeNvidiaGpuXidClassApplication, "nvidia.gpu.xid.meaning-val", 20, "nvidia.gpu.action-val", []any{"nvidia.gpu.workloads-item1", "nvidia.gpu.workloads-item2"}, WithNvidiaGpuMigGpuInstanceIDEventAttribute(30), WithNvidiaGpuXidDetailEventAttribute("nvidia.gpu.xid.detail-val"))
@@ -364,6 +367,43 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("log.record.uid")
 					assert.True(t, ok)
 					assert.Equal(t, "log.record.uid-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workload.stalled.time")
+					assert.True(t, ok)
+					assert.Equal(t, 18.100000, attrVal.Double())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workload.sm.utilization")
+					assert.True(t, ok)
+					assert.Equal(t, 20.100000, attrVal.Double())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workload.tensor.utilization")
+					assert.True(t, ok)
+					assert.Equal(t, 24.100000, attrVal.Double())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workload.flop.utilization")
+					assert.True(t, ok)
+					assert.Equal(t, 22.100000, attrVal.Double())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.workload.bound")
+					assert.True(t, ok)
+					assert.Equal(t, "event_bound-val", attrVal.Str())
+				case "nvidia.gpu.workload.finding":
+					assert.False(t, validatedEvents["nvidia.gpu.workload.finding"], "Found a duplicate in the events slice: nvidia.gpu.workload.finding")
+					validatedEvents["nvidia.gpu.workload.finding"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("nvidia.gpu.finding")
+					assert.True(t, ok)
+					assert.Equal(t, "stalled", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.finding.cause")
+					assert.True(t, ok)
+					assert.Equal(t, "unknown", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.finding.ended")
+					assert.True(t, ok)
+					assert.True(t, attrVal.Bool())
+					attrVal, ok = lr.Attributes().Get("nvidia.gpu.finding.since")
+					assert.True(t, ok)
+					assert.Equal(t, "nvidia.gpu.finding.since-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "finding_device-val", attrVal.Str())
 				case "nvidia.gpu.xid":
 					assert.False(t, validatedEvents["nvidia.gpu.xid"], "Found a duplicate in the events slice: nvidia.gpu.xid")
 					validatedEvents["nvidia.gpu.xid"] = true

@@ -18,6 +18,40 @@ const (
 	AggregationStrategyMax = "max"
 )
 
+// AttributeActivityPart specifies the value activity_part attribute.
+type AttributeActivityPart int
+
+const (
+	_ AttributeActivityPart = iota
+	AttributeActivityPartMeasured
+	AttributeActivityPartSm
+	AttributeActivityPartTensor
+	AttributeActivityPartFlop
+)
+
+// String returns the string representation of the AttributeActivityPart.
+func (av AttributeActivityPart) String() string {
+	switch av {
+	case AttributeActivityPartMeasured:
+		return "measured"
+	case AttributeActivityPartSm:
+		return "sm"
+	case AttributeActivityPartTensor:
+		return "tensor"
+	case AttributeActivityPartFlop:
+		return "flop"
+	}
+	return ""
+}
+
+// MapAttributeActivityPart is a helper map of string to AttributeActivityPart attribute value.
+var MapAttributeActivityPart = map[string]AttributeActivityPart{
+	"measured": AttributeActivityPartMeasured,
+	"sm":       AttributeActivityPartSm,
+	"tensor":   AttributeActivityPartTensor,
+	"flop":     AttributeActivityPartFlop,
+}
+
 // AttributeAerError specifies the value aer_error attribute.
 type AttributeAerError int
 
@@ -474,6 +508,114 @@ var MapAttributeNvidiaGpuEngine = map[string]AttributeNvidiaGpuEngine{
 	"dram":     AttributeNvidiaGpuEngineDram,
 }
 
+// AttributeNvidiaGpuFinding specifies the value nvidia.gpu.finding attribute.
+type AttributeNvidiaGpuFinding int
+
+const (
+	_ AttributeNvidiaGpuFinding = iota
+	AttributeNvidiaGpuFindingStalled
+	AttributeNvidiaGpuFindingStraggler
+	AttributeNvidiaGpuFindingIdle
+)
+
+// String returns the string representation of the AttributeNvidiaGpuFinding.
+func (av AttributeNvidiaGpuFinding) String() string {
+	switch av {
+	case AttributeNvidiaGpuFindingStalled:
+		return "stalled"
+	case AttributeNvidiaGpuFindingStraggler:
+		return "straggler"
+	case AttributeNvidiaGpuFindingIdle:
+		return "idle"
+	}
+	return ""
+}
+
+// MapAttributeNvidiaGpuFinding is a helper map of string to AttributeNvidiaGpuFinding attribute value.
+var MapAttributeNvidiaGpuFinding = map[string]AttributeNvidiaGpuFinding{
+	"stalled":   AttributeNvidiaGpuFindingStalled,
+	"straggler": AttributeNvidiaGpuFindingStraggler,
+	"idle":      AttributeNvidiaGpuFindingIdle,
+}
+
+// AttributeNvidiaGpuFindingCause specifies the value nvidia.gpu.finding.cause attribute.
+type AttributeNvidiaGpuFindingCause int
+
+const (
+	_ AttributeNvidiaGpuFindingCause = iota
+	AttributeNvidiaGpuFindingCauseUnknown
+	AttributeNvidiaGpuFindingCauseGpuFault
+	AttributeNvidiaGpuFindingCauseLinkFault
+	AttributeNvidiaGpuFindingCauseXid
+	AttributeNvidiaGpuFindingCauseProcessGone
+	AttributeNvidiaGpuFindingCauseNoKernel
+	AttributeNvidiaGpuFindingCauseLoneKernel
+	AttributeNvidiaGpuFindingCauseHeat
+	AttributeNvidiaGpuFindingCauseHardwareSlowdown
+	AttributeNvidiaGpuFindingCausePowerLimit
+	AttributeNvidiaGpuFindingCauseUserClocks
+	AttributeNvidiaGpuFindingCauseWeakLink
+	AttributeNvidiaGpuFindingCauseShared
+	AttributeNvidiaGpuFindingCauseNoWork
+	AttributeNvidiaGpuFindingCauseUnusedGpu
+)
+
+// String returns the string representation of the AttributeNvidiaGpuFindingCause.
+func (av AttributeNvidiaGpuFindingCause) String() string {
+	switch av {
+	case AttributeNvidiaGpuFindingCauseUnknown:
+		return "unknown"
+	case AttributeNvidiaGpuFindingCauseGpuFault:
+		return "gpu_fault"
+	case AttributeNvidiaGpuFindingCauseLinkFault:
+		return "link_fault"
+	case AttributeNvidiaGpuFindingCauseXid:
+		return "xid"
+	case AttributeNvidiaGpuFindingCauseProcessGone:
+		return "process_gone"
+	case AttributeNvidiaGpuFindingCauseNoKernel:
+		return "no_kernel"
+	case AttributeNvidiaGpuFindingCauseLoneKernel:
+		return "lone_kernel"
+	case AttributeNvidiaGpuFindingCauseHeat:
+		return "heat"
+	case AttributeNvidiaGpuFindingCauseHardwareSlowdown:
+		return "hardware_slowdown"
+	case AttributeNvidiaGpuFindingCausePowerLimit:
+		return "power_limit"
+	case AttributeNvidiaGpuFindingCauseUserClocks:
+		return "user_clocks"
+	case AttributeNvidiaGpuFindingCauseWeakLink:
+		return "weak_link"
+	case AttributeNvidiaGpuFindingCauseShared:
+		return "shared"
+	case AttributeNvidiaGpuFindingCauseNoWork:
+		return "no_work"
+	case AttributeNvidiaGpuFindingCauseUnusedGpu:
+		return "unused_gpu"
+	}
+	return ""
+}
+
+// MapAttributeNvidiaGpuFindingCause is a helper map of string to AttributeNvidiaGpuFindingCause attribute value.
+var MapAttributeNvidiaGpuFindingCause = map[string]AttributeNvidiaGpuFindingCause{
+	"unknown":           AttributeNvidiaGpuFindingCauseUnknown,
+	"gpu_fault":         AttributeNvidiaGpuFindingCauseGpuFault,
+	"link_fault":        AttributeNvidiaGpuFindingCauseLinkFault,
+	"xid":               AttributeNvidiaGpuFindingCauseXid,
+	"process_gone":      AttributeNvidiaGpuFindingCauseProcessGone,
+	"no_kernel":         AttributeNvidiaGpuFindingCauseNoKernel,
+	"lone_kernel":       AttributeNvidiaGpuFindingCauseLoneKernel,
+	"heat":              AttributeNvidiaGpuFindingCauseHeat,
+	"hardware_slowdown": AttributeNvidiaGpuFindingCauseHardwareSlowdown,
+	"power_limit":       AttributeNvidiaGpuFindingCausePowerLimit,
+	"user_clocks":       AttributeNvidiaGpuFindingCauseUserClocks,
+	"weak_link":         AttributeNvidiaGpuFindingCauseWeakLink,
+	"shared":            AttributeNvidiaGpuFindingCauseShared,
+	"no_work":           AttributeNvidiaGpuFindingCauseNoWork,
+	"unused_gpu":        AttributeNvidiaGpuFindingCauseUnusedGpu,
+}
+
 // AttributeNvidiaGpuLinkBound specifies the value nvidia.gpu.link.bound attribute.
 type AttributeNvidiaGpuLinkBound int
 
@@ -921,6 +1063,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.ecc.lifetime_errors",
 		Attributes: []string{"host.name", "hw.id", "ecc_error"},
 	},
+	NvidiaGpuFlopUtilization: metricInfo{
+		Name:       "nvidia.gpu.flop.utilization",
+		Attributes: []string{"host.name", "hw.id"},
+	},
 	NvidiaGpuHealthCondition: metricInfo{
 		Name:       "nvidia.gpu.health.condition",
 		Attributes: []string{"host.name", "hw.id", "hw.type", "nvidia.gpu.condition", "nvidia.gpu.action"},
@@ -1053,6 +1199,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.performance_state",
 		Attributes: []string{"host.name", "hw.id"},
 	},
+	NvidiaGpuPowerDefaultLimit: metricInfo{
+		Name:       "nvidia.gpu.power.default_limit",
+		Attributes: []string{"host.name", "hw.id"},
+	},
 	NvidiaGpuPowerLimit: metricInfo{
 		Name:       "nvidia.gpu.power.limit",
 		Attributes: []string{"host.name", "hw.id"},
@@ -1121,6 +1271,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.violation.time",
 		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.violation.policy"},
 	},
+	NvidiaGpuWorkloadActivityTime: metricInfo{
+		Name:       "nvidia.gpu.workload.activity.time",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "activity_part", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id", "nvidia.gpu.workload.since"},
+	},
 	NvidiaGpuWorkloadAllocation: metricInfo{
 		Name:       "nvidia.gpu.workload.allocation",
 		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id"},
@@ -1137,6 +1291,14 @@ var MetricsInfo = metricsInfo{
 		Name:       "nvidia.gpu.workload.energy",
 		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id", "nvidia.gpu.workload.since"},
 	},
+	NvidiaGpuWorkloadFinding: metricInfo{
+		Name:       "nvidia.gpu.workload.finding",
+		Attributes: []string{"host.name", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "nvidia.gpu.finding", "nvidia.gpu.finding.cause", "finding_device", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id"},
+	},
+	NvidiaGpuWorkloadFlopUtilization: metricInfo{
+		Name:       "nvidia.gpu.workload.flop.utilization",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id"},
+	},
 	NvidiaGpuWorkloadGpuTime: metricInfo{
 		Name:       "nvidia.gpu.workload.gpu.time",
 		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id", "nvidia.gpu.workload.since"},
@@ -1148,6 +1310,10 @@ var MetricsInfo = metricsInfo{
 	NvidiaGpuWorkloadMemoryUsage: metricInfo{
 		Name:       "nvidia.gpu.workload.memory.usage",
 		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id"},
+	},
+	NvidiaGpuWorkloadStalledTime: metricInfo{
+		Name:       "nvidia.gpu.workload.stalled.time",
+		Attributes: []string{"host.name", "hw.id", "nvidia.gpu.workload.kind", "nvidia.gpu.workload.id", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "user.name", "container.name", "slurm.account", "slurm.partition", "slurm.job.name", "slurm.job.array_id", "nvidia.gpu.workload.since"},
 	},
 	NvidiaGpuWorkloadUtilization: metricInfo{
 		Name:       "nvidia.gpu.workload.utilization",
@@ -1195,6 +1361,7 @@ type metricsInfo struct {
 	NvidiaGpuDriverStatus                   metricInfo
 	NvidiaGpuEccErrors                      metricInfo
 	NvidiaGpuEccLifetimeErrors              metricInfo
+	NvidiaGpuFlopUtilization                metricInfo
 	NvidiaGpuHealthCondition                metricInfo
 	NvidiaGpuHealthDrain                    metricInfo
 	NvidiaGpuInfo                           metricInfo
@@ -1228,6 +1395,7 @@ type metricsInfo struct {
 	NvidiaGpuPciePathWidth                  metricInfo
 	NvidiaGpuPcieThroughput                 metricInfo
 	NvidiaGpuPerformanceState               metricInfo
+	NvidiaGpuPowerDefaultLimit              metricInfo
 	NvidiaGpuPowerLimit                     metricInfo
 	NvidiaGpuPowerPeak                      metricInfo
 	NvidiaGpuProcessCount                   metricInfo
@@ -1245,13 +1413,17 @@ type metricsInfo struct {
 	NvidiaGpuUnallocatedTime                metricInfo
 	NvidiaGpuUtilizationPeak                metricInfo
 	NvidiaGpuViolationTime                  metricInfo
+	NvidiaGpuWorkloadActivityTime           metricInfo
 	NvidiaGpuWorkloadAllocation             metricInfo
 	NvidiaGpuWorkloadBusyTime               metricInfo
 	NvidiaGpuWorkloadComputeLimit           metricInfo
 	NvidiaGpuWorkloadEnergy                 metricInfo
+	NvidiaGpuWorkloadFinding                metricInfo
+	NvidiaGpuWorkloadFlopUtilization        metricInfo
 	NvidiaGpuWorkloadGpuTime                metricInfo
 	NvidiaGpuWorkloadMemoryLimit            metricInfo
 	NvidiaGpuWorkloadMemoryUsage            metricInfo
+	NvidiaGpuWorkloadStalledTime            metricInfo
 	NvidiaGpuWorkloadUtilization            metricInfo
 	NvidiaGpuXidErrors                      metricInfo
 	NvidiaGpuXidLast                        metricInfo
@@ -1276,6 +1448,12 @@ func (maof metricAttributeOptionFunc) apply(dp pmetric.NumberDataPoint) {
 func WithContainerNameMetricAttribute(containerNameAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("container.name", containerNameAttributeValue)
+	})
+}
+
+func WithFindingDeviceMetricAttribute(findingDeviceAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hw.id", findingDeviceAttributeValue)
 	})
 }
 
@@ -2905,6 +3083,59 @@ func (m *metricNvidiaGpuEccLifetimeErrors) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuEccLifetimeErrors(cfg NvidiaGpuEccLifetimeErrorsMetricConfig) metricNvidiaGpuEccLifetimeErrors {
 	m := metricNvidiaGpuEccLifetimeErrors{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuFlopUtilization struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   NvidiaGpuFlopUtilizationMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.flop.utilization metric with initial data.
+func (m *metricNvidiaGpuFlopUtilization) init() {
+	m.data.SetName("nvidia.gpu.flop.utilization")
+	m.data.SetDescription("Tensor activity times the SM clock, over the highest SM clock (Hopper on). It is no model's FLOP utilization.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuFlopUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuFlopUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuFlopUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuFlopUtilization(cfg NvidiaGpuFlopUtilizationMetricConfig) metricNvidiaGpuFlopUtilization {
+	m := metricNvidiaGpuFlopUtilization{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -4722,6 +4953,59 @@ func newMetricNvidiaGpuPerformanceState(cfg NvidiaGpuPerformanceStateMetricConfi
 	return m
 }
 
+type metricNvidiaGpuPowerDefaultLimit struct {
+	data     pmetric.Metric                         // data buffer for generated metric.
+	config   NvidiaGpuPowerDefaultLimitMetricConfig // metric config provided by user.
+	capacity int                                    // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.power.default_limit metric with initial data.
+func (m *metricNvidiaGpuPowerDefaultLimit) init() {
+	m.data.SetName("nvidia.gpu.power.default_limit")
+	m.data.SetDescription("The power limit as shipped.")
+	m.data.SetUnit("W")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuPowerDefaultLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuPowerDefaultLimit) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuPowerDefaultLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuPowerDefaultLimit(cfg NvidiaGpuPowerDefaultLimitMetricConfig) metricNvidiaGpuPowerDefaultLimit {
+	m := metricNvidiaGpuPowerDefaultLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuPowerLimit struct {
 	data     pmetric.Metric                  // data buffer for generated metric.
 	config   NvidiaGpuPowerLimitMetricConfig // metric config provided by user.
@@ -5669,6 +5953,67 @@ func newMetricNvidiaGpuViolationTime(cfg NvidiaGpuViolationTimeMetricConfig) met
 	return m
 }
 
+type metricNvidiaGpuWorkloadActivityTime struct {
+	data     pmetric.Metric                            // data buffer for generated metric.
+	config   NvidiaGpuWorkloadActivityTimeMetricConfig // metric config provided by user.
+	capacity int                                       // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.activity.time metric with initial data.
+func (m *metricNvidiaGpuWorkloadActivityTime) init() {
+	m.data.SetName("nvidia.gpu.workload.activity.time")
+	m.data.SetDescription("GPU-seconds held while alone at work on the device, and their active parts (Hopper on). Divide by measured for a mean.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadActivityTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, activityPartAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.activity", activityPartAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadActivityTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadActivityTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadActivityTime(cfg NvidiaGpuWorkloadActivityTimeMetricConfig) metricNvidiaGpuWorkloadActivityTime {
+	m := metricNvidiaGpuWorkloadActivityTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuWorkloadAllocation struct {
 	data     pmetric.Metric                          // data buffer for generated metric.
 	config   NvidiaGpuWorkloadAllocationMetricConfig // metric config provided by user.
@@ -5906,6 +6251,125 @@ func newMetricNvidiaGpuWorkloadEnergy(cfg NvidiaGpuWorkloadEnergyMetricConfig) m
 	return m
 }
 
+type metricNvidiaGpuWorkloadFinding struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   NvidiaGpuWorkloadFindingMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.finding metric with initial data.
+func (m *metricNvidiaGpuWorkloadFinding) init() {
+	m.data.SetName("nvidia.gpu.workload.finding")
+	m.data.SetDescription("1 while a workload is stalled, idle or held back by one GPU. It has no point otherwise.")
+	m.data.SetUnit("{finding}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadFinding) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hostNameAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, nvidiaGpuFindingAttributeValue string, nvidiaGpuFindingCauseAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.finding", nvidiaGpuFindingAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.finding.cause", nvidiaGpuFindingCauseAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadFinding) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadFinding) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadFinding(cfg NvidiaGpuWorkloadFindingMetricConfig) metricNvidiaGpuWorkloadFinding {
+	m := metricNvidiaGpuWorkloadFinding{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuWorkloadFlopUtilization struct {
+	data     pmetric.Metric                               // data buffer for generated metric.
+	config   NvidiaGpuWorkloadFlopUtilizationMetricConfig // metric config provided by user.
+	capacity int                                          // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.flop.utilization metric with initial data.
+func (m *metricNvidiaGpuWorkloadFlopUtilization) init() {
+	m.data.SetName("nvidia.gpu.workload.flop.utilization")
+	m.data.SetDescription("The device's nvidia.gpu.flop.utilization, while the workload is alone at work on it.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadFlopUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadFlopUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadFlopUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadFlopUtilization(cfg NvidiaGpuWorkloadFlopUtilizationMetricConfig) metricNvidiaGpuWorkloadFlopUtilization {
+	m := metricNvidiaGpuWorkloadFlopUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricNvidiaGpuWorkloadGpuTime struct {
 	data     pmetric.Metric                       // data buffer for generated metric.
 	config   NvidiaGpuWorkloadGpuTimeMetricConfig // metric config provided by user.
@@ -6079,6 +6543,66 @@ func (m *metricNvidiaGpuWorkloadMemoryUsage) emit(metrics pmetric.MetricSlice) {
 
 func newMetricNvidiaGpuWorkloadMemoryUsage(cfg NvidiaGpuWorkloadMemoryUsageMetricConfig) metricNvidiaGpuWorkloadMemoryUsage {
 	m := metricNvidiaGpuWorkloadMemoryUsage{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricNvidiaGpuWorkloadStalledTime struct {
+	data     pmetric.Metric                           // data buffer for generated metric.
+	config   NvidiaGpuWorkloadStalledTimeMetricConfig // metric config provided by user.
+	capacity int                                      // max observed number of data points added to the metric.
+}
+
+// init fills nvidia.gpu.workload.stalled.time metric with initial data.
+func (m *metricNvidiaGpuWorkloadStalledTime) init() {
+	m.data.SetName("nvidia.gpu.workload.stalled.time")
+	m.data.SetDescription("GPU-seconds spent stalled. A stall is added from its start, once it is a finding.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricNvidiaGpuWorkloadStalledTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("host.name", hostNameAttributeValue)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.kind", nvidiaGpuWorkloadKindAttributeValue)
+	dp.Attributes().PutStr("nvidia.gpu.workload.id", nvidiaGpuWorkloadIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricNvidiaGpuWorkloadStalledTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricNvidiaGpuWorkloadStalledTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricNvidiaGpuWorkloadStalledTime(cfg NvidiaGpuWorkloadStalledTimeMetricConfig) metricNvidiaGpuWorkloadStalledTime {
+	m := metricNvidiaGpuWorkloadStalledTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -6349,6 +6873,7 @@ type MetricsBuilder struct {
 	metricNvidiaGpuDriverStatus                   metricNvidiaGpuDriverStatus
 	metricNvidiaGpuEccErrors                      metricNvidiaGpuEccErrors
 	metricNvidiaGpuEccLifetimeErrors              metricNvidiaGpuEccLifetimeErrors
+	metricNvidiaGpuFlopUtilization                metricNvidiaGpuFlopUtilization
 	metricNvidiaGpuHealthCondition                metricNvidiaGpuHealthCondition
 	metricNvidiaGpuHealthDrain                    metricNvidiaGpuHealthDrain
 	metricNvidiaGpuInfo                           metricNvidiaGpuInfo
@@ -6382,6 +6907,7 @@ type MetricsBuilder struct {
 	metricNvidiaGpuPciePathWidth                  metricNvidiaGpuPciePathWidth
 	metricNvidiaGpuPcieThroughput                 metricNvidiaGpuPcieThroughput
 	metricNvidiaGpuPerformanceState               metricNvidiaGpuPerformanceState
+	metricNvidiaGpuPowerDefaultLimit              metricNvidiaGpuPowerDefaultLimit
 	metricNvidiaGpuPowerLimit                     metricNvidiaGpuPowerLimit
 	metricNvidiaGpuPowerPeak                      metricNvidiaGpuPowerPeak
 	metricNvidiaGpuProcessCount                   metricNvidiaGpuProcessCount
@@ -6399,13 +6925,17 @@ type MetricsBuilder struct {
 	metricNvidiaGpuUnallocatedTime                metricNvidiaGpuUnallocatedTime
 	metricNvidiaGpuUtilizationPeak                metricNvidiaGpuUtilizationPeak
 	metricNvidiaGpuViolationTime                  metricNvidiaGpuViolationTime
+	metricNvidiaGpuWorkloadActivityTime           metricNvidiaGpuWorkloadActivityTime
 	metricNvidiaGpuWorkloadAllocation             metricNvidiaGpuWorkloadAllocation
 	metricNvidiaGpuWorkloadBusyTime               metricNvidiaGpuWorkloadBusyTime
 	metricNvidiaGpuWorkloadComputeLimit           metricNvidiaGpuWorkloadComputeLimit
 	metricNvidiaGpuWorkloadEnergy                 metricNvidiaGpuWorkloadEnergy
+	metricNvidiaGpuWorkloadFinding                metricNvidiaGpuWorkloadFinding
+	metricNvidiaGpuWorkloadFlopUtilization        metricNvidiaGpuWorkloadFlopUtilization
 	metricNvidiaGpuWorkloadGpuTime                metricNvidiaGpuWorkloadGpuTime
 	metricNvidiaGpuWorkloadMemoryLimit            metricNvidiaGpuWorkloadMemoryLimit
 	metricNvidiaGpuWorkloadMemoryUsage            metricNvidiaGpuWorkloadMemoryUsage
+	metricNvidiaGpuWorkloadStalledTime            metricNvidiaGpuWorkloadStalledTime
 	metricNvidiaGpuWorkloadUtilization            metricNvidiaGpuWorkloadUtilization
 	metricNvidiaGpuXidErrors                      metricNvidiaGpuXidErrors
 	metricNvidiaGpuXidLast                        metricNvidiaGpuXidLast
@@ -6462,6 +6992,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuDriverStatus:                   newMetricNvidiaGpuDriverStatus(mbc.Metrics.NvidiaGpuDriverStatus),
 		metricNvidiaGpuEccErrors:                      newMetricNvidiaGpuEccErrors(mbc.Metrics.NvidiaGpuEccErrors),
 		metricNvidiaGpuEccLifetimeErrors:              newMetricNvidiaGpuEccLifetimeErrors(mbc.Metrics.NvidiaGpuEccLifetimeErrors),
+		metricNvidiaGpuFlopUtilization:                newMetricNvidiaGpuFlopUtilization(mbc.Metrics.NvidiaGpuFlopUtilization),
 		metricNvidiaGpuHealthCondition:                newMetricNvidiaGpuHealthCondition(mbc.Metrics.NvidiaGpuHealthCondition),
 		metricNvidiaGpuHealthDrain:                    newMetricNvidiaGpuHealthDrain(mbc.Metrics.NvidiaGpuHealthDrain),
 		metricNvidiaGpuInfo:                           newMetricNvidiaGpuInfo(mbc.Metrics.NvidiaGpuInfo),
@@ -6495,6 +7026,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuPciePathWidth:                  newMetricNvidiaGpuPciePathWidth(mbc.Metrics.NvidiaGpuPciePathWidth),
 		metricNvidiaGpuPcieThroughput:                 newMetricNvidiaGpuPcieThroughput(mbc.Metrics.NvidiaGpuPcieThroughput),
 		metricNvidiaGpuPerformanceState:               newMetricNvidiaGpuPerformanceState(mbc.Metrics.NvidiaGpuPerformanceState),
+		metricNvidiaGpuPowerDefaultLimit:              newMetricNvidiaGpuPowerDefaultLimit(mbc.Metrics.NvidiaGpuPowerDefaultLimit),
 		metricNvidiaGpuPowerLimit:                     newMetricNvidiaGpuPowerLimit(mbc.Metrics.NvidiaGpuPowerLimit),
 		metricNvidiaGpuPowerPeak:                      newMetricNvidiaGpuPowerPeak(mbc.Metrics.NvidiaGpuPowerPeak),
 		metricNvidiaGpuProcessCount:                   newMetricNvidiaGpuProcessCount(mbc.Metrics.NvidiaGpuProcessCount),
@@ -6512,13 +7044,17 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricNvidiaGpuUnallocatedTime:                newMetricNvidiaGpuUnallocatedTime(mbc.Metrics.NvidiaGpuUnallocatedTime),
 		metricNvidiaGpuUtilizationPeak:                newMetricNvidiaGpuUtilizationPeak(mbc.Metrics.NvidiaGpuUtilizationPeak),
 		metricNvidiaGpuViolationTime:                  newMetricNvidiaGpuViolationTime(mbc.Metrics.NvidiaGpuViolationTime),
+		metricNvidiaGpuWorkloadActivityTime:           newMetricNvidiaGpuWorkloadActivityTime(mbc.Metrics.NvidiaGpuWorkloadActivityTime),
 		metricNvidiaGpuWorkloadAllocation:             newMetricNvidiaGpuWorkloadAllocation(mbc.Metrics.NvidiaGpuWorkloadAllocation),
 		metricNvidiaGpuWorkloadBusyTime:               newMetricNvidiaGpuWorkloadBusyTime(mbc.Metrics.NvidiaGpuWorkloadBusyTime),
 		metricNvidiaGpuWorkloadComputeLimit:           newMetricNvidiaGpuWorkloadComputeLimit(mbc.Metrics.NvidiaGpuWorkloadComputeLimit),
 		metricNvidiaGpuWorkloadEnergy:                 newMetricNvidiaGpuWorkloadEnergy(mbc.Metrics.NvidiaGpuWorkloadEnergy),
+		metricNvidiaGpuWorkloadFinding:                newMetricNvidiaGpuWorkloadFinding(mbc.Metrics.NvidiaGpuWorkloadFinding),
+		metricNvidiaGpuWorkloadFlopUtilization:        newMetricNvidiaGpuWorkloadFlopUtilization(mbc.Metrics.NvidiaGpuWorkloadFlopUtilization),
 		metricNvidiaGpuWorkloadGpuTime:                newMetricNvidiaGpuWorkloadGpuTime(mbc.Metrics.NvidiaGpuWorkloadGpuTime),
 		metricNvidiaGpuWorkloadMemoryLimit:            newMetricNvidiaGpuWorkloadMemoryLimit(mbc.Metrics.NvidiaGpuWorkloadMemoryLimit),
 		metricNvidiaGpuWorkloadMemoryUsage:            newMetricNvidiaGpuWorkloadMemoryUsage(mbc.Metrics.NvidiaGpuWorkloadMemoryUsage),
+		metricNvidiaGpuWorkloadStalledTime:            newMetricNvidiaGpuWorkloadStalledTime(mbc.Metrics.NvidiaGpuWorkloadStalledTime),
 		metricNvidiaGpuWorkloadUtilization:            newMetricNvidiaGpuWorkloadUtilization(mbc.Metrics.NvidiaGpuWorkloadUtilization),
 		metricNvidiaGpuXidErrors:                      newMetricNvidiaGpuXidErrors(mbc.Metrics.NvidiaGpuXidErrors),
 		metricNvidiaGpuXidLast:                        newMetricNvidiaGpuXidLast(mbc.Metrics.NvidiaGpuXidLast),
@@ -6874,6 +7410,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuDriverStatus.emit(ils.Metrics())
 	mb.metricNvidiaGpuEccErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuEccLifetimeErrors.emit(ils.Metrics())
+	mb.metricNvidiaGpuFlopUtilization.emit(ils.Metrics())
 	mb.metricNvidiaGpuHealthCondition.emit(ils.Metrics())
 	mb.metricNvidiaGpuHealthDrain.emit(ils.Metrics())
 	mb.metricNvidiaGpuInfo.emit(ils.Metrics())
@@ -6907,6 +7444,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuPciePathWidth.emit(ils.Metrics())
 	mb.metricNvidiaGpuPcieThroughput.emit(ils.Metrics())
 	mb.metricNvidiaGpuPerformanceState.emit(ils.Metrics())
+	mb.metricNvidiaGpuPowerDefaultLimit.emit(ils.Metrics())
 	mb.metricNvidiaGpuPowerLimit.emit(ils.Metrics())
 	mb.metricNvidiaGpuPowerPeak.emit(ils.Metrics())
 	mb.metricNvidiaGpuProcessCount.emit(ils.Metrics())
@@ -6924,13 +7462,17 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricNvidiaGpuUnallocatedTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuUtilizationPeak.emit(ils.Metrics())
 	mb.metricNvidiaGpuViolationTime.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadActivityTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadAllocation.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadBusyTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadComputeLimit.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadEnergy.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadFinding.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadFlopUtilization.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadGpuTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadMemoryLimit.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadMemoryUsage.emit(ils.Metrics())
+	mb.metricNvidiaGpuWorkloadStalledTime.emit(ils.Metrics())
 	mb.metricNvidiaGpuWorkloadUtilization.emit(ils.Metrics())
 	mb.metricNvidiaGpuXidErrors.emit(ils.Metrics())
 	mb.metricNvidiaGpuXidLast.emit(ils.Metrics())
@@ -7101,6 +7643,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuEccLifetimeErrorsDataPoint(ts pcommon.T
 	mb.metricNvidiaGpuEccLifetimeErrors.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, eccErrorAttributeValue.String())
 }
 
+// RecordNvidiaGpuFlopUtilizationDataPoint adds a data point to nvidia.gpu.flop.utilization metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuFlopUtilizationDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuFlopUtilization.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
 // RecordNvidiaGpuHealthConditionDataPoint adds a data point to nvidia.gpu.health.condition metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuHealthConditionDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, nvidiaGpuConditionAttributeValue string, nvidiaGpuActionAttributeValue string) {
 	mb.metricNvidiaGpuHealthCondition.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, hwTypeAttributeValue.String(), nvidiaGpuConditionAttributeValue, nvidiaGpuActionAttributeValue)
@@ -7266,6 +7813,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuPerformanceStateDataPoint(ts pcommon.Ti
 	mb.metricNvidiaGpuPerformanceState.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
 }
 
+// RecordNvidiaGpuPowerDefaultLimitDataPoint adds a data point to nvidia.gpu.power.default_limit metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuPowerDefaultLimitDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
+	mb.metricNvidiaGpuPowerDefaultLimit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
+}
+
 // RecordNvidiaGpuPowerLimitDataPoint adds a data point to nvidia.gpu.power.limit metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuPowerLimitDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string) {
 	mb.metricNvidiaGpuPowerLimit.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue)
@@ -7351,6 +7903,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuViolationTimeDataPoint(ts pcommon.Times
 	mb.metricNvidiaGpuViolationTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuViolationPolicyAttributeValue.String())
 }
 
+// RecordNvidiaGpuWorkloadActivityTimeDataPoint adds a data point to nvidia.gpu.workload.activity.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadActivityTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, activityPartAttributeValue AttributeActivityPart, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadActivityTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, activityPartAttributeValue.String(), options...)
+}
+
 // RecordNvidiaGpuWorkloadAllocationDataPoint adds a data point to nvidia.gpu.workload.allocation metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadAllocationDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricNvidiaGpuWorkloadAllocation.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
@@ -7371,6 +7928,16 @@ func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadEnergyDataPoint(ts pcommon.Time
 	mb.metricNvidiaGpuWorkloadEnergy.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
 }
 
+// RecordNvidiaGpuWorkloadFindingDataPoint adds a data point to nvidia.gpu.workload.finding metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadFindingDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, nvidiaGpuFindingAttributeValue AttributeNvidiaGpuFinding, nvidiaGpuFindingCauseAttributeValue AttributeNvidiaGpuFindingCause, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadFinding.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, nvidiaGpuFindingAttributeValue.String(), nvidiaGpuFindingCauseAttributeValue.String(), options...)
+}
+
+// RecordNvidiaGpuWorkloadFlopUtilizationDataPoint adds a data point to nvidia.gpu.workload.flop.utilization metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadFlopUtilizationDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadFlopUtilization.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
+}
+
 // RecordNvidiaGpuWorkloadGpuTimeDataPoint adds a data point to nvidia.gpu.workload.gpu.time metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadGpuTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricNvidiaGpuWorkloadGpuTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
@@ -7384,6 +7951,11 @@ func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadMemoryLimitDataPoint(ts pcommon
 // RecordNvidiaGpuWorkloadMemoryUsageDataPoint adds a data point to nvidia.gpu.workload.memory.usage metric.
 func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricNvidiaGpuWorkloadMemoryUsage.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
+}
+
+// RecordNvidiaGpuWorkloadStalledTimeDataPoint adds a data point to nvidia.gpu.workload.stalled.time metric.
+func (mb *MetricsBuilder) RecordNvidiaGpuWorkloadStalledTimeDataPoint(ts pcommon.Timestamp, val float64, hostNameAttributeValue string, hwIDAttributeValue string, nvidiaGpuWorkloadKindAttributeValue string, nvidiaGpuWorkloadIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricNvidiaGpuWorkloadStalledTime.recordDataPoint(mb.startTime, ts, val, hostNameAttributeValue, hwIDAttributeValue, nvidiaGpuWorkloadKindAttributeValue, nvidiaGpuWorkloadIDAttributeValue, options...)
 }
 
 // RecordNvidiaGpuWorkloadUtilizationDataPoint adds a data point to nvidia.gpu.workload.utilization metric.

@@ -55,6 +55,8 @@ all_set:
       enabled: true
     nvidia.gpu.ecc.lifetime_errors:
       enabled: true
+    nvidia.gpu.flop.utilization:
+      enabled: true
     nvidia.gpu.health.condition:
       enabled: true
     nvidia.gpu.health.drain:
@@ -121,6 +123,8 @@ all_set:
       enabled: true
     nvidia.gpu.performance_state:
       enabled: true
+    nvidia.gpu.power.default_limit:
+      enabled: true
     nvidia.gpu.power.limit:
       enabled: true
     nvidia.gpu.power.peak:
@@ -155,6 +159,8 @@ all_set:
       enabled: true
     nvidia.gpu.violation.time:
       enabled: true
+    nvidia.gpu.workload.activity.time:
+      enabled: true
     nvidia.gpu.workload.allocation:
       enabled: true
     nvidia.gpu.workload.busy.time:
@@ -163,11 +169,17 @@ all_set:
       enabled: true
     nvidia.gpu.workload.energy:
       enabled: true
+    nvidia.gpu.workload.finding:
+      enabled: true
+    nvidia.gpu.workload.flop.utilization:
+      enabled: true
     nvidia.gpu.workload.gpu.time:
       enabled: true
     nvidia.gpu.workload.memory.limit:
       enabled: true
     nvidia.gpu.workload.memory.usage:
+      enabled: true
+    nvidia.gpu.workload.stalled.time:
       enabled: true
     nvidia.gpu.workload.utilization:
       enabled: true
@@ -187,6 +199,8 @@ all_set:
     nvidia.gpu.sxid:
       enabled: true
     nvidia.gpu.workload.end:
+      enabled: true
+    nvidia.gpu.workload.finding:
       enabled: true
     nvidia.gpu.xid:
       enabled: true
@@ -331,6 +345,8 @@ none_set:
       enabled: false
     nvidia.gpu.ecc.lifetime_errors:
       enabled: false
+    nvidia.gpu.flop.utilization:
+      enabled: false
     nvidia.gpu.health.condition:
       enabled: false
     nvidia.gpu.health.drain:
@@ -397,6 +413,8 @@ none_set:
       enabled: false
     nvidia.gpu.performance_state:
       enabled: false
+    nvidia.gpu.power.default_limit:
+      enabled: false
     nvidia.gpu.power.limit:
       enabled: false
     nvidia.gpu.power.peak:
@@ -431,6 +449,8 @@ none_set:
       enabled: false
     nvidia.gpu.violation.time:
       enabled: false
+    nvidia.gpu.workload.activity.time:
+      enabled: false
     nvidia.gpu.workload.allocation:
       enabled: false
     nvidia.gpu.workload.busy.time:
@@ -439,11 +459,17 @@ none_set:
       enabled: false
     nvidia.gpu.workload.energy:
       enabled: false
+    nvidia.gpu.workload.finding:
+      enabled: false
+    nvidia.gpu.workload.flop.utilization:
+      enabled: false
     nvidia.gpu.workload.gpu.time:
       enabled: false
     nvidia.gpu.workload.memory.limit:
       enabled: false
     nvidia.gpu.workload.memory.usage:
+      enabled: false
+    nvidia.gpu.workload.stalled.time:
       enabled: false
     nvidia.gpu.workload.utilization:
       enabled: false
@@ -463,6 +489,8 @@ none_set:
     nvidia.gpu.sxid:
       enabled: false
     nvidia.gpu.workload.end:
+      enabled: false
+    nvidia.gpu.workload.finding:
       enabled: false
     nvidia.gpu.xid:
       enabled: false
