@@ -29,6 +29,7 @@ receivers:
       nvidia.gpu.driver.status: *off
       nvidia.gpu.ecc.errors: *off
       nvidia.gpu.ecc.lifetime_errors: *off
+      nvidia.gpu.flop.utilization: *off
       nvidia.gpu.health.condition: *off
       nvidia.gpu.health.drain: *off
       nvidia.gpu.info: *off
@@ -52,6 +53,7 @@ receivers:
       nvidia.gpu.pcie.link.generation: *off
       nvidia.gpu.pcie.link.width: *off
       nvidia.gpu.performance_state: *off
+      nvidia.gpu.power.default_limit: *off
       nvidia.gpu.power.limit: *off
       nvidia.gpu.power.peak: *off
       nvidia.gpu.process.count: *off
@@ -66,13 +68,17 @@ receivers:
       nvidia.gpu.throttle.time: *off
       nvidia.gpu.unallocated.time: *off
       nvidia.gpu.utilization.peak: *off
+      nvidia.gpu.workload.activity.time: *off
       nvidia.gpu.workload.allocation: *off
       nvidia.gpu.workload.busy.time: *off
       nvidia.gpu.workload.compute.limit: *off
       nvidia.gpu.workload.energy: *off
+      nvidia.gpu.workload.finding: *off
+      nvidia.gpu.workload.flop.utilization: *off
       nvidia.gpu.workload.gpu.time: *off
       nvidia.gpu.workload.memory.limit: *off
       nvidia.gpu.workload.memory.usage: *off
+      nvidia.gpu.workload.stalled.time: *off
       nvidia.gpu.workload.utilization: *off
       nvidia.gpu.xid.errors: *off
       nvidia.gpu.xid.last: *on

@@ -87,7 +87,9 @@ func TestMPSServerHoldsNothingAndNoSplitIsInvented(t *testing.T) {
 	snapshot := observe(tracker, 10, metered(gpuWith(0, usages...), 10, 0.9))
 	require.True(t, snapshot.Processes[0].MPSServer)
 	require.Len(t, snapshot.Workloads, 3)
-	require.Equal(t, device.Holding{Device: "GPU-0", Since: timeAt(0), Current: true, Spent: device.Spent{GPUTime: device.Some(5.0), Energy: device.Some(500.0)}}, holding(t, snapshot, "ml/a/main"))
+	require.Equal(t, device.Holding{
+		Device: "GPU-0", Since: timeAt(0), Current: true, Covered: 10, Billed: 5, Spent: device.Spent{GPUTime: device.Some(5.0), Energy: device.Some(500.0)},
+	}, holding(t, snapshot, "ml/a/main"))
 }
 
 // partitioned returns GPU 1 in MIG mode.
@@ -172,7 +174,7 @@ func TestPodIsOneHolderWhenItsSidecarDoesTheWork(t *testing.T) {
 	observe(tracker, 0, gpu0)
 	snapshot := observe(tracker, 10, gpu0)
 	require.Equal(t, device.Some(5.0), holding(t, snapshot, "ml/b/main").GPUTime)
-	require.Equal(t, device.Holding{Device: "GPU-0", Since: timeAt(0), Allocated: true, Current: true}, holding(t, snapshot, "ml/a/main"))
+	require.Equal(t, device.Holding{Device: "GPU-0", Since: timeAt(0), Allocated: true, Current: true, Covered: 10}, holding(t, snapshot, "ml/a/main"))
 }
 
 func TestBusyTimeOnAComputeInstanceIsNoMoreThanItsShare(t *testing.T) {
