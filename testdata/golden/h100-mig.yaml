@@ -1480,6 +1480,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: The power limit as shipped.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a01100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.default_limit
+            unit: W
           - description: The power limit in force.
             gauge:
               dataPoints:

@@ -11029,6 +11029,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: The power limit as shipped.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000000
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.default_limit
+            unit: W
           - description: The power limit in force.
             gauge:
               dataPoints:
@@ -12400,6 +12415,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: The power limit as shipped.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000001
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.default_limit
+            unit: W
           - description: The power limit in force.
             gauge:
               dataPoints:
@@ -13771,6 +13801,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: The power limit as shipped.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000002
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.default_limit
+            unit: W
           - description: The power limit in force.
             gauge:
               dataPoints:
@@ -15142,6 +15187,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: The power limit as shipped.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000003
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.default_limit
+            unit: W
           - description: The power limit in force.
             gauge:
               dataPoints:
@@ -16513,6 +16573,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: The power limit as shipped.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000004
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.default_limit
+            unit: W
           - description: The power limit in force.
             gauge:
               dataPoints:
@@ -17884,6 +17959,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: The power limit as shipped.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000005
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.default_limit
+            unit: W
           - description: The power limit in force.
             gauge:
               dataPoints:
@@ -19255,6 +19345,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: The power limit as shipped.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000006
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.default_limit
+            unit: W
           - description: The power limit in force.
             gauge:
               dataPoints:
@@ -20626,6 +20731,21 @@ resourceMetrics:
                   timeUnixNano: "1000000"
             name: nvidia.gpu.performance_state
             unit: '{state}'
+          - description: The power limit as shipped.
+            gauge:
+              dataPoints:
+                - asDouble: 700
+                  attributes:
+                    - key: host.name
+                      value:
+                        stringValue: node-1
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-51a08100-0000-4000-8000-000000000007
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "1000000"
+            name: nvidia.gpu.power.default_limit
+            unit: W
           - description: The power limit in force.
             gauge:
               dataPoints:
