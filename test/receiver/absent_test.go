@@ -192,30 +192,31 @@ var essentialSymbols = []string{
 
 // onlySource maps a symbol to the points of the h100 scenario that nothing else gives. Any other symbol costs no point.
 var onlySource = map[string][]string{
-	"nvmlDeviceRegisterEvents":            {"nvidia.gpu.xid.errors"},
-	"nvmlEventSetCreate":                  {"nvidia.gpu.xid.errors"},
-	"nvmlEventSetFree":                    {"nvidia.gpu.xid.errors"},
-	"nvmlEventSetWait_v2":                 {"nvidia.gpu.xid.errors"},
-	"nvmlDeviceGetUtilizationRates":       {"hw.gpu.utilization general", "nvidia.gpu.memory.bandwidth.*", "nvidia.gpu.utilization.peak"},
-	"nvmlDeviceGetPcieThroughput":         {"nvidia.gpu.pcie.throughput"},
-	"nvmlDeviceGetEncoderUtilization":     {"hw.gpu.utilization encoder"},
-	"nvmlDeviceGetDecoderUtilization":     {"hw.gpu.utilization decoder"},
-	"nvmlDeviceGetJpgUtilization":         {"hw.gpu.utilization jpeg"},
-	"nvmlDeviceGetOfaUtilization":         {"hw.gpu.utilization ofa"},
-	"nvmlDeviceGetMemoryInfo_v2":          {"nvidia.gpu.memory.reserved"},
-	"nvmlDeviceGetBAR1MemoryInfo":         {"nvidia.gpu.bar1.*"},
-	"nvmlDeviceGetMarginTemperature":      {"nvidia.gpu.temperature.margin"},
-	"nvmlDeviceGetPowerUsage":             {"hw.power", "nvidia.gpu.power.peak"},
-	"nvmlDeviceGetEnforcedPowerLimit":     {"nvidia.gpu.power.limit"},
-	"nvmlDeviceGetClockInfo":              {"nvidia.gpu.clock.frequency"},
-	"nvmlDeviceGetMaxClockInfo":           {"nvidia.gpu.clock.limit"},
-	"nvmlDeviceGetPerformanceState":       {"nvidia.gpu.performance_state"},
-	"nvmlDeviceGetCurrPcieLinkGeneration": {"nvidia.gpu.pcie.link.generation current"},
-	"nvmlDeviceGetMaxPcieLinkGeneration":  {"nvidia.gpu.pcie.link.generation max"},
-	"nvmlDeviceGetCurrPcieLinkWidth":      {"nvidia.gpu.pcie.link.width current"},
-	"nvmlDeviceGetMaxPcieLinkWidth":       {"nvidia.gpu.pcie.link.width max"},
-	"nvmlDeviceGetMemoryErrorCounter":     {"nvidia.gpu.ecc.errors sram"},
-	"nvmlDeviceGetProcessUtilization":     {"nvidia.gpu.process.utilization", "nvidia.gpu.workload.utilization", "nvidia.gpu.workload.busy.time"},
+	"nvmlDeviceRegisterEvents":                 {"nvidia.gpu.xid.errors"},
+	"nvmlEventSetCreate":                       {"nvidia.gpu.xid.errors"},
+	"nvmlEventSetFree":                         {"nvidia.gpu.xid.errors"},
+	"nvmlEventSetWait_v2":                      {"nvidia.gpu.xid.errors"},
+	"nvmlDeviceGetUtilizationRates":            {"hw.gpu.utilization general", "nvidia.gpu.memory.bandwidth.*", "nvidia.gpu.utilization.peak"},
+	"nvmlDeviceGetPcieThroughput":              {"nvidia.gpu.pcie.throughput"},
+	"nvmlDeviceGetEncoderUtilization":          {"hw.gpu.utilization encoder"},
+	"nvmlDeviceGetDecoderUtilization":          {"hw.gpu.utilization decoder"},
+	"nvmlDeviceGetJpgUtilization":              {"hw.gpu.utilization jpeg"},
+	"nvmlDeviceGetOfaUtilization":              {"hw.gpu.utilization ofa"},
+	"nvmlDeviceGetMemoryInfo_v2":               {"nvidia.gpu.memory.reserved"},
+	"nvmlDeviceGetBAR1MemoryInfo":              {"nvidia.gpu.bar1.*"},
+	"nvmlDeviceGetMarginTemperature":           {"nvidia.gpu.temperature.margin"},
+	"nvmlDeviceGetPowerUsage":                  {"hw.power", "nvidia.gpu.power.peak"},
+	"nvmlDeviceGetEnforcedPowerLimit":          {"nvidia.gpu.power.limit"},
+	"nvmlDeviceGetPowerManagementDefaultLimit": {"nvidia.gpu.power.default_limit"},
+	"nvmlDeviceGetClockInfo":                   {"nvidia.gpu.clock.frequency"},
+	"nvmlDeviceGetMaxClockInfo":                {"nvidia.gpu.clock.limit"},
+	"nvmlDeviceGetPerformanceState":            {"nvidia.gpu.performance_state"},
+	"nvmlDeviceGetCurrPcieLinkGeneration":      {"nvidia.gpu.pcie.link.generation current"},
+	"nvmlDeviceGetMaxPcieLinkGeneration":       {"nvidia.gpu.pcie.link.generation max"},
+	"nvmlDeviceGetCurrPcieLinkWidth":           {"nvidia.gpu.pcie.link.width current"},
+	"nvmlDeviceGetMaxPcieLinkWidth":            {"nvidia.gpu.pcie.link.width max"},
+	"nvmlDeviceGetMemoryErrorCounter":          {"nvidia.gpu.ecc.errors sram"},
+	"nvmlDeviceGetProcessUtilization":          {"nvidia.gpu.process.utilization", "nvidia.gpu.workload.utilization", "nvidia.gpu.workload.busy.time"},
 }
 
 // unsettledBy maps a symbol to the points that may differ without it: a fact is left off the info point,
@@ -293,10 +294,7 @@ func TestUnsupportedCallsAndStaticFactsAreNotRepeated(t *testing.T) {
 }
 
 func TestDisabledMetricCostsNoCall(t *testing.T) {
-	r := start(t, "h100", "", `metrics:
-  nvidia.gpu.clock.frequency: {enabled: false}
-  nvidia.gpu.bar1.usage: {enabled: false}
-  nvidia.gpu.bar1.limit: {enabled: false}`)
+	r := start(t, "h100", "", disabling(append(fromFindings, "nvidia.gpu.clock.frequency", "nvidia.gpu.bar1.usage", "nvidia.gpu.bar1.limit")...))
 	r.next().expectNone(t, "nvidia.gpu.clock.frequency", "nvidia.gpu.bar1.*")
 	assert.Zero(t, r.driver.Stats().Calls("nvmlDeviceGetClockInfo"))
 	assert.Zero(t, r.driver.Stats().Calls("nvmlDeviceGetBAR1MemoryInfo"))

@@ -138,6 +138,12 @@ func TestEachThrottleReasonHasItsOwnTime(t *testing.T) {
 	}
 }
 
+// fromFindings has the metrics that need the clock, the activity, the power and the traffic.
+var fromFindings = []string{
+	"nvidia.gpu.flop.utilization", "nvidia.gpu.workload.finding", "nvidia.gpu.workload.stalled.time",
+	"nvidia.gpu.workload.activity.time", "nvidia.gpu.workload.flop.utilization",
+}
+
 // disabling returns a config that turns the metrics off.
 func disabling(metrics ...string) string {
 	config := "metrics:\n"
@@ -148,7 +154,7 @@ func disabling(metrics ...string) string {
 }
 
 func TestDisabledSaturationMetricsCostNoCall(t *testing.T) {
-	r := start(t, "h100", "[gpu 0]\nfault.field.74 = hang\nfault.field.138 = hang", "collection_interval: 350ms\nsample_interval: 100ms\n"+disabling(
+	r := start(t, "h100", "[gpu 0]\nfault.field.74 = hang\nfault.field.138 = hang", "collection_interval: 350ms\nsample_interval: 100ms\n"+disabling(append(fromFindings,
 		"hw.gpu.utilization", "hw.gpu.io", "nvidia.gpu.busy.time", "nvidia.gpu.utilization.peak", "nvidia.gpu.activity",
 		"nvidia.gpu.sm.occupancy", "nvidia.gpu.memory.bandwidth.utilization", "nvidia.gpu.memory.bandwidth.utilization.peak",
 		"nvidia.gpu.memory.peak", "nvidia.gpu.memory.pressure.time", "nvidia.gpu.mig.memory.peak", "nvidia.gpu.mig.memory.pressure.time",
@@ -157,7 +163,7 @@ func TestDisabledSaturationMetricsCostNoCall(t *testing.T) {
 		// These are made from the same readings.
 		"nvidia.gpu.workload.busy.time", "nvidia.gpu.workload.utilization", "nvidia.gpu.workload.energy",
 		"hw.status", "nvidia.gpu.health.condition", "nvidia.gpu.health.drain", "nvidia.gpu.nvlink.link.up",
-	))
+	)...))
 	assert.True(t, r.skip(3).has("hw.power"))
 	r.stop()
 	stats := r.driver.Stats()
