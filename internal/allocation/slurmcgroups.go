@@ -8,9 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
@@ -132,9 +131,8 @@ func (s *cgroupScan) runsIn(parent string) (runs []jobRun) {
 		if strings.HasPrefix(name, "uid_") {
 			runs = append(runs, s.runsIn(dir)...)
 		} else if m := jobDirName.FindStringSubmatch(name); m != nil {
-			var stat unix.Stat_t
-			if unix.Stat(dir, &stat) == nil {
-				runs = append(runs, jobRun{job: m[1] + m[2], dir: dir, inode: stat.Ino})
+			if inode, err := inodeOf(dir); err == nil {
+				runs = append(runs, jobRun{job: m[1] + m[2], dir: dir, inode: inode})
 			}
 		}
 	}
@@ -155,10 +153,10 @@ func subdirectories(dir string) (names []string, err error) {
 // populated reports whether a cgroup, or one below it, has a process.
 func populated(dir string) bool {
 	// This is read for each job in each collection, and os.Open would add it to the poller and remove it again.
-	if fd, err := unix.Open(dir+"/cgroup.events", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+	if fd, err := syscall.Open(dir+"/cgroup.events", syscall.O_RDONLY|syscall.O_CLOEXEC, 0); err == nil {
 		var events [64]byte
-		n, _ := unix.Read(fd, events[:])
-		_ = unix.Close(fd) // Nothing was written.
+		n, _ := syscall.Read(fd, events[:])
+		_ = syscall.Close(fd) // Nothing was written.
 		return bytes.Contains(events[:max(n, 0)], []byte("populated 1"))
 	}
 	if len(bytes.TrimSpace(proc.ReadStart(dir+"/cgroup.procs", 16))) > 0 {

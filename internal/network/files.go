@@ -7,9 +7,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 )
@@ -18,12 +17,12 @@ import (
 // os.ReadFile takes about twice as many.
 func attribute(path string) string {
 	var content [128]byte
-	fd, err := uninterrupted(func() (int, error) { return unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0) })
+	fd, err := uninterrupted(func() (int, error) { return syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
 	if err != nil {
 		return ""
 	}
-	n, err := uninterrupted(func() (int, error) { return unix.Read(fd, content[:]) })
-	_ = unix.Close(fd) // it was only read
+	n, err := uninterrupted(func() (int, error) { return syscall.Read(fd, content[:]) })
+	_ = syscall.Close(fd) // it was only read
 	if err != nil || n == len(content) {
 		return ""
 	}
@@ -32,7 +31,7 @@ func attribute(path string) string {
 
 func uninterrupted(call func() (int, error)) (int, error) {
 	for {
-		if n, err := call(); !errors.Is(err, unix.EINTR) {
+		if n, err := call(); !errors.Is(err, syscall.EINTR) {
 			return n, err
 		}
 	}

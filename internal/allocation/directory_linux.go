@@ -36,3 +36,10 @@ func watchDirectory(ctx context.Context, dir string, created func()) {
 		}
 	}
 }
+
+// inodeOf tells a directory from an earlier one with the same path.
+func inodeOf(dir string) (uint64, error) {
+	var stat unix.Stat_t
+	err := unix.Stat(dir, &stat)
+	return stat.Ino, err
+}
