@@ -37,6 +37,8 @@ type counters struct {
 				counted
 				// Reported is nil where the metrics have shown all that was counted.
 				Reported *counted
+				Stalled  *float64
+				Activity *activityTotal
 			}
 		}
 	}
@@ -57,10 +59,10 @@ func savedTotals(private *os.Root) ([]total, error) {
 
 func (saved *counters) totals() (all []total) {
 	ledger := &saved.Ledger
-	add := func(who *Workload, position int, since, at int64, spent Spent) {
+	add := func(who *Workload, position int, since, at int64, spent Spent, progress progressTotal) {
 		if position >= 0 && position < len(ledger.Devices) && at != 0 {
 			on := Device{Key: ledger.Devices[position].Key, Parent: ledger.Devices[position].GPU, Index: -1}
-			holding := holdingTotal{Device: on, Since: time.Unix(0, since).UTC(), Spent: spent, Saved: true}
+			holding := holdingTotal{Device: on, Since: time.Unix(0, since).UTC(), Spent: spent, progressTotal: progress, Saved: true}
 			all = append(all, total{time.Unix(0, at).UTC(), *who, []holdingTotal{holding}})
 		}
 	}
@@ -69,7 +71,7 @@ func (saved *counters) totals() (all []total) {
 		energy[gpu.Device] = &gpu.Unattributed
 	}
 	for _, c := range ledger.Capacities {
-		add(&nobody, c.Device, c.Since, c.At, Spent{GPUTime: &c.Unallocated, Energy: energy[c.Device]})
+		add(&nobody, c.Device, c.Since, c.At, Spent{GPUTime: &c.Unallocated, Energy: energy[c.Device]}, progressTotal{})
 	}
 	for _, meter := range ledger.Meters {
 		listed[meter.Device] = meter.At
@@ -80,7 +82,8 @@ func (saved *counters) totals() (all []total) {
 				a.counted = *a.Reported
 			}
 			if a.Closed == 0 {
-				add(&ledger.Workloads[i].Workload, a.Device, a.Since, listed[a.Device], Spent{a.Held, a.Busy, a.Energy})
+				add(&ledger.Workloads[i].Workload, a.Device, a.Since, listed[a.Device],
+					Spent{a.Held, a.Busy, a.Energy}, progressTotal{a.Stalled, a.Activity})
 			}
 		}
 	}

@@ -26,8 +26,10 @@ type Holding struct {
 
 // point is a holdingTotal at a time in nanoseconds.
 type point struct {
-	time    int64
-	figures figures
+	time     int64
+	figures  figures
+	stalled  device.Opt[float64]
+	activity activityTotal
 	// known is for the figures before the unmeasured time.
 	known               [unmeasuredFigure]bool
 	resumed, gap, saved bool
@@ -39,6 +41,9 @@ type Span struct {
 	device.Spent
 	// Unmeasured is the part of GPUTime of which it is not known whether it was busy or idle.
 	Unmeasured float64
+	// Stalled and Activity are as in device.Progress. All of Activity is 0 if it was not measured.
+	Stalled  device.Opt[float64]
+	Activity device.Activity
 	// Gap is true if the device was not read in between.
 	Gap bool
 }
@@ -50,7 +55,8 @@ func (h *Holding) Spans() iter.Seq[Span] {
 		for i, p := range h.points {
 			span := p.after(&last)
 			unknown := i == 0 && h.trimmed
-			empty := p.time == last.time && p.figures == last.figures
+			empty := p.time == last.time && p.figures == last.figures &&
+				p.stalled == last.stalled && p.activity == last.activity
 			if last = p; !unknown && !empty && !yield(span) {
 				return
 			}
@@ -66,8 +72,13 @@ func (p *point) after(last *point) Span {
 		s.From = s.To.Add(-time.Nanosecond)
 	}
 	for i, growth := range [...]*device.Opt[float64]{&s.GPUTime, &s.BusyTime, &s.Energy} {
-		p.figures[i] = max(p.figures[i], last.figures[i])
-		*growth = device.Opt[float64]{Value: p.figures[i] - last.figures[i], OK: p.known[i]}
+		*growth = device.Opt[float64]{Value: grow(&p.figures[i], last.figures[i]), OK: p.known[i]}
+	}
+	s.Stalled = device.Opt[float64]{Value: grow(&p.stalled.Value, last.stalled.Value), OK: p.stalled.OK}
+	now, before := &p.activity, &last.activity
+	s.Activity = device.Activity{
+		Measured: grow(&now.Measured, before.Measured), SM: grow(&now.SM, before.SM),
+		Tensor: grow(&now.Tensor, before.Tensor), FLOP: grow(&now.FLOP, before.FLOP),
 	}
 	if p.saved {
 		p.figures[unmeasuredFigure] = last.figures[unmeasuredFigure]
@@ -81,6 +92,12 @@ func (p *point) after(last *point) Span {
 	}
 	s.Unmeasured = max(min(s.Unmeasured, s.GPUTime.Value), 0)
 	return s
+}
+
+// grow returns by how much a total is above an earlier one, to which it is raised if it is lower.
+func grow(total *float64, before float64) float64 {
+	*total = max(*total, before)
+	return *total - before
 }
 
 // Holdings returns every holding, up to the last collection.
@@ -193,6 +210,12 @@ func (all *holdings) add(t *total) {
 			if *value != nil {
 				p.figures[j], p.known[j] = **value, true
 			}
+		}
+		if recorded.Stalled != nil {
+			p.stalled = device.Some(*recorded.Stalled)
+		}
+		if recorded.Activity != nil {
+			p.activity = *recorded.Activity
 		}
 		// Saved counters have the time of the reading, which is a little before that of a total of the same collection.
 		repeat := p.saved && slices.ContainsFunc(h.points, func(other point) bool { return other.time >= p.time })

@@ -91,8 +91,10 @@ func (r *Recorder) Event(event device.Event) {
 	case device.WorkloadEnd:
 		add(r, endStream, &End{
 			Time: e.Time.UTC(), ID: e.ID, Workload: workloadOf(&e.Workload), Seconds: e.Duration.Round(time.Millisecond).Seconds(),
-			Spent: spentOf(e.Spent), PeakMemory: figure(e.PeakMemory), Interrupted: e.Interrupted,
+			Spent: spentOf(e.Spent), Outcome: outcomeOf(&e), PeakMemory: figure(e.PeakMemory), Interrupted: e.Interrupted,
 		})
+	case device.FindingChange:
+		add(r, minorStream, r.totals.findingEvent(&e))
 	}
 }
 

@@ -49,18 +49,20 @@ const (
 	KindAdded   EventKind = "added"
 	KindRemoved EventKind = "removed"
 	KindCleared EventKind = "cleared"
+	KindFinding EventKind = "finding"
 	// KindDropped says that Count records are missing, because the disk did not take them in time.
 	KindDropped EventKind = "dropped"
 )
 
 // Event is something that happened. What does not apply to its kind is empty.
 type Event struct {
-	Time   time.Time `json:"time"`
-	Kind   EventKind `json:"kind"`
-	Device Device    `json:"device,omitzero"`
-	XID    *XID      `json:"xid,omitempty"`
-	SXID   *SXID     `json:"sxid,omitempty"`
-	Count  int       `json:"count,omitempty"`
+	Time    time.Time `json:"time"`
+	Kind    EventKind `json:"kind"`
+	Device  Device    `json:"device,omitzero"`
+	XID     *XID      `json:"xid,omitempty"`
+	SXID    *SXID     `json:"sxid,omitempty"`
+	Finding *Finding  `json:"finding,omitempty"`
+	Count   int       `json:"count,omitempty"`
 	// Before is nil for a GPU's first verdict.
 	Before *device.HealthState `json:"previous_state,omitempty"`
 	State  *device.HealthState `json:"state,omitempty"`
@@ -68,7 +70,8 @@ type Event struct {
 	// Conditions has those of a new verdict, or those that User has cleared.
 	Conditions []device.Condition `json:"conditions,omitempty"`
 	User       string             `json:"user,omitempty"`
-	// NearestGPUs has the GPUs that a network port serves, or that depend on a switch.
+	// NearestGPUs has the GPUs that a network port serves, that depend on a switch, or that a workload holds if
+	// its finding points to none.
 	NearestGPUs []Device `json:"gpus,omitempty"`
 	// Workloads has the first few of those that were on the device, or on those GPUs.
 	Workloads []string `json:"workloads,omitempty"`
@@ -169,6 +172,7 @@ type End struct {
 	Workload Workload `json:"workload"`
 	Seconds  float64  `json:"duration_seconds"`
 	Spent
+	Outcome
 	PeakMemory  *float64 `json:"memory_peak_bytes"`
 	Interrupted bool     `json:"interrupted,omitempty"`
 }
@@ -186,6 +190,7 @@ type holdingTotal struct {
 	// Since is when the figures were 0.
 	Since time.Time `json:"since"`
 	Spent
+	progressTotal
 	// Unmeasured is the GPU-seconds in which its activity was not measured. It begins again where Resumed is true, as
 	// after a restart.
 	Unmeasured float64 `json:"unmeasured_seconds,omitempty"`

@@ -22,7 +22,7 @@ const (
 	// healthStream has changes of verdict, clearances, and GPUs that come and go.
 	healthStream stream = iota
 	fatalXIDStream
-	// minorStream has the other XIDs, and MIG devices that come and go.
+	// minorStream has the other XIDs, findings, and MIG devices that come and go.
 	minorStream
 	endStream
 	totalStream

@@ -31,7 +31,8 @@ func (s *sighting) ofNobody() bool { return s.workload.Kind == device.WorkloadUn
 func (s *sighting) total() holdingTotal {
 	return holdingTotal{
 		Device: *s.device, Since: s.holding.Since.UTC(), Spent: spentOf(s.holding.Spent),
-		Unmeasured: thousandths(s.figures[unmeasuredFigure]), Resumed: s.resumed, Gap: s.gap,
+		progressTotal: progressOf(&s.holding.Progress),
+		Unmeasured:    thousandths(s.figures[unmeasuredFigure]), Resumed: s.resumed, Gap: s.gap,
 	}
 }
 
@@ -152,6 +153,8 @@ func (t *totals) see(f *followed, w *device.WorkloadIdentity, h *device.Holding,
 	}
 	// The totals of what nobody held also say until when its GPU was read.
 	f.grown = f.grown || h.Spent != before.holding.Spent || f.ofNobody()
+	// Progress is a collection behind, so it can grow alone. It is no part of the trend, and so causes no turn.
+	f.grown = f.grown || h.Progress != before.holding.Progress
 	unread := f.ofNobody() && !h.GPUTime.OK
 	missed := f.missed && (h.Current || f.ofNobody())
 	if f.missed = unread; !f.ofNobody() && (missed || !h.BusyTime.OK) {

@@ -35,7 +35,7 @@ func (b *Bundle) event(e *history.Event) *history.Event {
 	}
 	plain := &history.Event{
 		Time: e.Time, Kind: e.Kind, Device: e.Device, SXID: e.SXID, Count: e.Count, Before: e.Before, State: e.State,
-		Action: e.Action, Conditions: b.conditions(e.Conditions), NearestGPUs: e.NearestGPUs,
+		Action: e.Action, Conditions: b.conditions(e.Conditions), NearestGPUs: e.NearestGPUs, Finding: e.Finding,
 	}
 	if xid := e.XID; xid != nil {
 		plain.XID = &history.XID{Code: xid.Code, Class: xid.Class, Meaning: xid.Meaning, Detail: b.kernelText(xid.Detail)}

@@ -20,14 +20,39 @@ const (
 	busy
 	energy
 	unallocated
+	// Those from here on are of a holding's progress. The last four are the parts of one metric.
+	stalled
+	profiled
+	smActive
+	tensorActive
+	flopActive
 	counters
 )
 
+const activityMetric = "nvidia_gpu_workload_activity_time_seconds_total"
+
 var metricOf = [counters]string{
-	held:        "nvidia_gpu_workload_gpu_time_seconds_total",
-	busy:        "nvidia_gpu_workload_busy_time_seconds_total",
-	energy:      "nvidia_gpu_workload_energy_joules_total",
-	unallocated: "nvidia_gpu_unallocated_time_seconds_total",
+	held:         "nvidia_gpu_workload_gpu_time_seconds_total",
+	busy:         "nvidia_gpu_workload_busy_time_seconds_total",
+	energy:       "nvidia_gpu_workload_energy_joules_total",
+	unallocated:  "nvidia_gpu_unallocated_time_seconds_total",
+	stalled:      "nvidia_gpu_workload_stalled_time_seconds_total",
+	profiled:     activityMetric,
+	smActive:     activityMetric,
+	tensorActive: activityMetric,
+	flopActive:   activityMetric,
+}
+
+var partOf = [counters]string{profiled: "measured", smActive: "sm", tensorActive: "tensor", flopActive: "flop"}
+
+func (c counter) ofProgress() bool { return c >= stalled }
+
+// selector returns the PromQL for a counter's series. matchers may be empty.
+func (c counter) selector(matchers string) string {
+	if partOf[c] != "" {
+		matchers = fmt.Sprintf("nvidia_gpu_workload_activity=%q,%s", partOf[c], matchers)
+	}
+	return metricOf[c] + "{" + matchers + "}"
 }
 
 const (
@@ -95,11 +120,11 @@ func (rs readings) read(ctx context.Context, s *Server, c counter, matchers stri
 	if c == held {
 		labels += ", " + detailLabels
 	}
-	rows, err := s.at(ctx, fmt.Sprintf("max by (%s) (last_over_time(%s{%s}%s))", labels, metricOf[c], matchers, rangeOf(w)), w.To)
+	rows, err := s.at(ctx, fmt.Sprintf("max by (%s) (last_over_time(%s%s))", labels, c.selector(matchers), rangeOf(w)), w.To)
 	rows = slices.DeleteFunc(rows, func(row *model.Sample) bool { return !isTotal(row.Value) })
 	// Of a holding's series, the one that has counted furthest is the latest, or else the one that says most.
 	slices.SortFunc(rows, func(a, b *model.Sample) int {
-		if order := cmp.Or(cmp.Compare(a.Value, b.Value), len(a.Metric)-len(b.Metric)); order != 0 {
+		if order := cmp.Or(cmp.Compare(a.Value, b.Value), len(a.Metric)-len(b.Metric)); order != 0 || c.ofProgress() {
 			return order
 		}
 		return cmp.Compare(a.Metric.FastFingerprint(), b.Metric.FastFingerprint()) // so that a report is the same each time

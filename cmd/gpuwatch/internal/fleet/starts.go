@@ -46,9 +46,14 @@ func (r *reader) findStarts(ctx context.Context, c counter) error {
 			if seen && c != busy && w.To.Before(from) {
 				r.beginsInOutage = true
 			}
+			if seen && c == held {
+				h.lastBefore = w.To
+			}
+			// Progress comes with each point of the time held once it has begun, so it need not be looked for before that.
+			beganLater := c.ofProgress() && (h.unknownStart[held] || !h.lastBefore.Before(w.To))
 			if seen || h.since.After(from.Add(-recent)) {
 				delete(wanted, key)
-			} else if h.since.After(w.From) {
+			} else if h.since.After(w.From) || beganLater {
 				delete(wanted, key)
 				h.unknownStart[c] = true
 			}
@@ -71,7 +76,7 @@ func (r *reader) startAtFirstSamples(ctx context.Context, c counter) error {
 		}
 	}
 	for w := range windows {
-		rows, err := r.server.at(ctx, fmt.Sprintf("min by (%s) (min_over_time(%s%s))", holdingLabels, metricOf[c], rangeOf(w.period)), w.To)
+		rows, err := r.server.at(ctx, fmt.Sprintf("min by (%s) (min_over_time(%s%s))", holdingLabels, c.selector(""), rangeOf(w.period)), w.To)
 		if err != nil {
 			return err
 		}
@@ -81,7 +86,7 @@ func (r *reader) startAtFirstSamples(ctx context.Context, c counter) error {
 			if h := r.holdings[holdingOf(row.Metric)]; h != nil && h.unknownStart[c] && isTotal(row.Value) {
 				if first, _ := h.firstWith(c); first == w {
 					h.total[c] = float64(row.Value)
-					r.beginsUnknown = r.beginsUnknown || row.Value > 0
+					r.beginsUnknown = r.beginsUnknown || row.Value > 0 && !c.ofProgress()
 				}
 			}
 		}

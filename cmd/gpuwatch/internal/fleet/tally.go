@@ -23,6 +23,8 @@ type holding struct {
 	// total is what each counter had before the period, and then what has been billed up to.
 	total        [counters]float64
 	unknownStart [counters]bool
+	// lastBefore is the end of the window with its last sample before the period, if one was found.
+	lastBefore time.Time
 }
 
 // firstWith returns the first window that has a value of a counter.
@@ -40,6 +42,17 @@ func (h *holding) grow(c counter, to *reading) float64 {
 	growth := max(to.last[c].Value-h.total[c], 0)
 	h.total[c] += growth
 	return growth
+}
+
+// growProgress moves the counters of progress on to a reading. Activity counts only if all of its parts are there.
+func (h *holding) growProgress(to *reading) (p device.Progress) {
+	p.Stalled = device.Opt[float64]{Value: h.grow(stalled, to), OK: to.last[stalled].OK}
+	if !slices.ContainsFunc(to.last[profiled:], func(part device.Opt[float64]) bool { return !part.OK }) {
+		p.Activity = device.Some(device.Activity{
+			Measured: h.grow(profiled, to), SM: h.grow(smActive, to), Tensor: h.grow(tensorActive, to), FLOP: h.grow(flopActive, to),
+		})
+	}
+	return p
 }
 
 func (r *reader) tally() *usage.Tally {
@@ -83,7 +96,7 @@ func (r *reader) bill(t *usage.Tally, h *holding, parts []period) {
 		if now.last[energy].OK {
 			use.Joules = device.Some(h.grow(energy, now))
 		}
-		if use.Held == 0 && use.Busy == 0 && use.Joules.Value == 0 {
+		if use.Progress = h.growProgress(now); use.IsNothing() {
 			continue // A counter stays for a while after its workload has ended.
 		}
 
@@ -117,9 +130,8 @@ func (r *reader) addByLabels(t *usage.Tally, use usage.Use, pod object, span per
 		return
 	}
 	for _, piece := range cutAtChanges(r.labels, pod, span) {
-		part, f := use, piece.Seconds()/span.Seconds()
-		part.Held, part.Measured, part.Busy, part.Joules.Value = f*use.Held, f*use.Measured, f*use.Busy, f*use.Joules.Value
-		part.Labels = map[string]string{}
+		part := use
+		part.Spent, part.Labels = use.Times(piece.Seconds()/span.Seconds()), map[string]string{}
 		for _, l := range r.labels {
 			part.Labels[l.name] = text(l.valueAt(pod, piece.From))
 		}

@@ -88,13 +88,24 @@ func (e Event) cells() []cell {
 		{"action", e.Advice()},
 		text("detail", e.Detail()), text("kernel_log", detail), text("workloads", strings.Join(e.Workloads, " ")),
 		number("sxid", switchCode), text("gpus", strings.Join(served, " ")),
-	})
+	}, findingCells(e.Finding))
+}
+
+func findingCells(f *history.Finding) []cell {
+	var kind, cause, since, ended string
+	if f != nil {
+		kind, cause, since, ended = f.Kind.String(), f.Cause.String(), f.Since.UTC().Format(time.RFC3339), strconv.FormatBool(f.Ended)
+	}
+	return []cell{{"finding", kind}, {"cause", cause}, {"finding_since", since}, {"finding_ended", ended}}
 }
 
 func (e End) cells() []cell {
 	return slices.Concat(start(Workloads, e.Receiver, e.Time), workloadCells(&e.Workload, e.Spent), []cell{
 		number("duration_seconds", &e.Seconds), number("memory_peak_bytes", e.PeakMemory), text("end_id", e.ID),
-	}, nameCells(&e.Workload))
+	}, nameCells(&e.Workload), []cell{
+		number("stalled_seconds", e.Stalled), number("sm_utilization", e.SM), number("tensor_utilization", e.Tensor),
+		number("flop_utilization", e.FLOP), text("bound", e.Bound),
+	})
 }
 
 func (h Hour) cells() []cell {

@@ -3,6 +3,7 @@ package past
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/state/history"
@@ -19,6 +20,8 @@ func (e Event) Detail() string {
 		return fmt.Sprintf("XID %d (%s): %s", e.XID.Code, e.XID.Class, e.XID.Meaning) + e.repeats()
 	case e.SXID != nil:
 		return fmt.Sprintf("SXid %d on NVSwitch %s: %s", e.SXID.Code, e.SXID.Switch, e.SXID.Detail) + e.repeats()
+	case e.Finding != nil:
+		return describeFinding(e.Finding, e.Time)
 	case e.State != nil:
 		change := e.State.String()
 		if e.Before != nil && *e.Before != *e.State {
@@ -31,6 +34,16 @@ func (e Event) Detail() string {
 		return fmt.Sprint(e.Count, " records are missing, because the disk did not take them in time")
 	}
 	return strings.Join(strings.Fields(fmt.Sprint(e.Device.Model, " ", e.Device.Profile, " ", e.Device.Key)), " ")
+}
+
+func describeFinding(f *history.Finding, at time.Time) string {
+	lasted := at.Sub(f.Since).Round(time.Second)
+	if f.Ended {
+		return fmt.Sprintf("%s: ended after %s", f.Kind, lasted)
+	} else if f.Cause == device.CauseUnknown {
+		return fmt.Sprintf("%s for %s", f.Kind, lasted)
+	}
+	return fmt.Sprintf("%s for %s; cause: %s", f.Kind, lasted, f.Cause)
 }
 
 func (e Event) repeats() string {

@@ -73,10 +73,10 @@ func (q *Query) TakesDevice(d *history.Device) bool {
 }
 
 // takesEvent takes the event of a port or a switch with the GPUs that it serves. A switch whose GPUs are not known may
-// serve any.
+// serve any. A finding that points to no GPU goes with those of its workload in the same way.
 func (q *Query) takesEvent(e *history.Event) bool {
 	servesOne := slices.ContainsFunc(e.NearestGPUs, func(gpu history.Device) bool { return q.TakesDevice(&gpu) })
-	if e.SXID != nil {
+	if e.SXID != nil || e.Finding != nil && e.Device.Key == "" {
 		return servesOne || len(e.NearestGPUs) == 0
 	}
 	return q.TakesDevice(&e.Device) || servesOne && !anyNames(q.exclude, &e.Device)

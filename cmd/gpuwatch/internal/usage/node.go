@@ -167,12 +167,16 @@ func (t *Tally) addHolding(h *history.Holding, counts, parts Periods) {
 	flush := func() {
 		// What nobody held has its row even if that is nothing.
 		ofNobody := w.Kind == device.WorkloadUnattributed && !use.Part.To.IsZero()
-		if spent := use.Held > 0 || use.Busy > 0 || use.Joules.Value > 0; spent || ofNobody {
+		if !use.IsNothing() || ofNobody {
 			t.Add(&use)
 		}
 	}
 	for span := range h.Spans() {
 		p := Period{span.From, span.To}
+		spent := Spent{
+			Held: span.GPUTime.Value, Measured: span.GPUTime.Value - span.Unmeasured, Busy: span.BusyTime.Value, Joules: span.Energy,
+			Progress: device.Progress{Stalled: span.Stalled, Activity: device.Some(span.Activity)},
+		}
 		for _, part := range parts.from(p.From) {
 			if !part.From.Before(p.To) {
 				break
@@ -185,10 +189,7 @@ func (t *Tally) addHolding(h *history.Holding, counts, parts Periods) {
 				flush()
 				use.Part, use.Spent = part, Spent{}
 			}
-			use.add(Spent{
-				Held: span.GPUTime.Value * fraction, Measured: (span.GPUTime.Value - span.Unmeasured) * fraction,
-				Busy: span.BusyTime.Value * fraction, Joules: device.Opt[float64]{Value: span.Energy.Value * fraction, OK: span.Energy.OK},
-			})
+			use.add(spent.Times(fraction))
 		}
 	}
 	flush()

@@ -44,13 +44,23 @@ type Figures struct {
 	Unmeasured *float64 `json:"unmeasured_gpu_hours"`
 	KWh        *float64 `json:"energy_kwh"`
 	Cost       *float64 `json:"cost"`
+	// Stalled hours are among the busy and idle ones.
+	Stalled *float64 `json:"stalled_gpu_hours"`
+	// SM, Tensor and FLOP are means over the Profiled hours.
+	SM       *float64 `json:"sm_utilization"`
+	Tensor   *float64 `json:"tensor_utilization"`
+	FLOP     *float64 `json:"flop_utilization"`
+	Profiled *float64 `json:"profiled_gpu_hours"`
 }
 
 // figureNames names what all returns.
-var figureNames = [...]string{"gpu_hours", "busy_gpu_hours", "idle_gpu_hours", "unmeasured_gpu_hours", "energy_kwh", "cost"}
+var figureNames = [...]string{
+	"gpu_hours", "busy_gpu_hours", "idle_gpu_hours", "unmeasured_gpu_hours", "energy_kwh", "cost",
+	"stalled_gpu_hours", "sm_utilization", "tensor_utilization", "flop_utilization", "profiled_gpu_hours",
+}
 
 func (f *Figures) all() [len(figureNames)]*float64 {
-	return [...]*float64{&f.Hours, f.Busy, f.Idle, f.Unmeasured, f.KWh, f.Cost}
+	return [...]*float64{&f.Hours, f.Busy, f.Idle, f.Unmeasured, f.KWh, f.Cost, f.Stalled, f.SM, f.Tensor, f.FLOP, f.Profiled}
 }
 
 // Row is one group of workloads, or what nobody held.
@@ -174,6 +184,7 @@ type amounts struct {
 	seconds, held, cost              float64
 	busy, idle, unmeasured           float64
 	joules                           device.Opt[float64]
+	progress                         device.Progress
 	anyHeld, lacksPrice, lacksEnergy bool
 }
 
@@ -184,6 +195,7 @@ func (a *amounts) add(s *sum, unallocated bool, perHour, perKWh device.Opt[float
 		a.busy, a.idle, a.unmeasured = a.busy+s.Busy, a.idle+s.idle, a.unmeasured+max(s.Held-s.Measured, 0)
 	}
 	device.Add(&a.joules, s.Joules)
+	a.progress.Add(&s.Progress)
 	a.cost += s.Held/secondsPerHour*perHour.Value + s.Joules.Value/joulesPerKWh*perKWh.Value
 	a.lacksPrice, a.lacksEnergy = a.lacksPrice || !perHour.OK, a.lacksEnergy || !s.Joules.OK && s.Held > 0
 }
@@ -201,6 +213,14 @@ func (a *amounts) figures(prices *Prices) Figures {
 	}
 	if !a.lacksPrice && (len(prices.gpuHour) > 0 || prices.kWh.OK && a.joules.OK) {
 		f.Cost = new(rounded(a.cost))
+	}
+	if seconds, ok := a.progress.Stalled.Get(); ok {
+		f.Stalled = new(rounded(seconds / secondsPerHour))
+	}
+	if active := a.progress.Activity.Value; rounded(active.Measured/secondsPerHour) > 0 {
+		mean := func(seconds float64) *float64 { return new(rounded(min(seconds/active.Measured, 1))) }
+		f.SM, f.Tensor, f.FLOP = mean(active.SM), mean(active.Tensor), mean(active.FLOP)
+		f.Profiled = new(rounded(active.Measured / secondsPerHour))
 	}
 	return f
 }

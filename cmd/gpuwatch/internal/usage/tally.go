@@ -31,6 +31,25 @@ type Spent struct {
 	// Measured is idle, and the rest of Held is neither.
 	Held, Measured, Busy float64
 	Joules               device.Opt[float64]
+	// Progress has no bounds.
+	Progress device.Progress
+}
+
+// Times returns a fraction of each figure.
+func (s *Spent) Times(f float64) Spent {
+	part := *s
+	a := &part.Progress.Activity.Value
+	for _, figure := range [...]*float64{
+		&part.Held, &part.Measured, &part.Busy, &part.Joules.Value, &part.Progress.Stalled.Value, &a.Measured, &a.SM, &a.Tensor, &a.FLOP,
+	} {
+		*figure *= f
+	}
+	return part
+}
+
+// IsNothing reports whether no figure is above 0.
+func (s *Spent) IsNothing() bool {
+	return max(s.Held, s.Busy, s.Joules.Value, s.Progress.Stalled.Value, s.Progress.Activity.Value.Measured) <= 0
 }
 
 func (s *Spent) add(more Spent) {
@@ -38,6 +57,7 @@ func (s *Spent) add(more Spent) {
 	if more.Joules.OK {
 		s.Joules = device.Some(s.Joules.Value + more.Joules.Value)
 	}
+	s.Progress.Add(&more.Progress)
 }
 
 // Coverage says how much of a period has data.

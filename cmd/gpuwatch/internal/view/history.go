@@ -27,7 +27,7 @@ func History(h *past.History) string {
 		section(h, past.Totals, "Hourly totals", h.Totals, len(h.Totals), hourRow,
 			"HOUR", "WORKLOAD", "GPU", "GPU TIME", "BUSY", "ENERGY"),
 		section(h, past.Workloads, "Ended workloads", h.Workloads, len(h.Workloads), endRow,
-			"ENDED", "WORKLOAD", "RAN", "GPU TIME", "BUSY", "ENERGY", "PEAK MEMORY"),
+			"ENDED", "WORKLOAD", "RAN", "GPU TIME", "BUSY", "ENERGY", "PEAK MEMORY", "STALLED", "SM", "TENSOR", "FLOP", "BOUND"),
 		section(h, past.Samples, "Samples before a verdict got worse", h.Samples, len(h.Samples), sampleRow,
 			"TIME", "GPU", "UTIL", "BANDWIDTH", "MEMORY", "POWER", "TEMP", "MEMORY TEMP", "SM MHz", "CLOCK REASONS"),
 		section(h, past.Events, "Events", events, len(h.Events), eventRow,
@@ -44,6 +44,7 @@ func gravestEvents(all []past.Event) []past.Event {
 	surplus := len(all) - overviewRows
 	return slices.DeleteFunc(slices.Clone(all), func(e past.Event) bool {
 		isMinor := e.XID != nil && e.XID.Class != device.XIDFatal || e.SXID != nil && !e.SXID.Fatal || e.Device.Parent != ""
+		isMinor = isMinor || e.Finding != nil
 		if isMinor {
 			surplus--
 		}
@@ -66,6 +67,7 @@ func section[R any](
 	for _, record := range records {
 		rows = append(rows, row(record))
 	}
+	rows = withoutEmptyColumns(rows, "STALLED", "SM", "TENSOR", "FLOP", "BOUND")
 	for i := range rows {
 		for j, cell := range rows[i] {
 			rows[i][j] = device.Text(cell, device.MaxPath)
@@ -75,6 +77,20 @@ func section[R any](
 		}
 	}
 	return slices.Concat([]string{heading}, table(rows, 0), []string{""})
+}
+
+// withoutEmptyColumns leaves out each of these columns if no row has a value in it. The first row has the headings.
+func withoutEmptyColumns(rows [][]string, headings ...string) [][]string {
+	for _, heading := range headings {
+		at := slices.Index(rows[0], heading)
+		if at < 0 || slices.ContainsFunc(rows[1:], func(row []string) bool { return row[at] != absent }) {
+			continue
+		}
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], at, at+1)
+		}
+	}
+	return rows
 }
 
 func eventRow(e past.Event) []string {
@@ -97,7 +113,9 @@ func eventRow(e past.Event) []string {
 
 func endRow(e past.End) []string {
 	return slices.Concat([]string{e.Receiver, moment(e.Time), workloadLabel(&e.Workload), span(&e.Seconds)},
-		spentCells(e.Spent), []string{byteSize(e.PeakMemory)})
+		spentCells(e.Spent), []string{
+			byteSize(e.PeakMemory), span(e.Stalled), percent(e.SM), percent(e.Tensor), percent(e.FLOP), cmp.Or(e.Bound, absent),
+		})
 }
 
 func hourRow(h past.Hour) []string {

@@ -63,8 +63,10 @@ func usageValues(columns []string, row *usage.Row, room int) []string {
 type figureColumn struct {
 	heading string
 	of      func(*usage.Figures) *float64
-	digits  int
-	width   int
+	// An optional column is left out if no row has its figure. A ratio is shown in percent.
+	optional, ratio bool
+	digits          int
+	width           int
 }
 
 type figureColumns []figureColumn
@@ -75,8 +77,13 @@ func newFigureColumns(r *usage.Report) figureColumns {
 		{heading: "BUSY", of: func(f *usage.Figures) *float64 { return f.Busy }},
 		{heading: "IDLE", of: func(f *usage.Figures) *float64 { return f.Idle }},
 		{heading: "UNMEASURED", of: func(f *usage.Figures) *float64 { return f.Unmeasured }},
+		{heading: "STALLED", of: func(f *usage.Figures) *float64 { return f.Stalled }, optional: true},
+		{heading: "SM", of: func(f *usage.Figures) *float64 { return f.SM }, optional: true, ratio: true},
+		{heading: "TENSOR", of: func(f *usage.Figures) *float64 { return f.Tensor }, optional: true, ratio: true},
+		{heading: "FLOP", of: func(f *usage.Figures) *float64 { return f.FLOP }, optional: true, ratio: true},
 		{heading: "kWh", of: func(f *usage.Figures) *float64 { return f.KWh }},
 	}
+	columns = slices.DeleteFunc(columns, func(c figureColumn) bool { return c.optional && c.of(&r.Total) == nil })
 	if r.Priced {
 		heading := strings.TrimSpace("COST " + r.Currency)
 		columns = append(columns, figureColumn{heading: heading, of: func(f *usage.Figures) *float64 { return f.Cost }})
@@ -93,7 +100,7 @@ func newFigureColumns(r *usage.Report) figureColumns {
 				widest = &row.Figures
 			}
 		}
-		c.width = max(widthOf(c.heading), len(c.cell(widest)))
+		c.width = max(widthOf(c.heading), len(c.cell(widest)), len(absent))
 	}
 	return columns
 }
@@ -101,7 +108,9 @@ func newFigureColumns(r *usage.Report) figureColumns {
 func (c *figureColumn) cell(f *usage.Figures) string {
 	if f == nil {
 		return c.heading
-	} else if value := c.of(f); value != nil {
+	} else if value := c.of(f); value != nil && c.ratio {
+		return percent(value)
+	} else if value != nil {
 		return strconv.FormatFloat(*value, 'f', c.digits, 64)
 	}
 	return absent
