@@ -70,6 +70,10 @@ func TestBundleNamesNobodyUnlessAsked(t *testing.T) {
 	r.Event(device.XIDEvent{Time: now, Device: gpu, XID: xid, Count: 1, Workloads: []string{"secret-2"}})
 	r.Event(device.SXIDEvent{Time: now, SXID: device.SXID{Code: 20034}, Workloads: []string{"secret-3"}})
 	r.Event(device.Clearance{Time: now, Device: gpu, User: "secret-4"})
+	r.Event(device.FindingChange{
+		Time: now, Workload: device.WorkloadIdentity{ID: "secret-6", User: "secret-user"},
+		Finding: device.Finding{Kind: device.FindingStraggler, Cause: device.CauseHeat, Device: gpu.Key},
+	})
 	r.Event(device.WorkloadEnd{ID: "e", Time: now, Workload: device.WorkloadIdentity{ID: "secret-end"}})
 	require.NoError(t, r.Flush(folder.Private()))
 	require.NoError(t, os.WriteFile(filepath.Join(directory, "state/gpu/verdicts.json"), nil, 0o600))
@@ -84,12 +88,13 @@ func TestBundleNamesNobodyUnlessAsked(t *testing.T) {
 	}
 	assert.Contains(t, files["events.json"], `"pid=7, name=[hidden], Timeout after 6s"`)
 	assert.Contains(t, files["events.json"], "20034")
+	assert.Contains(t, files["events.json"], `"cause": "heat"`)
 	assert.Contains(t, files["kernel.log"], "119, pid=7, name=[hidden], Timeout after 6s\n")
 	assert.Contains(t, stderr, "secret-home", "the user is told which file is damaged")
 
 	files, _, _ = bundleOf(t, healthySource(), append(args, "--include-names")...)
 	all := strings.Join(slices.Collect(maps.Values(files)), "")
-	for i := range 5 {
+	for i := range 6 {
 		assert.Contains(t, all, fmt.Sprint("secret-", i+1))
 	}
 	assert.NotRegexp(t, "secret-[a-z]", all)

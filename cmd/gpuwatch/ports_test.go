@@ -105,7 +105,7 @@ func TestHistoryShowsPortsAndSwitchesWithTheGPUsThatTheyServe(t *testing.T) {
 
 	assert.Contains(t, show(""), "SXid 20034 on NVSwitch 00000000:84:00.0: Fatal, Link 30 LTSSM Fault Up, 2 times; GPUs: 1\n")
 	assert.Regexp(t, "mlx5_0:1 +health +failed; GPUs: 2\n", show(""))
-	assert.Contains(t, show("-o csv --kind events"), ",20034,GPU-a\n")
+	assert.Contains(t, show("-o csv --kind events"), ",20034,GPU-a,,,,\n")
 	for flags, want := range map[string]int{
 		"--devices 0": 1, "--devices 1": 2, "--devices 2": 2, "--devices mlx5_0": 2,
 		"--exclude-devices 0": 3, "--exclude-devices 1": 2, "--exclude-devices mlx5_0:1": 2,

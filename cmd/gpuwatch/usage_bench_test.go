@@ -41,9 +41,12 @@ func fillHistory(b *testing.B, jobs, lasting int) (directory string) {
 			seconds := float64(hour-fromHour) * 3600 * share
 			spent := device.Spent{GPUTime: device.Some(seconds), BusyTime: device.Some(seconds / 7), Energy: device.Some(seconds * 311.7)}
 			since := first.Add(time.Duration(fromHour) * time.Hour)
-			snapshot.Workloads = append(snapshot.Workloads, device.Workload{
-				WorkloadIdentity: who, Holdings: []device.Holding{{Device: gpus[gpu].Key, Since: since, Spent: spent, Current: true}},
-			})
+			holding := device.Holding{Device: gpus[gpu].Key, Since: since, Spent: spent, Current: true}
+			if who.Kind != device.WorkloadUnattributed {
+				activity := device.Activity{Measured: seconds, SM: seconds / 9, Tensor: seconds / 11, FLOP: seconds / 13}
+				holding.Progress = device.Progress{Stalled: device.Some(seconds / 17), Activity: device.Some(activity)}
+			}
+			snapshot.Workloads = append(snapshot.Workloads, device.Workload{WorkloadIdentity: who, Holdings: []device.Holding{holding}})
 		}
 		for i := range jobs {
 			began := (hour - 1) / lasting * lasting
@@ -53,8 +56,8 @@ func fillHistory(b *testing.B, jobs, lasting int) (directory string) {
 				JobDetails: device.JobDetails{JobName: "train", Account: fmt.Sprint("account", i%7), Partition: "gpu"},
 			}
 			if hold(who, i%8, began, 7/float64(jobs)); hour%lasting == 0 {
-				spent := snapshot.Workloads[i].Holdings[0].Spent
-				recorder.Event(device.WorkloadEnd{ID: id, Time: snapshot.Time, Workload: who, Spent: spent})
+				h := &snapshot.Workloads[i].Holdings[0]
+				recorder.Event(device.WorkloadEnd{ID: id, Time: snapshot.Time, Workload: who, Spent: h.Spent, Progress: h.Progress})
 			}
 		}
 		for gpu := range gpus {

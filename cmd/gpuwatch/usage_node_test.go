@@ -167,11 +167,36 @@ func (n *night) collect(second int) {
 		snapshot.Devices = append(snapshot.Devices, dev)
 	}
 	n.tracker.Observe(n.t.Context(), snapshot)
+	n.credit(snapshot, second)
 	n.recorder.Collected(snapshot)
 	for _, end := range snapshot.Ended {
 		n.recorder.Event(end)
 	}
 	require.NoError(n.t, n.recorder.Flush(n.folder.Private()))
+}
+
+// The H100s measure activity, which is in proportion to the load. One job stalls for a while, across the kill.
+const stallingJob, stallFrom, stallTo = "101", 6000, 9000
+
+func (j *nightJob) progress(second int, held float64) (p device.Progress) {
+	stalled := j.id == stallingJob && stallFrom <= second && second < stallTo
+	if work := held * j.load(second); j.kind == "slurm_job" {
+		p.Stalled = device.Some(held * device.OneIf[float64](stalled))
+		p.Activity = device.Some(device.Activity{Measured: held, SM: 0.9 * work, Tensor: 0.5 * work, FLOP: 0.4 * work})
+	}
+	return p
+}
+
+// credit stands in for the findings.
+func (n *night) credit(snapshot *device.Snapshot, second int) {
+	for _, w := range snapshot.Workloads {
+		at := slices.IndexFunc(nightJobs, func(j nightJob) bool { return j.id == w.ID })
+		for _, h := range w.Holdings {
+			if at >= 0 {
+				n.tracker.Credit(&w.WorkloadIdentity, h.Device, new(nightJobs[at].progress(second-1, h.Billed)))
+			}
+		}
+	}
 }
 
 // kill leaves what the monitor saves at each collection, and no last totals.
@@ -278,6 +303,32 @@ func TestUsageOfANightWithAKillAndAPowerCut(t *testing.T) {
 		for _, by := range []string{"workload", "user", "namespace", "model", "day"} {
 			requireTruth(t, directory, by, 0, nightEnd, 0.01)
 		}
+	})
+	t.Run("stalled time and the means are within 1%, and absent where they were not measured", func(t *testing.T) {
+		for _, row := range usageIn(t, directory).Rows {
+			var want device.Progress
+			if at := slices.IndexFunc(nightJobs, func(j nightJob) bool { return j.id == row["workload"] }); at >= 0 {
+				for j, second := &nightJobs[at], 0; second < nightEnd; second++ {
+					if j.runsIn(second) && isWatched(second) {
+						want.Add(new(j.progress(second, float64(len(j.gpus)))))
+					}
+				}
+			}
+			a := want.Activity.Value
+			for figure, truth := range (usageFigures{
+				"stalled_gpu_hours": want.Stalled.Value / 3600, "profiled_gpu_hours": a.Measured / 3600,
+				"sm_utilization": a.SM / a.Measured, "tensor_utilization": a.Tensor / a.Measured, "flop_utilization": a.FLOP / a.Measured,
+			}) {
+				if want.Activity.OK {
+					assert.InDelta(t, truth, row[figure], truth/100, "%s of %s", figure, row["workload"])
+				} else {
+					assert.Nil(t, row[figure], "%s of %s", figure, row["workload"])
+				}
+			}
+		}
+		table, _, err := run(t, nil, "usage", "--state-directory", directory)
+		require.NoError(t, err)
+		assert.Regexp(t, `UNMEASURED  STALLED +SM  TENSOR  FLOP +kWh\nslurm_job  101 .* 1\.17  53%     29%   24%  1\.29\n`, table)
 	})
 	t.Run("a period that cuts hours and jobs is right to an interval at each end", func(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))

@@ -69,7 +69,7 @@ Total                                   2.00   N/A   N/A        0.50  0.80    4.
 `)
 	text, stderr, err := run(t, nil, append(args, "-o", "csv", "--by", "account,workload")...)
 	require.NoError(t, err)
-	assert.Contains(t, text, "\nheld,physics,slurm_job,5,'=fit�[2J 3_1,0.5,,,0.5,0.2,1.1\nunallocated,,,,,1.5,,,,0.6,3.3\n")
+	assert.Contains(t, text, "\nheld,physics,slurm_job,5,'=fit�[2J 3_1,0.5,,,0.5,0.2,1.1,,,,,\nunallocated,,,,,1.5,,,,0.6,3.3,,,,,\n")
 	assert.Contains(t, stderr, "No data for 50.0%")
 }
 

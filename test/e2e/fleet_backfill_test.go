@@ -69,7 +69,15 @@ type pastHolder struct {
 	// busy is a fraction of its share. It is not measured in unmeasured, which lasts to the holder's end.
 	share, busy float64
 	unmeasured  stretch
+	// stalled is a fraction of its share too. It and the activity are counted from profiled.from to the holder's end.
+	stalled  float64
+	profiled stretch
 }
+
+// pastActivity has the parts of the activity, as fractions of the busy time.
+var pastActivity = map[string]float64{"sm": 0.9, "tensor": 0.5, "flop": 0.4}
+
+func (h *pastHolder) profiledIn(s stretch) float64 { return h.heldIn(s.within(h.profiled)) }
 
 func (h *pastHolder) heldIn(s stretch) float64 { return h.share * h.within(s).seconds() }
 
@@ -154,6 +162,15 @@ func (w *remoteWrite) addGPU(gpu *pastGPU, target seriesLabels) {
 				labels = counter.with(labels)
 				add(gpuSeconds, labels, shown, func(at int) float64 { return h.heldIn(stretch{life.from, at}) })
 				add(joules, labels, shown, func(at int) float64 { return billWatts * h.heldIn(stretch{life.from, at}) })
+				progress := func(metric, part string, fraction float64) {
+					add(metric, labels.with(seriesLabels{"nvidia_gpu_workload_activity": part}), shown.within(h.profiled),
+						func(at int) float64 { return fraction * h.profiledIn(stretch{life.from, at}) })
+				}
+				progress("nvidia_gpu_workload_stalled_time_seconds_total", "", h.stalled)
+				progress("nvidia_gpu_workload_activity_time_seconds_total", "measured", 1)
+				for part, fraction := range pastActivity {
+					progress("nvidia_gpu_workload_activity_time_seconds_total", part, fraction*h.busy)
+				}
 				if h.unmeasured.seconds() > 0 {
 					shown = shown.within(stretch{shown.from, h.unmeasured.from})
 				}

@@ -33,10 +33,19 @@ type fleetFigures struct {
 	Idle       float64 `json:"idle_gpu_hours"`
 	Unmeasured float64 `json:"unmeasured_gpu_hours"`
 	KWh        float64 `json:"energy_kwh"`
+	Stalled    float64 `json:"stalled_gpu_hours"`
+	Profiled   float64 `json:"profiled_gpu_hours"`
+	SM         float64 `json:"sm_utilization"`
+	Tensor     float64 `json:"tensor_utilization"`
+	FLOP       float64 `json:"flop_utilization"`
 }
 
 func (f fleetFigures) plus(g fleetFigures) fleetFigures {
-	return fleetFigures{f.Held + g.Held, f.Busy + g.Busy, f.Idle + g.Idle, f.Unmeasured + g.Unmeasured, f.KWh + g.KWh}
+	mean := func(a, b float64) float64 { return (a*f.Profiled + b*g.Profiled) / cmp.Or(f.Profiled+g.Profiled, 1) }
+	return fleetFigures{
+		f.Held + g.Held, f.Busy + g.Busy, f.Idle + g.Idle, f.Unmeasured + g.Unmeasured, f.KWh + g.KWh,
+		f.Stalled + g.Stalled, f.Profiled + g.Profiled, mean(f.SM, g.SM), mean(f.Tensor, g.Tensor), mean(f.FLOP, g.FLOP),
+	}
 }
 
 type fleetReport struct {
@@ -96,7 +105,11 @@ func (f *pastFleet) truth(s stretch, name func(gpu *pastGPU, h *pastHolder) stri
 		rows[row] = rows[row].plus(fleetFigures{Held: unheld, KWh: unheld * pastIdleWatts / 1000})
 		for _, h := range gpu.holders {
 			if held, measured, row := h.heldIn(s)/pastHour, h.measuredIn(s)/pastHour, name(gpu, h); held > 0 {
-				rows[row] = rows[row].plus(fleetFigures{held, measured * h.busy, measured * (1 - h.busy), held - measured, held * billWatts / 1000})
+				profiled := h.profiledIn(s) / pastHour
+				rows[row] = rows[row].plus(fleetFigures{
+					held, measured * h.busy, measured * (1 - h.busy), held - measured, held * billWatts / 1000,
+					profiled * h.stalled, profiled, h.busy * pastActivity["sm"], h.busy * pastActivity["tensor"], h.busy * pastActivity["flop"],
+				})
 			}
 		}
 	}
@@ -116,6 +129,8 @@ func assertRows(t testing.TB, want, got map[string]fleetFigures) (worst float64)
 		for what, f := range map[string][3]float64{
 			"held": {w.Held, g.Held, w.Held}, "busy": {w.Busy, g.Busy, w.Busy}, "kWh": {w.KWh, g.KWh, w.KWh},
 			"idle": {w.Idle, g.Idle, w.Idle}, "unmeasured": {w.Unmeasured, g.Unmeasured, w.Held},
+			"stalled": {w.Stalled, g.Stalled, w.Stalled}, "profiled": {w.Profiled, g.Profiled, w.Profiled},
+			"SM": {w.SM, g.SM, w.SM}, "tensor": {w.Tensor, g.Tensor, w.Tensor}, "FLOP": {w.FLOP, g.FLOP, w.FLOP},
 		} {
 			if assert.InDelta(t, f[0], f[1], f[2]/100, "%s of %q", what, name) && f[2] > 0 {
 				worst = max(worst, math.Abs(f[0]-f[1])/f[2])
@@ -155,25 +170,27 @@ func awkwardFleet() *pastFleet {
 	g := gpu("a", "H100", &pastHolder{stretch: stretch{0, 60 * pastHour}, share: 1, busy: 0.5, labels: seriesLabels{
 		"nvidia_gpu_workload_kind": "service", "nvidia_gpu_workload_id": "vllm.service", "user_name": "root",
 	}})
+	g.holders[0].stalled, g.holders[0].profiled = 0.125, always
 	g.jobs, g.lives = []string{"gpu", "otlp"}, []stretch{{0, 31 * pastHour}, {31 * pastHour, 33 * pastHour}, {33 * pastHour, end}}
 
 	// Jobs of 20 to 110 s, before, in and after the period. The controller's word on every third comes late.
 	g = gpu("b", "H100")
 	for i := range 500 {
 		from := 100 + i*600
-		h := &pastHolder{stretch: stretch{from, from + 20 + i%10*10}, share: 1, busy: 0.75}
+		h := &pastHolder{stretch: stretch{from, from + 20 + i%10*10}, share: 1, busy: 0.75, profiled: always}
 		if h.labels = jobLabels(i, "ann", []string{"physics", "biology"}[i%2]); i%3 == 0 {
 			h.early = jobLabels(i, "root", "").with(seriesLabels{"slurm_partition": ""})
 		}
 		g.holders = append(g.holders, h)
 	}
 
-	// Pods with shares. One name is used again.
-	gpu("c", "A100",
+	// Pods with shares. One name is used again. The first is older than the period, and is profiled only from inside it.
+	g = gpu("c", "A100",
 		&pastHolder{stretch: stretch{20 * pastHour, 64 * pastHour}, share: 0.25, busy: 0.5, labels: podLabels("ml", "moves")},
 		&pastHolder{stretch: stretch{25 * pastHour, 26 * pastHour}, share: 0.5, busy: 0.25, labels: podLabels("ml", "again")},
 		&pastHolder{stretch: stretch{27 * pastHour, 29 * pastHour}, share: 0.5, busy: 0.25, labels: podLabels("ml", "again")},
 		&pastHolder{stretch: stretch{40 * pastHour, 80 * pastHour}, share: 0.5, labels: podLabels("web", "plain")})
+	g.holders[0].stalled, g.holders[0].profiled = 0.25, stretch{28 * pastHour, end}
 	// kube-state-metrics is scraped without honor_labels, and restarts in the hours in which a label changes.
 	for i, up := range []stretch{{0, 44 * pastHour}, {44 * pastHour, end}} {
 		object := func(s stretch, namespace, pod, team string) {
@@ -239,6 +256,8 @@ func TestDeployUsageOfAnAwkwardFleet(t *testing.T) {
 			assert.InEpsilon(t, hours, rows[team].Held, 0.01, team)
 			assert.InEpsilon(t, hours*billWatts/1000, rows[team].KWh, 0.01, team)
 		}
+		assert.InEpsilon(t, 19*0.25*0.25, rows["speech"].Stalled, 0.01)
+		assert.InEpsilon(t, 0.45, rows["speech"].SM, 0.01)
 		assert.Len(t, rows, 5+2, "with those of no team and of nobody: %v", rows)
 
 		out := p.runUsage(f.time(billed.from), f.time(billed.to), "--by", "label:costCenter")
@@ -327,7 +346,7 @@ func TestDeployUsageOfAHostThatIsNewToPrometheus(t *testing.T) {
 	life := stretch{-30 * pastDay, pastDay}
 	f := &pastFleet{start: daysAgo(2), length: pastDay, interval: 60, gpus: []*pastGPU{{
 		host: "a", id: "GPU-0", model: "H100", jobs: []string{"gpu"}, lives: []stretch{life}, outage: stretch{0, 14 * pastHour},
-		holders: []*pastHolder{{stretch: life, share: 0.5, busy: 0.5, labels: jobLabels(1, "ann", "physics")}},
+		holders: []*pastHolder{{stretch: life, share: 0.5, busy: 0.5, stalled: 0.25, profiled: life, labels: jobLabels(1, "ann", "physics")}},
 	}}}
 	r := f.backfill(t).usage(f.time(0), f.time(pastDay), "user")
 	assertRows(t, f.truth(stretch{14 * pastHour, pastDay}, bySeriesLabel("user_name")), r.by(t, "user"))
@@ -349,6 +368,7 @@ func busyFleet() *pastFleet {
 		for from := 0; from < end; {
 			id, group := i*1000+len(gpu.holders), fmt.Sprint("group-", random.IntN(20))
 			h := &pastHolder{stretch: stretch{from, from + 30 + int(random.ExpFloat64()*2*pastHour)}, share: 1, busy: random.Float64()}
+			h.stalled, h.profiled = h.busy/10, stretch{0, end}
 			if h.labels = jobLabels(id, fmt.Sprint("user-", id%200), group); i%16 < 8 {
 				pod := fmt.Sprint("train-", id)
 				h.labels = podLabels(group, pod)

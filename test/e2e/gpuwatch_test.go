@@ -177,6 +177,7 @@ func TestDoctorTellsHealthyFromSickFromNoDriver(t *testing.T) {
 		says              []string
 	}{
 		{"h100x8", "", 0, []string{`"Power","status":"ok","call_seconds":[0-9]`, `"Fan0","status":"unsupported"`, `"SMActivity","status":"ok"`}},
+		{"h100", "", 0, []string{`"DefaultPowerLimit","status":"ok","call_seconds":[0-9]`}},
 		{"driver-470", "", 0, []string{`"TemperatureMargin","status":"missing","call_seconds":null,"fix":"Upgrade`}},
 		{"h100-mig", "[gpu 0]\nfault.nvmlDeviceGetMemoryInfo* = NO_PERMISSION", 0, []string{`"MemoryUsed","status":"forbidden"[^}]*NVIDIA_MIG_MONITOR_DEVICES`}},
 		{"h100", "[gpu 0]\nfault.nvmlDeviceGetPowerUsage = delay 0.1", 0, []string{`"Power","status":"ok","call_seconds":(0\.[1-9]|[1-9]\.[0-9]+})`}},

@@ -73,7 +73,7 @@ func (t *totals) findingEvent(e *device.FindingChange) *Event {
 	}
 	who := e.Workload.Key()
 	for key, f := range t.holdings {
-		if key.device == e.Device && f.device.Model != "" {
+		if key.device == e.Device && f.device.Index >= 0 {
 			event.Device = *f.device
 		} else if e.Device == "" && key.workload == who && f.holding.Current {
 			event.NearestGPUs = append(event.NearestGPUs, *f.device)

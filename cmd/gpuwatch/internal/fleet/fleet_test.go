@@ -219,9 +219,24 @@ func TestWhatMayBeMissingIsNoted(t *testing.T) {
 	assert.InDelta(t, 1, r.Total.Hours, 1e-6)
 	assert.Nil(t, r.Total.Idle, "work that was not measured is not idle")
 	assert.Nil(t, r.Total.KWh)
+	assert.Nil(t, r.Total.Stalled)
+	assert.Nil(t, r.Total.SM)
 	for _, note := range []string{"warned: a store is down", "older agents, from old", "Unallocated time is missing for some GPUs of a", "model is unknown"} {
 		assert.Contains(t, strings.Join(r.Notes, "\n"), note)
 	}
+}
+
+func TestActivityThatLacksAPartGivesNoMean(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if query := r.FormValue("query"); strings.Contains(query, activityMetric) && !strings.Contains(query, `"flop"`) {
+			vector(w, jobRow("5", midnight.Format(time.RFC3339), "3600"))
+		} else {
+			oneJob(w, r)
+		}
+	})
+	r, err := read(t.Context(), t, server.URL, "")
+	require.NoError(t, err)
+	assert.Nil(t, r.Total.FLOP)
 }
 
 func TestProgressReachesItsTotal(t *testing.T) {

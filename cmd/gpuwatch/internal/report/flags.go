@@ -56,9 +56,9 @@ func (g *GPU) flags() (flags []Flag) {
 
 func (w *Workload) flags(usesVideo bool) []Flag {
 	flags := []Flag{}
-	// A workload that does any video work is not idle.
+	// A holding's utilization is that of its busiest engine, so video work counts.
 	mayBeBusy := func(h Holding) bool { return h.Utilization == nil || !device.IsIdle(device.Some(*h.Utilization)) }
-	if len(w.Devices) > 0 && !usesVideo && !slices.ContainsFunc(w.Devices, mayBeBusy) {
+	if len(w.Devices) > 0 && !slices.ContainsFunc(w.Devices, mayBeBusy) {
 		flags = append(flags, HeldIdle)
 	}
 	if slices.ContainsFunc(w.Devices, func(h Holding) bool {

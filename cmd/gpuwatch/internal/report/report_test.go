@@ -98,6 +98,7 @@ func TestOnlyAMeasuredZeroIsIdle(t *testing.T) {
 	require.NotContains(t, Begin(snapshot(0, nil)).Report("").Workloads[0].Flags, HeldIdle)
 	encoding := snapshot(0, map[device.Reading]float64{device.Utilization: 0})
 	encoding.Processes[0].Uses[0].Utilization = device.Some(device.Tasks{Encoder: 0.5})
+	encoding.Workloads[0].Holdings[0].Utilization = device.Some(0.5) // as the ledger gives it
 	require.NotContains(t, Begin(encoding).Report("").Workloads[0].Flags, HeldIdle)
 }
 

@@ -73,16 +73,34 @@ func TestAModelGetsThePriceThatFitsItBest(t *testing.T) {
 
 func TestWhatIsNotKnownIsNotZero(t *testing.T) {
 	r := reportOf(pricesOf(t, "H100=2", "B200=9"), ByUser,
-		Use{Kind: device.WorkloadUser, User: "a", Model: "H100", Spent: Spent{7200, 3600, 900, device.Some(3.6e6)}},
+		Use{Kind: device.WorkloadUser, User: "a", Model: "H100", Spent: Spent{Held: 7200, Measured: 3600, Busy: 900, Joules: device.Some(3.6e6)}},
 		Use{Kind: device.WorkloadUser, User: "b", Model: "A100", Spent: Spent{Held: 3600}},
 		Use{Kind: device.WorkloadUnattributed, Model: "H100", Spent: Spent{Held: 36000, Joules: device.Some(1.8e6)}})
-	assert.Equal(t, `row,user,gpu_hours,busy_gpu_hours,idle_gpu_hours,unmeasured_gpu_hours,energy_kwh,cost
-held,a,2,0.25,0.75,1,1,4
-held,b,1,,,1,,
-unallocated,,10,,,,0.5,20
-total,,13,0.25,0.75,2,1.5,
+	assert.Equal(t, `row,user,gpu_hours,busy_gpu_hours,idle_gpu_hours,unmeasured_gpu_hours,energy_kwh,cost,`+
+		`stalled_gpu_hours,sm_utilization,tensor_utilization,flop_utilization,profiled_gpu_hours
+held,a,2,0.25,0.75,1,1,4,,,,,
+held,b,1,,,1,,,,,,,
+unallocated,,10,,,,0.5,20,,,,,
+total,,13,0.25,0.75,2,1.5,,,,,,
 `, csvOf(t, r))
 	assert.Regexp(t, `"A100" has no price.*"b200" fits none.*given no energy`, strings.Join(r.Notes, " "))
+}
+
+func TestMeansAreWeightedByTheTimeInWhichTheyWereMeasured(t *testing.T) {
+	use := func(user, model string, stalled device.Opt[float64], a device.Activity) Use {
+		progress := device.Progress{Stalled: stalled, Activity: device.Some(a)}
+		return Use{Kind: device.WorkloadUser, User: user, Model: model, Spent: Spent{Held: 36000, Progress: progress}}
+	}
+	assert.Contains(t, csvOf(t, reportOf(Prices{}, ByUser,
+		use("a", "H100", device.Some(1800.0), device.Activity{Measured: 3600, SM: 3600, Tensor: 2880, FLOP: 1440}),
+		use("a", "B200", device.Opt[float64]{}, device.Activity{Measured: 10800, SM: 2160}),
+		use("b", "H100", device.Some(0.0), device.Activity{Measured: 14400}),
+		use("c", "A100", device.Opt[float64]{}, device.Activity{}))), `
+held,a,20,,,20,,,0.5,0.4,0.2,0.1,4
+held,b,10,,,10,,,0,0,0,0,4
+held,c,10,,,10,,,,,,,
+total,,40,,,40,,,0.5,0.2,0.1,0.05,8
+`)
 }
 
 func TestEnergyThatIsNotKnownDoesNotCostNothing(t *testing.T) {
@@ -97,7 +115,8 @@ func TestJSONHasEachRowAndThePrices(t *testing.T) {
 	require.NoError(t, reportOf(pricesOf(t, "$2"), ByUser,
 		Use{Kind: device.WorkloadUser, User: "a", Model: "H100", Spent: Spent{Held: 3600}},
 		Use{Kind: device.WorkloadUnattributed, Model: "H100", Spent: Spent{Held: 1800}}).WriteJSON(&text))
-	const unknown = `"busy_gpu_hours": null, "idle_gpu_hours": null, "energy_kwh": null`
+	const unknown = `"busy_gpu_hours": null, "idle_gpu_hours": null, "energy_kwh": null, "stalled_gpu_hours": null,
+		"sm_utilization": null, "tensor_utilization": null, "flop_utilization": null, "profiled_gpu_hours": null`
 	assert.JSONEq(t, `{"since": "2026-03-02T00:00:00Z", "until": "2026-03-03T00:00:00Z", "by": ["user"], "currency": "$",
 		"prices": {"gpu_hour": {"H100": 2}}, "notes": [], "coverage": {"gpus": 0, "no_data_gpu_hours": 0, "no_data_ratio": 1, "gaps": []},
 		"rows": [{"row": "held", "user": "a", "gpu_hours": 1, "unmeasured_gpu_hours": 1, "cost": 2, `+unknown+`},
