@@ -59,13 +59,15 @@ func build() (dashboard.Dashboard, error) {
 		Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(variable("host", "Host", "label_values(nvidia_gpu_driver_status, host_name)").Multi(true).IncludeAll(true).AllValue(".+")).
-		WithVariable(variable("gpu", "GPU or MIG device", "label_values(nvidia_gpu_info{"+hosts+"}, hw_id)"))
+		WithVariable(variable("gpu", "GPU or MIG device", "label_values(nvidia_gpu_info{"+hosts+"}, hw_id)")).
+		WithVariable(variable("job", "Job", "label_values(gpu_job_device:member:group, gpu_job)"))
 	addFleet(b)
 	addDevice(b)
 	addNVLink(b)
 	addPCIe(b)
 	addPorts(b)
 	addWorkloads(b)
+	addJob(b)
 	board, err := b.Build()
 	for i, item := range board.Panels {
 		if id := uint32(i + 1); item.Panel != nil {
@@ -261,12 +263,14 @@ func variable(name, label, values string) *dashboard.QueryVariableBuilder {
 func graph(title, unit string, queries ...query) *timeseries.PanelBuilder {
 	var targets []cog.Builder[variants.Dataquery]
 	for i, q := range queries {
-		targets = append(targets, prometheus.NewDataqueryBuilder().RefId(string(rune('A'+i))).Expr(q.expr).LegendFormat(q.legend).Range())
+		targets = append(targets, prometheus.NewDataqueryBuilder().RefId(refID(i)).Expr(q.expr).LegendFormat(q.legend).Range())
 	}
 	return timeseries.NewPanelBuilder().Title(title).Unit(unit).Datasource(source).Span(8).Height(8).Targets(targets).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
 		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
 }
+
+func refID(index int) string { return string(rune('A' + index)) }
 
 func instant(expr string) *prometheus.DataqueryBuilder {
 	return prometheus.NewDataqueryBuilder().RefId("A").Expr(expr).Instant()
@@ -278,8 +282,9 @@ func figure(title, unit, expr string) *stat.PanelBuilder {
 		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"}))
 }
 
+var withoutTime = dashboard.DataTransformerConfig{Id: "organize", Options: map[string]map[string]bool{"excludeByName": {"Time": true}}}
+
 func list(title, unit, expr string) *table.PanelBuilder {
-	withoutTime := dashboard.DataTransformerConfig{Id: "organize", Options: map[string]map[string]bool{"excludeByName": {"Time": true}}}
 	// The unit is for the value alone: a Slurm job's id would be read as a number too.
 	return table.NewPanelBuilder().Title(title).Datasource(source).Span(8).Height(8).
 		WithTarget(instant(expr).Format(prometheus.PromQueryFormatTable)).

@@ -304,3 +304,33 @@ groups:
           runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpuworkloadnearcomputequota
           summary: "{{ $labels.nvidia_gpu_workload_kind }} {{ $labels.nvidia_gpu_workload_id }} on {{ $labels.host_name }} uses {{ $value | humanizePercentage }} of its GPU compute quota."
           action: Raise the quota if the workload is too slow.
+
+  # The node and the GPU are in the text and not in the labels, so that a job has one alert even if they change.
+  - name: gpu-progress
+    rules:
+      # "for" outlasts a restart of the Collector on a node that is at work.
+      - alert: GpuJobStalled
+        expr: gpu_job:stalled:count
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpujobstalled
+          summary: "{{ $labels.gpu_job }} is stalled, and does no work on any of its {{ $value }} GPUs."
+          action: >-
+            {{ range printf "gpu_job:stall_cause:group{gpu_job=%q}" $labels.gpu_job | query -}}
+            Look at {{ with .Labels.hw_id }}{{ . }} on {{ end }}{{ .Labels.host_name }} first: {{ .Labels.nvidia_gpu_finding_cause }}.
+            {{- else }}No one node or GPU stands out.{{ end }}
+            Unless the job is writing a checkpoint, save its stacks and restart it.
+
+      - alert: GpuJobStraggler
+        expr: group by (gpu_job) (last_over_time(gpu_job:slowest_gpu:group[3m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          runbook_url: https://github.com/otelcol-gpu/otelcol-gpu/blob/main/docs/runbook.md#gpujobstraggler
+          summary: "A slow GPU holds {{ $labels.gpu_job }} back."
+          action: >-
+            {{ range printf "gpu_job:slowest_gpu:group{gpu_job=%q}" $labels.gpu_job | query -}}
+            The slowest is {{ .Labels.hw_id }} on {{ .Labels.host_name }}: {{ .Labels.nvidia_gpu_finding_cause }}. {{ end -}}
+            Remove the cause, or move the job at its next checkpoint. gpu_job_device:straggler:group lists all that are slow.

@@ -2,7 +2,7 @@
 # Each check lists all that is firing, so it also shows that the other alerts are quiet.
 rule_files: [recording.yml, alerts.yml]
 evaluation_interval: 1m
-group_eval_order: [gpu-saturation, gpu-workloads, gpu-links, gpu-health, gpu-fabric, gpu-limits, gpu-holders]
+group_eval_order: [gpu-saturation, gpu-workloads, gpu-links, gpu-jobs, gpu-health, gpu-fabric, gpu-limits, gpu-holders, gpu-progress]
 
 tests:
   - name: a healthy training node at its power cap, with pauses for checkpoints

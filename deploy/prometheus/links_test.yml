@@ -2,7 +2,7 @@
 # The alerts on drains, switches and ports. *firing counts all that fire now, and *ever all that have fired.
 rule_files: [recording.yml, alerts.yml]
 evaluation_interval: 1m
-group_eval_order: [gpu-saturation, gpu-workloads, gpu-links, gpu-health, gpu-fabric, gpu-limits, gpu-holders]
+group_eval_order: [gpu-saturation, gpu-workloads, gpu-links, gpu-jobs, gpu-health, gpu-fabric, gpu-limits, gpu-holders, gpu-progress]
 
 tests:
   - name: a healthy node with old counts and cleared conditions, across a restart, a rollout and an outage of two hours

@@ -226,3 +226,185 @@ groups:
             port:down:group3m and port:down_together:group3m
             and on () count(group by (host_name) (port:down:group3m and port:down_together:group3m)) >= 4
           )
+
+  # Jobs across nodes: docs/alerts.md describes them. The label is gpu_job, since job is Prometheus's own.
+  - name: gpu-jobs
+    rules:
+      # The devices that each workload holds now. Its counters alone would not do, since they outlast it.
+      - record: gpu_workload:holder:group
+        expr: |
+          group by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name, k8s_namespace_name, k8s_pod_name) (
+            (nvidia_gpu_workload_utilization_ratio or nvidia_gpu_workload_memory_usage_bytes or nvidia_gpu_workload_allocation)
+            and on (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name)
+            nvidia_gpu_workload_gpu_time_seconds_total{nvidia_gpu_workload_kind!~"unknown|unattributed"}
+          )
+      # A pod's group is its controller, else its name less a role and an index, else its name. The pods of a ReplicaSet
+      # or a DaemonSet do not wait for each other, and a Node is the controller of its static pods.
+      - record: pod:gpu_job:group
+        expr: |
+          group by (gpu_job, k8s_namespace_name, k8s_pod_name) (label_join(
+            gpu_workload:holder:group{nvidia_gpu_workload_kind="pod"}
+            * on (k8s_namespace_name, k8s_pod_name) group_left (owner_name)
+            label_join(label_join(
+              topk by (namespace, pod) (1, kube_pod_owner{owner_is_controller="true", owner_kind!~"ReplicaSet|DaemonSet|Node"}),
+              "k8s_namespace_name", "", "namespace"), "k8s_pod_name", "", "pod")
+            or on (k8s_namespace_name, k8s_pod_name)
+            label_replace(gpu_workload:holder:group{nvidia_gpu_workload_kind="pod"},
+              "owner_name", "$1", "k8s_pod_name", "(.+?)(?:(?:-master|-worker)?-[0-9]{1,4}(?:-[a-z0-9]{5})?)?"),
+            "gpu_job", "/", "nvidia_gpu_workload_kind", "k8s_namespace_name", "owner_name"
+          ))
+      # The id of a batch job is the same on all its nodes. Any other workload is a job of one host.
+      - record: gpu_job_device:member:group
+        expr: |
+          group by (gpu_job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name) (
+            gpu_workload:holder:group * on (k8s_namespace_name, k8s_pod_name) group_left (gpu_job) pod:gpu_job:group
+            or label_join(gpu_workload:holder:group{nvidia_gpu_workload_kind=~".+_job"},
+              "gpu_job", "/", "nvidia_gpu_workload_kind", "nvidia_gpu_workload_id")
+            or label_join(gpu_workload:holder:group{nvidia_gpu_workload_kind="service"},
+              "gpu_job", "/", "nvidia_gpu_workload_kind", "host_name", "nvidia_gpu_workload_id", "user_name")
+            or label_join(gpu_workload:holder:group{nvidia_gpu_workload_kind!~"pod|.+_job|service"},
+              "gpu_job", "/", "nvidia_gpu_workload_kind", "host_name", "nvidia_gpu_workload_id")
+          )
+      - record: gpu_job_node:finding:group
+        expr: |
+          group by (gpu_job, host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name, nvidia_gpu_finding, nvidia_gpu_finding_cause) (
+            nvidia_gpu_workload_finding
+            * on (host_name, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name) group_left (gpu_job)
+            group without (hw_id) (gpu_job_device:member:group)
+          )
+
+      # The value is the GPUs that the job holds. A node may be at work unless it is found to be stalled or idle, or its
+      # GPUs have failed and cannot be read.
+      - record: gpu_job:stalled:count
+        expr: |
+          count by (gpu_job) (group by (gpu_job, host_name, hw_id) (gpu_job_device:member:group))
+          and on (gpu_job) gpu_job_node:finding:group{nvidia_gpu_finding="stalled"}
+          unless on (gpu_job) (
+            gpu_job_device:member:group
+            unless on (host_name, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name)
+            (gpu_job_node:finding:group{nvidia_gpu_finding="stalled"} or gpu_job_node:finding:group{nvidia_gpu_finding_cause="no_work"})
+            unless on (host_name, hw_id)
+            (hw_status{hw_type="gpu", hw_state="failed"} == 1 unless on (host_name, hw_id) nvidia_gpu_workload_utilization_ratio)
+          )
+      # The ranks are those of internal/findings/stall.go, and then an idle node. Where other nodes spin too, the one GPU
+      # that spins on a node is not the odd one: the rest of that node is.
+      - record: gpu_job_node:stall_suspect:rank
+        expr: |
+          min by (gpu_job, host_name, hw_id, nvidia_gpu_finding_cause) (
+               1 * gpu_job_node:finding:group{nvidia_gpu_finding_cause="gpu_fault"}
+            or 2 * gpu_job_node:finding:group{nvidia_gpu_finding_cause="link_fault"}
+            or 3 * gpu_job_node:finding:group{nvidia_gpu_finding_cause="xid"}
+            or 4 * gpu_job_node:finding:group{nvidia_gpu_finding_cause="process_gone"}
+            or 5 * gpu_job_node:finding:group{nvidia_gpu_finding_cause="no_kernel"}
+            or 6 * gpu_job_node:finding:group{nvidia_gpu_finding_cause="lone_kernel"}
+              and on (gpu_job) count by (gpu_job) (gpu_job_node:finding:group{nvidia_gpu_finding="stalled"}) == 1
+            or 6 * label_replace(group without (hw_id) (gpu_job_node:finding:group{nvidia_gpu_finding_cause="lone_kernel"}),
+                "nvidia_gpu_finding_cause", "no_kernel", "", "")
+              and on (gpu_job) count by (gpu_job) (gpu_job_node:finding:group{nvidia_gpu_finding="stalled"}) > 1
+            or 7 * gpu_job_node:finding:group{nvidia_gpu_finding_cause="no_work"}
+          )
+          and on (gpu_job) gpu_job:stalled:count
+      - record: gpu_job_node:first_stall_suspect:rank
+        expr: gpu_job_node:stall_suspect:rank == on (gpu_job) group_left () min by (gpu_job) (gpu_job_node:stall_suspect:rank)
+      # The one suspect of the first rank, or else the one node that has all of them.
+      - record: gpu_job:stall_cause:group
+        expr: |
+          group by (gpu_job, host_name, hw_id, nvidia_gpu_finding_cause) (gpu_job_node:first_stall_suspect:rank)
+          and on (gpu_job) count by (gpu_job) (gpu_job_node:first_stall_suspect:rank) == 1
+          or on (gpu_job)
+          group without (hw_id) (gpu_job_node:first_stall_suspect:rank)
+          and on (gpu_job) count by (gpu_job) (group without (hw_id) (gpu_job_node:first_stall_suspect:rank)) == 1
+
+      # A node cannot see that all its GPUs are slow, so the next rules compare those of a job as internal/findings/straggler.go
+      # does those of a node. First, the SM clock of each whole GPU that is under the job's load.
+      - record: gpu_job_device:loaded_clock_hertz:avg5m
+        expr: |
+          max by (gpu_job, host_name, hw_id, hw_model) (
+            (
+              gpu_job_device:member:group
+              and on (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name)
+              avg_over_time(nvidia_gpu_workload_utilization_ratio[5m]) >= 0.3
+              and on (host_name, hw_id) avg_over_time(hw_gpu_utilization_ratio{hw_gpu_task="general"}[5m]) >= 0.5
+            )
+            * on (host_name, hw_id) group_left (hw_model) topk by (host_name, hw_id) (1, nvidia_gpu_info{hw_parent=""})
+            * on (host_name, hw_id) group_left ()
+            max by (host_name, hw_id) (avg_over_time(nvidia_gpu_clock_frequency_hertz{nvidia_gpu_clock_domain="sm"}[5m]))
+          )
+      # The same for those with a cause to be slow. A power limit is one if it is under both the default and another's in the job.
+      - record: gpu_job_device:hindered_clock_hertz:avg5m
+        expr: |
+          label_replace(
+            gpu_job_device:loaded_clock_hertz:avg5m
+            and on (host_name, hw_id) gpu_reason:throttled:rate5m{nvidia_gpu_throttle_reason=~"sw_thermal|hw_thermal"} > 0.25,
+            "nvidia_gpu_finding_cause", "heat", "", "")
+          or ignoring (nvidia_gpu_finding_cause) label_replace(
+            gpu_job_device:loaded_clock_hertz:avg5m
+            and on (host_name, hw_id) gpu_reason:throttled:rate5m{nvidia_gpu_throttle_reason=~"hw_slowdown|hw_power_brake"} > 0.25,
+            "nvidia_gpu_finding_cause", "hardware_slowdown", "", "")
+          or ignoring (nvidia_gpu_finding_cause) label_replace(
+            gpu_job_device:loaded_clock_hertz:avg5m
+            and on (host_name, hw_id) gpu_reason:throttled:rate5m{nvidia_gpu_throttle_reason="sw_power_cap"} > 0.25
+            and on (host_name, hw_id) nvidia_gpu_power_limit_watts < nvidia_gpu_power_default_limit_watts
+            and group without () (gpu_job_device:loaded_clock_hertz:avg5m)
+              * on (host_name, hw_id) group_left () max by (host_name, hw_id) (nvidia_gpu_power_limit_watts)
+              < on (gpu_job, hw_model) group_left () max by (gpu_job, hw_model) (
+                group without () (gpu_job_device:loaded_clock_hertz:avg5m)
+                * on (host_name, hw_id) group_left () max by (host_name, hw_id) (nvidia_gpu_power_limit_watts)
+              ),
+            "nvidia_gpu_finding_cause", "power_limit", "", "")
+      # As a fraction of the clock of the GPUs with no cause. That is their lower quartile, since a light stage clocks high.
+      - record: gpu_job_device:hindered_clock:ratio
+        expr: |
+          gpu_job_device:hindered_clock_hertz:avg5m
+          / on (gpu_job, hw_model) group_left () quantile by (gpu_job, hw_model) (0.25,
+            gpu_job_device:loaded_clock_hertz:avg5m unless ignoring (nvidia_gpu_finding_cause) gpu_job_device:hindered_clock_hertz:avg5m
+          )
+      # What tells one kind of work from another, by measure. It is kept only for jobs in which a GPU is slow.
+      - record: gpu_job_device:work:avg5m
+        expr: |
+          group without () (gpu_job_device:loaded_clock_hertz:avg5m and on (gpu_job) gpu_job_device:hindered_clock:ratio <= 0.93)
+          * on (gpu_job, host_name, hw_id) group_right (hw_model) (
+            label_replace(max by (gpu_job, host_name, hw_id) (
+              gpu_job_device:member:group * on (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name) group_left ()
+              max by (host_name, hw_id, nvidia_gpu_workload_kind, nvidia_gpu_workload_id, user_name) (avg_over_time(nvidia_gpu_workload_memory_usage_bytes[5m]))
+            ), "measure", "memory", "", "")
+            or label_replace(max by (gpu_job, host_name, hw_id) (
+              gpu_job_device:member:group * on (host_name, hw_id) group_left () gpu_engine:activity:avg5m{nvidia_gpu_engine="tensor"}
+            ), "measure", "tensor", "", "")
+            or label_replace(max by (gpu_job, host_name, hw_id) (
+              gpu_job_device:member:group * on (host_name, hw_id) group_left () gpu:memory_bandwidth:avg5m
+            ), "measure", "bandwidth", "", "")
+          )
+      # The lesser of a GPU's figure and the median of those with no cause, over the greater. Figures within 0.02 are alike.
+      - record: gpu_job_device:work_likeness:ratio
+        expr: |
+          exp(-abs(ln(
+            gpu_job_device:work:avg5m / on (gpu_job, hw_model, measure) group_left () quantile by (gpu_job, hw_model, measure)
+            (0.5, gpu_job_device:work:avg5m unless on (gpu_job, host_name, hw_id) gpu_job_device:hindered_clock_hertz:avg5m)
+          )))
+          and abs(
+            gpu_job_device:work:avg5m - on (gpu_job, hw_model, measure) group_left () quantile by (gpu_job, hw_model, measure)
+            (0.5, gpu_job_device:work:avg5m unless on (gpu_job, host_name, hw_id) gpu_job_device:hindered_clock_hertz:avg5m)
+          ) > 0.02
+      # The nodes' stragglers, unless all of a job's several GPUs are, and the GPUs that are slow beside others with the same work.
+      # A slow GPU is active for longer than those that wait for it, so its activity may differ by as much more as its clock.
+      - record: gpu_job_device:straggler:group
+        expr: |
+          group by (gpu_job, host_name, hw_id, nvidia_gpu_finding_cause) (
+            gpu_job_node:finding:group{nvidia_gpu_finding="straggler"}
+            unless on (gpu_job)
+              count by (gpu_job) (gpu_job_node:finding:group{nvidia_gpu_finding="straggler"}) == count by (gpu_job) (gpu_job_device:member:group) > 1
+            or on (gpu_job, host_name, hw_id)
+            gpu_job_device:hindered_clock:ratio <= 0.93
+            unless on (gpu_job, host_name, hw_id) gpu_job_device:work_likeness:ratio{measure="memory"} < 0.8
+            unless on (gpu_job, host_name, hw_id)
+              gpu_job_device:work_likeness:ratio < on (gpu_job, host_name, hw_id) group_left () 0.8 * gpu_job_device:hindered_clock:ratio
+          )
+          unless on (gpu_job) gpu_job:stalled:count
+      # The straggler with the lowest clock. One whose clock is not known comes last.
+      - record: gpu_job:slowest_gpu:group
+        expr: |
+          group without () (bottomk by (gpu_job) (1,
+            gpu_job_device:straggler:group * on (gpu_job, host_name, hw_id) group_left () gpu_job_device:loaded_clock_hertz:avg5m
+            or gpu_job_device:straggler:group * Inf
+          ))

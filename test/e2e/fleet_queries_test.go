@@ -56,7 +56,7 @@ func fleetQueries(t *testing.T) map[string]string {
 		}
 	}
 	require.NoError(t, json.Unmarshal([]byte(readFile(t, fleetDashboard)), &board))
-	variables := strings.NewReplacer("$host", ".+", "$gpu", fleetGPU+"1", "$__rate_interval", "1m", "$__range", "3h")
+	variables := strings.NewReplacer("$host", ".+", "$gpu", fleetGPU+"1", "$job", jobName, "$__rate_interval", "1m", "$__range", "3h")
 	for _, panel := range board.Panels {
 		for _, target := range panel.Targets {
 			add("panel "+panel.Title+" "+target.RefID, variables.Replace(target.Expr))

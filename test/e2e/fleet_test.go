@@ -98,12 +98,12 @@ nvlink.state.7 = 0
 func TestDeployPrometheusConfigAndAlerts(t *testing.T) {
 	for _, args := range [][]string{
 		{"check", "config", "--lint=all", "--lint-fatal", fleetRulesDir + "prometheus.yml"},
-		{"test", "rules", fleetRulesDir + "alerts_test.yml", fleetRulesDir + "links_test.yml"},
+		{"test", "rules", fleetRulesDir + "alerts_test.yml", fleetRulesDir + "links_test.yml", fleetRulesDir + "jobs_test.yml"},
 	} {
 		out, err := exec.Command("../../build/tools/promtool", args...).CombinedOutput()
 		require.NoError(t, err, "%s", out)
 	}
-	tests := readFile(t, fleetRulesDir+"alerts_test.yml") + readFile(t, fleetRulesDir+"links_test.yml")
+	tests := readFile(t, fleetRulesDir+"alerts_test.yml") + readFile(t, fleetRulesDir+"links_test.yml") + readFile(t, fleetRulesDir+"jobs_test.yml")
 	docs := readFile(t, "../../docs/alerts.md")
 	for _, rule := range fleetRules(t, "alerts.yml") {
 		assert.Contains(t, tests, fmt.Sprintf("alertname=%q", rule.Alert))
@@ -225,7 +225,8 @@ func TestDeployFleet(t *testing.T) {
 			_, healthy := fleetHealthy[name]
 			_, faulty := fleetFaulty[name]
 			_, linksFaulty := fleetLinksFaulty[name]
-			assert.True(t, healthy || faulty || linksFaulty || slices.Contains(fleetScheduled, name), "no result is expected for %s: %s", name, promQL)
+			elsewhere := slices.Contains(fleetScheduled, name) || isCheckedOnAJob(name)
+			assert.True(t, healthy || faulty || linksFaulty || elsewhere, "no result is expected for %s: %s", name, promQL)
 		}
 		servers.expect(t, checks...)
 	})
@@ -273,6 +274,7 @@ func TestDeployFleet(t *testing.T) {
 			"GpuDriverLeftReleased": {}, "GpuCollectorUnavailable": {},
 			"GpuNodeUnfit": {}, "GpuSwitchFault": {}, "GpuSwitchErrors": {}, "GpuRackLinksDown": {},
 			"GpuPortDown": {}, "GpuPortsDownOnManyHosts": {}, "GpuPortDegraded": {},
+			"GpuJobStalled": {}, "GpuJobStraggler": {},
 			"GpuNearThermalLimit": {1, 2}, "GpuThrottled": {1, 1}, "GpuMemoryNearlyFull": {1, 79000.0 / 81559}, "GpuAtPowerLimit": {1, 690.0 / 700},
 			"GpuHeldButIdle": {23, 0}, "GpuWorkloadNearMemoryQuota": {1, 2912.0 / 3000},
 		}
