@@ -78,6 +78,7 @@ var (
 		"gpu_job_device:member:group":             {32, 32},
 		"gpu_job_device:loaded_clock_hertz:avg5m": {32, 32 * 1980e6},
 		"variable job":                            {1, 1},
+		"findings.md 2":                           {1, 0.5},
 	}
 	jobWithHotNode = map[string]fleetWant{
 		"gpu_job_device:hindered_clock_hertz:avg5m": {8, 8 * 1782e6},
@@ -97,6 +98,7 @@ var (
 		"panel Likely cause of the stall A":     {1, 1},
 		"panel Findings A":                      {4, 4},
 		"panel Findings B":                      {1, 1},
+		"findings.md 1":                         {4, 4},
 	}
 )
 
