@@ -127,6 +127,7 @@ func isCheckedOnAJob(query string) bool {
 
 // Four nodes of eight GPUs run one Slurm job. The rules are as shipped, but with fleetWindow for their ranges.
 func TestDeployJobOnFourNodes(t *testing.T) {
+	t.Parallel() // It mostly waits, while promtool works.
 	var nodes [4]driver
 	// set gives each node the healthy job, with its change.
 	set := func(changes [4]string) {

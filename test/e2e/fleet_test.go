@@ -96,6 +96,7 @@ nvlink.state.7 = 0
 )
 
 func TestDeployPrometheusConfigAndAlerts(t *testing.T) {
+	t.Parallel()
 	for _, args := range [][]string{
 		{"check", "config", "--lint=all", "--lint-fatal", fleetRulesDir + "prometheus.yml"},
 		{"test", "rules", fleetRulesDir + "alerts_test.yml", fleetRulesDir + "links_test.yml", fleetRulesDir + "jobs_test.yml"},
