@@ -109,8 +109,13 @@ func jobPanels() map[string]fleetWant {
 		name  string
 		value float64
 	}{
-		{"Utilization", 0.98}, {"SM activity", 0.8}, {"Tensor activity", 0.5}, {"FLOP utilization", 0.5},
-		{"SM clock", 1980e6}, {"Power", 600}, {"Temperature", 60},
+		{"Utilization", 0.98},
+		{"SM activity", 0.8},
+		{"Tensor activity", 0.5},
+		{"FLOP utilization", 0.5},
+		{"SM clock", 1980e6},
+		{"Power", 600},
+		{"Temperature", 60},
 	} {
 		want := fleetWant{32, 32 * measure.value}
 		panels["panel "+measure.name+" by GPU A"], panels[fmt.Sprintf("panel GPUs side by side %c", 'A'+i)] = want, want
