@@ -40,6 +40,8 @@ type Tracker struct {
 // workload is what is remembered of one.
 type workload struct {
 	who device.WorkloadIdentity
+	// restored is true while who has only what was saved, which is not all the attributes of its series.
+	restored bool
 	// members has the devices that it is on, or has been on a short while ago.
 	members  map[device.Key]*member
 	patterns map[subject]*pattern
@@ -82,7 +84,7 @@ func (t *Tracker) follow(who *device.WorkloadIdentity, now time.Time) *workload 
 		w = &workload{members: map[device.Key]*member{}, patterns: map[subject]*pattern{}}
 		t.workloads[who.Key()] = w
 	}
-	w.who, w.seen = *who, now
+	w.who, w.seen, w.restored = *who, now, false
 	return w
 }
 
@@ -102,7 +104,9 @@ func (t *Tracker) waitFor(snapshot *device.Snapshot, key device.WorkloadKey, w *
 	t.advance(w, nil, snapshot.Time)
 	if findings := w.findings(); len(findings) > 0 {
 		at := slices.IndexFunc(snapshot.Workloads, func(listed device.Workload) bool { return listed.Key() == key })
-		if at < 0 {
+		if at < 0 && w.restored {
+			return
+		} else if at < 0 {
 			at, snapshot.Workloads = len(snapshot.Workloads), append(snapshot.Workloads, device.Workload{WorkloadIdentity: w.who})
 		}
 		snapshot.Workloads[at].Findings = findings

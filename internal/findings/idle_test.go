@@ -30,7 +30,9 @@ func TestIdlenessNeedsAReadingAndAHolder(t *testing.T) {
 			dev.Drop(device.Utilization)
 			h.Utilization.OK = false
 		},
-		"no holder": func(_ *device.Device, h *device.Holding) { h.GPUTime.OK = false },
+		"work of no process": func(dev *device.Device, _ *device.Holding) { dev.Put(device.Utilization, 0.9) },
+		"JPEG decoding":      func(dev *device.Device, _ *device.Holding) { dev.Put(device.JPEGUtilization, 0.5) },
+		"no holder":          func(_ *device.Device, h *device.Holding) { h.GPUTime.OK = false },
 	} {
 		m := newMachine(1).set(resting)
 		m.gpus[0].edit = edit

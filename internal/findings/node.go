@@ -58,7 +58,8 @@ func (n *node) update(snapshot *device.Snapshot) {
 		u.advanceTotals(snapshot)
 		u.findThrottles(n.vendor)
 		u.faults.note(dev, snapshot.Time)
-		if watts, ok := u.power().Get(); ok && u.idlesWithClocksUp() {
+		// The power is of the same moment as the clock. A mean may include a time with the clocks down.
+		if watts, ok := dev.Get(device.Power); ok && u.idlesWithClocksUp() {
 			n.idlePower[dev.Model] = watts
 		}
 	}

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"maps"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
@@ -19,13 +20,18 @@ type savedPattern struct {
 	pattern
 	// Stalled has, by device, the GPU-seconds that are to be counted if a stall becomes a finding.
 	Stalled map[device.Key]float64 `json:"stalled,omitempty"`
+	// IdlePower is the node's. A stall may rest on it, and no GPU may be seen idle again while that lasts.
+	IdlePower map[string]float64 `json:"idle_power,omitempty"`
 }
 
 // Save returns what a later Tracker needs to go on from the last Assess. It shares no memory with this one.
 func (t *Tracker) Save() (saved Saved) {
 	for key, w := range t.workloads {
 		for about, p := range w.patterns {
-			s := savedPattern{key.Kind, key.ID, key.User, key.PodUID, about.device, *p, nil}
+			s := savedPattern{key.Kind, key.ID, key.User, key.PodUID, about.device, *p, nil, nil}
+			if about == stallSubject {
+				s.IdlePower = maps.Clone(t.node.idlePower)
+			}
 			if about == stallSubject && !p.Found {
 				s.Stalled = map[device.Key]float64{}
 				for dev, m := range w.members {
@@ -45,6 +51,8 @@ const longestRestart = 5 * time.Minute
 func (t *Tracker) Restore(saved Saved, past device.Past) {
 	for _, s := range saved {
 		w := t.follow(&device.WorkloadIdentity{Kind: s.WorkloadKind, ID: s.Workload, User: s.User, PodUID: s.PodUID}, past.Rebase(past.Saved))
+		w.restored = true
+		maps.Copy(t.node.idlePower, s.IdlePower)
 		p := s.pattern
 		if !past.SameBoot || past.Ago > longestRestart {
 			// The first collection, which covers no time, then ends it.

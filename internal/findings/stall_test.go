@@ -23,6 +23,7 @@ func TestReportedHangsAreFoundInTimeAndClearWithWork(t *testing.T) {
 		"one rests":          {func(m *machine) { m.set(hung).set(resting, 3) }, "no_kernel GPU-3"},
 		"two rest":           {func(m *machine) { m.set(hung).set(resting, 3, 4) }, "no_kernel "},
 		"A100s":              {func(m *machine) { m.set(hung.with(beforeHopper, limit(400), watts(85))) }, "unknown "},
+		"V100s at 76 W":      {func(m *machine) { m.set(hung.with(beforeHopper, limit(300), watts(76))) }, "unknown "},
 		"under a low cap":    {func(m *machine) { m.set(hung.with(readings{device.PowerLimit: 250})) }, "unknown "},
 		"cards that idle at a third of their limit": {
 			func(m *machine) { m.set(rtx(hung, 130)).set(rtx(resting, 110), 1) }, "no_kernel GPU-1",
@@ -185,4 +186,22 @@ func TestPatternsGoOnThroughARestartButNotThroughAnOutage(t *testing.T) {
 	restart(time.Hour)
 	assert.Empty(t, m.run(interval))
 	assert.Len(t, m.events, 2)
+}
+
+func TestOneHighMeanPowerDoesNotStartAStallAnew(t *testing.T) {
+	m := newMachine(1).set(hung)
+	m.run(after - interval)
+	assert.Empty(t, m.set(hung.with(readings{device.Energy: 220})).run(interval))
+	assert.NotEmpty(t, m.set(hung).run(interval))
+}
+
+func TestRestoredFindingHasNoPointUntilItsWorkloadIsNamedInFull(t *testing.T) {
+	m := newMachine(1).set(hung)
+	require.NotEmpty(t, m.run(after))
+	m.restart(m.Save(), interval)
+	m.gpus[0].pending = true
+	assert.Empty(t, m.run(interval))
+	m.gpus[0].pending = false
+	assert.NotEmpty(t, m.run(interval))
+	assert.Len(t, m.events, 1)
 }

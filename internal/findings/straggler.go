@@ -97,7 +97,11 @@ func (u *use) causesBeside(peers []*use) (causes []device.Cause) {
 	if reading(device.SMClock) <= slower {
 		causes = u.on.whyClocksAreLow(reading(device.PowerLimit) < 1)
 	}
-	doesLess := u.alone && min(reading(device.FLOPUtilization), reading(device.SMClock)) <= slower
+	speed := min(reading(device.FLOPUtilization), reading(device.SMClock))
+	if u.on.throttles.Has(device.AnyThrottle | device.UserClocks) {
+		speed = reading(device.TensorActivity) // The clock has another reason than a link.
+	}
+	doesLess := u.alone && speed <= slower
 	if reading(device.NVLinksUp) < 1 && (doesLess || u.on.nvlinkTraffic() >= leastTraffic) ||
 		relative((*unit).pcieCapacity) < 1 && (doesLess || u.on.pcieTraffic() >= leastTraffic) {
 		causes = append(causes, device.CauseWeakLink)

@@ -41,8 +41,8 @@ const (
 	mostBandwidth = 0.01
 	mostNVLink    = 10e6
 	mostPCIe      = 300e6
-	// These are fractions of the default power limit.
-	usualIdlePower, spinPower, highestIdlePower = 0.25, 0.08, 0.5
+	// These are fractions of the default power limit. Hung V100s have drawn just over a quarter of theirs.
+	usualIdlePower, spinPower, highestIdlePower = 0.3, 0.08, 0.5
 )
 
 // usesOf returns the uses of the devices that a workload is on.
@@ -73,6 +73,8 @@ func (n *node) stateOf(u *use) state {
 	switch {
 	case u.holding.Covered == 0 || !own.OK:
 		return unknown
+	case device.IsIdle(own) && u.on.worksForNobody():
+		return unknown
 	case device.IsIdle(own):
 		return idle
 	}
@@ -83,6 +85,13 @@ func (n *node) stateOf(u *use) state {
 		return unknown
 	}
 	return working
+}
+
+// worksForNobody reports work that the driver lays on no process, and that may be any workload's. It never says whose
+// the JPEG and optical flow engines' is.
+func (u *unit) worksForNobody() bool {
+	const leastWork = 0.05
+	return u.Opt(device.JPEGUtilization).Value+u.Opt(device.OFAUtilization).Value > 0 || u.atWork == 0 && u.Load() >= leastWork
 }
 
 // deviceState takes a device on which something runs.
@@ -108,7 +117,8 @@ func (n *node) deviceState(on *unit) state {
 	return unknown
 }
 
-// drawsIdlePower is absent without a power or a limit. The default limit is taken since a cap does not lower idle power.
+// drawsIdlePower is absent without a power or a limit, or if only the mean is high. The default limit is taken since
+// a cap does not lower idle power.
 func (n *node) drawsIdlePower(on *unit) device.Opt[bool] {
 	limit, watts := cmp.Or(on.Opt(device.DefaultPowerLimit).Value, on.Opt(device.PowerLimit).Value), on.power()
 	if limit == 0 || !watts.OK {
@@ -116,6 +126,10 @@ func (n *node) drawsIdlePower(on *unit) device.Opt[bool] {
 	}
 	// Small GPUs and consumer cards idle at over a third of their limit.
 	most := min(max(usualIdlePower*limit, n.idlePower[on.Model]+spinPower*limit), highestIdlePower*limit)
+	// An energy that was read late makes one mean too high, which must not start a stall's time anew.
+	if now, ok := on.Get(device.Power); ok && now <= most && watts.Value > most {
+		return device.Opt[bool]{}
+	}
 	return device.Some(watts.Value <= most)
 }
 
