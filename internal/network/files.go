@@ -17,24 +17,20 @@ import (
 // os.ReadFile takes about twice as many.
 func attribute(path string) string {
 	var content [128]byte
-	fd, err := uninterrupted(func() (int, error) { return syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
-	if err != nil {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if errors.Is(err, syscall.EINTR) {
+		return attribute(path)
+	} else if err != nil {
 		return ""
 	}
-	n, err := uninterrupted(func() (int, error) { return syscall.Read(fd, content[:]) })
+	n, err := syscall.Read(fd, content[:])
 	_ = syscall.Close(fd) // it was only read
-	if err != nil || n == len(content) {
+	if errors.Is(err, syscall.EINTR) {
+		return attribute(path)
+	} else if err != nil || n == len(content) {
 		return ""
 	}
 	return string(bytes.TrimSpace(content[:n]))
-}
-
-func uninterrupted(call func() (int, error)) (int, error) {
-	for {
-		if n, err := call(); !errors.Is(err, syscall.EINTR) {
-			return n, err
-		}
-	}
 }
 
 func exists(path string) bool {
