@@ -148,7 +148,8 @@ func (u *unit) whyClocksAreLow(ownLimit bool) (causes []device.Cause) {
 		causes = append(causes, device.CauseHardwareSlowdown)
 	}
 	limit, known := u.Get(device.PowerLimit)
-	capped := u.throttles.Has(device.PowerCap) || known && u.power().Value >= 0.95*limit
+	// The power is of the same moment as the clock. A mean is too high when the energy was read late.
+	capped := u.throttles.Has(device.PowerCap) || known && u.Opt(device.Power).Value >= 0.95*limit
 	if capped && ownLimit && known && limit < u.Opt(device.DefaultPowerLimit).Value {
 		causes = append(causes, device.CausePowerLimit)
 	}

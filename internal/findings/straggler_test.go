@@ -109,3 +109,8 @@ func TestStragglerOutlastsACheckpointAndAStrayClock(t *testing.T) {
 	}
 	assert.Empty(t, m.events, "it is as often fast as slow")
 }
+
+func TestSetClocksAreFoundThoughAMeanPowerIsNearTheLimit(t *testing.T) {
+	m := newMachine(8).set(training.with(clockAt(0.9, device.UserClocks), readings{device.Energy: 690}), 5)
+	assert.Equal(t, []string{"42 straggler user_clocks GPU-5"}, m.run(after))
+}

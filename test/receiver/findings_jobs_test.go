@@ -54,12 +54,14 @@ func (n *jobNode) set(lines ...string) { n.overlay += strings.Join(lines, "") }
 
 // config returns the receiver's settings, with a host that has the jobs.
 func (n *jobNode) config(t *testing.T) string {
+	t.Helper()
 	n.overlay = "[gpu 0]\nremove = true\n" + n.overlay
 	_, config := hostWith(t, n.files)
 	return findingsConfig + config
 }
 
 func (n *jobNode) watch(t *testing.T) watching {
+	t.Helper()
 	config := n.config(t)
 	return watch(t, simulate(t, "h100", n.overlay), config)
 }
@@ -99,6 +101,7 @@ const unprofiled = "gpm = 0\n"
 
 // Each kind of work draws no more than a hung GPU where another reading can tell the two apart.
 func healthyWorkIsNoFinding(t *testing.T) {
+	t.Helper()
 	var n jobNode
 	spinning := load("spinning")
 	hung := n.add(1, spinning)
@@ -133,7 +136,7 @@ func healthyWorkIsNoFinding(t *testing.T) {
 	n.set(capped.only(7).all("pcie.width = 8"))
 
 	last := n.watch(t).expectOnly(n.overlay, hung.has("stalled unknown"), unasked.hasOn(0, "idle no_work"))
-	assert.Equal(t, last.total(stalledTime+hung.id), last.total(stalledTime))
+	assert.InDelta(t, last.total(stalledTime+hung.id), last.total(stalledTime), 1e-9, "no other has stalled time")
 	last.expect(t, figures{
 		"nvidia.gpu.power.default_limit " + x8(capped.first):       700,
 		"nvidia.gpu.flop.utilization " + x8(capped.first):          0.6 * 1350 / 1980,
@@ -142,6 +145,7 @@ func healthyWorkIsNoFinding(t *testing.T) {
 }
 
 func noFindingRestsOnWhatIsAbsent(t *testing.T) {
+	t.Helper()
 	const noProcessUtilization = "fault.nvmlDeviceGetProcessUtilization = NOT_SUPPORTED\n"
 	var n jobNode
 	spinning := load("spinning")
@@ -177,6 +181,7 @@ func noFindingRestsOnWhatIsAbsent(t *testing.T) {
 }
 
 func aStallNamesItsLikelyCause(t *testing.T) {
+	t.Helper()
 	var n jobNode
 	xid, link, lost, gone := n.add(3, ""), n.add(3, ""), n.add(3, ""), n.add(3, "")
 	w := n.watch(t)
@@ -189,6 +194,7 @@ func aStallNamesItsLikelyCause(t *testing.T) {
 }
 
 func sharedGPUsGetWhatCanBeTold(t *testing.T) {
+	t.Helper()
 	var n jobNode
 	// Either of two jobs at work could be spinning.
 	busy := n.add(1, "")
@@ -214,6 +220,7 @@ func sharedGPUsGetWhatCanBeTold(t *testing.T) {
 }
 
 func migDevicesGetWhatCanBeTold(t *testing.T) {
+	t.Helper()
 	const (
 		mig      = "MIG-51a01100-0000-4000-8000-00000000000"
 		spinning = "gpm.1 = 100\ngpm.2 = 12\ngpm.4 = 1\n"
@@ -232,6 +239,7 @@ func migDevicesGetWhatCanBeTold(t *testing.T) {
 }
 
 func theEndEventSaysWhatBoundedIt(t *testing.T) {
+	t.Helper()
 	var n jobNode
 	type end struct{ bound, text string }
 	const gpus = 4
@@ -277,6 +285,7 @@ func theEndEventSaysWhatBoundedIt(t *testing.T) {
 }
 
 func aFindingGoesOnThroughARestart(t *testing.T) {
+	t.Helper()
 	var n jobNode
 	hung, slow := n.add(2, load("spinning")), n.add(2, "")
 	n.set(slow.only(1).all("clock.sm = 1782\nclock.reasons = 0x20"))

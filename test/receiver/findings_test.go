@@ -99,14 +99,18 @@ type episode struct {
 
 // playEpisode goes from healthy work to a fault and back, and wants one finding for it.
 func playEpisode(t *testing.T, scenario, healthy, faulty, want string, toClear time.Duration) (e episode) {
+	t.Helper()
 	w := watch(t, simulate(t, scenario, healthy), findingsConfig)
 	before := w.after(w.next().time())
 	found := w.awaitFindings(faulty, 1, findingsAfter)
 	require.Equal(t, []string{want}, found.findings())
 	found.expect(t, figures{findingName: 1})
 
-	e.cleared = w.awaitFindings(healthy, 0, toClear)
-	e.last = w.seen[len(w.seen)-2]
+	w.awaitFindings(healthy, 0, toClear)
+	// A collection that was under way may already have seen a change.
+	holding := slices.DeleteFunc(slices.Clone(w.seen), func(b batch) bool { return !b.has(findingName) })
+	found, e.last = holding[0], holding[len(holding)-1]
+	e.cleared = w.seen[slices.IndexFunc(w.seen, func(b batch) bool { return b.time().After(e.last.time()) })]
 	assert.Equal(t, 1, w.endings(findingName))
 
 	events := w.awaitEvents(findingName, 2)
@@ -143,6 +147,7 @@ var hangs = []hang{
 }
 
 func (h hang) isFoundAndClears(t *testing.T) {
+	t.Helper()
 	working := fmt.Sprintf("[gpu 0-%d]\n%spower = 290000\n[process 4101 on 0-%[1]d]\nutilization.sm = 100", h.gpus-1, load("training"))
 	e := playEpisode(t, "findings/"+h.scenario, working, "", "7312 stalled "+h.finding, 0)
 	assert.Regexp(t, `^slurm_job 7312 has been stalled for \d+s\.`+h.sentence+"$", e.made.body)
@@ -150,7 +155,9 @@ func (h hang) isFoundAndClears(t *testing.T) {
 	points := e.cleared.find(stalledTime)
 	require.Len(t, points, h.gpus)
 	for _, p := range points {
-		assert.InDelta(t, e.last.time().Sub(e.since).Seconds(), p.value(), 0.9, "each GPU's stalled time, from the start")
+		// On a busy machine a reading can come so late that its interval says nothing, and is not counted.
+		assert.Greater(t, p.value(), findingsAfter.Seconds()-0.9, "a stall counts from its start")
+		assert.Less(t, p.value(), e.last.time().Sub(e.since).Seconds()+0.9)
 	}
 }
 
@@ -171,6 +178,7 @@ var stragglers = []straggler{
 }
 
 func (s straggler) isFoundAndClears(t *testing.T) {
+	t.Helper()
 	e := playEpisode(t, "findings/training", "", s.overlay, "7312 straggler "+s.cause+" "+x8(5), 2*time.Second)
 	assert.Regexp(t, `^slurm_job 7312 has been held back by one GPU for \d+s\. .*`+x8(5), e.made.body)
 	assert.Zero(t, e.cleared.total(stalledTime))

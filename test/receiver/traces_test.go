@@ -97,20 +97,24 @@ func TestRealTracesOfHealthyWork(t *testing.T) {
 	cases := map[string]func(*testing.T){}
 	for _, file := range files {
 		name := strings.TrimSuffix(filepath.Base(file), "_telemetry.csv")
-		cases[name+"_10s"] = func(t *testing.T) { replayTrace(t, file, profiled, "10s") }
-		cases[name+"_1s"] = func(t *testing.T) { replayTrace(t, file, profiled, "1s") }
-		cases[name+"_10s_unprofiled"] = func(t *testing.T) { replayTrace(t, file, older, "10s") }
+		cases[name+"_10s"] = replay{file, profiled, "10s"}.findsOnlyIdleness
+		cases[name+"_1s"] = replay{file, profiled, "1s"}.findsOnlyIdleness
+		cases[name+"_10s_unprofiled"] = replay{file, older, "10s"}.findsOnlyIdleness
 	}
 	sideBySide(t, cases)
 }
 
-func replayTrace(t *testing.T, file, machine, interval string) {
-	moments, held := readTrace(t, file), &[8]map[string]float64{{}, {}, {}, {}, {}, {}, {}, {}}
-	driver := simulate(t, "findings/training", machine+moments[0].overlay(held))
-	w := watch(t, driver, "findings: {after: 30s}\ncollection_interval: "+interval)
+// replay is a trace, the overlay of the machine that plays it, and the collection interval.
+type replay struct{ file, machine, interval string }
+
+func (r replay) findsOnlyIdleness(t *testing.T) {
+	t.Helper()
+	moments, held := readTrace(t, r.file), &[8]map[string]float64{{}, {}, {}, {}, {}, {}, {}, {}}
+	driver := simulate(t, "findings/training", r.machine+moments[0].overlay(held))
+	w := watch(t, driver, "findings: {after: 30s}\ncollection_interval: "+r.interval)
 	began := time.Now()
 	for i := range moments {
-		w.apply(machine + moments[i].overlay(held))
+		w.apply(r.machine + moments[i].overlay(held))
 		time.Sleep(time.Until(began.Add(time.Duration(i+1) * traceStep)))
 	}
 	all := w.sink.AllMetrics()
