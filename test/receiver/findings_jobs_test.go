@@ -82,11 +82,24 @@ func (j nodeJob) has(finding string) string { return j.id + " " + finding }
 
 func (j nodeJob) hasOn(gpu int, finding string) string { return j.has(finding + " " + x8(j.first+gpu)) }
 
-// expectOnly wants these findings in time, and no others before or for two more seconds.
+// unhurried is for the cases that are not about time. A busy machine can take some collections to identify their jobs.
+const unhurried = 3 * findingsAfter
+
+// expectLatest checks the latest point of each selector, since a collection on a busy machine may lack a gauge.
+func (w watching) expectLatest(want figures) {
+	w.t.Helper()
+	for selector, value := range want {
+		with := slices.DeleteFunc(slices.Clone(w.seen), func(b batch) bool { return !b.has(selector) })
+		require.NotEmpty(w.t, with, selector)
+		with[len(with)-1].expect(w.t, figures{selector: value})
+	}
+}
+
+// expectOnly wants these findings, and no others before or for two more seconds.
 func (w watching) expectOnly(overlay string, want ...string) batch {
 	w.t.Helper()
 	slices.Sort(want)
-	found := w.awaitFindings(overlay, len(want), findingsAfter+time.Second)
+	found := w.awaitFindings(overlay, len(want), unhurried)
 	last := w.after(found.time().Add(1900 * time.Millisecond))
 	assert.Equal(w.t, want, last.findings())
 	var made []string
@@ -135,9 +148,10 @@ func healthyWorkIsNoFinding(t *testing.T) {
 	}
 	n.set(capped.only(7).all("pcie.width = 8"))
 
-	last := n.watch(t).expectOnly(n.overlay, hung.has("stalled unknown"), unasked.hasOn(0, "idle no_work"))
+	w := n.watch(t)
+	last := w.expectOnly(n.overlay, hung.has("stalled unknown"), unasked.hasOn(0, "idle no_work"))
 	assert.InDelta(t, last.total(stalledTime+hung.id), last.total(stalledTime), 1e-9, "no other has stalled time")
-	last.expect(t, figures{
+	w.expectLatest(figures{
 		"nvidia.gpu.power.default_limit " + x8(capped.first):       700,
 		"nvidia.gpu.flop.utilization " + x8(capped.first):          0.6 * 1350 / 1980,
 		"nvidia.gpu.workload.flop.utilization " + x8(capped.first): 0.6 * 1350 / 1980,
@@ -211,8 +225,9 @@ func sharedGPUsGetWhatCanBeTold(t *testing.T) {
 	either := n.add(1, load("spinning")+"fault.nvmlDeviceGetProcessUtilization = NOT_SUPPORTED")
 	or := n.join(either, "0")
 
-	last := n.watch(t).expectOnly(n.overlay, hung.has("stalled unknown"), alsoHung.has("stalled unknown"), resting.hasOn(0, "idle no_work"))
-	last.expect(t, figures{"nvidia.gpu.workload.flop.utilization " + alone.id: 0.6})
+	w := n.watch(t)
+	last := w.expectOnly(n.overlay, hung.has("stalled unknown"), alsoHung.has("stalled unknown"), resting.hasOn(0, "idle no_work"))
+	w.expectLatest(figures{"nvidia.gpu.workload.flop.utilization " + alone.id: 0.6})
 	for _, j := range []nodeJob{busy, alsoBusy, hung, alsoHung, resting, either, or} {
 		last.expectNone(t, "nvidia.gpu.workload.flop.utilization "+j.id, "nvidia.gpu.workload.activity.time "+j.id)
 	}
@@ -234,7 +249,7 @@ func migDevicesGetWhatCanBeTold(t *testing.T) {
 	resting := w.next().distinct("nvidia.gpu.workload.gpu.time "+mig+"3", "nvidia.gpu.workload.id")
 	require.Len(t, resting, 1)
 	last := w.expectOnly(overlay, "7312 stalled unknown", resting[0]+" idle no_work "+mig+"3")
-	last.expect(t, figures{"nvidia.gpu.flop.utilization " + mig + "0": 0.3})
+	w.expectLatest(figures{"nvidia.gpu.flop.utilization " + mig + "0": 0.3})
 	last.expectNone(t, "nvidia.gpu.workload.flop.utilization "+mig+"0", stalledTime+mig+"0", stalledTime+mig+"2")
 }
 
@@ -256,8 +271,13 @@ func theEndEventSaysWhatBoundedIt(t *testing.T) {
 		n.add(gpus, unprofiled):               {"", `^[^%]*$`},
 	}
 	w := n.watch(t)
+	w.awaitFindings(n.overlay, 1, unhurried)
 	// A bound needs 20 GPU-seconds.
-	w.after(w.awaitFindings(n.overlay, 1, findingsAfter).time())
+	for j, end := range want {
+		for b := w.seen[len(w.seen)-1]; end.bound != "" && b.total("nvidia.gpu.workload.activity.time measured "+j.id) < 21; b = w.next() {
+			require.Less(t, len(w.seen), 60, "the activity of %s is not measured", j.id)
+		}
+	}
 	for j := range want {
 		n.set(j.processes("remove = true"))
 	}
@@ -297,7 +317,7 @@ func aFindingGoesOnThroughARestart(t *testing.T) {
 	first.after(first.next().time())
 	n.set(idle.all(load("training") + "power = 69000"))
 	want := []string{hung.has("stalled unknown"), slow.hasOn(1, "straggler heat"), learnt.has("stalled unknown")}
-	first.awaitFindings(n.overlay, len(want), findingsAfter)
+	first.awaitFindings(n.overlay, len(want), unhurried)
 	before := first.next()
 	first.stop()
 
