@@ -80,6 +80,13 @@ func (t *Tracker) Assess(snapshot *device.Snapshot) {
 
 func (t *Tracker) follow(who *device.WorkloadIdentity, now time.Time) *workload {
 	w := t.workloads[who.Key()]
+	// The kubelet does not give a pod's UID, which may come only with its first process.
+	unsure := who.Key()
+	if unsure.PodUID = ""; w == nil && t.workloads[unsure] != nil {
+		w = t.workloads[unsure]
+		delete(t.workloads, unsure)
+		t.workloads[who.Key()] = w
+	}
 	if w == nil {
 		w = &workload{members: map[device.Key]*member{}, patterns: map[subject]*pattern{}}
 		t.workloads[who.Key()] = w
@@ -133,10 +140,19 @@ func (t *Tracker) advance(w *workload, observed []observation, now time.Time) {
 			w.patterns[o.subject] = p
 		}
 		if goesOn := p.advance(o, t.cfg.After, now); !goesOn {
-			delete(w.patterns, o.subject)
+			w.forget(o.subject)
 			t.announceEnd(w, p, now)
 		} else if p.Found && !p.wasFound {
 			t.cfg.OnEvent(device.FindingChange{Time: now, Workload: w.who, Finding: p.Finding})
+		}
+	}
+}
+
+// forget ends a pattern. What a stall has not been credited with by then does not count.
+func (w *workload) forget(about subject) {
+	if delete(w.patterns, about); about == stallSubject {
+		for _, m := range w.members {
+			m.stalled = 0
 		}
 	}
 }

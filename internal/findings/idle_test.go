@@ -21,7 +21,7 @@ func TestAllocatedGPUThatAWorkloadLeavesUnusedIsIdle(t *testing.T) {
 	m := newMachine(3).set(resting, 1, 2)
 	m.gpus[0].allocated, m.gpus[1].allocated = true, true
 	assert.Equal(t, []string{"42 idle unused_gpu GPU-1"}, m.run(after), "it has only opened the third")
-	assert.Equal(t, []string{"42 stalled lone_kernel GPU-0"}, m.set(hung, 0).run(after))
+	assert.Equal(t, []string{"42 stalled unknown "}, m.set(hung, 0).run(after), "the others were never needed")
 }
 
 func TestIdlenessNeedsAReadingAndAHolder(t *testing.T) {
@@ -38,4 +38,14 @@ func TestIdlenessNeedsAReadingAndAHolder(t *testing.T) {
 		m.gpus[0].edit = edit
 		assert.Empty(t, m.run(2*after), name)
 	}
+}
+
+func TestPodKeepsItsFindingWhenItsUIDBecomesKnown(t *testing.T) {
+	m, uid := newMachine(1).set(resting), ""
+	m.rename = func(who *device.WorkloadIdentity) { who.Kind, who.PodUID = device.WorkloadPod, uid }
+	assert.Len(t, m.run(after), 1)
+	uid = "7b1e"
+	assert.Len(t, m.run(after), 1)
+	assert.Len(t, m.events, 1)
+	assert.Empty(t, m.set(training).run(interval))
 }

@@ -85,6 +85,8 @@ type machine struct {
 	latest   *device.Snapshot
 	progress device.Progress
 	events   []device.FindingChange
+	// rename changes the first workload.
+	rename func(*device.WorkloadIdentity)
 }
 
 func key(index int) device.Key { return device.Key(fmt.Sprint("GPU-", index)) }
@@ -168,6 +170,9 @@ func (m *machine) collect() {
 		}
 	}
 	m.gap, m.ended = false, nil
+	if m.rename != nil {
+		m.rename(&m.latest.Workloads[0].WorkloadIdentity)
+	}
 	m.Assess(m.latest)
 }
 

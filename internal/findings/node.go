@@ -40,6 +40,8 @@ type total struct {
 	value float64
 	at    time.Time
 	rate  device.Opt[float64]
+	// seconds is the time that rate covers.
+	seconds float64
 }
 
 func newNode(vendor device.Vendor) node {
@@ -91,16 +93,18 @@ func (u *unit) advanceTotals(snapshot *device.Snapshot) {
 		}
 		at := snapshot.TimeOf(u.Device, r)
 		if !t.at.IsZero() && at.After(t.at) && value >= t.value {
-			t.rate = device.Some((value - t.value) / at.Sub(t.at).Seconds())
+			t.seconds = at.Sub(t.at).Seconds()
+			t.rate = device.Some((value - t.value) / t.seconds)
 		}
 		t.value, t.at = value, at
 	}
 }
 
+// total takes one of the readings in rated.
+func (u *unit) total(r device.Reading) *total { return &u.totals[slices.Index(rated[:], r)] }
+
 // rate returns the growth in a second of one of the readings in rated.
-func (u *unit) rate(r device.Reading) device.Opt[float64] {
-	return u.totals[slices.Index(rated[:], r)].rate
-}
+func (u *unit) rate(r device.Reading) device.Opt[float64] { return u.total(r).rate }
 
 func (u *unit) findThrottles(vendor device.Vendor) {
 	const leastPart = 0.25

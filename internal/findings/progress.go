@@ -6,14 +6,13 @@ import "github.com/otelcol-gpu/otelcol-gpu/internal/device"
 func (t *Tracker) credit(w *workload, u *use, stall evidence) {
 	h, m, p := u.holding, w.members[u.on.Key], w.patterns[stallSubject]
 	var more device.Progress
-	if p == nil {
-		m.stalled = 0
-	} else if stall == shown {
+	// While another of its devices cannot be read, the time waits for a collection which shows that the stall has gone on.
+	if p != nil && u.state != unknown {
 		m.stalled += h.Billed
 	}
-	if p != nil && p.Found {
+	if p != nil && p.Found && stall == shown {
 		more.Stalled, m.stalled = device.Some(m.stalled), 0
-	} else if u.alone && u.state != unknown {
+	} else if p != nil && p.Found || u.alone && u.state != unknown {
 		more.Stalled.OK = true
 	}
 	if u.alone && h.Covered > 0 {
@@ -22,6 +21,12 @@ func (t *Tracker) credit(w *workload, u *use, stall evidence) {
 	if flop, ok := h.FLOPUtilization.Get(); ok && u.on.Present().Has(device.SMActivity) {
 		sm, tensor := u.on.Opt(device.SMActivity).Value, u.on.Opt(device.TensorActivity).Value
 		more.Activity = device.Some(device.Activity{Measured: h.Billed, SM: sm * h.Billed, Tensor: tensor * h.Billed, FLOP: flop * h.Billed})
+	} else if m.measured && u.state == idle {
+		// A pause counts if the work before it has, or the means on a shared device would be those of the bursts.
+		more.Activity = device.Some(device.Activity{Measured: h.Billed})
+	}
+	if h.Covered > 0 {
+		m.measured = more.Activity.OK
 	}
 	if bound, ok := u.bound().Get(); ok {
 		more.Bound[bound] = h.Billed

@@ -45,3 +45,18 @@ func TestWhatBoundedAWorkload(t *testing.T) {
 	assert.Empty(t, boundBy(resting))
 	assert.Empty(t, boundBy(starved.with(readings{device.DecoderUtilization: 0.9})))
 }
+
+func TestMeansBesideAnIdleNeighbourIncludeThePauses(t *testing.T) {
+	m := newMachine(1)
+	m.gpus[0].other = 0.001
+	m.set(training).run(interval)
+	m.set(resting).run(9 * interval)
+	a := m.progress.Activity.Value
+	assert.InDelta(t, 0.08, a.SM/a.Measured, 1e-9)
+
+	m.gpus[0].other = 0.5
+	m.set(training).run(interval)
+	m.gpus[0].other = 0.001
+	m.set(resting).run(9 * interval)
+	assert.Equal(t, a, m.progress.Activity.Value, "nor does the pause count after work that cannot be told apart")
+}

@@ -18,7 +18,7 @@ type savedPattern struct {
 	// About is the device of its subject.
 	About device.Key `json:"about,omitempty"`
 	pattern
-	// Stalled has, by device, the GPU-seconds that are to be counted if a stall becomes a finding.
+	// Stalled has, by device, the GPU-seconds of a stall that have not been counted yet.
 	Stalled map[device.Key]float64 `json:"stalled,omitempty"`
 	// IdlePower is the node's. A stall may rest on it, and no GPU may be seen idle again while that lasts.
 	IdlePower map[string]float64 `json:"idle_power,omitempty"`
@@ -30,10 +30,7 @@ func (t *Tracker) Save() (saved Saved) {
 		for about, p := range w.patterns {
 			s := savedPattern{key.Kind, key.ID, key.User, key.PodUID, about.device, *p, nil, nil}
 			if about == stallSubject {
-				s.IdlePower = maps.Clone(t.node.idlePower)
-			}
-			if about == stallSubject && !p.Found {
-				s.Stalled = map[device.Key]float64{}
+				s.IdlePower, s.Stalled = maps.Clone(t.node.idlePower), map[device.Key]float64{}
 				for dev, m := range w.members {
 					s.Stalled[dev] = m.stalled
 				}

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"slices"
 	"time"
 
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
@@ -17,11 +18,16 @@ type member struct {
 	seen time.Time
 	// left is true if it is known to be there no longer.
 	left bool
-	// stalled is the GPU-seconds of a stall that has not lasted long enough to be counted yet.
+	// stalled is the GPU-seconds of a stall that have not been counted yet.
 	stalled float64
+	// unused is the seconds since its last kernel in which the workload has worked on other devices.
+	unused float64
+	// measured is true if the last interval has counted for its mean activity.
+	measured bool
 }
 
 func (w *workload) noteMembers(uses []use, n *node, now time.Time) {
+	works := slices.ContainsFunc(uses, func(u use) bool { return u.state == working })
 	for i := range uses {
 		m := w.members[uses[i].on.Key]
 		if m == nil {
@@ -29,6 +35,11 @@ func (w *workload) noteMembers(uses []use, n *node, now time.Time) {
 			w.members[uses[i].on.Key] = m
 		}
 		m.seen, m.left = now, false
+		if state := uses[i].state; state == working || state == spinning {
+			m.unused = 0
+		} else if state == idle && works {
+			m.unused += uses[i].holding.Covered
+		}
 	}
 	for key, m := range w.members {
 		if on := n.devices[key]; !m.seen.Equal(now) && (on == nil || on.ProcessesKnown() || on.ChildrenKnown()) {
@@ -80,8 +91,10 @@ func (w *workload) suspect(uses []use, n *node, began time.Time) (device.Cause, 
 			return cause, dev
 		}
 	}
+	// Nobody waits for a GPU that the workload has long done without.
+	resting := slices.DeleteFunc(inState(uses, idle), func(dev device.Key) bool { return w.members[dev].unused >= justBefore.Seconds() })
 	// A rank that has not joined a collective leaves the others spinning, and one that has joined alone spins by itself.
-	switch resting, spins := inState(uses, idle), inState(uses, spinning); {
+	switch spins := inState(uses, spinning); {
 	case len(resting) == 1:
 		return device.CauseNoKernel, resting[0]
 	case len(spins) == 1 && len(resting) > 1:

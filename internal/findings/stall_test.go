@@ -205,3 +205,41 @@ func TestRestoredFindingHasNoPointUntilItsWorkloadIsNamedInFull(t *testing.T) {
 	assert.NotEmpty(t, m.run(interval))
 	assert.Len(t, m.events, 1)
 }
+
+func TestGPUThatAJobDoesWithoutIsNotTheCauseOfItsStall(t *testing.T) {
+	m := newMachine(4).set(resting, 3)
+	m.run(justBefore)
+	assert.Equal(t, []string{"42 stalled unknown "}, m.set(hung, 0, 1, 2).run(after))
+	m.set(training, 0, 1, 2).run(interval)
+	assert.Equal(t, []string{"42 stalled no_kernel GPU-1"}, m.set(hung, 0, 2).set(resting, 1).run(after))
+	m.set(training).run(interval)
+	assert.Equal(t, []string{"42 stalled no_kernel GPU-3"}, m.set(hung).set(resting, 3).run(after), "it has been used since")
+}
+
+func TestBurstsThatOnlyTheEnergyShowsAreWork(t *testing.T) {
+	waiting := hung.with(beforeHopper, limit(400), watts(85))
+	m := newMachine(2)
+	for range 30 {
+		m.set(waiting).run(2 * interval)
+		m.set(waiting.with(readings{device.Energy: 170})).run(interval)
+	}
+	assert.Empty(t, m.events)
+}
+
+func TestStalledTimeWaitsForALateGPU(t *testing.T) {
+	m := newMachine(8).set(hung)
+	m.run(after)
+	m.gpus[0].pending = true
+	m.run(2 * interval)
+	assert.InDelta(t, 8*300, m.progress.Stalled.Value, 1e-6)
+	m.gpus[0].pending = false
+	m.run(interval)
+	assert.InDelta(t, 8*310+7*20, m.progress.Stalled.Value, 1e-6)
+
+	m.gpus[0].pending = true
+	m.run(interval)
+	m.gpus[0].pending = false
+	m.set(training).run(interval)
+	m.set(hung).run(after)
+	assert.InDelta(t, 8*610+7*20, m.progress.Stalled.Value, 1e-6, "it may have worked while it was late")
+}

@@ -127,7 +127,10 @@ func (n *node) drawsIdlePower(on *unit) device.Opt[bool] {
 	// Small GPUs and consumer cards idle at over a third of their limit.
 	most := min(max(usualIdlePower*limit, n.idlePower[on.Model]+spinPower*limit), highestIdlePower*limit)
 	// An energy that was read late makes one mean too high, which must not start a stall's time anew.
-	if now, ok := on.Get(device.Power); ok && now <= most && watts.Value > most {
+	// More than that can explain is work between two readings.
+	const latest = 1 // second
+	explained := most * (1 + latest/on.total(device.Energy).seconds)
+	if now, ok := on.Get(device.Power); ok && now <= most && watts.Value > most && watts.Value <= explained {
 		return device.Opt[bool]{}
 	}
 	return device.Some(watts.Value <= most)

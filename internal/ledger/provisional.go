@@ -92,7 +92,7 @@ func (u *workloadUse) partOf(utilization, sum float64) device.Spent {
 
 // withholds reports whether the counters are to wait for a lookup of the process's workload.
 func (p *process) withholds(now time.Time) bool {
-	return p.Naming == allocation.Pending && now.Sub(p.provisional.since) < maxWithheld
+	return p.Naming == allocation.Pending && (p.provisional == nil || now.Sub(p.provisional.since) < maxWithheld)
 }
 
 func (own *provisional) withhold(dev, gpu device.Key, spent device.Spent) {

@@ -73,6 +73,7 @@ func TestWorkloadThatIsNamedLateHasItsWholeBillAndOneEnd(t *testing.T) {
 				require.Equal(t, device.Some(999.0), c.latest.Workloads[0].Holdings[0].Memory, "it is shown meanwhile")
 				interim := c.billed()[tc.interim]
 				require.Equal(t, waited > 6, interim > 0, "its counters wait for a minute and no longer")
+				require.Equal(t, waited > 6, c.latest.Workloads[0].Holdings[0].Covered > 0, "and so do findings")
 
 				release()
 				joinReads(t, c.tracker)

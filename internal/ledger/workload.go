@@ -98,9 +98,11 @@ func (w *workload) record(use *workloadUse, now time.Time) {
 	default:
 		a.add(use.spent)
 		w.run.extend(from, until, use.spent)
-		if !use.in.gap {
-			use.covered, use.billed = until.Sub(from).Seconds(), use.spent.GPUTime.Value
-		}
+	}
+	// An interim name may be all that the workload ever gets.
+	withheld := slices.ContainsFunc(use.processes, func(p processUse) bool { return !p.isSettled() && p.withholds(now) })
+	if !use.in.gap && !use.unconfirmed && !withheld {
+		use.covered, use.billed = until.Sub(from).Seconds(), use.spent.GPUTime.Value
 	}
 }
 

@@ -82,7 +82,7 @@ func (w *eventWriter) finding(ctx context.Context, e *device.FindingChange) summ
 var boundTexts = [device.NumBounds]string{
 	device.BoundCompute: "It was bound by compute.",
 	device.BoundMemory:  "It was bound by memory bandwidth.",
-	device.BoundInput:   "It was bound by its input: its GPUs had no kernel for half of the time or more.",
+	device.BoundInput:   "It was bound by its input: for most of its time, its GPUs were at most half busy.",
 	device.BoundWaiting: "It was bound by waiting for others.",
 }
 
