@@ -60,8 +60,7 @@ func (p *pattern) advance(o *observation, after time.Duration, now time.Time) bo
 	switch o.evidence {
 	case shown:
 		p.Seconds, p.Told, p.untold, p.refuted = p.Seconds+o.seconds, now, 0, 0
-		// A stall keeps the cause that it was found with, since the faults of a job's end are no causes.
-		if !p.Found || p.Kind != device.FindingStalled && !slices.Contains(o.causes, p.Cause) {
+		if !p.keepsCause(o.causes) {
 			p.Cause, p.Device = o.causes[0], o.device
 		}
 		// Intervals are never exact, and three of 10 s are to make 30 s.
@@ -76,4 +75,13 @@ func (p *pattern) advance(o *observation, after time.Duration, now time.Time) bo
 		p.untold++
 		return p.untold <= patience || o.subject.device != "" && now.Sub(p.Told) < after
 	}
+}
+
+// keepsCause reports whether the pattern's cause stands, given those that fit now.
+func (p *pattern) keepsCause(now []device.Cause) bool {
+	if p.Kind != device.FindingStalled {
+		return p.Found && slices.Contains(now, p.Cause)
+	}
+	// The faults of a job's end are no causes. One from before a restart is known only here.
+	return p.Found || slices.Contains(faultCauses, p.Cause) && (now[0] == device.CauseUnknown || p.Cause < now[0])
 }

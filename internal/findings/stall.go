@@ -84,9 +84,12 @@ func (w *workload) mayWorkUnseen(n *node, now time.Time) bool {
 	return false
 }
 
+// faultCauses has the faults that can cause a stall, the likeliest first.
+var faultCauses = []device.Cause{device.CauseGPUFault, device.CauseLinkFault, device.CauseXID}
+
 // suspect returns the likely cause of a stall, and its device if only one has it.
 func (w *workload) suspect(uses []use, n *node, began time.Time) (device.Cause, device.Key) {
-	for _, cause := range []device.Cause{device.CauseGPUFault, device.CauseLinkFault, device.CauseXID, device.CauseProcessGone} {
+	for _, cause := range append(faultCauses, device.CauseProcessGone) {
 		if dev, found := w.firstWith(cause, n, began.Add(-justBefore)); found {
 			return cause, dev
 		}

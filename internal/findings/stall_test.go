@@ -243,3 +243,11 @@ func TestStalledTimeWaitsForALateGPU(t *testing.T) {
 	m.set(hung).run(after)
 	assert.InDelta(t, 8*610+7*20, m.progress.Stalled.Value, 1e-6, "it may have worked while it was late")
 }
+
+func TestXIDBeforeARestartIsStillTheCauseOfTheStall(t *testing.T) {
+	m := newMachine(4)
+	m.gpus[2].xids++
+	m.set(hung).run(time.Minute)
+	m.restart(m.Save(), interval)
+	assert.Equal(t, []string{"42 stalled xid GPU-2"}, m.run(after))
+}

@@ -13,7 +13,8 @@ type account struct {
 	// since is when the counters were 0.
 	since                     time.Time
 	gpuTime, busyTime, energy counter
-	progress                  device.Progress
+	// unreported is the part of progress that has been credited since the last collection.
+	progress, unreported device.Progress
 	// closed is when the workload was found to have left the device, and justClosed is true if that was in the last
 	// collection.
 	closed     device.Opt[time.Time]
@@ -61,7 +62,7 @@ func (a *account) begin(spent device.Spent) {
 // restart is for a workload whose attributes have changed. Its counters are then new series, which must not show again
 // what the old ones did.
 func (a *account) restart(since time.Time) {
-	a.since, a.progress = since, device.Progress{}
+	a.since, a.progress = since, a.unreported
 	for _, c := range []*counter{&a.gpuTime, &a.busyTime, &a.energy} {
 		c.total.Value -= c.reported.Value
 		c.reported = device.Opt[float64]{}

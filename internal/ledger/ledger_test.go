@@ -164,6 +164,22 @@ func TestJobKeepsItsUserWhileARootStepComesAndGoes(t *testing.T) {
 	require.Empty(t, tracker.Interrupt())
 }
 
+func TestCreditIsReportedOnceWhenAJobsSeriesBeginAgain(t *testing.T) {
+	const job = "/system.slice/slurmstepd.scope/job_42/step_0"
+	h := newTree(t)
+	h.Run(task{PID: 1, Cgroup: job})
+	h.Run(task{PID: 2, UID: 54321, Cgroup: job})
+	tracker := h.tracker(testConfig())
+	for i, stalled := range []float64{10, 300} {
+		who := observe(tracker, float64(10*i), gpuWith(0, using(1, 1, 0))).Workloads[0].WorkloadIdentity
+		tracker.Credit(&who, "GPU-0", &device.Progress{Stalled: device.Some(stalled)})
+	}
+	renamed := observe(tracker, 20, gpuWith(0, using(2, 1, 0)))
+	require.Equal(t, "54321", renamed.Workloads[0].User)
+	require.Equal(t, device.Some(300.0), holding(t, renamed, "42").Progress.Stalled, "the old series has shown the first 10")
+	require.Equal(t, device.Some(310.0), tracker.Interrupt()[0].Progress.Stalled)
+}
+
 func TestPodIsOneHolderWhenItsSidecarDoesTheWork(t *testing.T) {
 	h := newTree(t)
 	h.Run(task{PID: 1, Cgroup: fill("/kubepods/pod<uid>/<cid>")})

@@ -105,6 +105,7 @@ func (t *Tracker) Observe(ctx context.Context, snapshot *device.Snapshot) {
 func (t *Tracker) Credit(who *device.WorkloadIdentity, dev device.Key, more *device.Progress) {
 	if w := t.ledger.find(who); w != nil && w.accounts[dev].open() {
 		w.accounts[dev].progress.Add(more)
+		w.accounts[dev].unreported.Add(more)
 		w.run.progress.Add(more)
 	}
 }

@@ -205,6 +205,7 @@ func (w *workload) holdings(e evidence) (holdings []device.Holding, open bool) {
 	for _, dev := range slices.Sorted(maps.Keys(w.accounts)) {
 		a := w.accounts[dev]
 		use := a.use
+		a.unreported = device.Progress{}
 		left := a.open() && (use == nil || use.gone()) && e.provesLeft(w, dev, a)
 		if a.use, a.awaited, a.justClosed = nil, false, false; use != nil && !left {
 			open = true

@@ -15,7 +15,6 @@ import (
 
 func (r *recorder) recordFindings(now pcommon.Timestamp, w *device.Workload, options pointOptions) {
 	for _, f := range w.Findings {
-		r.mb.SetStartTime(f.Since)
 		r.mb.RecordNvidiaGpuWorkloadFindingDataPoint(now, 1, r.host, w.Kind.String(), w.ID,
 			metadata.MapAttributeNvidiaGpuFinding[f.Kind.String()], metadata.MapAttributeNvidiaGpuFindingCause[f.Cause.String()],
 			slices.Clip(options).with(metadata.WithFindingDeviceMetricAttribute, string(f.Device))...)
