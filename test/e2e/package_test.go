@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -200,6 +199,9 @@ func packageReadUnit(t *testing.T, path string) map[string]string {
 	t.Helper()
 	unit := map[string]string{}
 	for _, line := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(strings.ReplaceAll(readFile(t, path), "\\\n", ""), -1) {
+		if line[1] == "Environment" {
+			line[2] = strings.TrimSpace(unit[line[1]] + " " + line[2]) // These lines add up.
+		}
 		unit[line[1]] = line[2]
 	}
 	return unit
@@ -214,7 +216,9 @@ func packageService(t *testing.T, unit map[string]string, options string, env ..
 // packageCommand runs a command line of the unit through a shell, which quotes and expands as systemd does but for $$.
 func packageCommand(t *testing.T, unit map[string]string, line, options string, env ...string) *exec.Cmd {
 	t.Helper()
-	variable, fallback, _ := strings.Cut(unit["Environment"], "=")
+	if options != "" {
+		env = append(env, "OTELCOL_GPU_OPTIONS="+options)
+	}
 	account, err := user.Lookup(unit["User"])
 	require.NoError(t, err)
 	uid, err := strconv.ParseUint(account.Uid, 10, 32)
@@ -224,7 +228,7 @@ func packageCommand(t *testing.T, unit map[string]string, line, options string, 
 	require.NoError(t, err)
 
 	cmd := exec.Command("sh", "-c", "exec "+strings.ReplaceAll(line, "$$", "$"))
-	cmd.Dir, cmd.Env = "/", append([]string{variable + "=" + cmp.Or(options, fallback)}, env...)
+	cmd.Dir, cmd.Env = "/", append(strings.Fields(unit["Environment"]), env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
 	return cmd
 }
