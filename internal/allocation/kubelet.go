@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,7 +15,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 
-	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/proc"
 )
@@ -40,58 +38,22 @@ const KubeletRemedy = "Check that the kubelet is up. Only root may open its sock
 
 // kubelet is the Source that asks the kubelet's pod-resources socket.
 type kubelet struct {
+	*background
 	socket string
 	// records belongs to the goroutine that asks.
 	records *kubeletRecords
 	log     *zap.Logger
-	wake    chan struct{}
-	done    chan struct{}
-
-	// mu guards all following fields.
-	mu     sync.Mutex
-	latest *kubeletAnswer
-	// tried is when the last question that has been answered or has failed was asked. next is closed when that changes.
-	tried time.Time
-	next  chan struct{}
 }
 
 // StartKubelet returns a Source that asks the kubelet at this socket under the root directory, until ctx ends.
 func StartKubelet(ctx context.Context, root proc.Root, socket string, log *zap.Logger) Source {
-	k := &kubelet{socket: root.Path(socket), log: log, wake: make(chan struct{}, 1), done: make(chan struct{})}
-	k.records, k.latest, k.next = newKubeletRecords(root, k.socket, log), &kubeletAnswer{}, make(chan struct{})
-	k.Refresh()
+	k := &kubelet{background: newBackground(&kubeletAnswer{}), socket: root.Path(socket), log: log}
+	k.records = newKubeletRecords(root, k.socket, log)
 	go k.run(ctx)
 	return k
 }
 
 func (*kubelet) Kind() device.WorkloadKind { return device.WorkloadPod }
-
-func (k *kubelet) Refresh() {
-	select {
-	case k.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (k *kubelet) Await(ctx context.Context, since time.Time) {
-	for ctx.Err() == nil {
-		k.mu.Lock()
-		tried, next := k.tried, k.next
-		k.mu.Unlock()
-		if !tried.Before(since) {
-			return
-		}
-		blocking.Wait(ctx, next)
-	}
-}
-
-func (k *kubelet) Latest() Answer {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.latest
-}
-
-func (k *kubelet) Wait(ctx context.Context) { blocking.Wait(ctx, k.done) }
 
 func (k *kubelet) run(ctx context.Context) {
 	defer close(k.done)
@@ -121,15 +83,12 @@ func (k *kubelet) run(ctx context.Context) {
 			k.log.Warn("The kubelet gives no allocations, so a pod that holds a GPU and runs nothing on it is not seen. "+
 				KubeletRemedy, zap.Error(err))
 		}
-		k.mu.Lock()
 		if failingSince.OK = err != nil; err == nil {
-			k.latest = answer
+			k.setLatest(answer)
 		} else if time.Since(failingSince.Value) > kubeletGrace {
-			k.latest = &kubeletAnswer{}
+			k.setLatest(&kubeletAnswer{})
 		}
-		close(k.next)
-		k.tried, k.next = asked, make(chan struct{})
-		k.mu.Unlock()
+		k.noteTried(asked)
 	}
 }
 

@@ -44,6 +44,7 @@ var cgroupReads = &proc.ReadLimit{Max: 2}
 
 // slurm is the Source that finds jobs by their cgroups and asks Slurm's controller about each.
 type slurm struct {
+	*background
 	root       proc.Root
 	log        *zap.Logger
 	controller controller
@@ -52,9 +53,7 @@ type slurm struct {
 	watched  sync.Map
 	watchers sync.WaitGroup
 	warned   sync.Map
-	wake     chan struct{}
 	replies  chan slurmReply
-	done     chan struct{}
 
 	// These belong to run.
 	reader  proc.Reader[string, cgroupScan]
@@ -64,13 +63,6 @@ type slurm struct {
 	pace    pace
 	// failed is when a question last failed, and unreadSince when the scans began to.
 	failed, unreadSince time.Time
-
-	// mu guards all following fields.
-	mu     sync.Mutex
-	latest *slurmAnswer
-	// tried is the time of the last scan whose questions have been answered or put off. next is closed when that changes.
-	tried time.Time
-	next  chan struct{}
 }
 
 // slurmJob is how far the question about a job has come.
@@ -103,42 +95,13 @@ func startSlurm(ctx context.Context, root proc.Root, log *zap.Logger, commands s
 			// A slow scan costs nothing until scanGrace is over, and findJobs warns then.
 			Limit: cgroupReads, Log: zap.NewNop(), Path: func(path string) string { return path },
 		},
-		wake: make(chan struct{}, 1), replies: make(chan slurmReply, maxAsking), done: make(chan struct{}),
-		latest: &slurmAnswer{}, next: make(chan struct{}),
+		background: newBackground(&slurmAnswer{}), replies: make(chan slurmReply, maxAsking),
 	}
-	s.Refresh()
 	go s.run(ctx)
 	return s
 }
 
 func (*slurm) Kind() device.WorkloadKind { return device.WorkloadSlurmJob }
-
-func (s *slurm) Refresh() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (s *slurm) Await(ctx context.Context, since time.Time) {
-	for ctx.Err() == nil {
-		s.mu.Lock()
-		tried, next := s.tried, s.next
-		s.mu.Unlock()
-		if !tried.Before(since) {
-			return
-		}
-		blocking.Wait(ctx, next)
-	}
-}
-
-func (s *slurm) Latest() Answer {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.latest
-}
-
-func (s *slurm) Wait(ctx context.Context) { blocking.Wait(ctx, s.done) }
 
 func (s *slurm) run(ctx context.Context) {
 	defer close(s.done)
@@ -262,12 +225,10 @@ func (s *slurm) publish() {
 			answer.jobs[i] = answeredJob{found, s.jobs[found.jobRun].grant}
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.latest = answer
+	s.setLatest(answer)
+	// A scan has been tried once its questions have been answered or put off.
 	if s.pace.asking == 0 {
-		close(s.next)
-		s.tried, s.next = s.scanned, make(chan struct{})
+		s.noteTried(s.scanned)
 	}
 }
 

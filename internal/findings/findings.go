@@ -124,11 +124,10 @@ func (t *Tracker) waitFor(snapshot *device.Snapshot, key device.WorkloadKey, w *
 
 // advance takes what one collection has shown of a workload. It has shown nothing of a pattern with no observation.
 func (t *Tracker) advance(w *workload, observed []observation, now time.Time) {
-	for about, p := range w.patterns {
+	for about := range w.patterns {
 		if !slices.ContainsFunc(observed, func(o observation) bool { return o.subject == about }) {
 			observed = append(observed, observation{subject: about})
 		}
-		p.wasFound = p.Found
 	}
 	for i := range observed {
 		o := &observed[i]
@@ -139,10 +138,11 @@ func (t *Tracker) advance(w *workload, observed []observation, now time.Time) {
 			p = newPattern(o, now)
 			w.patterns[o.subject] = p
 		}
+		wasFound := p.Found
 		if goesOn := p.advance(o, t.cfg.After, now); !goesOn {
 			w.forget(o.subject)
 			t.announceEnd(w, p, now)
-		} else if p.Found && !p.wasFound {
+		} else if p.Found && !wasFound {
 			t.cfg.OnEvent(device.FindingChange{Time: now, Workload: w.who, Finding: p.Finding})
 		}
 	}

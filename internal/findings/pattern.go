@@ -33,6 +33,11 @@ type observation struct {
 	device device.Key
 }
 
+// began returns the start of the time that the evidence covers.
+func (o *observation) began(now time.Time) time.Time {
+	return now.Add(-time.Duration(o.seconds * float64(time.Second)))
+}
+
 // patience is for how many collections in a row a pattern outlasts a lack of evidence, and a straggler evidence against it.
 const patience = 3
 
@@ -45,14 +50,12 @@ type pattern struct {
 	// Told is when a collection last had evidence about it.
 	Told time.Time `json:"told"`
 
-	wasFound bool
 	// untold and refuted count the collections in a row that have said so.
 	untold, refuted int
 }
 
 func newPattern(o *observation, now time.Time) *pattern {
-	since := now.Add(-time.Duration(o.seconds * float64(time.Second)))
-	return &pattern{Finding: device.Finding{Kind: o.subject.kind, Since: since}}
+	return &pattern{Finding: device.Finding{Kind: o.subject.kind, Since: o.began(now)}}
 }
 
 // advance takes one collection's observation, and reports whether the pattern goes on.

@@ -62,7 +62,7 @@ func (w *workload) observeStall(uses []use, n *node, now time.Time) observation 
 	case len(inState(uses, spinning)) == 0:
 		o.evidence = refuted
 	default:
-		began := now.Add(-time.Duration(o.seconds * float64(time.Second)))
+		began := o.began(now)
 		if p := w.patterns[stallSubject]; p != nil {
 			began = p.Since
 		}

@@ -3,7 +3,6 @@ package monitor
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -22,28 +21,10 @@ type pciePaths struct {
 	bareMetal bool
 }
 
-// sharedPCIe is what outlasts a config reload: the reads that are blocked.
-type sharedPCIe struct {
-	mu     sync.Mutex // guards byRoot
-	byRoot map[string]*pcie.Sysfs
-}
-
-func (s *sharedPCIe) sysfs(root string) *pcie.Sysfs {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byRoot == nil {
-		s.byRoot = map[string]*pcie.Sysfs{}
-	}
-	if s.byRoot[root] == nil {
-		s.byRoot[root] = pcie.NewSysfs(root)
-	}
-	return s.byRoot[root]
-}
-
 func startPCIePaths(running context.Context, shared *Shared, cfg *Config, log *zap.Logger) *pciePaths {
 	p := &pciePaths{running: running}
 	if cfg.PCIePaths || cfg.Health {
-		p.reader = pcie.NewReader(shared.pcie.sysfs(cfg.RootPath), cfg.PCIeLinks, log)
+		p.reader = pcie.NewReader(shared.pcie.of(cfg.RootPath, pcie.NewSysfs), cfg.PCIeLinks, log)
 	}
 	return p
 }

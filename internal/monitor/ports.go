@@ -3,7 +3,6 @@ package monitor
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"go.uber.org/zap"
 
@@ -24,29 +23,10 @@ type ports struct {
 	blocked []string
 }
 
-// sharedPorts is what outlasts a config reload.
-type sharedPorts struct {
-	mu sync.Mutex
-	// readers is by root directory.
-	readers map[string]*network.Reader
-}
-
-func (s *sharedPorts) reader(root string) *network.Reader {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.readers == nil {
-		s.readers = map[string]*network.Reader{}
-	}
-	if s.readers[root] == nil {
-		s.readers[root] = network.NewReader(root)
-	}
-	return s.readers[root]
-}
-
 func startPorts(running context.Context, shared *Shared, cfg *Config, log *zap.Logger) *ports {
 	p := &ports{running: running, cfg: cfg, log: log, health: shared.health}
 	if cfg.Ports || cfg.Health {
-		p.reader = shared.ports.reader(cfg.RootPath)
+		p.reader = shared.ports.of(cfg.RootPath, network.NewReader)
 	}
 	return p
 }

@@ -1,11 +1,15 @@
 package monitor
 
 import (
+	"sync"
+
 	"github.com/otelcol-gpu/otelcol-gpu/internal/blocking"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/connection"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/device"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/health"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/inventory"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/network"
+	"github.com/otelcol-gpu/otelcol-gpu/internal/pcie"
 	"github.com/otelcol-gpu/otelcol-gpu/internal/sampling"
 )
 
@@ -18,8 +22,8 @@ type Shared struct {
 	health     *health.Store
 	// findingDaemon looks for Fabric Manager.
 	findingDaemon blocking.Runner
-	ports         sharedPorts
-	pcie          sharedPCIe
+	ports         byRoot[network.Reader]
+	pcie          byRoot[pcie.Sysfs]
 }
 
 // NewShared makes no driver call. Make one for each process.
@@ -29,4 +33,22 @@ func NewShared(driver device.Driver) *Shared {
 		vendor: driver, connection: connection.NewShared(driver, gpus), inventory: gpus,
 		health: health.NewStore(driver, gpus),
 	}
+}
+
+// byRoot keeps one reader of sysfs for each root directory, so that a config reload does not repeat a read that is blocked.
+type byRoot[T any] struct {
+	mu      sync.Mutex // guards readers
+	readers map[string]*T
+}
+
+func (b *byRoot[T]) of(root string, create func(root string) *T) *T {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.readers == nil {
+		b.readers = map[string]*T{}
+	}
+	if b.readers[root] == nil {
+		b.readers[root] = create(root)
+	}
+	return b.readers[root]
 }
