@@ -192,7 +192,8 @@ func (w *bucketWalk) elements(page *io.SectionReader, id uint64) error {
 	switch {
 	case header.Flags == branchPage && header.Count > 0 && id != 0:
 		element = w.branch
-	case header.Flags != leafPage, header.Count == 0 && w.nextKey != "":
+	// bbolt removes an empty leaf, and keeps an empty bucket inside its header.
+	case header.Flags != leafPage, header.Count == 0 && id != 0 && (w.nextKey != "" || w.flags == plainValue):
 		return invalidPage(id)
 	}
 	for i := range int64(header.Count) {

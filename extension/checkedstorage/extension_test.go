@@ -173,6 +173,16 @@ func TestDamagedQueueIsSetAsideOrWhole(t *testing.T) {
 	}
 }
 
+// Which page bbolt takes for a bucket differs from run to run, so each is tried.
+func TestPageThatHasLostAllItsElementsIsDamage(t *testing.T) {
+	whole, size := queueOf(t, NewFactory(), 5, 6), os.Getpagesize()
+	for at := 2 * size; at < len(whole); at += size {
+		file := slices.Clone(whole)
+		clear(file[at+10 : at+12]) // the header's count
+		startOn(t, file, requireBatches(t, 5, 6))
+	}
+}
+
 func TestPagesThatLeadInACircleAreDamage(t *testing.T) {
 	file, size := queueOf(t, NewFactory(), 0, 30), os.Getpagesize()
 	for page := range slices.Chunk(file, size) {
